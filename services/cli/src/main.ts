@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+import { VERSION } from '@podpath/snapshot/wire';
+import { Command } from 'commander';
+
+const program = new Command('podpath')
+  .description('Names the cause of broken Kubernetes pod networking, the upgrade that did it, and the fix.')
+  .version(VERSION)
+  .showHelpAfterError('Add --help to see the options and examples.')
+  // Exit code 1 is a verdict ("broken", "regressed"), so a mistyped command must never return it.
+  .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2));
+
+// Each file in commands/ declares its flags here, and imports its heavy code only when it runs.
+const commands: ((program: Command) => void)[] = [];
+for (const register of commands) register(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(`podpath: ${error instanceof Error ? error.message : String(error)}`);
+  process.exitCode = 2;
+}

@@ -1,0 +1,42 @@
+import { defineConfig } from 'vitest/config';
+
+// No test may reach outside the machine, whatever the developer's own environment holds.
+const env = {
+  AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_ACCESS_KEY_ID: 'test',
+  AWS_SECRET_ACCESS_KEY: 'test',
+  TURBO_TELEMETRY_DISABLED: '1',
+  PODPATH_SLACK_API_URL: 'http://127.0.0.1:9',
+  PODPATH_PAGERDUTY_URL: 'http://127.0.0.1:9',
+};
+const shared = { env, setupFiles: ['test/support/seed.ts'] };
+
+export default defineConfig({
+  test: {
+    // The verbose reporter is the one that prints why a suite was skipped.
+    reporters: ['verbose'],
+    projects: [
+      {
+        test: {
+          ...shared,
+          name: 'unit',
+          include: ['{packages,services}/*/src/**/*.test.ts', 'workers/src/**/*.test.ts'],
+          testTimeout: 60_000,
+          hookTimeout: 120_000,
+        },
+      },
+      {
+        test: {
+          ...shared,
+          name: 'system',
+          include: ['test/**/*.test.ts'],
+          testTimeout: 180_000,
+          hookTimeout: 240_000,
+          // These start real servers; they wait for the unit tests, so that neither starves the other.
+          sequence: { groupOrder: 1 },
+          maxWorkers: 2,
+        },
+      },
+    ],
+  },
+});
