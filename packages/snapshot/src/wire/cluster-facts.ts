@@ -1,0 +1,141 @@
+// What the Kubernetes API says, cut down by allowlist. A field is absent when its source did not show it, as in a
+// pasted table. Heartbeats and other values that change by themselves are left out.
+
+export interface ClusterInfo {
+  /** The UID of the `kube-system` namespace. */
+  uid?: string;
+  serverVersion?: string;
+  serviceCidrs?: string[];
+}
+
+export interface NodeVersions {
+  kubelet?: string;
+  kernel?: string;
+  os?: string;
+  runtime?: string;
+}
+
+export interface KubeNode {
+  name: string;
+  uid?: string;
+  createdAt?: string;
+  deleting?: true;
+  unschedulable?: true;
+  ready?: boolean;
+  networkUnavailable?: boolean;
+  os?: string;
+  bootId?: string;
+  /** Only the scheme of `spec.providerID`, such as `aws`. */
+  provider?: string;
+  internalIps: string[];
+  externalIps: string[];
+  podCidrs: string[];
+  versions: NodeVersions;
+  /** Taint keys. */
+  taints?: string[];
+  /** Role, topology, pool and capacity-type labels. */
+  labels?: Record<string, string>;
+  /** The CNI's and the distribution's; `node-args` holds only its network flags. */
+  annotations?: Record<string, string>;
+}
+
+export interface Container {
+  name: string;
+  image?: string;
+  /** The network flags among its command and arguments. */
+  args?: string[];
+  /** The network settings among its environment. */
+  env?: Record<string, string>;
+}
+
+/** Live reporters send the network's own pods, and any pod that is stuck without an address. */
+export interface KubePod {
+  namespace: string;
+  name: string;
+  node?: string;
+  createdAt?: string;
+  deleting?: true;
+  hostNetwork?: boolean;
+  ips: string[];
+  /** As the STATUS column of `kubectl get pods`: `Running`, `CrashLoopBackOff`, `ContainerCreating`… */
+  status: string;
+  ready?: boolean;
+  restarts?: number;
+  owner?: { kind: string; name: string };
+  labels?: Record<string, string>;
+  containers?: Container[];
+}
+
+export interface KubeDaemonSet {
+  namespace: string;
+  name: string;
+  labels?: Record<string, string>;
+  nodeSelector?: Record<string, string>;
+  containers: Container[];
+}
+
+export interface ServicePort {
+  name?: string;
+  /** Lower case. */
+  protocol: string;
+  port: number;
+  nodePort?: number;
+}
+
+export interface KubeService {
+  namespace: string;
+  name: string;
+  type: string;
+  /** Empty for a headless service. */
+  clusterIps: string[];
+  /** External addresses and those of its load balancer. */
+  externalIps?: string[];
+  ports: ServicePort[];
+  internalTrafficPolicy?: string;
+  externalTrafficPolicy?: string;
+  labels?: Record<string, string>;
+}
+
+export interface KubeEndpointSlice {
+  namespace: string;
+  name: string;
+  service: string;
+  ports: ServicePort[];
+  endpoints: { address: string; ready: boolean; node?: string }[];
+}
+
+/** The CNI's, kube-proxy's, DNS's and kubeadm's, each with only its network keys. */
+export interface KubeConfigMap {
+  namespace: string;
+  name: string;
+  data: Record<string, string>;
+}
+
+/** IPPool, BlockAffinity, FelixConfiguration, Installation, CiliumNode and the like. */
+export interface CniResource {
+  kind: string;
+  name: string;
+  spec: Record<string, unknown>;
+  annotations?: Record<string, string>;
+}
+
+/** A recent `FailedCreatePodSandBox` event. */
+export interface SandboxEvent {
+  namespace: string;
+  pod: string;
+  node?: string;
+  message: string;
+}
+
+/** Each fact is a list of entries of the given type. `info` has exactly one. */
+export interface ClusterEntries {
+  info: ClusterInfo;
+  nodes: KubeNode;
+  pods: KubePod;
+  daemonSets: KubeDaemonSet;
+  services: KubeService;
+  endpointSlices: KubeEndpointSlice;
+  configMaps: KubeConfigMap;
+  cniResources: CniResource;
+  sandboxEvents: SandboxEvent;
+}

@@ -1,0 +1,10 @@
+export * from './chunks.ts';
+export type * from './cluster-facts.ts';
+export type * from './firewall-facts.ts';
+export type * from './node-facts.ts';
+export type * from './plan.ts';
+export * from './probes.ts';
+export * from './report.ts';
+export * from './state.ts';
+export * from './version.ts';
+export type * from './windows-facts.ts';

@@ -1,0 +1,58 @@
+// Facts in memory, as the store and the capture reader hand them to the engine. Times are Unix milliseconds.
+import type { ClusterEntries } from './cluster-facts.ts';
+import type { Gauges, NodeEntries } from './node-facts.ts';
+
+/** Nodes share chunks, so work on a chunk can be done once and remembered by its hash or its identity. */
+export interface Chunk<Entry> {
+  readonly hash: string;
+  readonly entries: readonly Entry[];
+}
+
+export interface CollectedFact<Entry> {
+  readonly chunks: readonly Chunk<Entry>[];
+  /** When it last changed, by the service's clock. */
+  readonly since?: number;
+}
+
+export type Fact<Entry> = CollectedFact<Entry> | { readonly notCollected: string };
+
+/** A fact that is left out was not collected either. */
+export type Facts<Entries> = { readonly [Name in keyof Entries]?: Fact<Entries[Name]> };
+export type NodeFacts = Facts<NodeEntries>;
+export type ClusterFacts = Facts<ClusterEntries>;
+
+/** Facts as parsers produce them, before chunking. */
+export type Collected<Entries> = { [Name in keyof Entries]?: Entries[Name][] | { notCollected: string } };
+
+export interface Source<Entries> {
+  /** The same object for as long as no fact changes, so that work on it can be remembered. */
+  facts: Facts<Entries>;
+  lastSeenAt: number;
+}
+
+export interface NodeSource extends Source<NodeEntries> {
+  gauges?: Gauges;
+  /** Where its reports come from, as the service sees it. */
+  remoteAddress?: string;
+}
+
+export interface ClusterState {
+  /** The moment being judged. */
+  at: number;
+  /** A capture: nothing in it is stale, and no grace period applies. */
+  settled: boolean;
+  /** Since when the service has been taking reports without a gap. Silence before then does not count. */
+  ingestUpSince?: number;
+  cluster?: Source<ClusterEntries>;
+  nodes: ReadonlyMap<string, NodeSource>;
+}
+
+export function isCollected<Entry>(fact: Fact<Entry> | undefined): fact is CollectedFact<Entry> {
+  return fact !== undefined && 'chunks' in fact;
+}
+
+/** All of a fact's entries, or undefined if it was not collected. This copies: mind the peer tables of large clusters. */
+export function entriesOf<Entry>(fact: Fact<Entry> | undefined): readonly Entry[] | undefined {
+  if (!isCollected(fact)) return undefined;
+  return fact.chunks.length === 1 ? fact.chunks[0]?.entries : fact.chunks.flatMap((chunk) => chunk.entries);
+}
