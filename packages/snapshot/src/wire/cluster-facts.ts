@@ -37,6 +37,8 @@ export interface KubeNode {
   labels?: Record<string, string>;
   /** The CNI's and the distribution's; `node-args` holds only its network flags. */
   annotations?: Record<string, string>;
+  /** Someone masked an address in a capture. It is left out, so this node's lists and annotations may be incomplete. */
+  masked?: true;
 }
 
 export interface Container {

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import type { ClusterEntries } from '../wire/index.ts';
+import { address, cidr, count, type EntrySchemas, marker, name, port, text, time } from './values.ts';
+
+export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
+  const strings = z.record(text, text);
+  const addresses = z.array(address);
+  const namespaced = z.object({ namespace: text, name });
+  const ports = z.array(z.object({ name: text.optional(), protocol: text, port, nodePort: port.optional() }));
+  const containers = z.array(
+    z.object({ name: text, image: text.optional(), args: z.array(text).optional(), env: strings.optional() }),
+  );
+  return {
+    info: z.object({ uid: text.optional(), serverVersion: text.optional(), serviceCidrs: z.array(cidr).optional() }),
+    nodes: z.object({
+      name,
+      uid: text.optional(),
+      createdAt: time.optional(),
+      deleting: marker,
+      unschedulable: marker,
+      ready: z.boolean().optional(),
+      networkUnavailable: z.boolean().optional(),
+      os: text.optional(),
+      bootId: text.optional(),
+      provider: text.optional(),
+      internalIps: addresses,
+      externalIps: addresses,
+      podCidrs: z.array(cidr),
+      versions: z.object({
+        kubelet: text.optional(),
+        kernel: text.optional(),
+        os: text.optional(),
+        runtime: text.optional(),
+      }),
+      taints: z.array(text).optional(),
+      labels: strings.optional(),
+      annotations: strings.optional(),
+      masked: marker,
+    }),
+    pods: namespaced.extend({
+      node: text.optional(),
+      createdAt: time.optional(),
+      deleting: marker,
+      hostNetwork: z.boolean().optional(),
+      ips: addresses,
+      status: text,
+      ready: z.boolean().optional(),
+      restarts: count.optional(),
+      owner: z.object({ kind: text, name: text }).optional(),
+      labels: strings.optional(),
+      containers: containers.optional(),
+    }),
+    daemonSets: namespaced.extend({ labels: strings.optional(), nodeSelector: strings.optional(), containers }),
+    services: namespaced.extend({
+      type: text,
+      clusterIps: addresses,
+      externalIps: addresses.optional(),
+      ports,
+      internalTrafficPolicy: text.optional(),
+      externalTrafficPolicy: text.optional(),
+      labels: strings.optional(),
+    }),
+    endpointSlices: namespaced.extend({
+      service: text,
+      ports,
+      endpoints: z.array(z.object({ address, ready: z.boolean(), node: text.optional() })),
+    }),
+    configMaps: namespaced.extend({ data: strings }),
+    cniResources: z.object({ kind: text, name, spec: z.record(text, z.unknown()), annotations: strings.optional() }),
+    sandboxEvents: z.object({ namespace: text, pod: text, node: text.optional(), message: text }),
+  };
+}

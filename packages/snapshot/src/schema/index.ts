@@ -1,0 +1,3 @@
+export { ChunkError, parseChunk } from './chunk.ts';
+export { LIMITS } from './limits.ts';
+export { reportReplySchema, reportSchema } from './report.ts';
