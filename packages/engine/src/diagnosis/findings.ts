@@ -1,0 +1,92 @@
+import type { ProbeKind } from '@podpath/snapshot/wire';
+import type { Evidence, Finding, Impact, Severity } from '../finding.ts';
+import { compareText, counted, distinct, listOf, type Probe, pathKey } from '../view/index.ts';
+import type { FoundCause } from './causes.ts';
+
+const MOST_EXAMPLES = 10;
+const MOST_EVIDENCE = 20;
+
+/** What each kind of failing probe means to a user, in the order that they would care. */
+const TRAFFIC: Partial<Record<ProbeKind, string>> = {
+  pod: 'pod-to-pod traffic',
+  'pod-udp': 'UDP between pods',
+  'pod-large': 'large packets between pods',
+  'pod-icmp': 'ping between pods',
+  service: 'services',
+  dns: 'DNS',
+  'dns-direct': 'DNS',
+  'dns-upstream': 'DNS for outside names',
+  egress: 'traffic to the outside',
+  'host-pod': 'traffic from hosts',
+  'host-service': 'traffic from hosts',
+  nodeport: 'node ports',
+  'load-balancer': 'the load balancer',
+};
+const KIND_ORDER = Object.keys(TRAFFIC) as ProbeKind[];
+const IMPLIED_BY: Partial<Record<ProbeKind, ProbeKind>> = {
+  'pod-udp': 'pod',
+  'pod-large': 'pod',
+  'pod-icmp': 'pod',
+  'host-pod': 'pod',
+  'host-service': 'service',
+  'dns-upstream': 'dns',
+};
+
+export const SEVERITY_ORDER: readonly Severity[] = ['critical', 'warning', 'info'];
+
+/** A cause's failing paths, without the probes that only tell causes apart. */
+export function trafficPaths({ paths }: FoundCause): Probe[] {
+  return [...paths]
+    .filter((probe) => probe.kind in TRAFFIC)
+    .sort((a, b) => KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) || compareText(pathKey(a), pathKey(b)));
+}
+
+function impactOf(found: FoundCause): Impact {
+  const { cause } = found;
+  const paths = trafficPaths(found);
+  if (paths.length === 0) {
+    const nodes = cause.severity === 'info' ? [] : [...cause.nodes].sort(compareText);
+    return { summary: cause.harm ?? 'No probe is failing because of this.', nodes, failingPaths: 0, examples: [] };
+  }
+  const nodes = distinct(paths.flatMap((path) => [path.from, path.to])).sort(compareText);
+  const kinds = distinct(paths.map((path) => path.kind));
+  const telling = kinds.filter((kind) => !kinds.some((other) => other === IMPLIED_BY[kind]));
+  const traffic = listOf(distinct(telling.map((kind) => TRAFFIC[kind])), KIND_ORDER.length);
+  const failing = `Failing on ${counted(nodes.length, 'node')} (${listOf(nodes)}): ${traffic}.`;
+  return {
+    summary: cause.harm ? `${cause.harm} ${failing}` : failing,
+    nodes,
+    failingPaths: paths.length,
+    examples: paths.slice(0, MOST_EXAMPLES).map(({ kind, from, to, family }) => ({ kind, from, to, family })),
+  };
+}
+
+function evidenceOf({ cause, folded }: FoundCause): Evidence[] {
+  const left = cause.evidence.length - MOST_EVIDENCE;
+  return [
+    ...cause.evidence.slice(0, MOST_EVIDENCE),
+    ...(left > 0 ? [{ text: `And ${left} more of the same kind.` }] : []),
+    ...folded.map((effect) => ({ text: `As a result (${effect.rule.id}): ${effect.cause.summary}` })),
+  ];
+}
+
+export function toFinding(found: FoundCause): Finding {
+  const { severity, confidence, nodes, summary, toConfirm, fix } = found.cause;
+  const severities = [severity, ...found.folded.map((effect) => effect.cause.severity)];
+  return {
+    rule: found.rule.id,
+    severity: SEVERITY_ORDER.find((level) => severities.includes(level)) ?? severity,
+    confidence,
+    nodes: distinct(nodes).sort(compareText),
+    summary,
+    impact: impactOf(found),
+    evidence: evidenceOf(found),
+    ...(toConfirm === undefined ? {} : { toConfirm }),
+    fix,
+    docs: `/docs/rules/${found.rule.id}`,
+  };
+}
+
+export function worstFirst(findings: readonly Finding[]): Finding[] {
+  return findings.toSorted((a, b) => SEVERITY_ORDER.indexOf(a.severity) - SEVERITY_ORDER.indexOf(b.severity));
+}

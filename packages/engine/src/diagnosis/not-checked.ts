@@ -1,0 +1,129 @@
+import {
+  type ClusterEntries,
+  type NodeEntries,
+  PROBE_KINDS,
+  type ProbeKind,
+  type ProbeResult,
+} from '@podpath/snapshot/wire';
+import type { NotChecked } from '../finding.ts';
+import { RULES } from '../rules/index.ts';
+import { type ClusterView, groupBy, listOf, memoize, type NodeView } from '../view/index.ts';
+
+/** The command that shows each fact, and the file that a capture keeps it in. */
+const LINUX_SOURCES: Partial<Record<keyof NodeEntries, string>> = {
+  links: 'ip -d link > ip-link',
+  addresses: 'ip addr > ip-addr',
+  routes: 'ip route show table all > ip-route',
+  rules: 'ip rule > ip-rule',
+  neighbours: 'ip neigh > ip-neigh',
+  fdb: 'bridge fdb > bridge-fdb',
+  sysctls: 'sysctl -a > sysctl',
+  iptables: 'iptables-save > iptables-save',
+  iptablesLegacy: 'iptables-legacy-save > iptables-legacy-save',
+  nftables: 'nft list ruleset > nft-ruleset',
+  offloads: 'ethtool -k DEVICE > ethtool-k.DEVICE',
+  drivers: 'ethtool -i DEVICE > ethtool-i.DEVICE',
+  sockets: 'ss -lntu > ss',
+  cniFiles: 'cp -r /etc/cni/net.d cni',
+  resolver: 'cp /etc/resolv.conf resolv.conf',
+};
+const WINDOWS_SOURCES: Partial<Record<keyof NodeEntries, string>> = {
+  hnsNetworks: 'Get-HnsNetwork | ConvertTo-Json -Depth 20 > hns-network',
+  hnsEndpoints: 'Get-HnsEndpoint | ConvertTo-Json -Depth 20 > hns-endpoint',
+  hnsLoadBalancers: 'Get-HnsPolicyList | ConvertTo-Json -Depth 20 > hns-policylist',
+};
+const WIREGUARD_SOURCES: Partial<Record<keyof NodeEntries, string>> = { wireguardPeers: 'wg show > wg-show' };
+const CLUSTER_SOURCES: Partial<Record<keyof ClusterEntries, string>> = {
+  nodes: 'kubectl get nodes -o json',
+  pods: 'kubectl get pods -A -o json',
+  services: 'kubectl get services -A -o json',
+  endpointSlices: 'kubectl get endpointslices -A -o json',
+  configMaps: 'kubectl get configmaps -n kube-system -o json',
+};
+
+const kindsIn = memoize((results: readonly ProbeResult[]) => [...new Set(results.map((result) => result.kind))]);
+
+function sourcesFor(node: NodeView): Partial<Record<keyof NodeEntries, string>> {
+  if (node.os === 'windows') return WINDOWS_SOURCES;
+  const usesWireguard = node.entries('links')?.some((link) => link.kind === 'wireguard');
+  return usesWireguard ? { ...LINUX_SOURCES, ...WIREGUARD_SOURCES } : LINUX_SOURCES;
+}
+
+function withBlindRules(reason: string, side: 'node' | 'cluster', fact: string): string {
+  const blind = RULES.filter((rule) => rule.needs[side]?.some((needed) => needed === fact)).map((rule) => rule.id);
+  return blind.length > 0 ? `${reason}; needed by ${listOf(blind)}` : reason;
+}
+
+function reasonFor(fact: object | undefined): string {
+  return fact && 'notCollected' in fact ? String(fact.notCollected) : 'not collected';
+}
+
+function missingNodeFacts(view: ClusterView): NotChecked[] {
+  const gaps = view.nodes
+    .filter((node) => node.fresh)
+    .flatMap((node) =>
+      (Object.entries(sourcesFor(node)) as [keyof NodeEntries, string][])
+        .filter(([fact]) => !node.has(fact))
+        .map(([fact, command]) => ({ node: node.name, fact, command, reason: reasonFor(node.facts[fact]) })),
+    );
+  return [...groupBy(gaps, (gap) => `${gap.fact} ${gap.reason}`).values()].flatMap((group) =>
+    group.slice(0, 1).map(({ fact, command, reason }) => ({
+      what: fact,
+      nodes: group.map((gap) => gap.node),
+      reason: withBlindRules(reason, 'node', fact),
+      collect: `On each node, in the capture's nodes/NAME folder: ${command}`,
+    })),
+  );
+}
+
+function missingClusterFacts(view: ClusterView): NotChecked[] {
+  const { settled, cluster } = view.state;
+  if (!settled && !view.clusterFresh) {
+    const reason = `the cluster reporter has ${cluster ? 'stopped reporting' : 'never reported'}`;
+    return [{ what: 'Kubernetes objects', nodes: [], reason, collect: 'Check that `podpath reporter cluster` runs.' }];
+  }
+  return (Object.entries(CLUSTER_SOURCES) as [keyof ClusterEntries, string][])
+    .filter(([fact]) => !view.entries(fact))
+    .map(([fact, command]) => ({
+      what: fact,
+      nodes: [],
+      reason: withBlindRules(reasonFor(cluster?.facts[fact]), 'cluster', fact),
+      collect: `In the capture's cluster folder: ${command} > ${fact.toLowerCase()}.json`,
+    }));
+}
+
+function missingNodes(view: ClusterView): NotChecked[] {
+  const absent = view.nodes.filter((node) => !node.fresh);
+  const byReason = groupBy(absent, (node) => {
+    if (view.state.settled) return 'the capture has nothing from this node';
+    return node.source ? 'its last report is too old to judge' : 'it has never reported';
+  });
+  const collect = view.state.settled
+    ? 'Run `podpath capture DIR` on each node.'
+    : "Check that podpath's node reporter runs there and can reach the service.";
+  return [...byReason].map(([reason, nodes]) => ({
+    what: 'node facts',
+    nodes: nodes.map((node) => node.name),
+    reason,
+    collect,
+  }));
+}
+
+function missingProbes(view: ClusterView): NotChecked[] {
+  const measured = new Set<ProbeKind>();
+  for (const node of view.nodes) {
+    const results = node.entries('probes');
+    for (const kind of results ? kindsIn(results) : []) measured.add(kind);
+  }
+  // `tunnel` is sent only after pod probes fail, so its absence is the normal state.
+  const missing = PROBE_KINDS.filter((kind) => !measured.has(kind) && kind !== 'tunnel');
+  if (missing.length === 0) return [];
+  const collect = view.state.settled
+    ? "Add rows to the capture's probes.csv: from,to,kind,result."
+    : 'A probe needs a target, a running probe pod and, for ping, a ping program.';
+  return [{ what: `probes: ${missing.join(', ')}`, nodes: [], reason: 'no result of this kind', collect }];
+}
+
+export function notCheckedIn(view: ClusterView): NotChecked[] {
+  return [...missingNodes(view), ...missingClusterFacts(view), ...missingNodeFacts(view), ...missingProbes(view)];
+}

@@ -1,0 +1,110 @@
+import type { ClusterEntries, ClusterState, Fact, KubePod, KubeService } from '@podpath/snapshot/wire';
+import { stableEntries } from './entries.ts';
+import { compareText, groupBy } from './lists.ts';
+import { memoize } from './memo.ts';
+import { NodeView } from './node.ts';
+import { type Probe, Probes } from './probes.ts';
+
+/** A quiet reporter speaks every 30 s at the latest, so this forgives two lost reports. */
+export const STALE_AFTER_MS = 100_000;
+export const SILENT_AFTER_MS = 300_000;
+
+/** These change by the minute. The rest of a silent cluster reporter's facts still describe the cluster. */
+const PERISHABLE_FACTS: readonly (keyof ClusterEntries)[] = ['pods', 'services', 'endpointSlices', 'sandboxEvents'];
+
+const podsByNode = memoize((pods: readonly KubePod[]) => groupBy(pods, (pod) => pod.node));
+const slicesByService = memoize((slices: readonly ClusterEntries['endpointSlices'][]) =>
+  groupBy(slices, (slice) => `${slice.namespace}/${slice.service}`),
+);
+
+export interface ViewOptions {
+  /** How long a reporter may be silent before that is a finding. */
+  silentAfterMs?: number;
+  settlingNodes?: ReadonlySet<string>;
+  isHeld?: (probe: Probe) => boolean;
+}
+
+export interface Endpoint {
+  address: string;
+  ready: boolean;
+  node?: string;
+}
+
+/** Everything that is known of a cluster at one moment, merged by node. */
+export class ClusterView {
+  readonly state: ClusterState;
+  readonly silentAfterMs: number;
+  /** Whether the cluster reporter has reported lately. */
+  readonly clusterFresh: boolean;
+  /** In name order, so that the order of the input never shows in a diagnosis. */
+  readonly nodes: readonly NodeView[];
+  readonly probes: Probes;
+
+  readonly #byName: ReadonlyMap<string, NodeView>;
+
+  constructor(state: ClusterState, options: ViewOptions = {}) {
+    this.state = state;
+    this.silentAfterMs = options.silentAfterMs ?? SILENT_AFTER_MS;
+    this.clusterFresh = this.#isFresh(state.cluster);
+    const kubeNodes = new Map(this.entries('nodes')?.map((node) => [node.name, node]));
+    this.nodes = this.#nodeNames([...kubeNodes.keys()]).map((name) => {
+      const source = state.nodes.get(name);
+      const settling = options.settlingNodes?.has(name) ?? false;
+      return new NodeView({ name, kube: kubeNodes.get(name), source, fresh: this.#isFresh(source), settling });
+    });
+    this.#byName = new Map(this.nodes.map((node) => [node.name, node]));
+    this.probes = new Probes(this.#byName, { settled: state.settled, isHeld: options.isHeld });
+  }
+
+  /** A capture has no age at which it turns stale. */
+  get staleAfterMs(): number {
+    return this.state.settled ? Number.POSITIVE_INFINITY : Math.min(STALE_AFTER_MS, this.silentAfterMs);
+  }
+
+  node(name: string | undefined): NodeView | undefined {
+    return name === undefined ? undefined : this.#byName.get(name);
+  }
+
+  /** Undefined for "not collected". */
+  entries<Name extends keyof ClusterEntries>(name: Name): readonly ClusterEntries[Name][] | undefined {
+    if (!this.clusterFresh && PERISHABLE_FACTS.includes(name)) return undefined;
+    return stableEntries(this.state.cluster?.facts[name] as Fact<ClusterEntries[Name]> | undefined);
+  }
+
+  podsOn(node: string): readonly KubePod[] | undefined {
+    const pods = this.entries('pods');
+    return pods && (podsByNode(pods).get(node) ?? []);
+  }
+
+  endpointsOf(service: KubeService): Endpoint[] | undefined {
+    const slices = this.entries('endpointSlices');
+    const own = slices && (slicesByService(slices).get(`${service.namespace}/${service.name}`) ?? []);
+    return own?.flatMap((slice) => slice.endpoints);
+  }
+
+  /** When a node last spoke, or else was first due to. Time during which the service was down does not count. */
+  silentSince(node: NodeView): number {
+    const info = this.state.cluster?.facts.info;
+    const connectedAt = info && 'since' in info ? (info.since ?? 0) : 0;
+    const dueFrom = Math.max(Date.parse(node.kube?.createdAt ?? '') || 0, connectedAt);
+    return Math.max(node.source?.lastSeenAt ?? dueFrom, this.state.ingestUpSince ?? 0);
+  }
+
+  /** It has not reported for longer than a reboot takes. Never true in a capture. */
+  isSilent(node: NodeView): boolean {
+    return !this.state.settled && this.state.at - this.silentSince(node) >= this.silentAfterMs;
+  }
+
+  #isFresh(source: { lastSeenAt: number } | undefined): boolean {
+    return source !== undefined && this.state.at - source.lastSeenAt < this.staleAfterMs;
+  }
+
+  #nodeNames(known: string[]): string[] {
+    const { settled, nodes } = this.state;
+    // A live list of nodes is complete, so a reporter that it lacks belongs to a deleted node.
+    if (!settled && this.clusterFresh && known.length > 0) return known.sort(compareText);
+    const probed = settled ? [...nodes.values()].flatMap(({ facts }) => stableEntries(facts.probes) ?? []) : [];
+    const names = new Set([...known, ...nodes.keys(), ...probed.flatMap((probe) => probe.to ?? [])]);
+    return [...names].sort(compareText);
+  }
+}

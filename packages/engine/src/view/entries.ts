@@ -1,0 +1,9 @@
+import { type CollectedFact, entriesOf, type Fact, isCollected } from '@podpath/snapshot/wire';
+import { memoize } from './memo.ts';
+
+const flatten = memoize((fact: CollectedFact<unknown>) => entriesOf(fact));
+
+/** As `entriesOf`, but the same list each time, so that work on it can be remembered. */
+export function stableEntries<Entry>(fact: Fact<Entry> | undefined): readonly Entry[] | undefined {
+  return isCollected(fact) ? (flatten(fact) as readonly Entry[]) : undefined;
+}

@@ -1,0 +1,126 @@
+import {
+  type Address,
+  type Fact,
+  type FdbEntry,
+  type Gauges,
+  type IpFamily,
+  isCollected,
+  type KubeNode,
+  type Link,
+  type Neighbour,
+  type NodeEntries,
+  type NodeFacts,
+  type NodeSource,
+  type Route,
+  type Setting,
+} from '@podpath/snapshot/wire';
+import { stableEntries } from './entries.ts';
+import { familyOf, isRoutable } from './ip.ts';
+import { distinct } from './lists.ts';
+import { memoize } from './memo.ts';
+import { fdbEntriesFor, neighboursAt, routesCovering } from './tables.ts';
+
+const NO_FACTS: NodeFacts = {};
+
+const linksByName = memoize((links: readonly Link[]) => new Map(links.map((link) => [link.name, link])));
+const settingsByKey = memoize(
+  (settings: readonly Setting[]) => new Map(settings.map(({ key, value }) => [key, value])),
+);
+
+export interface NodeParts {
+  name: string;
+  kube?: KubeNode;
+  source?: NodeSource;
+  fresh: boolean;
+  settling: boolean;
+}
+
+/** One node: what Kubernetes says of it and what it reported. Every look-up gives undefined for "not collected". */
+export class NodeView {
+  readonly name: string;
+  readonly kube: KubeNode | undefined;
+  /** Its last report, however old. Rules read `facts` instead. */
+  readonly source: NodeSource | undefined;
+  /** It has reported lately. */
+  readonly fresh: boolean;
+  /** It is joining, rebooting or leaving. For a bounded time, nothing about it is a fault. */
+  readonly settling: boolean;
+  /** Empty once they are stale, so that old facts read as neither healthy nor broken. */
+  readonly facts: NodeFacts;
+
+  constructor({ name, kube, source, fresh, settling }: NodeParts) {
+    this.name = name;
+    this.kube = kube;
+    this.source = source;
+    this.fresh = fresh;
+    this.settling = settling;
+    this.facts = fresh && source ? source.facts : NO_FACTS;
+  }
+
+  get os(): 'linux' | 'windows' {
+    const said = this.entries('host')?.[0]?.os ?? this.kube?.os ?? this.kube?.versions.os;
+    if (said) return /windows/i.test(said) ? 'windows' : 'linux';
+    return this.has('hnsNetworks') || this.has('hnsEndpoints') ? 'windows' : 'linux';
+  }
+
+  get gauges(): Gauges | undefined {
+    return this.fresh ? this.source?.gauges : undefined;
+  }
+
+  has(name: keyof NodeEntries): boolean {
+    return isCollected<unknown>(this.facts[name]);
+  }
+
+  /** For routes, neighbours and the FDB of every node, use the look-ups below or go chunk by chunk. */
+  entries<Name extends keyof NodeEntries>(name: Name): readonly NodeEntries[Name][] | undefined {
+    return stableEntries(this.facts[name] as Fact<NodeEntries[Name]> | undefined);
+  }
+
+  /** Also undefined when there is no such link: `has('links')` tells the two apart. */
+  link(name: string): Link | undefined {
+    const links = this.entries('links');
+    return links && linksByName(links).get(name);
+  }
+
+  sysctl(key: string): string | undefined {
+    const settings = this.entries('sysctls');
+    return settings && settingsByKey(settings).get(key);
+  }
+
+  subnetEnv(key: string): string | undefined {
+    const settings = this.entries('subnetEnv');
+    return settings && settingsByKey(settings).get(key);
+  }
+
+  annotation(key: string): string | undefined {
+    return this.kube?.annotations?.[key];
+  }
+
+  /** The routes of every table that cover an address or range: longest prefix first, then lowest metric. */
+  routesTo(addressOrRange: string): Route[] | undefined {
+    return routesCovering(familyOf(addressOrRange) === 4 ? this.facts.routes : this.facts.routes6, addressOrRange);
+  }
+
+  defaultRoutes(family: IpFamily): Route[] | undefined {
+    return this.routesTo(family === 4 ? '0.0.0.0/0' : '::/0');
+  }
+
+  neighboursAt(address: string): Neighbour[] | undefined {
+    return neighboursAt(this.facts.neighbours, address);
+  }
+
+  fdbEntriesFor(mac: string): FdbEntry[] | undefined {
+    return fdbEntriesFor(this.facts.fdb, mac);
+  }
+
+  /** Without loopback and link-local ones. */
+  addressesOn(device: string): Address[] {
+    return this.entries('addresses')?.filter((entry) => entry.device === device && isRoutable(entry.address)) ?? [];
+  }
+
+  /** The addresses of its probe pod, or of the pod that a capture was taken in. */
+  get podAddresses(): string[] {
+    const own = this.entries('podAddresses')?.map((entry) => entry.address) ?? [];
+    return distinct([...(this.entries('probe')?.[0]?.podAddresses ?? []), ...own.filter(isRoutable)]);
+  }
+}

@@ -1,0 +1,149 @@
+import type { IpFamily, ProbeKind, ProbeResult } from '@podpath/snapshot/wire';
+import type { Path } from '../finding.ts';
+import { familyOf } from './ip.ts';
+import { groupBy } from './lists.ts';
+import { memoize } from './memo.ts';
+import type { NodeView } from './node.ts';
+
+export interface Probe extends Path {
+  address?: string;
+  ok: boolean;
+  /** It has not passed since its node booted. Captures cannot tell, and leave this out. */
+  neverPassed?: true;
+}
+
+export interface ProbeOptions {
+  settled: boolean;
+  /** A failure within its grace period. It reads as not measured. */
+  isHeld?: (probe: Probe) => boolean;
+}
+
+/** Only tell causes apart; alone they are never a fault. */
+const DIAGNOSTIC_KINDS: readonly ProbeKind[] = ['host', 'tunnel'];
+/** Many clouds and proxies filter these, so one that has never passed may be meant to fail. */
+const OFTEN_FILTERED_KINDS: readonly ProbeKind[] = ['pod-udp', 'pod-icmp', 'egress', 'dns-upstream'];
+const KINDS_TO_PEERS_POD: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'pod-icmp', 'host-pod'];
+
+/** Time for a peer to report a frame that has reached it. */
+const HEARING_DELAY_MS = 1000;
+
+const notPassing = memoize((results: readonly ProbeResult[]) => results.filter(({ result }) => result !== 'ok'));
+
+export function pathKey({ kind, from, to, family }: Path): string {
+  return JSON.stringify([kind, from, to ?? null, family]);
+}
+
+/** The cluster's probe results. Passing ones are read on demand, so a healthy cluster costs nearly nothing. */
+export class Probes {
+  /** Every failure, `host` and `tunnel` included. */
+  readonly failing: readonly Probe[];
+  /** The failures that need a cause. The others count only where the collected state explains them. */
+  readonly faults: readonly Probe[];
+
+  readonly #nodes: ReadonlyMap<string, NodeView>;
+  readonly #options: ProbeOptions;
+  readonly #failingFrom: Map<string, Probe[]>;
+  readonly #failingTo: Map<string | undefined, Probe[]>;
+  readonly #allFrom = memoize((node: NodeView) => this.#read(node));
+
+  constructor(nodes: ReadonlyMap<string, NodeView>, options: ProbeOptions) {
+    this.#nodes = nodes;
+    this.#options = options;
+    this.failing = [...nodes.values()].flatMap((node) => this.#failuresOf(node));
+    this.#failingFrom = groupBy(this.failing, (probe) => probe.from);
+    this.#failingTo = groupBy(this.failing, (probe) => probe.to);
+    this.faults = this.failing.filter((probe) => this.#isFault(probe));
+  }
+
+  /** Passing and failing. */
+  from(name: string): readonly Probe[] {
+    const node = this.#nodes.get(name);
+    return node ? this.#allFrom(node) : [];
+  }
+
+  between(from: string, to: string): Probe[] {
+    return this.from(from).filter((probe) => probe.to === to);
+  }
+
+  failingFrom(name: string): readonly Probe[] {
+    return this.#failingFrom.get(name) ?? [];
+  }
+
+  failingTo(name: string): readonly Probe[] {
+    return this.#failingTo.get(name) ?? [];
+  }
+
+  /** True if every matching probe passes, false if any fails, undefined if none was measured. */
+  passes(query: {
+    kind: ProbeKind;
+    from: string;
+    to?: string;
+    family?: IpFamily;
+    address?: string;
+  }): boolean | undefined {
+    const matching = this.from(query.from).filter(
+      (probe) =>
+        probe.kind === query.kind &&
+        (query.to === undefined || probe.to === query.to) &&
+        (query.family === undefined || probe.family === query.family) &&
+        (query.address === undefined || probe.address === query.address),
+    );
+    return matching.length === 0 ? undefined : matching.every((probe) => probe.ok);
+  }
+
+  #read(node: NodeView): Probe[] {
+    const passing = (node.entries('probes') ?? [])
+      .filter((result) => this.#outcome(node, result) === true)
+      .map((result) => toProbe(node, result, true));
+    return [...this.failingFrom(node.name), ...passing];
+  }
+
+  #failuresOf(node: NodeView): Probe[] {
+    const results = node.entries('probes');
+    return (results ? notPassing(results) : [])
+      .filter((result) => this.#outcome(node, result) === false && this.#hasCurrentTarget(result))
+      .map((result) => toProbe(node, result, false))
+      .filter((probe) => !this.#options.isHeld?.(probe));
+  }
+
+  #outcome(node: NodeView, result: ProbeResult): boolean | undefined {
+    if (result.result !== 'sent') return result.result === 'ok';
+    const peer = this.#nodes.get(result.to ?? '');
+    const heard = peer?.entries('heard');
+    if (!peer?.source || !heard) return undefined;
+    const arrived = heard.some(
+      ({ kind, from, address }) => kind === result.kind && from === node.name && address === result.address,
+    );
+    if (arrived) return true;
+    const fact = node.facts.probes;
+    const sentAt = fact && 'since' in fact ? (fact.since ?? 0) : 0;
+    return this.#options.settled || peer.source.lastSeenAt > sentAt + HEARING_DELAY_MS ? false : undefined;
+  }
+
+  /** A plan can be a report behind: its peer may have been deleted, or have a new probe pod. */
+  #hasCurrentTarget({ kind, to, address }: ProbeResult): boolean {
+    if (to === undefined) return true;
+    const peer = this.#nodes.get(to);
+    if (!peer) return false;
+    const agent = peer.entries('probe')?.[0];
+    if (!agent || !address || !KINDS_TO_PEERS_POD.includes(kind)) return true;
+    const isOwnGateway = peer.entries('probes')?.some((own) => own.to === to && own.address === address);
+    return agent.running && (agent.podAddresses.includes(address) || isOwnGateway === true);
+  }
+
+  #isFault(probe: Probe): boolean {
+    if (DIAGNOSTIC_KINDS.includes(probe.kind)) return false;
+    // A documented limit of Windows: its host reaches neither services nor, under VXLAN, remote pods.
+    const fromHost = probe.kind === 'host-service' || probe.kind === 'host-pod';
+    if (fromHost && this.#nodes.get(probe.from)?.os === 'windows') return false;
+    const neverSeenPassing = this.#options.settled || probe.neverPassed;
+    if (!OFTEN_FILTERED_KINDS.includes(probe.kind) || !neverSeenPassing) return true;
+    const { from, to, family } = probe;
+    // Without a passing TCP probe beside it, nothing suggests a filter.
+    return probe.kind.startsWith('pod-') && this.passes({ kind: 'pod', from, to, family }) !== true;
+  }
+}
+
+function toProbe(node: NodeView, { kind, to, address, neverPassed }: ProbeResult, ok: boolean): Probe {
+  return { kind, from: node.name, to, address, family: address ? familyOf(address) : 4, ok, neverPassed };
+}

@@ -1,0 +1,46 @@
+// Look-ups in the tables that grow with the cluster. Indexes are kept per chunk, so nodes share them and N tables of
+// N entries are never expanded.
+import { type Chunk, type Fact, type FdbEntry, isCollected, type Neighbour, type Route } from '@podpath/snapshot/wire';
+import { type Cidr, maskTo, parseCidr } from './ip.ts';
+import { groupBy } from './lists.ts';
+import { memoize } from './memo.ts';
+
+/** Prefix length, then first address. */
+type RouteIndex = Map<number, Map<bigint | undefined, Route[]>>;
+
+const routeIndex = memoize((chunk: Chunk<Route>): RouteIndex => {
+  const index: RouteIndex = new Map();
+  for (const [length, routes] of groupBy(chunk.entries, (route) => parseCidr(route.destination)?.length)) {
+    if (length === undefined) continue;
+    const byAddress = groupBy(routes, (route) => parseCidr(route.destination)?.value);
+    index.set(length, byAddress);
+  }
+  return index;
+});
+const neighbourIndex = memoize((chunk: Chunk<Neighbour>) => groupBy(chunk.entries, (entry) => entry.address));
+const fdbIndex = memoize((chunk: Chunk<FdbEntry>) => groupBy(chunk.entries, (entry) => entry.mac));
+
+function coveringInChunk(chunk: Chunk<Route>, target: Cidr, found: [length: number, route: Route][]): void {
+  for (const [length, byAddress] of routeIndex(chunk)) {
+    if (length > target.length) continue;
+    for (const route of byAddress.get(maskTo(target, length)) ?? []) found.push([length, route]);
+  }
+}
+
+/** The routes of every table that cover an address or range: longest prefix first, then lowest metric. */
+export function routesCovering(fact: Fact<Route> | undefined, addressOrRange: string): Route[] | undefined {
+  const target = parseCidr(addressOrRange);
+  if (!isCollected(fact) || !target) return undefined;
+  const found: [length: number, route: Route][] = [];
+  for (const chunk of fact.chunks) coveringInChunk(chunk, target, found);
+  found.sort(([lengthA, a], [lengthB, b]) => lengthB - lengthA || (a.metric ?? 0) - (b.metric ?? 0));
+  return found.map(([, route]) => route);
+}
+
+export function neighboursAt(fact: Fact<Neighbour> | undefined, address: string): Neighbour[] | undefined {
+  return isCollected(fact) ? fact.chunks.flatMap((chunk) => neighbourIndex(chunk).get(address) ?? []) : undefined;
+}
+
+export function fdbEntriesFor(fact: Fact<FdbEntry> | undefined, mac: string): FdbEntry[] | undefined {
+  return isCollected(fact) ? fact.chunks.flatMap((chunk) => fdbIndex(chunk).get(mac) ?? []) : undefined;
+}
