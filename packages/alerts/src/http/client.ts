@@ -1,0 +1,77 @@
+// The one way out to customers' URLs: public addresses only, no redirects, bounded time and bytes.
+import { type IncomingMessage, request as requestHttp } from 'node:http';
+import { request as requestHttps } from 'node:https';
+import { urlRefusal } from './addresses.ts';
+import { ForbiddenDestination, publicLookup, type Resolve } from './lookup.ts';
+
+/** Slack's API echoes the message that it was sent, and nothing else that we read is near this size. */
+const MAX_REPLY_BYTES = 256 * 1024;
+
+export interface JsonRequest {
+  url: string;
+  body: string;
+  headers?: Record<string, string>;
+  /** The operator set this URL, so it may be private. */
+  trusted?: boolean;
+}
+
+export interface Reply {
+  status: number;
+  retryAfter?: string;
+  body: string;
+}
+
+export type Post = (request: JsonRequest) => Promise<Reply>;
+
+export interface ClientOptions {
+  allowPrivate: boolean;
+  /** Epoch milliseconds by which every request of this client has ended. */
+  deadline: number;
+  resolve?: Resolve;
+}
+
+export function createClient({ allowPrivate, deadline, resolve }: ClientOptions): Post {
+  return async ({ url: address, body, headers, trusted }) => {
+    const url = new URL(address);
+    const guarded = !allowPrivate && !trusted;
+    const refusal = guarded ? urlRefusal(url) : undefined;
+    if (refusal) throw new ForbiddenDestination(refusal);
+
+    // A process that was frozen past its deadline must not send what another has since overtaken.
+    const remainingMs = Math.floor(deadline - Date.now());
+    if (remainingMs <= 0) throw new DOMException('The deadline has passed', 'AbortError');
+
+    const response = await new Promise<IncomingMessage>((onResponse, onError) => {
+      const request = url.protocol === 'https:' ? requestHttps : requestHttp;
+      const options = {
+        method: 'POST',
+        headers: { 'content-type': 'application/json; charset=utf-8', 'user-agent': 'podpath', ...headers },
+        // A pooled socket would skip the lookup, and would be dead after a freeze.
+        agent: false,
+        lookup: guarded ? publicLookup(resolve) : undefined,
+        signal: AbortSignal.timeout(remainingMs),
+      };
+      request(url, options, onResponse).on('error', onError).end(body);
+    });
+    return {
+      status: response.statusCode ?? 0,
+      retryAfter: response.headers['retry-after'],
+      body: await readStart(response),
+    };
+  };
+}
+
+async function readStart(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of response) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size >= MAX_REPLY_BYTES) break;
+    }
+  } catch {
+    // The status has arrived, and it stands even if the body stalls or is cut off.
+  }
+  return Buffer.concat(chunks).toString('utf8', 0, MAX_REPLY_BYTES);
+}

@@ -1,0 +1,11 @@
+export * from './destination.ts';
+export * from './keyring.ts';
+export * from './message.ts';
+export * from './policy/conversation.ts';
+export * from './policy/matching.ts';
+export * from './policy/pacing.ts';
+export * from './policy/retries.ts';
+export * from './policy/routing.ts';
+export * from './policy/traits.ts';
+export * from './send.ts';
+export type { Batch, Outcome, Result, Urls } from './senders/sender.ts';

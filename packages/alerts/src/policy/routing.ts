@@ -1,0 +1,107 @@
+// Compares a conversation with what one channel was told of it, and says what that channel is owed.
+// It looks at state, not at events, so the end of a silence or a mended channel needs no case of its own.
+import type { DestinationKind } from '../destination.ts';
+import type { MessageKind } from '../message.ts';
+import type { Conversation } from './conversation.ts';
+import { type Filter, passesFilter } from './matching.ts';
+import { TRAITS } from './traits.ts';
+
+export interface RoutedChannel {
+  kind: DestinationKind;
+  filter: Filter;
+  remindAfterSeconds: number | null;
+  createdAt: Date;
+}
+
+/** What has been queued for one channel about one conversation. */
+export interface Told {
+  revision: number;
+  edition: number;
+  acknowledged: boolean;
+  resolved: boolean;
+  /** The last message that could wake someone. */
+  notifiedAt: Date;
+  sentAt: Date;
+}
+
+export interface Situation {
+  conversation: Conversation;
+  channel: RoutedChannel;
+  told?: Told;
+  /** The receiver refused the opening, so it knows nothing yet. */
+  openingFailed?: boolean;
+  silencedUntil?: Date;
+}
+
+export interface Owed {
+  kind: MessageKind;
+  at: Date;
+}
+
+function after(time: Date, ms: number): Date {
+  return new Date(time.getTime() + ms);
+}
+
+function reminderAfter(time: Date, { kind, remindAfterSeconds }: RoutedChannel): Date | undefined {
+  return remindAfterSeconds && !TRAITS[kind].keepsAlerts ? after(time, remindAfterSeconds * 1000) : undefined;
+}
+
+/** A new channel is not flooded with what is open already: it hears of that at its next change or reminder. */
+function openingTime({ conversation, channel }: Situation, now: Date): Date | undefined {
+  const isNews = conversation.changedAt >= channel.createdAt;
+  return isNews || TRAITS[channel.kind].resendEveryMs ? now : reminderAfter(channel.createdAt, channel);
+}
+
+/** The next message that wakes someone, if no silence were in the way. */
+function nextNews(situation: Situation, now: Date): Owed | undefined {
+  const { conversation, channel, told, openingFailed } = situation;
+  const { alert } = conversation;
+  if (alert.resolution) return undefined;
+  if (!told) {
+    const at = passesFilter(channel.filter, alert) ? openingTime(situation, now) : undefined;
+    return at && { kind: 'opened', at };
+  }
+  if (told.revision < conversation.revision) return { kind: openingFailed ? 'opened' : 'updated', at: now };
+  const at = alert.acknowledged ? undefined : reminderAfter(told.notifiedAt, channel);
+  return at && { kind: openingFailed ? 'opened' : 'reminder', at };
+}
+
+/** Messages that keep a receiver's picture true. No silence holds these back. */
+function upkeep({ conversation, channel, openingFailed }: Situation, told: Told, now: Date): Owed[] {
+  const { alert, closesAt, edition } = conversation;
+  const { showsAcknowledgement, refreshes, resendEveryMs } = TRAITS[channel.kind];
+  const owed: Owed[] = closesAt ? [{ kind: 'resolved', at: closesAt }] : [];
+  if (resendEveryMs) owed.push({ kind: openingFailed ? 'opened' : 'refresh', at: after(told.sentAt, resendEveryMs) });
+  if (closesAt || openingFailed) return owed;
+  if (showsAcknowledgement && alert.acknowledged && !told.acknowledged) owed.push({ kind: 'acknowledged', at: now });
+  if (refreshes && told.edition < edition) owed.push({ kind: 'refresh', at: now });
+  return owed;
+}
+
+/** The channel's next message and its time, which is `now` if it is due. Of several that are due, the weightiest. */
+export function nextOwed(situation: Situation, now: Date): Owed | undefined {
+  const { told, silencedUntil = now } = situation;
+  if (told?.resolved) return undefined;
+  const news = nextNews(situation, now);
+  const owed = [
+    ...(news ? [{ ...news, at: news.at > silencedUntil ? news.at : silencedUntil }] : []),
+    ...(told ? upkeep(situation, told, now) : []),
+  ];
+  const [next] = owed
+    .map(({ kind, at }) => ({ kind, at: at > now ? at : now }))
+    .sort((a, b) => a.at.getTime() - b.at.getTime());
+  return next;
+}
+
+/** What the channel has been told once a message of this kind is queued. */
+export function afterTelling(kind: MessageKind, { conversation, told }: Situation, now: Date): Told {
+  const isUpkeep = told && (kind === 'refresh' || kind === 'acknowledged');
+  return {
+    revision: isUpkeep ? told.revision : conversation.revision,
+    edition: conversation.edition,
+    acknowledged: kind === 'acknowledged' || (conversation.alert.acknowledged && told?.acknowledged === true),
+    resolved: kind === 'resolved',
+    notifiedAt: isUpkeep ? told.notifiedAt : now,
+    sentAt: now,
+  };
+}

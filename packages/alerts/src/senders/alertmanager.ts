@@ -1,0 +1,47 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Alert, incidentUrl } from '../message.ts';
+import { detailFields } from '../wording.ts';
+import { endpoint, judgeReply, type Sender } from './sender.ts';
+
+/** Far longer than the resend interval, so that an outage of podpath does not read as a recovery. */
+const FIRING_FOR_MS = 60 * 60_000;
+const TEST_FIRING_FOR_MS = 2 * 60_000;
+
+function labelsOf({ cluster, finding, incidentId }: Alert): Record<string, string> {
+  const clusterLabels = Object.entries(cluster.labels).map(([name, value]) => [
+    `label_${name.replace(/\W/g, '_')}`,
+    value,
+  ]);
+  return {
+    ...Object.fromEntries(clusterLabels),
+    alertname: finding.rule,
+    cluster: cluster.name,
+    incident: incidentId,
+    severity: finding.severity,
+    source: 'podpath',
+  };
+}
+
+export const sendAlertmanager: Sender<{ url: string; token?: string }> = async ({ url, token }, [message], context) => {
+  const { alert, kind, memory } = message;
+  const now = context.now.getTime();
+  const labels = labelsOf(alert);
+  const firing = {
+    labels,
+    annotations: { summary: alert.finding.summary, ...detailFields(alert) },
+    generatorURL: incidentUrl(message, context.publicUrl),
+    startsAt: new Date(Math.min(Date.parse(alert.openedAt), now)),
+    endsAt: new Date(now + (kind === 'test' ? TEST_FIRING_FOR_MS : FIRING_FOR_MS)),
+  };
+  const ended = { ...firing, labels: memory ?? labels, endsAt: context.now };
+
+  // Labels are an alert's identity there. When ours change, the alert under the old ones has to end.
+  const relabelled = memory && !isDeepStrictEqual(memory, labels);
+  const alerts = [...(kind === 'resolved' || relabelled ? [ended] : []), ...(kind === 'resolved' ? [] : [firing])];
+  const reply = await context.post({
+    url: endpoint(url, '/api/v2/alerts'),
+    headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
+    body: JSON.stringify(alerts),
+  });
+  return { ...judgeReply(reply, context.now), memory: labels };
+};

@@ -1,0 +1,39 @@
+import { incidentUrl, type Message } from '../message.ts';
+import { clip, detailFields, headline } from '../wording.ts';
+import { endpoint, judgeReply, type Outcome, type Sender } from './sender.ts';
+
+const MAX_SUMMARY = 1_024;
+
+function trigger(message: Message, publicUrl: string): object {
+  const { alert } = message;
+  return {
+    event_action: 'trigger',
+    client: 'podpath',
+    links: [{ href: incidentUrl(message, publicUrl), text: 'Open in podpath' }],
+    payload: {
+      summary: clip(headline(alert), MAX_SUMMARY),
+      source: alert.cluster.name,
+      severity: alert.finding.severity,
+      timestamp: alert.openedAt,
+      class: alert.finding.rule,
+      custom_details: { ...detailFields(alert), labels: alert.cluster.labels },
+    },
+  };
+}
+
+export const sendPagerDuty: Sender<{ routingKey: string; url?: string }> = async (destination, [message], context) => {
+  const enqueue = async (event: object): Promise<Outcome> => {
+    const reply = await context.post({
+      url: endpoint(destination.url ?? context.pagerDutyUrl, '/v2/enqueue'),
+      trusted: destination.url === undefined,
+      body: JSON.stringify({ routing_key: destination.routingKey, dedup_key: message.alert.incidentId, ...event }),
+    });
+    return judgeReply(reply, context.now);
+  };
+
+  if (message.kind === 'resolved') return enqueue({ event_action: 'resolve' });
+  if (message.kind === 'acknowledged') return enqueue({ event_action: 'acknowledge' });
+  const outcome = await enqueue(trigger(message, context.publicUrl));
+  // A test must not leave someone an alert to close.
+  return message.kind === 'test' && outcome.result === 'delivered' ? enqueue({ event_action: 'resolve' }) : outcome;
+};

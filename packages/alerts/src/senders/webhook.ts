@@ -1,0 +1,32 @@
+import { Webhook } from 'standardwebhooks';
+import type { WebhookDestination } from '../destination.ts';
+import { incidentUrl, type Message, type MessageKind } from '../message.ts';
+import { judgeReply, type Sender } from './sender.ts';
+
+const EVENT_TYPES: Partial<Record<MessageKind, string>> = {
+  opened: 'incident.opened',
+  resolved: 'incident.resolved',
+  test: 'channel.test',
+};
+
+function render(message: Message, publicUrl: string): object {
+  const { cluster, incidentId, finding, upgrade, changes } = message.alert;
+  return {
+    type: EVENT_TYPES[message.kind] ?? 'incident.updated',
+    timestamp: message.createdAt.toISOString(),
+    data: { cluster, incident: { id: incidentId, url: incidentUrl(message, publicUrl), finding, upgrade, changes } },
+  };
+}
+
+export const sendWebhook: Sender<WebhookDestination> = async (destination, [message], { post, now, publicUrl }) => {
+  const { url, secret, previous } = destination;
+  const body = JSON.stringify(render(message, publicUrl));
+  const secrets = previous && now < new Date(previous.until) ? [secret, previous.secret] : [secret];
+  const headers = {
+    'content-type': 'application/json',
+    'webhook-id': message.id,
+    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+    'webhook-signature': secrets.map((key) => new Webhook(key).sign(message.id, now, body)).join(' '),
+  };
+  return judgeReply(await post({ url, body, headers }), now);
+};

@@ -1,0 +1,51 @@
+// One message for many incidents, grouped by status and rule.
+import { incidentUrl, type Message } from '../message.ts';
+import { clip, counted, headline, nameList } from '../wording.ts';
+import type { Block, SlackMessage } from './blocks.ts';
+import { escapeMarkup, header, link, MAX_SECTION, markup, titled } from './blocks.ts';
+import { statusLabel } from './render.ts';
+
+const MAX_GROUPS = 12;
+const MAX_INCIDENTS = 60;
+
+function groupTitle(message: Message): string {
+  return `${statusLabel(message)} · ${message.alert.finding.rule}`;
+}
+
+/** As many of the messages as one digest has room for. */
+export function fitDigest<M extends Message>(messages: readonly M[]): M[] {
+  const titles = [...new Set(messages.map(groupTitle))].slice(0, MAX_GROUPS);
+  return messages.filter((message) => titles.includes(groupTitle(message))).slice(0, MAX_INCIDENTS);
+}
+
+function linkSections(messages: readonly Message[], publicUrl: string): Block[] {
+  const sections: string[] = [];
+  for (const message of messages) {
+    const entry = link(incidentUrl(message, publicUrl), clip(message.alert.cluster.name, 64));
+    const last = sections.at(-1);
+    const joined = `${last}, ${entry}`;
+    if (last !== undefined && joined.length <= MAX_SECTION) sections[sections.length - 1] = joined;
+    else sections.push(entry);
+  }
+  return sections.map(markup);
+}
+
+export function renderDigest(messages: readonly [Message, ...Message[]], publicUrl: string): SlackMessage {
+  const groups = new Map<string, [Message, ...Message[]]>();
+  for (const message of messages) {
+    const title = groupTitle(message);
+    const group = groups.get(title);
+    if (group) group.push(message);
+    else groups.set(title, [message]);
+  }
+  const clusters = [...new Set(messages.map(({ alert }) => alert.cluster.name))];
+  const summary = `${counted(messages.length, 'incident')} in ${counted(clusters.length, 'cluster')}`;
+  const body = [...groups].flatMap(([title, group]) => {
+    const example = `${group.length > 1 ? 'For example, ' : ''}${clip(headline(group[0].alert), 250)}`;
+    return [titled(`${title} (${group.length})`, example), ...linkSections(group, publicUrl)];
+  });
+  return {
+    text: escapeMarkup(`${summary}: ${nameList(clusters)}`),
+    blocks: [header(summary, messages[0].id), ...body],
+  };
+}
