@@ -1,0 +1,166 @@
+import type { Cni } from '../cni/cni.ts';
+import { Flannel } from '../cni/flannel.ts';
+import { Network } from '../network/network.ts';
+import type { Lab } from '../sandbox/lab.ts';
+import { coreDns, ECHO_SERVER, echo, kubeProxy, startPublicDns } from './addons.ts';
+import { KUBECONFIG, startControlPlane } from './control-plane.ts';
+import type { KubeApi } from './kube-api.ts';
+import { LabNode } from './node.ts';
+import { type ClusterSpec, type NodeSpec, type Ranges, rangesOf, type Versions } from './spec.ts';
+import { Workloads } from './workloads.ts';
+
+export class Cluster {
+  readonly spec: ClusterSpec;
+  readonly lab: Lab;
+  readonly network: Network;
+  /** Absent without a control plane. */
+  readonly api: KubeApi | undefined;
+  readonly ranges: Ranges;
+  readonly cni: Cni;
+  readonly workloads = new Workloads(this);
+  nodes: LabNode[] = [];
+  private joined = 0;
+
+  private constructor(spec: ClusterSpec, network: Network, api: KubeApi | undefined) {
+    this.spec = spec;
+    this.lab = network.lab;
+    this.network = network;
+    this.api = api;
+    this.ranges = rangesOf(spec);
+    this.cni = new Flannel(this);
+  }
+
+  static async start(lab: Lab, spec: ClusterSpec): Promise<Cluster> {
+    const { controlPlane = true, kubeProxy: proxyMode = 'iptables', dns = true } = spec;
+    const network = await Network.create(lab, spec.lans);
+    const api = controlPlane ? await startControlPlane(network, rangesOf(spec).services) : undefined;
+    const cluster = new Cluster(spec, network, api);
+    await network.internet.start('echo', ECHO_SERVER);
+    for (const node of spec.nodes) await cluster.register(node);
+    await cluster.workloads.deploy(cluster.cni.agent);
+    if (api && proxyMode) await cluster.workloads.deploy(kubeProxy(cluster, proxyMode));
+    if (api && dns) await Promise.all([startPublicDns(network.internet), cluster.workloads.deploy(coreDns(cluster))]);
+    await cluster.workloads.deploy(echo);
+    return cluster;
+  }
+
+  /** The API, for those who cannot do without it. */
+  get kube(): KubeApi {
+    if (!this.api) throw new Error('This cluster has no control plane');
+    return this.api;
+  }
+
+  node(name: string): LabNode {
+    const node = this.nodes.find((candidate) => candidate.name === name);
+    if (!node) throw new Error(`The cluster has no node called ${name}`);
+    return node;
+  }
+
+  kubectl(args: string[], input?: string): Promise<string> {
+    return this.network.internet.run(['kubectl', ...args], { env: { KUBECONFIG }, input });
+  }
+
+  /** Restarts the CNI's agent on a node. It reads its settings again, as the real one does. */
+  restartAgent(name: string): Promise<void> {
+    return this.workloads.restart(this.workloads.pod(this.cni.agent.name, name));
+  }
+
+  /** Boots a machine and registers its Node. It has no pod network until `workloads.scheduleAll()`. */
+  async register(spec: NodeSpec): Promise<LabNode> {
+    const node = new LabNode(this.spec, spec, this.joined++, await this.network.boot(spec));
+    await this.startKubelet(node);
+    this.nodes.push(node);
+    return node;
+  }
+
+  async join(spec: NodeSpec): Promise<LabNode> {
+    const node = await this.register(spec);
+    await this.workloads.scheduleAll();
+    return node;
+  }
+
+  /** Cordons a node, and moves the pods that belong to no DaemonSet. */
+  async drain(name: string): Promise<void> {
+    const node = this.node(name);
+    await this.setCordoned(node, true);
+    const evicted = this.workloads.podsOn(node).filter((pod) => pod.workload.kind === 'Deployment');
+    for (const pod of evicted) await this.workloads.remove(pod);
+    await this.workloads.scheduleAll();
+  }
+
+  uncordon(name: string): Promise<void> {
+    return this.setCordoned(this.node(name), false);
+  }
+
+  /** Cuts a machine's power. The API still shows it Ready, until `markNotReady`. */
+  async powerOff(name: string): Promise<void> {
+    await Promise.all([this.node(name).host.destroy(), this.network.unplug(name)]);
+  }
+
+  /** What the node controller does when a kubelet has been silent for most of a minute. */
+  async markNotReady(name: string): Promise<void> {
+    const node = this.node(name);
+    await this.api?.apply(node.toObject());
+    for (const pod of this.workloads.podsOn(node)) await this.workloads.halt(pod, 'Unknown');
+  }
+
+  async powerOn(name: string, versions: Partial<Versions> = {}): Promise<void> {
+    const node = this.node(name);
+    await this.removePods(node);
+    node.host = await this.network.boot(node.spec);
+    node.versions = { ...node.versions, ...versions };
+    await this.startKubelet(node);
+    await this.workloads.scheduleAll();
+  }
+
+  /** With `versions`, it comes back upgraded. */
+  async reboot(name: string, versions: Partial<Versions> = {}): Promise<void> {
+    await this.powerOff(name);
+    await this.powerOn(name, versions);
+  }
+
+  /** Changes what a node says that it runs, without a reboot. */
+  async upgrade(name: string, versions: Partial<Versions>): Promise<void> {
+    const node = this.node(name);
+    node.versions = { ...node.versions, ...versions };
+    await this.api?.apply(node.toObject());
+  }
+
+  /** Ends the machine, if it still runs, and deletes its Node. */
+  async remove(name: string): Promise<void> {
+    const node = this.node(name);
+    if (node.host.alive) await this.powerOff(name);
+    this.nodes = this.nodes.filter((other) => other !== node);
+    await this.api?.delete(node.ref);
+    await this.removePods(node);
+    await this.cni.forget(node);
+    await this.workloads.scheduleAll();
+  }
+
+  private async removePods(node: LabNode): Promise<void> {
+    await Promise.all(this.workloads.podsOn(node).map((pod) => this.workloads.remove(pod)));
+  }
+
+  private async setCordoned(node: LabNode, cordoned: boolean): Promise<void> {
+    node.cordoned = cordoned;
+    await this.api?.apply(node.toObject());
+  }
+
+  private async startKubelet(node: LabNode): Promise<void> {
+    await this.prepareHost(node);
+    if (!this.api) return;
+    await node.host.write(KUBECONFIG, this.api.kubeconfig());
+    await this.api.apply(node.toObject());
+  }
+
+  /** The kernel settings that every installer makes, and that k3s makes again at each start. */
+  async prepareHost(node: LabNode): Promise<void> {
+    const settings = [
+      'net.ipv4.ip_forward',
+      'net.bridge.bridge-nf-call-iptables',
+      'net.bridge.bridge-nf-call-ip6tables',
+    ];
+    if (node.spec.address6) settings.push('net.ipv6.conf.all.forwarding');
+    await node.host.run(['sysctl', '-qw', ...settings.map((key) => `${key}=1`)]);
+  }
+}

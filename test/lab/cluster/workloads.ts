@@ -1,0 +1,144 @@
+// Stands in for the kubelets and the controllers: runs each workload's pods, and keeps the API's picture of them true.
+import { nthAddress } from '../network/addresses.ts';
+import type { Cluster } from './cluster.ts';
+import { type KubeObject, ref } from './kube-api.ts';
+import type { LabNode } from './node.ts';
+import { endpointSlices, serviceObject } from './services.ts';
+import { type Container, controllerOf, Pod, type PodState, podSpecOf, type Workload } from './workload.ts';
+
+export const DNS_OFFSET = 10;
+
+type Controller = KubeObject & { spec: { template: { spec: { containers: Container[] } } } };
+
+export class Workloads {
+  private readonly cluster: Cluster;
+  private readonly deployed: Workload[] = [];
+  private readonly all = new Set<Pod>();
+  private publishing: Promise<unknown> = Promise.resolve();
+
+  constructor(cluster: Cluster) {
+    this.cluster = cluster;
+  }
+
+  /** The pods of the workload with this name. */
+  pods(workload: string): Pod[] {
+    return [...this.all].filter((pod) => pod.workload.name === workload);
+  }
+
+  pod(workload: string, node: string): Pod {
+    const pod = this.pods(workload).find((candidate) => candidate.node.name === node);
+    if (!pod) throw new Error(`${node} has no ${workload} pod`);
+    return pod;
+  }
+
+  podsOn(node: LabNode): Pod[] {
+    return [...this.all].filter((pod) => pod.node === node);
+  }
+
+  async deploy(workload: Workload): Promise<void> {
+    const { api, ranges } = this.cluster;
+    const { labels, container, service } = workload;
+    if (api && !workload.embedded) {
+      const template = { metadata: { labels }, spec: podSpecOf(workload, container) };
+      const { metadata, ...type } = controllerOf(workload);
+      await api.apply({ ...ref('v1', 'Namespace', workload.namespace) });
+      for (const object of workload.objects ?? []) await api.apply(object);
+      await api.apply({
+        ...type,
+        metadata: { ...metadata, labels },
+        spec: { selector: { matchLabels: labels }, template },
+      });
+      if (service) await api.apply(serviceObject(workload, service, ranges));
+    }
+    this.deployed.push(workload);
+    await this.schedule(workload);
+  }
+
+  /** Starts the pods that are missing, in the order in which their workloads were deployed. */
+  async scheduleAll(): Promise<void> {
+    for (const workload of this.deployed) await this.schedule(workload);
+  }
+
+  /** Acts on what someone did through the API: replaces pods that were deleted, or whose template changed. */
+  async reconcile(): Promise<void> {
+    for (const pod of [...this.all].filter(({ workload, node }) => !workload.embedded && node.host.alive)) {
+      const object = await this.cluster.kube.get(pod.ref);
+      const wasDeleted = !object || object.metadata.deletionTimestamp;
+      if (wasDeleted || pod.isOlderThan(await this.controller(pod.workload))) await this.restart(pod);
+    }
+    await this.scheduleAll();
+  }
+
+  async restart(pod: Pod): Promise<void> {
+    await this.remove(pod);
+    await this.run(pod.workload, pod.node);
+  }
+
+  /** Ends a pod's programs, and leaves the pod in that state until it is restarted. */
+  async halt(pod: Pod, state: PodState, signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
+    pod.state = state;
+    await Promise.all(pod.processes.map((process) => process.stop(signal)));
+    await this.publish(pod);
+  }
+
+  async remove(pod: Pod): Promise<void> {
+    this.all.delete(pod);
+    await this.publishEndpoints(pod.workload);
+    await Promise.all(pod.processes.map((process) => process.stop()));
+    if (!pod.workload.hostNetwork && pod.sandbox.alive) {
+      await pod.sandbox.attempt(['ip', 'link', 'delete', 'eth0']);
+      await pod.sandbox.destroy();
+    }
+    if (!pod.workload.embedded) await this.cluster.api?.delete(pod.ref);
+  }
+
+  private async schedule(workload: Workload): Promise<void> {
+    const running = this.cluster.nodes.filter((node) => node.host.alive);
+    const pods = this.pods(workload.name);
+    const nodes =
+      workload.kind === 'Deployment'
+        ? running.filter((node) => !node.cordoned).slice(0, 1 - pods.length)
+        : running.filter((node) => !pods.some((pod) => pod.node === node));
+    await Promise.all(nodes.map((node) => this.run(workload, node)));
+  }
+
+  private async run(workload: Workload, node: LabNode): Promise<void> {
+    const { lab, cni, ranges } = this.cluster;
+    const controller = await this.controller(workload);
+    const container = controller?.spec.template.spec.containers[0] ?? workload.container;
+    const pod = new Pod(workload, node, container, controller);
+    this.all.add(pod);
+    if (workload.hostNetwork) {
+      pod.addresses = [node.internalIp];
+    } else {
+      const search = `${workload.namespace}.svc.cluster.local svc.cluster.local cluster.local`;
+      const resolver = `search ${search}\nnameserver ${nthAddress(ranges.services[0], DNS_OFFSET)}\noptions ndots:5\n`;
+      pod.sandbox = await lab.namespace(`${workload.name}.${node.name}`, node.host);
+      await pod.sandbox.write('/etc/resolv.conf', resolver);
+      pod.addresses = await cni.attach(pod);
+    }
+    pod.state = 'Running';
+    await workload.start(pod);
+    await this.publish(pod);
+  }
+
+  private async controller(workload: Workload): Promise<Controller | undefined> {
+    return workload.embedded ? undefined : this.cluster.api?.get<Controller>(controllerOf(workload));
+  }
+
+  private async publish(pod: Pod): Promise<void> {
+    if (!pod.workload.embedded) await this.cluster.api?.apply(pod.toObject());
+    await this.publishEndpoints(pod.workload);
+  }
+
+  /** One at a time, so that an older list of endpoints never overwrites a newer one. */
+  private async publishEndpoints(workload: Workload): Promise<void> {
+    const { api, ranges } = this.cluster;
+    const { service } = workload;
+    if (!api || !service) return;
+    const write = (): Promise<unknown> =>
+      Promise.all(endpointSlices(workload, service, ranges, this.pods(workload.name)).map((slice) => api.apply(slice)));
+    this.publishing = this.publishing.then(write, write);
+    await this.publishing;
+  }
+}

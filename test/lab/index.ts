@@ -1,0 +1,25 @@
+import type { Requirements } from '../support/requirements.ts';
+
+export { Cluster } from './cluster/cluster.ts';
+export { KUBECONFIG } from './cluster/control-plane.ts';
+export { ref } from './cluster/kube-api.ts';
+export type { ClusterSpec, NodeSpec } from './cluster/spec.ts';
+export { failingTraffic, waitForTraffic } from './cluster/traffic.ts';
+export type { Pod, Workload } from './cluster/workload.ts';
+export { Network, type Undo } from './network/network.ts';
+export { INTERNET_ADDRESS } from './network/topology.ts';
+export { Lab } from './sandbox/lab.ts';
+export type { Namespace } from './sandbox/namespace.ts';
+export type { LabProcess } from './sandbox/process.ts';
+export { waitFor } from './sandbox/wait.ts';
+export * from './topologies.ts';
+
+const NETWORK_PROGRAMS = ['unshare', 'nsenter', 'ip', 'bridge', 'iptables', 'sysctl', 'ping'];
+
+/** For `describeWith`: namespaces, networks, and a cluster without a control plane. */
+export const NEEDS_NETWORK: Requirements = { root: true, programs: NETWORK_PROGRAMS };
+
+export const NEEDS_CLUSTER: Requirements = {
+  root: true,
+  programs: [...NETWORK_PROGRAMS, 'nft', 'conntrack', 'etcd', 'kube-apiserver', 'kube-proxy', 'kubectl', 'coredns'],
+};

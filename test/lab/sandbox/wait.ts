@@ -1,0 +1,23 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const POLL_MS = 200;
+
+/** Polls until `check` returns something truthy. What it last threw goes in the error. */
+export async function waitFor<T>(
+  what: string,
+  check: () => T | Promise<T>,
+  timeoutMs = 90_000,
+): Promise<Exclude<NonNullable<T>, false>> {
+  const deadline = Date.now() + timeoutMs;
+  for (;;) {
+    let reason = '';
+    try {
+      const value = await check();
+      if (value) return value as Exclude<NonNullable<T>, false>;
+    } catch (error) {
+      reason = `: ${(error as Error).message}`;
+    }
+    if (Date.now() > deadline) throw new Error(`Waited ${timeoutMs / 1000} s for ${what}${reason}`);
+    await sleep(POLL_MS);
+  }
+}

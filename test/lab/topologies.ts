@@ -1,0 +1,44 @@
+import type { ClusterSpec, NodeSpec } from './cluster/spec.ts';
+
+/** The nth node of `oneLan`, counting from 1. */
+export function lanNode(number: number): NodeSpec {
+  return { name: `node-${number}`, lan: 'rack', address: `10.20.0.${10 + number}` };
+}
+
+/** `node-1`, `node-2`… on one private LAN. */
+export function oneLan(size = 3, options: Partial<ClusterSpec> = {}): ClusterSpec {
+  const nodes = Array.from({ length: size }, (_, index) => lanNode(index + 1));
+  return { lans: { rack: { cidr: '10.20.0.0/24' } }, nodes, ...options };
+}
+
+export function dualStack(size = 3, options: Partial<ClusterSpec> = {}): ClusterSpec {
+  return {
+    lans: { rack: { cidr: '10.20.0.0/24', cidr6: '2001:db8:20::/64' } },
+    nodes: oneLan(size).nodes.map((node, index) => ({ ...node, address6: `2001:db8:20::${11 + index}` })),
+    ...options,
+  };
+}
+
+/** Two nodes behind 1:1 NAT at one provider, and a server elsewhere, on a k3s older than `--flannel-external-ip`. */
+export const multicloud: ClusterSpec = {
+  distribution: 'k3s',
+  versions: { kubelet: 'v1.18.2+k3s1', kernel: '5.4.0-1011-kvm', os: 'Ubuntu 20.04 LTS' },
+  lans: { online: { cidr: '203.0.113.0/24' }, vps: { cidr: '10.64.212.0/24' } },
+  nodes: [
+    { name: 'online-01', lan: 'online', address: '203.0.113.20' },
+    {
+      name: 'vps-001',
+      lan: 'vps',
+      address: '10.64.212.31',
+      publicAddress: '198.51.100.31',
+      externalIp: '198.51.100.31',
+    },
+    {
+      name: 'vps-002',
+      lan: 'vps',
+      address: '10.64.212.47',
+      publicAddress: '198.51.100.47',
+      externalIp: '198.51.100.47',
+    },
+  ],
+};
