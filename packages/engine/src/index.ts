@@ -1,4 +1,16 @@
 export { diagnose } from './diagnosis/diagnose.ts';
 export type * from './finding.ts';
+export {
+  type Evaluation,
+  type EvaluationInput,
+  evaluate,
+  IN_GRACE_PERIOD,
+  type IncidentMemory,
+} from './incidents/evaluate.ts';
+export { DEFAULT_GRACE, type Grace } from './incidents/grace.ts';
+export type { OpenIncident, Tracking, Transition } from './incidents/incident.ts';
+export { type Plan, planFor } from './plan/plan.ts';
+export type { Roster } from './plan/roster.ts';
 export { ruleCatalogue } from './rules/catalogue.ts';
 export type { Regression, RuleMetadata } from './rules/rule.ts';
+export { type Matrix, type MatrixCell, matrixOf, type NodeSummary, nodeSummaries } from './view/summaries.ts';

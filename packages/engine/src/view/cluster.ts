@@ -1,5 +1,5 @@
 import type { ClusterEntries, ClusterState, Fact, KubePod, KubeService } from '@podpath/snapshot/wire';
-import { stableEntries } from './entries.ts';
+import { changedAt, stableEntries } from './entries.ts';
 import { compareText, groupBy } from './lists.ts';
 import { memoize } from './memo.ts';
 import { NodeView } from './node.ts';
@@ -84,8 +84,7 @@ export class ClusterView {
 
   /** When a node last spoke, or else was first due to. Time during which the service was down does not count. */
   silentSince(node: NodeView): number {
-    const info = this.state.cluster?.facts.info;
-    const connectedAt = info && 'since' in info ? (info.since ?? 0) : 0;
+    const connectedAt = changedAt(this.state.cluster?.facts.info);
     const dueFrom = Math.max(Date.parse(node.kube?.createdAt ?? '') || 0, connectedAt);
     return Math.max(node.source?.lastSeenAt ?? dueFrom, this.state.ingestUpSince ?? 0);
   }

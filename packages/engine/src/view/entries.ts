@@ -7,3 +7,8 @@ const flatten = memoize((fact: CollectedFact<unknown>) => entriesOf(fact));
 export function stableEntries<Entry>(fact: Fact<Entry> | undefined): readonly Entry[] | undefined {
   return isCollected(fact) ? (flatten(fact) as readonly Entry[]) : undefined;
 }
+
+/** When a fact last changed; the distant past if that is not known. */
+export function changedAt(fact: Fact<unknown> | undefined): number {
+  return (isCollected(fact) && fact.since) || Number.NEGATIVE_INFINITY;
+}

@@ -1,5 +1,6 @@
-import type { IpFamily, ProbeKind, ProbeResult } from '@podpath/snapshot/wire';
+import { type IpFamily, PROBE_KINDS, type ProbeKind, type ProbeResult } from '@podpath/snapshot/wire';
 import type { Path } from '../finding.ts';
+import { changedAt } from './entries.ts';
 import { familyOf } from './ip.ts';
 import { groupBy } from './lists.ts';
 import { memoize } from './memo.ts';
@@ -19,7 +20,7 @@ export interface ProbeOptions {
 }
 
 /** Only tell causes apart; alone they are never a fault. */
-const DIAGNOSTIC_KINDS: readonly ProbeKind[] = ['host', 'tunnel'];
+export const DIAGNOSTIC_KINDS: readonly ProbeKind[] = ['host', 'tunnel'];
 /** Many clouds and proxies filter these, so one that has never passed may be meant to fail. */
 const OFTEN_FILTERED_KINDS: readonly ProbeKind[] = ['pod-udp', 'pod-icmp', 'egress', 'dns-upstream'];
 const KINDS_TO_PEERS_POD: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'pod-icmp', 'host-pod'];
@@ -101,6 +102,7 @@ export class Probes {
   #failuresOf(node: NodeView): Probe[] {
     const results = node.entries('probes');
     return (results ? notPassing(results) : [])
+      .filter((result) => PROBE_KINDS.includes(result.kind))
       .filter((result) => this.#outcome(node, result) === false && this.#hasCurrentTarget(result))
       .map((result) => toProbe(node, result, false))
       .filter((probe) => !this.#options.isHeld?.(probe));
@@ -115,8 +117,7 @@ export class Probes {
       ({ kind, from, address }) => kind === result.kind && from === node.name && address === result.address,
     );
     if (arrived) return true;
-    const fact = node.facts.probes;
-    const sentAt = fact && 'since' in fact ? (fact.since ?? 0) : 0;
+    const sentAt = changedAt(node.facts.probes);
     return this.#options.settled || peer.source.lastSeenAt > sentAt + HEARING_DELAY_MS ? false : undefined;
   }
 

@@ -42,7 +42,7 @@ const BUCKET_KEYS: { [Name in keyof AllEntries]?: BucketKey<AllEntries[Name]> } 
 };
 
 /** 128 bits of SHA-256, as base64url. */
-function shortHash(text: string): string {
+export function shortHash(text: string): string {
   return createHash('sha256').update(text).digest().toString('base64url', 0, 16);
 }
 

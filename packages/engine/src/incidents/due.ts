@@ -1,0 +1,30 @@
+// Unchanged reports start no evaluation, so the engine says when time alone could change its answer.
+import { type ClusterView, changedAt, type Probe } from '../view/index.ts';
+
+const QUICKEST_POLL_MS = 500;
+const SLOWEST_POLL_MS = 15_000;
+
+/** For a wait on someone's next report: soon at first, then ever less often. */
+export function pollAfter(now: number, waitingSince: number): number {
+  return now + Math.min(Math.max((now - waitingSince) / 8, QUICKEST_POLL_MS), SLOWEST_POLL_MS);
+}
+
+/** When a source that says no more would turn stale, and then silent. */
+export function silenceDeadlines(view: ClusterView): number[] {
+  const { cluster, ingestUpSince = 0 } = view.state;
+  const sources = [cluster, ...view.nodes.map((node) => node.source)].filter((source) => source !== undefined);
+  return [
+    ...sources.map((source) => source.lastSeenAt + view.staleAfterMs),
+    ...sources.map((source) => Math.max(source.lastSeenAt, ingestUpSince) + view.silentAfterMs),
+    ...view.nodes.map((node) => view.silentSince(node) + view.silentAfterMs),
+  ];
+}
+
+export function heldProbePolls(view: ClusterView, held: readonly Probe[]): number[] {
+  return held.map((probe) => pollAfter(view.state.at, changedAt(view.node(probe.from)?.facts.probes)));
+}
+
+export function earliestAfter(now: number, times: readonly number[]): number | undefined {
+  const earliest = times.reduce((best, time) => (time > now && time < best ? time : best), Number.POSITIVE_INFINITY);
+  return Number.isFinite(earliest) ? Math.ceil(earliest) : undefined;
+}

@@ -1,0 +1,26 @@
+import type { Finding, Path } from '../finding.ts';
+
+/** What the engine keeps with an incident to know it again. */
+export interface Tracking {
+  /** An incident is its failing paths. A very large one keeps a sample of them. */
+  paths: Path[];
+}
+
+export interface OpenIncident {
+  id: string;
+  finding: Finding;
+  tracking: Tracking;
+}
+
+export type Transition =
+  | { type: 'opened'; finding: Finding; tracking: Tracking }
+  /** `notify` is false when only details such as the evidence changed. */
+  | { type: 'updated'; id: string; finding: Finding; tracking: Tracking; notify: boolean }
+  | { type: 'resolved'; id: string };
+
+/** A warning or critical finding, which may open or continue an incident. */
+export interface Candidate {
+  finding: Finding;
+  paths: Path[];
+  waitsByItself: boolean;
+}

@@ -1,0 +1,122 @@
+import { type NodeFacts, type PlannedPeer, type ProbePlan, shortHash } from '@podpath/snapshot/wire';
+import {
+  type ClusterView,
+  distinct,
+  dnsEndpoints,
+  familyOf,
+  groupBy,
+  isPublic,
+  isRoutable,
+  memoize,
+  NodeView,
+  networkOf,
+  probeService,
+} from '../view/index.ts';
+
+export interface Member {
+  peer: PlannedPeer;
+  /** Its place on the ring. A hash, so that neighbours are unrelated and a join moves no one else. */
+  position: number;
+  /** Nodes of one subnet, zone, OS and version share a number. */
+  group: number;
+  /** The peers with which a pod probe is failing, either way. */
+  failing?: string[];
+}
+
+/** All that the API needs to plan any node's probes, without loading the cluster. Stored as JSON. */
+export interface Roster extends Pick<ProbePlan, 'service' | 'dnsEndpoints'> {
+  /** In ring order. */
+  members: Member[];
+}
+
+const MOST_FAILING_PEERS = 6;
+const MOST_DNS_ENDPOINTS = 8;
+const TUNNEL_DEVICE = /^(flannel\.\d+|vxlan\.calico)$/;
+const ADVERTISED_ADDRESSES = ['flannel.alpha.coreos.com/public-ip', 'projectcalico.org/IPv4Address'];
+
+export function ringPosition(text: string): number {
+  return Buffer.from(shortHash(text), 'base64url').readUInt32BE();
+}
+
+interface OwnFacts {
+  agent?: Pick<PlannedPeer, 'podAddresses' | 'podPort' | 'hostPort'>;
+  addresses: string[];
+  subnet?: string;
+  tunnel?: PlannedPeer['tunnel'];
+}
+
+/** Read from the last report however old it is: a silent node is still worth probing. */
+const ownFactsOf = memoize((facts: NodeFacts): OwnFacts => {
+  const node = new NodeView({ name: '', source: { facts, lastSeenAt: 0 }, fresh: true, settling: false });
+  const probe = node.entries('probe')?.[0];
+  const uplinks = ([4, 6] as const).flatMap((family) => {
+    const device = node.defaultRoutes(family)?.find((route) => route.table === undefined)?.device ?? '';
+    return node.addressesOn(device).find(({ address }) => familyOf(address) === family) ?? [];
+  });
+  const link = node.entries('links')?.find(({ name }) => TUNNEL_DEVICE.test(name));
+  const { vni, port, local } = link?.tunnel ?? {};
+  const address = link && node.addressesOn(link.name)[0]?.address;
+  return {
+    agent: probe && {
+      podAddresses: probe.running ? probe.podAddresses : [],
+      podPort: probe.podPort,
+      hostPort: probe.hostPort,
+    },
+    addresses: distinct([local, ...uplinks.map((uplink) => uplink.address)]),
+    subnet: uplinks[0] && networkOf(`${uplinks[0].address}/${uplinks[0].prefixLength}`),
+    tunnel: link?.mac && vni !== undefined && port && address ? { port, vni, mac: link.mac, address } : undefined,
+  };
+});
+
+function hostAddressesOf(node: NodeView, own: OwnFacts, isSoleSender: boolean): string[] {
+  const { internalIps = [], externalIps = [] } = node.kube ?? {};
+  const advertised = ADVERTISED_ADDRESSES.map((key) => node.annotation(key)?.split('/')[0]);
+  const known = distinct([...internalIps, ...externalIps, ...advertised, ...own.addresses]).filter(isRoutable);
+  // Behind 1:1 NAT, the source of its reports may be the only public address that anyone knows of.
+  const sender = node.source?.remoteAddress;
+  return sender && isSoleSender && isPublic(sender) && !known.some(isPublic) ? [...known, sender] : known;
+}
+
+function failingPeersOf(view: ClusterView, name: string): string[] | undefined {
+  const failures = [...view.probes.failingFrom(name), ...view.probes.failingTo(name)].filter(
+    (probe) => probe.kind === 'pod' || probe.kind === 'pod-large',
+  );
+  const peers = distinct(failures.flatMap((probe) => [probe.from, probe.to])).filter((peer) => peer !== name);
+  return peers.length > 0 ? peers.slice(0, MOST_FAILING_PEERS) : undefined;
+}
+
+function serviceTarget(view: ClusterView): ProbePlan['service'] {
+  const service = probeService(view);
+  const port = service?.ports.find(({ protocol }) => protocol === 'tcp');
+  return service && port && { addresses: service.clusterIps, port: port.port, nodePort: port.nodePort };
+}
+
+export function buildRoster(view: ClusterView): Roster {
+  const senders = groupBy(view.nodes, (node) => node.source?.remoteAddress);
+  const groups = new Map<string, number>();
+  const members = view.nodes.flatMap((node): Member[] => {
+    const own = node.source && ownFactsOf(node.source.facts);
+    if (!own?.agent) return [];
+    const { labels, os, versions } = node.kube ?? {};
+    const traits = [
+      own.subnet,
+      labels?.['topology.kubernetes.io/zone'],
+      os,
+      versions?.kubelet,
+      versions?.kernel,
+    ].join();
+    const group = groups.get(traits) ?? groups.size;
+    groups.set(traits, group);
+    const hostAddresses = hostAddressesOf(node, own, senders.get(node.source?.remoteAddress)?.length === 1);
+    const peer = { node: node.name, ...own.agent, hostAddresses, tunnel: own.tunnel };
+    return [{ peer, position: ringPosition(node.name), group, failing: failingPeersOf(view, node.name) }];
+  });
+  return {
+    members: members.sort((a, b) => a.position - b.position),
+    service: serviceTarget(view),
+    dnsEndpoints: (dnsEndpoints(view) ?? [])
+      .filter((endpoint) => endpoint.ready)
+      .slice(0, MOST_DNS_ENDPOINTS)
+      .map(({ address, node }) => ({ address, node })),
+  };
+}
