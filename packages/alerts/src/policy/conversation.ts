@@ -49,11 +49,12 @@ export function advance(
 ): Conversation {
   const { incidentId, openedAt, reopenings } = conversation.alert;
   const alert = { ...incident, incidentId, openedAt, reopenings, latestIncidentId: incident.incidentId };
+  const isUpdate = notable && !alert.resolution;
   return {
     alert,
-    revision: conversation.revision + (notable ? 1 : 0),
+    revision: conversation.revision + (isUpdate ? 1 : 0),
     edition: conversation.edition + 1,
-    changedAt: notable ? now : conversation.changedAt,
+    changedAt: isUpdate ? now : conversation.changedAt,
     closesAt: alert.resolution ? new Date(now.getTime() + holdMs(alert)) : null,
   };
 }

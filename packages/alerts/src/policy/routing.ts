@@ -42,6 +42,10 @@ function after(time: Date, ms: number): Date {
   return new Date(time.getTime() + ms);
 }
 
+function notBefore(time: Date, { kind, at }: Owed): Owed {
+  return { kind, at: new Date(Math.max(at.getTime(), time.getTime())) };
+}
+
 function reminderAfter(time: Date, { kind, remindAfterSeconds }: RoutedChannel): Date | undefined {
   return remindAfterSeconds && !TRAITS[kind].keepsAlerts ? after(time, remindAfterSeconds * 1000) : undefined;
 }
@@ -83,13 +87,8 @@ export function nextOwed(situation: Situation, now: Date): Owed | undefined {
   const { told, silencedUntil = now } = situation;
   if (told?.resolved) return undefined;
   const news = nextNews(situation, now);
-  const owed = [
-    ...(news ? [{ ...news, at: news.at > silencedUntil ? news.at : silencedUntil }] : []),
-    ...(told ? upkeep(situation, told, now) : []),
-  ];
-  const [next] = owed
-    .map(({ kind, at }) => ({ kind, at: at > now ? at : now }))
-    .sort((a, b) => a.at.getTime() - b.at.getTime());
+  const owed = [...(news ? [notBefore(silencedUntil, news)] : []), ...(told ? upkeep(situation, told, now) : [])];
+  const [next] = owed.map((message) => notBefore(now, message)).sort((a, b) => a.at.getTime() - b.at.getTime());
   return next;
 }
 
