@@ -1,0 +1,21 @@
+// Command output in, entries out. Nodes load this, so it imports no library and does nothing at import.
+export { parseCniFile } from './cni-file.ts';
+export { parseDriver, parseOffloads } from './devices.ts';
+export { IncompleteError, ParseError } from './errors.ts';
+export { parseHnsEndpoints, parseHnsLoadBalancers, parseHnsNetworks } from './hns.ts';
+export { parseIpsets } from './ipsets.ts';
+export { parseIptablesSave } from './iptables.ts';
+export { parseIpvs } from './ipvs.ts';
+export { trimCniResource } from './kubernetes/cni-resources.ts';
+export { NETWORK_CONFIG_MAPS, trimConfigMap } from './kubernetes/config-maps.ts';
+export { trimNode } from './kubernetes/node.ts';
+export { trimEndpointSlice, trimService } from './kubernetes/services.ts';
+export { isNetworkDaemonSet, isNetworkPod, trimDaemonSet, trimPod, trimSandboxEvent } from './kubernetes/workloads.ts';
+export { parseAddresses, parseLinks } from './links.ts';
+export { parseFdb, parseNeighbours } from './neighbours.ts';
+export { parseNftRuleset } from './nftables.ts';
+export { parsePolicyRules } from './policy-rules.ts';
+export { parseRoutes } from './routes.ts';
+export { isWantedSysctl, parseConntrackCount, parseResolver, parseSubnetEnv, parseSysctls } from './settings.ts';
+export { parseSockets } from './sockets.ts';
+export { parseWireguard, type WireguardState } from './wireguard.ts';

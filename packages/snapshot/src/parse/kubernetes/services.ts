@@ -1,0 +1,55 @@
+import type { KubeEndpointSlice, KubeService, ServicePort } from '../../wire/index.ts';
+import { unlessMasked } from '../errors.ts';
+import { defined, listOf, objectOf, objectsOf, textOf, textsOf, unlessEmpty } from '../json.ts';
+import { optional, toAddress, toPort } from '../values.ts';
+import { identityLabelsOf, identityOf, metadataOf } from './metadata.ts';
+
+function trimPorts(ports: unknown): ServicePort[] {
+  return objectsOf(ports)
+    .filter(({ port }) => port !== undefined && port !== null)
+    .map((port) =>
+      defined({
+        name: textOf(port.name) || undefined,
+        protocol: (textOf(port.protocol) ?? 'TCP').toLowerCase(),
+        port: toPort(port.port),
+        nodePort: optional(toPort, port.nodePort) || undefined,
+      }),
+    );
+}
+
+export function trimService(service: unknown): KubeService {
+  const spec = objectOf(objectOf(service).spec);
+  const ingress = objectsOf(objectOf(objectOf(objectOf(service).status).loadBalancer).ingress);
+  const external = [...listOf(spec.externalIPs), ...ingress.map(({ ip }) => ip)];
+  const externalIps = external.flatMap((ip) => unlessMasked(() => optional(toAddress, ip)) ?? []);
+  return defined({
+    ...identityOf(service),
+    type: textOf(spec.type) ?? 'ClusterIP',
+    clusterIps: textsOf(spec.clusterIPs ?? [spec.clusterIP])
+      .filter((ip) => ip !== '' && ip !== 'None')
+      .map(toAddress),
+    externalIps: unlessEmpty([...new Set(externalIps)]),
+    ports: trimPorts(spec.ports),
+    internalTrafficPolicy: textOf(spec.internalTrafficPolicy),
+    externalTrafficPolicy: textOf(spec.externalTrafficPolicy),
+    labels: identityLabelsOf(service),
+  });
+}
+
+export function trimEndpointSlice(raw: unknown): KubeEndpointSlice {
+  const slice = objectOf(raw);
+  // kube-proxy ignores names, and every address of an endpoint but the first.
+  const endpoints = (slice.addressType === 'FQDN' ? [] : objectsOf(slice.endpoints)).map((endpoint) =>
+    defined({
+      address: toAddress(listOf(endpoint.addresses)[0]),
+      ready: objectOf(endpoint.conditions).ready !== false,
+      node: textOf(endpoint.nodeName),
+    }),
+  );
+  return {
+    ...identityOf(slice),
+    service: textOf(objectOf(metadataOf(slice).labels)['kubernetes.io/service-name']) ?? '',
+    ports: trimPorts(slice.ports),
+    endpoints: endpoints.sort((a, b) => (a.address < b.address ? -1 : Number(a.address > b.address))),
+  };
+}
