@@ -42,3 +42,25 @@ export const multicloud: ClusterSpec = {
     },
   ],
 };
+
+/** flannel's VXLAN inside the operator's own WireGuard mesh. */
+export function overVpn(size = 3): ClusterSpec {
+  const nodes = oneLan(size).nodes.map((node, index) => ({ ...node, vpnAddress: `10.8.0.${index + 1}` }));
+  return oneLan(size, { distribution: 'k3s', nodes });
+}
+
+/** As Vagrant makes them: every `eth0` is 10.0.2.15 behind a NAT of its own, and the nodes meet on `eth1`. */
+export function vagrant(size = 3, options: Partial<ClusterSpec> = {}): ClusterSpec {
+  const { lans, nodes } = oneLan(size);
+  return {
+    lans: { ...lans, ...Object.fromEntries(nodes.map(({ name }) => [name, { cidr: '10.0.2.0/24' }])) },
+    nodes: nodes.map(({ name, ...nic }) => ({
+      name,
+      lan: name,
+      address: '10.0.2.15',
+      secondNic: nic,
+      nodeIp: nic.address,
+    })),
+    ...options,
+  };
+}

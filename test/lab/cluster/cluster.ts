@@ -1,3 +1,4 @@
+import { Calico } from '../cni/calico.ts';
 import type { Cni } from '../cni/cni.ts';
 import { Flannel } from '../cni/flannel.ts';
 import { Network } from '../network/network.ts';
@@ -7,6 +8,7 @@ import { KUBECONFIG, startControlPlane } from './control-plane.ts';
 import type { KubeApi } from './kube-api.ts';
 import { LabNode } from './node.ts';
 import { type ClusterSpec, type NodeSpec, type Ranges, rangesOf, type Versions } from './spec.ts';
+import { joinVpn } from './vpn.ts';
 import { Workloads } from './workloads.ts';
 
 export class Cluster {
@@ -27,7 +29,7 @@ export class Cluster {
     this.network = network;
     this.api = api;
     this.ranges = rangesOf(spec);
-    this.cni = new Flannel(this);
+    this.cni = spec.cni?.startsWith('calico') ? new Calico(this) : new Flannel(this);
   }
 
   static async start(lab: Lab, spec: ClusterSpec): Promise<Cluster> {
@@ -148,6 +150,7 @@ export class Cluster {
 
   private async startKubelet(node: LabNode): Promise<void> {
     await this.prepareHost(node);
+    if (node.spec.vpnAddress) await joinVpn(node, this.nodes);
     if (!this.api) return;
     await node.host.write(KUBECONFIG, this.api.kubeconfig());
     await this.api.apply(node.toObject());

@@ -29,7 +29,7 @@ export class LabNode {
   }
 
   get internalIp(): string {
-    return this.spec.nodeIp ?? this.spec.address;
+    return this.spec.nodeIp ?? this.spec.vpnAddress ?? this.spec.address;
   }
 
   /** The Node as its kubelet and the controllers would have it. */
@@ -70,10 +70,11 @@ export class LabNode {
   }
 
   private k3sAnnotations(): Record<string, string> {
-    const { externalIp, nodeIp } = this.spec;
+    const { externalIp, nodeIp, vpnAddress } = this.spec;
     const args = [
       this.index === 0 ? 'server' : 'agent',
       ...(nodeIp ? ['--node-ip', nodeIp] : []),
+      ...(vpnAddress ? ['--flannel-iface', 'wg0'] : []),
       ...(externalIp ? ['--node-external-ip', externalIp] : []),
     ];
     return {

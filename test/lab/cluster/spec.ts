@@ -11,11 +11,13 @@ export interface NodeSpec extends MachineSpec {
   /** Its InternalIP, where that is not the first NIC's address. */
   nodeIp?: string;
   externalIp?: string;
+  /** Its address in the operator's own WireGuard mesh, `wg0`, which flannel then runs over. */
+  vpnAddress?: string;
   labels?: Record<string, string>;
   versions?: Partial<Versions>;
 }
 
-export type CniName = 'flannel-vxlan' | 'flannel-host-gw';
+export type CniName = 'flannel-vxlan' | 'flannel-host-gw' | 'flannel-wireguard' | 'calico-vxlan' | 'calico-bgp';
 
 export interface ClusterSpec {
   lans: Record<string, Lan>;

@@ -1,5 +1,6 @@
 // Stands in for the kubelets and the controllers: runs each workload's pods, and keeps the API's picture of them true.
 import { nthAddress } from '../network/addresses.ts';
+import { oneAtATime, waitFor } from '../sandbox/wait.ts';
 import type { Cluster } from './cluster.ts';
 import { type KubeObject, ref } from './kube-api.ts';
 import type { LabNode } from './node.ts';
@@ -14,7 +15,8 @@ export class Workloads {
   private readonly cluster: Cluster;
   private readonly deployed: Workload[] = [];
   private readonly all = new Set<Pod>();
-  private publishing: Promise<unknown> = Promise.resolve();
+  /** An older list of endpoints must never overwrite a newer one. */
+  private readonly publishEndpoints = oneAtATime((workload: Workload) => this.writeEndpoints(workload));
 
   constructor(cluster: Cluster) {
     this.cluster = cluster;
@@ -23,6 +25,10 @@ export class Workloads {
   /** The pods of the workload with this name. */
   pods(workload: string): Pod[] {
     return [...this.all].filter((pod) => pod.workload.name === workload);
+  }
+
+  running(workload: string): Pod[] {
+    return this.pods(workload).filter((pod) => pod.state === 'Running' && pod.sandbox.alive);
   }
 
   pod(workload: string, node: string): Pod {
@@ -42,7 +48,8 @@ export class Workloads {
       const template = { metadata: { labels }, spec: podSpecOf(workload, container) };
       const { metadata, ...type } = controllerOf(workload);
       await api.apply({ ...ref('v1', 'Namespace', workload.namespace) });
-      for (const object of workload.objects ?? []) await api.apply(object);
+      // A custom resource is refused for a moment after its definition was accepted.
+      for (const object of workload.objects ?? []) await waitFor(`a new ${object.kind}`, () => api.apply(object));
       await api.apply({
         ...type,
         metadata: { ...metadata, labels },
@@ -131,14 +138,10 @@ export class Workloads {
     await this.publishEndpoints(pod.workload);
   }
 
-  /** One at a time, so that an older list of endpoints never overwrites a newer one. */
-  private async publishEndpoints(workload: Workload): Promise<void> {
+  private async writeEndpoints(workload: Workload): Promise<void> {
     const { api, ranges } = this.cluster;
-    const { service } = workload;
-    if (!api || !service) return;
-    const write = (): Promise<unknown> =>
-      Promise.all(endpointSlices(workload, service, ranges, this.pods(workload.name)).map((slice) => api.apply(slice)));
-    this.publishing = this.publishing.then(write, write);
-    await this.publishing;
+    if (!api || !workload.service) return;
+    const slices = endpointSlices(workload, workload.service, ranges, this.pods(workload.name));
+    await Promise.all(slices.map((slice) => api.apply(slice)));
   }
 }

@@ -1,7 +1,9 @@
 import type { LabNode } from '../cluster/node.ts';
 import type { Pod, Workload } from '../cluster/workload.ts';
-import { contains } from '../network/addresses.ts';
+import { nthAddress } from '../network/addresses.ts';
 import type { Namespace } from '../sandbox/namespace.ts';
+
+export const VXLAN_OVERHEAD = 50;
 
 /** Stands in for a CNI: it writes what the real one writes, when the real one would. */
 export interface Cni {
@@ -45,8 +47,18 @@ export async function interfacesOf(host: Namespace): Promise<Interface[]> {
   });
 }
 
-export function isOnLink(underlay: Interface, address: string): boolean {
-  return contains(`${underlay.addresses[0]}/${underlay.prefixLength}`, address);
+/** Shell lines for a VXLAN peer's neighbour, FDB entry and route. An agent logs a failure and carries on. */
+export function vxlanPeerEntries(
+  verb: 'replace' | 'delete',
+  device: string,
+  peer: { subnet: string; mac: string; address: string },
+): string[] {
+  const gateway = nthAddress(peer.subnet, 0);
+  return [
+    `ip neighbour ${verb} ${gateway} lladdr ${peer.mac} dev ${device} nud permanent || true`,
+    `bridge fdb ${verb} ${peer.mac} dev ${device} dst ${peer.address} self permanent || true`,
+    `ip route ${verb} ${peer.subnet} via ${gateway} dev ${device} onlink || true`,
+  ];
 }
 
 /** A shell line that adds an iptables rule unless it is there. `rule` starts with its chain. */

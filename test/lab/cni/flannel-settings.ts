@@ -8,22 +8,23 @@ import type { Pod } from '../cluster/workload.ts';
 
 export const ANNOTATION = 'flannel.alpha.coreos.com/';
 
-export interface Backend {
+export interface BackendConfig {
   Type: string;
   VNI?: number;
   Port?: number;
+  ListenPort?: number;
   MTU?: number;
 }
 
 export interface FlannelSettings {
-  backend: Backend;
+  config: BackendConfig;
   /** A device's name, or one of its addresses. */
   iface?: string;
   publicIpOverwrite?: string;
   masquerade: boolean;
 }
 
-function initialBackend(cluster: Cluster): Backend {
+function initialBackend(cluster: Cluster): BackendConfig {
   return { Type: cluster.spec.cni?.replace('flannel-', '') ?? 'vxlan' };
 }
 
@@ -44,7 +45,7 @@ async function k3sSettings(cluster: Cluster, node: LabNode): Promise<FlannelSett
   const custom = own['flannel-conf'] && JSON.parse(await node.host.read(own['flannel-conf'])).Backend;
   const externalIp = own['node-external-ip'] ?? node.spec.externalIp;
   return {
-    backend: custom || { Type: server['flannel-backend'] ?? initialBackend(cluster).Type },
+    config: custom || { Type: server['flannel-backend']?.replace('-native', '') ?? initialBackend(cluster).Type },
     iface: own['flannel-iface'],
     publicIpOverwrite: server['flannel-external-ip'] ? externalIp : undefined,
     masquerade: true,
@@ -56,7 +57,7 @@ async function daemonSetSettings(cluster: Cluster, { container, node }: Pod): Pr
   const env = new Map(container.env?.map(({ name, value }) => [name, value ?? node.internalIp]));
   const iface = args.find((arg) => arg.startsWith('--iface='))?.slice('--iface='.length);
   return {
-    backend: JSON.parse(await currentConfig(cluster, flannelConfigMap(cluster), 'net-conf.json')).Backend,
+    config: JSON.parse(await currentConfig(cluster, flannelConfigMap(cluster), 'net-conf.json')).Backend,
     iface: iface?.replace(/\$\((\w+)\)/, (_, name) => env.get(name) ?? '') ?? env.get('FLANNELD_IFACE'),
     masquerade: args.includes('--ip-masq') || env.get('FLANNELD_IP_MASQ') === 'true',
   };

@@ -27,3 +27,8 @@ export function isPrivate(cidr: string): boolean {
 export function contains(cidr: string, address: string): boolean {
   return isIpv6(cidr) === isIpv6(address) && ipaddr.parse(address).match(ipaddr.parseCIDR(cidr));
 }
+
+/** Twelve hex digits, with colons. */
+export function toMac(hex: string): string {
+  return hex.replace(/..\B/g, '$&:');
+}

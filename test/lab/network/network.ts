@@ -2,7 +2,7 @@
 import type { Lab } from '../sandbox/lab.ts';
 import type { Namespace } from '../sandbox/namespace.ts';
 import { batch } from '../sandbox/shell.ts';
-import { isPrivate, nthAddress, nthSubnet, withPrefixOf } from './addresses.ts';
+import { isPrivate, nthAddress, nthSubnet, toMac, withPrefixOf } from './addresses.ts';
 import { INTERNET_ADDRESS, INTERNET_ADDRESS6, type Lan, type MachineSpec, type Nic } from './topology.ts';
 
 const FORWARDING = 'sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1';
@@ -162,7 +162,7 @@ export class Network {
     const lan = this.lan(nic.lan);
     const port = `port${this.portCount++}`;
     // Like hardware, a NIC keeps its MAC through a reboot.
-    const mac = `02:01:${Buffer.from(nic.address.split('.').map(Number)).toString('hex').replace(/..\B/g, '$&:')}`;
+    const mac = toMac(`0201${Buffer.from(nic.address.split('.').map(Number)).toString('hex')}`);
     await lan.router.cable(port, machine, device);
     await lan.router.ip(`link set ${port} mtu ${lan.mtu} master ${lan.bridge} up`);
     await machine.ip(

@@ -21,3 +21,13 @@ export async function waitFor<T>(
     await sleep(POLL_MS);
   }
 }
+
+/** Makes calls of `task` wait for each other. */
+export function oneAtATime<Input>(task: (input: Input) => Promise<unknown>): (input: Input) => Promise<unknown> {
+  let last: Promise<unknown> = Promise.resolve();
+  return (input) => {
+    const run = (): Promise<unknown> => task(input);
+    last = last.then(run, run);
+    return last;
+  };
+}
