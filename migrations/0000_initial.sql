@@ -1,0 +1,235 @@
+CREATE TABLE "diagnoses" (
+	"cluster_id" uuid NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"status" text NOT NULL,
+	"diagnosis" json NOT NULL,
+	CONSTRAINT "diagnoses_cluster_id_at_pk" PRIMARY KEY("cluster_id","at")
+);
+--> statement-breakpoint
+CREATE TABLE "evaluations" (
+	"cluster_id" uuid PRIMARY KEY NOT NULL,
+	"evaluated_revision" bigint DEFAULT 0 NOT NULL,
+	"due_at" timestamp (3) with time zone,
+	"fence" bigint DEFAULT 0 NOT NULL,
+	"leased_until" timestamp (3) with time zone,
+	"evaluated_at" timestamp (3) with time zone,
+	"status" text DEFAULT 'unknown' NOT NULL,
+	"headlines" json DEFAULT '[]'::json NOT NULL,
+	"node_count" integer DEFAULT 0 NOT NULL,
+	"diagnosis" json,
+	"diagnosis_hash" text,
+	"memory" json,
+	"roster" json,
+	"roster_hash" text
+);
+--> statement-breakpoint
+CREATE TABLE "revisions" (
+	"cluster_id" uuid PRIMARY KEY NOT NULL,
+	"revision" bigint DEFAULT 0 NOT NULL,
+	"waiting_since" timestamp (3) with time zone,
+	"kept_since" timestamp (3) with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "captures" (
+	"cluster_id" uuid NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"pending_revision" bigint,
+	CONSTRAINT "captures_cluster_id_at_pk" PRIMARY KEY("cluster_id","at")
+);
+--> statement-breakpoint
+CREATE TABLE "chunks" (
+	"cluster_id" uuid NOT NULL,
+	"hash" text NOT NULL,
+	"fact" text NOT NULL,
+	"json" text NOT NULL,
+	"used_at" timestamp (3) with time zone NOT NULL,
+	CONSTRAINT "chunks_cluster_id_hash_pk" PRIMARY KEY("cluster_id","hash")
+);
+--> statement-breakpoint
+CREATE TABLE "fact_history" (
+	"cluster_id" uuid NOT NULL,
+	"source" text NOT NULL,
+	"fact" text NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"ref" json,
+	CONSTRAINT "fact_history_cluster_id_source_fact_at_pk" PRIMARY KEY("cluster_id","source","fact","at")
+);
+--> statement-breakpoint
+CREATE TABLE "ingest_spans" (
+	"up_since" timestamp (3) with time zone PRIMARY KEY NOT NULL,
+	"up_until" timestamp (3) with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "last_seen" (
+	"cluster_id" uuid NOT NULL,
+	"source" text NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"process_id" text,
+	"digest" text NOT NULL,
+	"reporter_version" text,
+	"gauges" json,
+	"samples" json,
+	"remote_address" text,
+	"conntrack_mark" bigint,
+	"conntrack_high" boolean NOT NULL,
+	CONSTRAINT "last_seen_cluster_id_source_pk" PRIMARY KEY("cluster_id","source")
+);
+--> statement-breakpoint
+CREATE TABLE "rollups" (
+	"cluster_id" uuid NOT NULL,
+	"hour" timestamp (3) with time zone NOT NULL,
+	"node" text NOT NULL,
+	"process_id" text NOT NULL,
+	"packed" "bytea" NOT NULL,
+	CONSTRAINT "rollups_cluster_id_hour_node_process_id_pk" PRIMARY KEY("cluster_id","hour","node","process_id")
+);
+--> statement-breakpoint
+CREATE TABLE "source_history" (
+	"cluster_id" uuid NOT NULL,
+	"source" text NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"presence" text NOT NULL,
+	"process_id" text,
+	"sequence" bigint,
+	"whole" boolean NOT NULL,
+	"gauges" json,
+	"remote_address" text,
+	"arrived_at" timestamp (3) with time zone,
+	CONSTRAINT "source_history_cluster_id_source_at_pk" PRIMARY KEY("cluster_id","source","at")
+);
+--> statement-breakpoint
+CREATE TABLE "sources" (
+	"cluster_id" uuid NOT NULL,
+	"source" text NOT NULL,
+	"manifest" json NOT NULL,
+	"since" json NOT NULL,
+	"process_id" text,
+	"sequence" bigint NOT NULL,
+	"process_since" timestamp (3) with time zone NOT NULL,
+	"changed_at" timestamp (3) with time zone NOT NULL,
+	"revision" bigint NOT NULL,
+	CONSTRAINT "sources_cluster_id_source_pk" PRIMARY KEY("cluster_id","source")
+);
+--> statement-breakpoint
+CREATE TABLE "incident_events" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"position" bigint GENERATED ALWAYS AS IDENTITY (sequence name "incident_events_position_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"org_id" uuid NOT NULL,
+	"incident_id" uuid NOT NULL,
+	"type" text NOT NULL,
+	"cluster" json NOT NULL,
+	"finding" json NOT NULL,
+	"blame" json,
+	"opened_at" timestamp (3) with time zone NOT NULL,
+	"notify" boolean DEFAULT true NOT NULL,
+	"acknowledged" boolean DEFAULT false NOT NULL,
+	"cluster_deleted" boolean DEFAULT false NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"routed_at" timestamp (3) with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "incidents" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"org_id" uuid NOT NULL,
+	"cluster_id" uuid NOT NULL,
+	"rule" text NOT NULL,
+	"severity" text NOT NULL,
+	"finding" json NOT NULL,
+	"tracking" json NOT NULL,
+	"blame" json,
+	"opened_at" timestamp (3) with time zone NOT NULL,
+	"updated_at" timestamp (3) with time zone NOT NULL,
+	"resolved_at" timestamp (3) with time zone,
+	"acknowledged_at" timestamp (3) with time zone,
+	"acknowledged_by" json
+);
+--> statement-breakpoint
+CREATE TABLE "api_keys" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"org_id" uuid NOT NULL,
+	"name" text NOT NULL,
+	"role" text NOT NULL,
+	"cluster_labels" jsonb,
+	"hash" text NOT NULL,
+	"hint" text,
+	"from_settings" boolean DEFAULT false NOT NULL,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"expires_at" timestamp (3) with time zone,
+	"last_used_at" timestamp (3) with time zone,
+	"revoked_at" timestamp (3) with time zone,
+	CONSTRAINT "api_keys_hash_unique" UNIQUE("hash")
+);
+--> statement-breakpoint
+CREATE TABLE "audit_entries" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"org_id" uuid NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"actor" json NOT NULL,
+	"action" text NOT NULL,
+	"target" json NOT NULL,
+	"details" json NOT NULL,
+	"request_id" text
+);
+--> statement-breakpoint
+CREATE TABLE "cluster_tokens" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"cluster_id" uuid NOT NULL,
+	"hash" text NOT NULL,
+	"hint" text,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"expires_at" timestamp (3) with time zone,
+	"last_used_at" timestamp (3) with time zone,
+	CONSTRAINT "cluster_tokens_hash_unique" UNIQUE("hash")
+);
+--> statement-breakpoint
+CREATE TABLE "clusters" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"org_id" uuid NOT NULL,
+	"name" text NOT NULL,
+	"labels" jsonb NOT NULL,
+	"grace" json DEFAULT '{}'::json NOT NULL,
+	"uid" text,
+	"probe_key" text NOT NULL,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	CONSTRAINT "clusters_by_name" UNIQUE("org_id","name")
+);
+--> statement-breakpoint
+CREATE TABLE "orgs" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"name" text NOT NULL,
+	"is_first" boolean,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	CONSTRAINT "orgs_is_first_unique" UNIQUE("is_first")
+);
+--> statement-breakpoint
+ALTER TABLE "diagnoses" ADD CONSTRAINT "diagnoses_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "evaluations" ADD CONSTRAINT "evaluations_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "revisions" ADD CONSTRAINT "revisions_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "captures" ADD CONSTRAINT "captures_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "chunks" ADD CONSTRAINT "chunks_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "fact_history" ADD CONSTRAINT "fact_history_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "last_seen" ADD CONSTRAINT "last_seen_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "rollups" ADD CONSTRAINT "rollups_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "source_history" ADD CONSTRAINT "source_history_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "sources" ADD CONSTRAINT "sources_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "incident_events" ADD CONSTRAINT "incident_events_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "incidents" ADD CONSTRAINT "incidents_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "incidents" ADD CONSTRAINT "incidents_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "api_keys" ADD CONSTRAINT "api_keys_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "audit_entries" ADD CONSTRAINT "audit_entries_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "cluster_tokens" ADD CONSTRAINT "cluster_tokens_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "clusters" ADD CONSTRAINT "clusters_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+CREATE INDEX "fact_history_by_time" ON "fact_history" USING btree ("cluster_id","at");--> statement-breakpoint
+CREATE INDEX "source_history_by_change" ON "source_history" USING btree ("cluster_id","process_id","sequence");--> statement-breakpoint
+CREATE INDEX "source_history_by_time" ON "source_history" USING btree ("cluster_id","at");--> statement-breakpoint
+CREATE INDEX "source_history_late" ON "source_history" USING btree ("cluster_id","arrived_at") WHERE "source_history"."arrived_at" is not null;--> statement-breakpoint
+CREATE INDEX "sources_by_revision" ON "sources" USING btree ("cluster_id","revision");--> statement-breakpoint
+CREATE INDEX "incident_events_by_incident" ON "incident_events" USING btree ("incident_id","position");--> statement-breakpoint
+CREATE INDEX "incident_events_unrouted" ON "incident_events" USING btree ("org_id","position") WHERE "incident_events"."routed_at" is null;--> statement-breakpoint
+CREATE INDEX "incidents_by_org" ON "incidents" USING btree ("org_id","opened_at");--> statement-breakpoint
+CREATE INDEX "incidents_by_cluster" ON "incidents" USING btree ("cluster_id","opened_at");--> statement-breakpoint
+CREATE INDEX "incidents_open" ON "incidents" USING btree ("cluster_id") WHERE "incidents"."resolved_at" is null;--> statement-breakpoint
+CREATE INDEX "api_keys_by_org" ON "api_keys" USING btree ("org_id","created_at");--> statement-breakpoint
+CREATE INDEX "audit_entries_by_org" ON "audit_entries" USING btree ("org_id","at");--> statement-breakpoint
+CREATE INDEX "cluster_tokens_by_cluster" ON "cluster_tokens" USING btree ("cluster_id");

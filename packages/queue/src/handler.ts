@@ -1,0 +1,38 @@
+// Postgres is the only truth about what is due. Everything in this package merely gets a handler to look sooner, so a
+// wake-up may be lost or repeated without harm.
+
+export interface Waker {
+  /** Says that work has been committed. It never throws and never waits. */
+  wake(kind: string, key: string): void;
+}
+
+export interface DueWork {
+  key: string;
+  dueAt: number;
+}
+
+export interface Job extends Waker {
+  /** Aborts at shutdown, and at a drain's deadline. Stop soon, and leave the rest due. */
+  signal: AbortSignal;
+}
+
+export interface Handler {
+  /** Names the queue. Each kind has its own lane, so a slow job of one kind delays no other. */
+  kind: string;
+  /** How many keys one process works on at once. */
+  concurrency: number;
+  /** Up to `limit` keys whose work is due and not leased, longest due first. Each worker asks about once a second. */
+  due(limit: number): Promise<DueWork[]>;
+  /**
+   * Does whatever is due for the key, which may be nothing, and returns when it is next due. One process never runs a
+   * key twice at once, but two processes may: take a lease in Postgres. After a throw, the sweep tries again.
+   */
+  run(key: string, job: Job): Promise<number | undefined>;
+}
+
+/** How the queue tells its process what happens. */
+export interface Observer {
+  jobEnded(job: { kind: string; key: string; seconds: number; error?: unknown }): void;
+  /** Postgres or Redis did not answer. */
+  trouble(what: string, error: unknown): void;
+}

@@ -1,0 +1,95 @@
+import type { Handler, Job, Observer } from './handler.ts';
+
+/** Later due times are left to the sweep. */
+const TIMER_HORIZON_MS = 5000;
+
+/** A key that fails rests for this long, so that it cannot keep its lane busy. */
+const REST_AFTER_FAILURE_MS = 2000;
+
+/** Runs one kind of job in this process: first come, first served, and each key at most once at a time. */
+export class Lane {
+  readonly #handler: Handler;
+  readonly #job: Job;
+  readonly #observer: Observer;
+  readonly #waiting = new Map<string, (() => void)[]>();
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+  readonly #resting = new Set<string>();
+
+  constructor(handler: Handler, job: Job, observer: Observer) {
+    this.#handler = handler;
+    this.#job = job;
+    this.#observer = observer;
+    job.signal.addEventListener('abort', () => this.#dropWaiting());
+  }
+
+  get busy(): boolean {
+    return this.#running.size > 0;
+  }
+
+  /** Whether the key is already being dealt with here. */
+  holds(key: string): boolean {
+    return this.#waiting.has(key) || this.#running.has(key) || this.#resting.has(key);
+  }
+
+  /** Resolves once a run that began after this call has ended, or the lane has declined. It never rejects. */
+  run(key: string): Promise<void> {
+    if (this.#job.signal.aborted || this.#resting.has(key)) return Promise.resolve();
+    return new Promise((resolve) => {
+      const callers = this.#waiting.get(key);
+      if (callers) callers.push(resolve);
+      else this.#waiting.set(key, [resolve]);
+      this.#startWaiting();
+    });
+  }
+
+  async idle(): Promise<void> {
+    while (this.busy) await Promise.all(this.#running.values());
+  }
+
+  #startWaiting(): void {
+    for (const [key, callers] of this.#waiting) {
+      if (this.#running.size >= this.#handler.concurrency) return;
+      if (this.#running.has(key)) continue;
+      this.#waiting.delete(key);
+      const finished = this.#execute(key).then(() => {
+        this.#running.delete(key);
+        for (const resolve of callers) resolve();
+        this.#startWaiting();
+      });
+      this.#running.set(key, finished);
+    }
+  }
+
+  async #execute(key: string): Promise<void> {
+    // PGlite answers without yielding, so a run of jobs would otherwise keep requests waiting.
+    await new Promise(setImmediate);
+    const startedAt = performance.now();
+    let error: unknown;
+    try {
+      const delay = ((await this.#handler.run(key, this.#job)) ?? Infinity) - Date.now();
+      if (delay < TIMER_HORIZON_MS) this.#after(key, delay, () => this.run(key));
+    } catch (failure) {
+      error = failure;
+      this.#resting.add(key);
+      this.#after(key, REST_AFTER_FAILURE_MS, () => {});
+    }
+    this.#observer.jobEnded({ kind: this.#handler.kind, key, seconds: (performance.now() - startedAt) / 1000, error });
+  }
+
+  /** A key has one timer, which also ends its rest. */
+  #after(key: string, delay: number, action: () => void): void {
+    clearTimeout(this.#timers.get(key));
+    const fire = (): void => {
+      this.#timers.delete(key);
+      this.#resting.delete(key);
+      action();
+    };
+    this.#timers.set(key, setTimeout(fire, Math.max(delay, 0) + 1).unref());
+  }
+
+  #dropWaiting(): void {
+    for (const resolve of [...this.#waiting.values()].flat()) resolve();
+    this.#waiting.clear();
+  }
+}

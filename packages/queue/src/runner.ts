@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { DueWork, Handler, Observer, Waker } from './handler.ts';
+import { Lane } from './lane.ts';
+
+const SWEEP_INTERVAL_MS = 1000;
+const SWEEP_LIMIT = 500;
+
+/** Work that the carrier has left for this long is run here: Redis may be down, or hold a dead worker's job. */
+const OVERDUE_MS = 2000;
+
+const DRAIN_POLL_MS = 100;
+
+/** Takes wake-ups to whichever worker process is free. */
+export interface Carrier extends Waker {
+  readonly ready: boolean;
+  consume(kind: string, concurrency: number, run: (key: string) => Promise<void>): void;
+  /** Waits, briefly, until the wake-ups so far have been sent. For a process that is about to be frozen. */
+  flush(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface RunnerOptions {
+  handlers: Handler[];
+  observer: Observer;
+  /** Without one, every job runs in this process. */
+  carrier?: Carrier;
+}
+
+export interface Runner extends Waker {
+  /** When a sweep last got an answer for every kind. */
+  sweptAt(): number | undefined;
+  /** Starts nothing more, and waits for the jobs that are running. */
+  stop(): Promise<void>;
+}
+
+function createLanes(handlers: Handler[], observer: Observer, signal: AbortSignal, carrier?: Carrier) {
+  const wake = (kind: string, key: string): void => {
+    if (carrier?.ready) carrier.wake(kind, key);
+    else void lanes.find(({ handler }) => handler.kind === kind)?.lane.run(key);
+  };
+  const lanes = handlers.map((handler) => ({ handler, lane: new Lane(handler, { signal, wake }, observer) }));
+  return { lanes, wake };
+}
+
+async function findDue(handler: Handler, lane: Lane): Promise<DueWork[]> {
+  return (await handler.due(SWEEP_LIMIT)).filter(({ key }) => !lane.holds(key));
+}
+
+/** Runs for ever: on wake-ups, and on a sweep of the outbox that makes up for any that were lost. */
+export function startRunner({ handlers, observer, carrier }: RunnerOptions): Runner {
+  const stopping = new AbortController();
+  const { lanes, wake } = createLanes(handlers, observer, stopping.signal, carrier);
+  const sweptAt = new Map<string, number>();
+
+  async function sweep(handler: Handler, lane: Lane): Promise<void> {
+    while (!stopping.signal.aborted) {
+      try {
+        for (const { key, dueAt } of await findDue(handler, lane)) {
+          if (Date.now() - dueAt > OVERDUE_MS) void lane.run(key);
+          else wake(handler.kind, key);
+        }
+        sweptAt.set(handler.kind, Date.now());
+      } catch (error) {
+        observer.trouble('cannot look for due work', error);
+      }
+      await sleep(SWEEP_INTERVAL_MS, undefined, { signal: stopping.signal }).catch(() => {});
+    }
+  }
+
+  for (const { handler, lane } of lanes) carrier?.consume(handler.kind, handler.concurrency, (key) => lane.run(key));
+  const sweeps = lanes.map(({ handler, lane }) => sweep(handler, lane));
+  return {
+    wake,
+    sweptAt: () => (sweptAt.size === handlers.length ? Math.min(...sweptAt.values()) : undefined),
+    async stop() {
+      stopping.abort();
+      await Promise.all([...sweeps, ...lanes.map(({ lane }) => lane.idle())]);
+    },
+  };
+}
+
+export interface DrainOptions extends Omit<RunnerOptions, 'carrier'> {
+  /** When to start nothing more and abort the running jobs. Leave them a few seconds to end. */
+  deadline: number;
+}
+
+/** Runs what is due, and what that makes due, straight from the outbox. `finished` is false if time ran out. */
+export async function drain({ handlers, observer, deadline }: DrainOptions): Promise<{ finished: boolean }> {
+  const stopping = new AbortController();
+  const timer = setTimeout(() => stopping.abort(), deadline - Date.now());
+  const { lanes } = createLanes(handlers, observer, stopping.signal);
+  const busy = (): boolean => lanes.some(({ lane }) => lane.busy);
+  const allIdle = (): Promise<unknown> => Promise.all(lanes.map(({ lane }) => lane.idle()));
+  try {
+    while (Date.now() < deadline) {
+      // A job that ends during the search may make work that the search has already passed.
+      const wasBusy = busy();
+      for (const { handler, lane } of lanes) for (const { key } of await findDue(handler, lane)) void lane.run(key);
+      if (!wasBusy && !busy()) return { finished: true };
+      await Promise.race([allIdle(), sleep(DRAIN_POLL_MS)]);
+    }
+    return { finished: false };
+  } finally {
+    clearTimeout(timer);
+    stopping.abort();
+    await allIdle();
+  }
+}

@@ -1,0 +1,46 @@
+import { Counter, Histogram, Registry } from 'prom-client';
+
+const SECONDS = [0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 15, 60];
+
+/** This process's own metrics. No label holds anything of a customer's. */
+export interface Metrics {
+  registry: Registry;
+  requestSeconds: Histogram<'route' | 'status'>;
+  reports: Counter<'kind' | 'outcome'>;
+  jobSeconds: Histogram<'kind' | 'outcome'>;
+  deliveries: Counter<'type' | 'outcome'>;
+}
+
+export function createMetrics(): Metrics {
+  const registry = new Registry();
+  const registers = [registry];
+  return {
+    registry,
+    requestSeconds: new Histogram({
+      name: 'podpath_http_request_duration_seconds',
+      help: 'Time taken to answer a request.',
+      labelNames: ['route', 'status'],
+      buckets: SECONDS,
+      registers,
+    }),
+    reports: new Counter({
+      name: 'podpath_reports_total',
+      help: 'Reports accepted, by kind and by what they changed.',
+      labelNames: ['kind', 'outcome'],
+      registers,
+    }),
+    jobSeconds: new Histogram({
+      name: 'podpath_job_duration_seconds',
+      help: 'Time taken by a queue job.',
+      labelNames: ['kind', 'outcome'],
+      buckets: SECONDS,
+      registers,
+    }),
+    deliveries: new Counter({
+      name: 'podpath_delivery_attempts_total',
+      help: 'Attempts to deliver an alert, by channel type and outcome.',
+      labelNames: ['type', 'outcome'],
+      registers,
+    }),
+  };
+}

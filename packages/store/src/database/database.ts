@@ -1,0 +1,23 @@
+import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core';
+
+/** The pool, or a transaction. PGlite has one connection, so inside a transaction use only that transaction. */
+export type Database = PgDatabase<PgQueryResultHKT>;
+
+export interface Store {
+  db: Database;
+  /** Applies what is missing. Any number of processes may call it at once. */
+  migrate(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface StoreOptions {
+  databaseUrl?: string;
+  databaseConnections?: number;
+  dataDir: string;
+}
+
+/** Postgres, or without a URL, PGlite in the data folder. Only the driver in use is loaded. */
+export async function openStore({ databaseUrl, databaseConnections, dataDir }: StoreOptions): Promise<Store> {
+  if (databaseUrl) return (await import('./postgres.ts')).openPostgres(databaseUrl, databaseConnections);
+  return (await import('./embedded.ts')).openEmbedded(dataDir);
+}

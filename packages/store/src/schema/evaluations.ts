@@ -1,0 +1,57 @@
+// A cluster's work record is two rows, so that ingest never waits for a worker, not even one frozen in mid-commit:
+// ingest writes only `revisions`, and an evaluation commits only to `evaluations`.
+import type { Diagnosis, Severity, Status } from '@podpath/engine';
+import { bigint, integer, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
+import { instant } from './columns.ts';
+import { clusterReference } from './tenancy.ts';
+
+export const revisions = pgTable('revisions', {
+  clusterId: clusterReference().primaryKey(),
+  /** Raised under this row's lock by whatever calls for an evaluation, so revisions commit in order. */
+  revision: bigint('revision', { mode: 'number' }).notNull().default(0),
+  /** When the oldest revision that still awaits evaluation was raised. */
+  waitingSince: instant('waiting_since'),
+  /** Retention has removed what came before this. */
+  keptSince: instant('kept_since'),
+});
+
+/** A finding in brief, for lists and metrics. */
+export interface Headline {
+  rule: string;
+  severity: Severity;
+  summary: string;
+}
+
+export const evaluations = pgTable('evaluations', {
+  clusterId: clusterReference().primaryKey(),
+  evaluatedRevision: bigint('evaluated_revision', { mode: 'number' }).notNull().default(0),
+  /** When time alone calls for the next evaluation. */
+  dueAt: instant('due_at'),
+  /** Raised by each claim. Only the holder of the latest may commit. */
+  fence: bigint('fence', { mode: 'number' }).notNull().default(0),
+  leasedUntil: instant('leased_until'),
+  /** The moment that was judged: for a capture, its own time. */
+  evaluatedAt: instant('evaluated_at'),
+  status: text('status').$type<Status>().notNull().default('unknown'),
+  headlines: json('headlines').$type<Headline[]>().notNull().default([]),
+  nodeCount: integer('node_count').notNull().default(0),
+  diagnosis: json('diagnosis').$type<Diagnosis>(),
+  diagnosisHash: text('diagnosis_hash'),
+  /** The engine's own notes, from one evaluation to the next. */
+  memory: json('memory'),
+  /** What probe plans are made from. */
+  roster: json('roster'),
+  rosterHash: text('roster_hash'),
+});
+
+/** The timeline: a row whenever the diagnosis changes, and one for each capture. */
+export const diagnoses = pgTable(
+  'diagnoses',
+  {
+    clusterId: clusterReference(),
+    at: instant('at').notNull(),
+    status: text('status').$type<Status>().notNull(),
+    diagnosis: json('diagnosis').$type<Diagnosis>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.clusterId, table.at] })],
+);

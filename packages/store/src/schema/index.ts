@@ -1,0 +1,5 @@
+export * from './columns.ts';
+export * from './evaluations.ts';
+export * from './facts.ts';
+export * from './incidents.ts';
+export * from './tenancy.ts';

@@ -1,0 +1,106 @@
+import { boolean, index, json, jsonb, pgTable, text, unique, uuid } from 'drizzle-orm/pg-core';
+import { instant } from './columns.ts';
+
+export type Labels = Record<string, string>;
+
+export const ROLES = ['admin', 'responder', 'read-only'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Who made a change: an API key, or the operator, by key or with access to the database. */
+export interface Actor {
+  type: 'key' | 'operator' | 'system';
+  id?: string;
+  name?: string;
+}
+
+/** The grace periods that a cluster sets for itself. */
+export interface GraceOverrides {
+  confirmSeconds?: number;
+  joiningSeconds?: number;
+  silentSeconds?: number;
+}
+
+export const orgs = pgTable('orgs', {
+  id: uuid('id').primaryKey().defaultRandom(),
+  name: text('name').notNull(),
+  /** True for the organisation that the first start made, and null for every other. */
+  isFirst: boolean('is_first').unique(),
+  createdAt: instant('created_at').notNull(),
+});
+
+export const orgReference = () =>
+  uuid('org_id')
+    .notNull()
+    .references(() => orgs.id, { onDelete: 'cascade' });
+
+export const apiKeys = pgTable(
+  'api_keys',
+  {
+    id: uuid('id').primaryKey().defaultRandom(),
+    orgId: orgReference(),
+    name: text('name').notNull(),
+    role: text('role', { enum: ROLES }).notNull(),
+    /** The key sees only the clusters that have all of these labels. */
+    clusterLabels: jsonb('cluster_labels').$type<Labels>(),
+    hash: text('hash').notNull().unique(),
+    /** The first few characters, to tell keys apart. Null for a secret that podpath did not make. */
+    hint: text('hint'),
+    fromSettings: boolean('from_settings').notNull().default(false),
+    createdAt: instant('created_at').notNull(),
+    expiresAt: instant('expires_at'),
+    lastUsedAt: instant('last_used_at'),
+    revokedAt: instant('revoked_at'),
+  },
+  (table) => [index('api_keys_by_org').on(table.orgId, table.createdAt)],
+);
+
+export const clusters = pgTable(
+  'clusters',
+  {
+    id: uuid('id').primaryKey().defaultRandom(),
+    orgId: orgReference(),
+    name: text('name').notNull(),
+    labels: jsonb('labels').$type<Labels>().notNull(),
+    grace: json('grace').$type<GraceOverrides>().notNull().default({}),
+    /** The UID of its `kube-system` namespace, from the first report that had one. */
+    uid: text('uid'),
+    probeKey: text('probe_key').notNull(),
+    createdAt: instant('created_at').notNull(),
+  },
+  (table) => [unique('clusters_by_name').on(table.orgId, table.name)],
+);
+
+export const clusterReference = () =>
+  uuid('cluster_id')
+    .notNull()
+    .references(() => clusters.id, { onDelete: 'cascade' });
+
+export const clusterTokens = pgTable(
+  'cluster_tokens',
+  {
+    id: uuid('id').primaryKey().defaultRandom(),
+    clusterId: clusterReference(),
+    hash: text('hash').notNull().unique(),
+    hint: text('hint'),
+    createdAt: instant('created_at').notNull(),
+    expiresAt: instant('expires_at'),
+    lastUsedAt: instant('last_used_at'),
+  },
+  (table) => [index('cluster_tokens_by_cluster').on(table.clusterId)],
+);
+
+export const auditEntries = pgTable(
+  'audit_entries',
+  {
+    id: uuid('id').primaryKey().defaultRandom(),
+    orgId: orgReference(),
+    at: instant('at').notNull(),
+    actor: json('actor').$type<Actor>().notNull(),
+    /** Such as `cluster.created`. */
+    action: text('action').notNull(),
+    target: json('target').$type<{ id: string; name?: string }>().notNull(),
+    details: json('details').$type<Record<string, unknown>>().notNull(),
+    requestId: text('request_id'),
+  },
+  (table) => [index('audit_entries_by_org').on(table.orgId, table.at)],
+);

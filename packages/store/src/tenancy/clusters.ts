@@ -1,0 +1,152 @@
+// Functions that take a `Cluster` trust it: one is only ever had from a query that was scoped to its organisation.
+import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { and, eq, isNull, type SQL } from 'drizzle-orm';
+import { audit, inTransaction, type OrgContext, visibleClusters } from '../context.ts';
+import { isUniqueViolation } from '../database/errors.ts';
+import { isUuid } from '../database/sql.ts';
+import { raiseRevision } from '../evaluation/revisions.ts';
+import { recordEvents } from '../incidents/events.ts';
+import { found, Refusal } from '../refusal.ts';
+import { clusters, evaluations, type GraceOverrides, incidents, type Labels, revisions } from '../schema/index.ts';
+import { listTokens, rotateToken } from './tokens.ts';
+
+export type Cluster = typeof clusters.$inferSelect;
+
+export interface ClusterSpec {
+  name: string;
+  labels: Labels;
+  grace?: GraceOverrides;
+  tokenHash?: string;
+}
+
+export interface Registration {
+  cluster: Cluster;
+  created: boolean;
+  /** Only when podpath has just made it. */
+  token?: string;
+}
+
+export type ClusterPatch = Partial<Pick<Cluster, 'name' | 'labels' | 'grace' | 'uid'>>;
+
+function nameTaken(name: string | undefined): Refusal {
+  return new Refusal('name-taken', `There is already a cluster called ${name}.`);
+}
+
+/** A key that is limited by label must not make a cluster that it could not see, nor move one out of its sight. */
+function checkWithinReach({ clusterLabels = {} }: OrgContext, labels: Labels): void {
+  const lacking = Object.entries(clusterLabels).find(([key, value]) => labels[key] !== value);
+  if (lacking) throw new Refusal('forbidden', `This key is limited to clusters labelled ${lacking.join('=')}.`);
+}
+
+export function isCluster(idOrName: string): SQL {
+  return eq(isUuid(idOrName) ? clusters.id : clusters.name, idOrName);
+}
+
+export async function getCluster(ctx: OrgContext, idOrName: string): Promise<Cluster> {
+  const rows = await ctx.db
+    .select()
+    .from(clusters)
+    .where(and(visibleClusters(ctx), isCluster(idOrName)));
+  return found(rows, `cluster ${idOrName}`);
+}
+
+async function insertCluster(tx: OrgContext, spec: ClusterSpec): Promise<Registration | undefined> {
+  const { name, labels, grace, tokenHash } = spec;
+  checkWithinReach(tx, labels);
+  const probeKey = randomBytes(32).toString('base64url');
+  const [cluster] = await tx.db
+    .insert(clusters)
+    .values({ orgId: tx.orgId, name, labels, grace, probeKey, createdAt: tx.now() })
+    .onConflictDoNothing()
+    .returning();
+  if (!cluster) return undefined;
+  await tx.db.insert(revisions).values({ clusterId: cluster.id });
+  await tx.db.insert(evaluations).values({ clusterId: cluster.id });
+  await audit(tx, 'cluster.created', cluster, { labels });
+  const { secret } = await rotateToken(tx, cluster, { tokenHash });
+  return { cluster, created: true, token: secret };
+}
+
+export function createCluster(ctx: OrgContext, spec: ClusterSpec): Promise<Registration> {
+  return inTransaction(ctx, async (tx) => {
+    const registration = await insertCluster(tx, spec);
+    if (!registration) throw nameTaken(spec.name);
+    return registration;
+  });
+}
+
+/** Creates the cluster, or brings it in line with `spec`. Applying the same spec again changes nothing. */
+export function putCluster(ctx: OrgContext, spec: ClusterSpec): Promise<Registration> {
+  return inTransaction(ctx, async (tx) => {
+    const registration = await insertCluster(tx, spec);
+    if (registration) return registration;
+    const { name, labels, grace, tokenHash } = spec;
+    const cluster = await updateCluster(tx, await getCluster(tx, name), { labels, grace });
+    if (tokenHash) {
+      const current = (await listTokens(tx, cluster)).find((token) => token.expiresAt === null);
+      if (current?.hash !== tokenHash) await rotateToken(tx, cluster, { tokenHash });
+    }
+    return { cluster, created: false };
+  });
+}
+
+export async function updateCluster(ctx: OrgContext, cluster: Cluster, patch: ClusterPatch): Promise<Cluster> {
+  const differences = Object.entries(patch).filter(
+    ([field, value]) => value !== undefined && !isDeepStrictEqual(value, cluster[field as keyof ClusterPatch]),
+  );
+  if (differences.length === 0) return cluster;
+  const changes: ClusterPatch = Object.fromEntries(differences);
+  if (changes.labels) checkWithinReach(ctx, changes.labels);
+  try {
+    return await inTransaction(ctx, async (tx) => {
+      const rows = await tx.db.update(clusters).set(changes).where(eq(clusters.id, cluster.id)).returning();
+      const updated = found(rows, `cluster ${cluster.name}`);
+      await audit(tx, 'cluster.updated', updated, changes);
+      if (changes.grace) await raiseRevision(tx, cluster.id);
+      return updated;
+    });
+  } catch (error) {
+    throw isUniqueViolation(error) ? nameTaken(patch.name) : error;
+  }
+}
+
+/** Removes the cluster's data. The events that resolve its open incidents stay, for `notify`. */
+export function deleteCluster(ctx: OrgContext, cluster: Cluster): Promise<void> {
+  return inTransaction(ctx, async (tx) => {
+    // An evaluation that is committing holds this row, so no incident can open unseen.
+    const work = await tx.db
+      .delete(evaluations)
+      .where(eq(evaluations.clusterId, cluster.id))
+      .returning({ fence: evaluations.fence });
+    found(work, `cluster ${cluster.name}`);
+    const open = await tx.db
+      .delete(incidents)
+      .where(and(eq(incidents.clusterId, cluster.id), isNull(incidents.resolvedAt)))
+      .returning();
+    await recordEvents(
+      tx,
+      cluster,
+      tx.now(),
+      open.map((incident) => ({ type: 'incident.resolved', incident, clusterDeleted: true })),
+    );
+    await tx.db.delete(clusters).where(eq(clusters.id, cluster.id));
+    await audit(tx, 'cluster.deleted', cluster);
+  });
+}
+
+/** Binds an unbound cluster to the UID in its first report, and refuses reports from any other cluster. */
+export async function checkBinding(ctx: OrgContext, cluster: Cluster, uid: string | undefined): Promise<void> {
+  if (uid === undefined || uid === cluster.uid) return;
+  const bound = await inTransaction(ctx, async (tx) => {
+    const unbound = and(eq(clusters.id, cluster.id), isNull(clusters.uid));
+    const [first] = await tx.db.update(clusters).set({ uid }).where(unbound).returning();
+    if (first) await audit(tx, 'cluster.bound', cluster, { uid });
+    return first ?? getCluster(tx, cluster.id);
+  });
+  if (bound.uid === uid) return;
+  throw new Refusal(
+    'cluster-mismatch',
+    `This token belongs to ${cluster.name}, which is bound to another Kubernetes cluster. Register this one for a token of its own. If ${cluster.name} was rebuilt, an admin can rebind it: PATCH /v1/clusters/${cluster.name} with {"uid": null}.`,
+  );
+}

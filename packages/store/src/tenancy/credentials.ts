@@ -1,0 +1,46 @@
+// The one place that looks across organisations: it finds which one a secret belongs to.
+import { and, eq, isNull } from 'drizzle-orm';
+import type { Database } from '../database/database.ts';
+import { apiKeys, clusters, clusterTokens } from '../schema/index.ts';
+import type { Cluster } from './clusters.ts';
+import type { ApiKey } from './keys.ts';
+
+/** Last use is kept to the minute, so that a busy credential costs no more writes than an idle one. */
+const LAST_USE_PRECISION_MS = 60_000;
+
+export type Credential = { orgId: string; id: string; expiresAt: number | null } & (
+  | { type: 'key'; key: ApiKey }
+  | { type: 'token'; cluster: Cluster }
+);
+
+async function noteUse(
+  db: Database,
+  table: typeof apiKeys | typeof clusterTokens,
+  { id, lastUsedAt, expiresAt }: Pick<ApiKey, 'id' | 'lastUsedAt' | 'expiresAt'>,
+  now: number,
+): Promise<void> {
+  const expired = expiresAt !== null && expiresAt <= now;
+  if (expired || now - (lastUsedAt ?? 0) < LAST_USE_PRECISION_MS) return;
+  await db.update(table).set({ lastUsedAt: now }).where(eq(table.id, id));
+}
+
+/** The key or token with this hash, even if it has expired. Keys come first: a token's hash is the caller's choice. */
+export async function findCredential(db: Database, hash: string, now: number): Promise<Credential | undefined> {
+  const [key] = await db
+    .select()
+    .from(apiKeys)
+    .where(and(eq(apiKeys.hash, hash), isNull(apiKeys.revokedAt)));
+  if (key) {
+    await noteUse(db, apiKeys, key, now);
+    return { type: 'key', key, id: key.id, orgId: key.orgId, expiresAt: key.expiresAt };
+  }
+  const [row] = await db
+    .select({ token: clusterTokens, cluster: clusters })
+    .from(clusterTokens)
+    .innerJoin(clusters, eq(clusters.id, clusterTokens.clusterId))
+    .where(eq(clusterTokens.hash, hash));
+  if (!row) return undefined;
+  const { token, cluster } = row;
+  await noteUse(db, clusterTokens, token, now);
+  return { type: 'token', cluster, id: token.id, orgId: cluster.orgId, expiresAt: token.expiresAt };
+}

@@ -1,0 +1,12 @@
+import { createHash, randomBytes } from 'node:crypto';
+
+/** Keys and tokens are long and random, so a plain SHA-256 is enough to store them by. */
+export function hashSecret(secret: string): string {
+  return createHash('sha256').update(secret).digest('hex');
+}
+
+/** The prefix lets people and secret scanners tell an API key from a cluster token. */
+export function makeSecret(prefix: 'ppk' | 'ppt'): { secret: string; hash: string; hint: string } {
+  const secret = `${prefix}_${randomBytes(24).toString('hex')}`;
+  return { secret, hash: hashSecret(secret), hint: secret.slice(0, 10) };
+}

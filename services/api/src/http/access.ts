@@ -1,0 +1,94 @@
+import { type Credential, findCredential, hashSecret, type OrgContext, type Role } from '@podpath/store';
+import type { Services } from '../services.ts';
+import { Problem } from './problem.ts';
+import { RateLimiter } from './rate-limiter.ts';
+import { RecentLookups } from './recent.ts';
+
+/** Who may call a route, in the words that a refusal and the OpenAPI document use. */
+export const PERMISSIONS = {
+  public: 'no key',
+  read: 'an API key',
+  respond: 'a responder or admin key',
+  manage: 'an admin key',
+  administer: 'an admin key that is not limited to some clusters',
+  report: "a cluster's token",
+  operator: 'the operator key (PODPATH_OPERATOR_KEY)',
+} as const;
+
+export type Permission = keyof typeof PERMISSIONS;
+
+const GRANTS: Record<Role, Permission[]> = {
+  'read-only': ['read'],
+  responder: ['read', 'respond'],
+  admin: ['read', 'respond', 'manage', 'administer'],
+};
+
+function permits(credential: Credential, permission: Permission): boolean {
+  if (credential.type === 'token') return permission === 'report';
+  if (permission === 'administer' && credential.key.clusterLabels) return false;
+  return GRANTS[credential.key.role].includes(permission);
+}
+
+function forbidden(permission: Permission): Problem {
+  return new Problem('forbidden', `This needs ${PERMISSIONS[permission]}.`);
+}
+
+export function contextOf({ db, now }: Services, credential: Credential, requestId: string): OrgContext {
+  const { orgId } = credential;
+  if (credential.type === 'token') return { db, now, orgId, requestId, actor: { type: 'system' } };
+  const { id, name, clusterLabels } = credential.key;
+  return { db, now, orgId, requestId, actor: { type: 'key', id, name }, clusterLabels: clusterLabels ?? undefined };
+}
+
+/** Decides who is calling, whether they may, and whether they are within their rate. */
+export class Access {
+  readonly #services: Services;
+  readonly #credentials: RecentLookups<Credential | undefined>;
+  readonly #rates: RateLimiter;
+  readonly #operatorHash: string | undefined;
+
+  constructor(services: Services) {
+    const { now, settings } = services;
+    this.#services = services;
+    this.#credentials = new RecentLookups(20_000, now);
+    this.#rates = new RateLimiter(now);
+    this.#operatorHash = settings.operatorKey && hashSecret(settings.operatorKey);
+  }
+
+  /** Returns nothing for the public and for the operator, who belong to no organisation. */
+  async admit(permission: Permission, authorization: string | undefined): Promise<Credential | undefined> {
+    if (permission === 'public') return undefined;
+    const secret = /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1];
+    if (!secret) throw new Problem('unauthorized', `Send ${PERMISSIONS[permission]} as "Authorization: Bearer …".`);
+    const hash = hashSecret(secret);
+    if (hash === this.#operatorHash) {
+      if (permission !== 'operator') throw forbidden(permission);
+      return undefined;
+    }
+    const credential = await this.#identify(hash);
+    if (!permits(credential, permission)) throw forbidden(permission);
+    const { tokenRate, keyRate, orgRate } = this.#services.settings;
+    this.#rates.take(credential.id, credential.type === 'token' ? tokenRate : keyRate, credential.type);
+    this.#rates.take(credential.orgId, orgRate, 'organisation');
+    return credential;
+  }
+
+  /** Makes a change take effect in this process at once. Other processes follow within seconds. */
+  forgetAll(): void {
+    this.#credentials.clear();
+  }
+
+  async #identify(hash: string): Promise<Credential> {
+    const { db, now } = this.#services;
+    const credential = await this.#credentials.get(hash, () => findCredential(db, hash, now()));
+    if (!credential) {
+      this.#credentials.forget(hash);
+      throw new Problem('unauthorized', 'This key or token is unknown. It may have been revoked, or mistyped.');
+    }
+    if (credential.expiresAt !== null && credential.expiresAt <= now()) {
+      const expiry = new Date(credential.expiresAt).toISOString();
+      throw new Problem('unauthorized', `This ${credential.type} expired at ${expiry}.`);
+    }
+    return credential;
+  }
+}

@@ -1,0 +1,21 @@
+const MIB = 1024 * 1024;
+
+/** What one request body may hold. Parsed JSON can take 30 times its size in memory, hence the count of values. */
+export interface BodyLimits {
+  sentBytes: number;
+  inflatedBytes: number;
+  values: number;
+}
+
+export const BODY_LIMITS: BodyLimits = { sentBytes: MIB / 4, inflatedBytes: MIB / 4, values: 50_000 };
+export const REPORT_LIMITS: BodyLimits = { sentBytes: 8 * MIB, inflatedBytes: 16 * MIB, values: 1_000_000 };
+
+export const MAX_NESTING = 32;
+export const DEFAULT_PAGE_SIZE = 100;
+export const MAX_PAGE_SIZE = 1000;
+
+/** A credential may use this many seconds' worth of its rate at once. */
+export const BURST_SECONDS = 5;
+
+/** How long a process trusts what it looked up, and so how long a revoked credential may go on working. */
+export const LOOKUP_TTL_MS = 3000;

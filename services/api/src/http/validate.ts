@@ -1,0 +1,21 @@
+import type { z } from 'zod';
+import { Problem, type ProblemCode } from './problem.ts';
+
+const MAX_FAULTS_SHOWN = 10;
+const MAX_FAULT_LENGTH = 300;
+
+/** The one-line `detail` names the first fault, and `errors` lists the first few. */
+export function validate<Value>(
+  schema: z.ZodType<Value>,
+  input: unknown,
+  where: 'path' | 'query' | 'body',
+  code: ProblemCode = 'invalid-request',
+): Value {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const errors = result.error.issues.slice(0, MAX_FAULTS_SHOWN).map((issue) => ({
+    field: [where, ...issue.path].join('.').slice(0, MAX_FAULT_LENGTH),
+    message: ((issue.code === 'invalid_key' && issue.issues[0]?.message) || issue.message).slice(0, MAX_FAULT_LENGTH),
+  }));
+  throw new Problem(code, `${errors[0]?.field}: ${errors[0]?.message}`, { errors });
+}

@@ -1,0 +1,9 @@
+import type { Waker } from '@podpath/queue';
+import type { Runtime } from '@podpath/runtime';
+import type { Database } from '@podpath/store';
+
+/** All that the API needs from its entry point. */
+export interface Services extends Runtime {
+  db: Database;
+  waker: Waker;
+}
