@@ -28,3 +28,10 @@ export function listOf(items: readonly string[], most = 3): string {
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** The value that occurs most often; of several, the first in sort order. */
+export function commonest<Item extends string | number>(items: Iterable<Item | undefined>): Item | undefined {
+  const groups = [...groupBy(items, (item) => item)].filter(([item]) => item !== undefined);
+  groups.sort(([a, ofA], [b, ofB]) => ofB.length - ofA.length || compareText(String(a), String(b)));
+  return groups[0]?.[0];
+}

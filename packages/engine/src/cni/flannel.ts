@@ -1,0 +1,157 @@
+import type { IpFamily, KubeNode } from '@podpath/snapshot/wire';
+import { addressIn, type ClusterView, commonest, memoize, type NodeView } from '../view/index.ts';
+import { sampledNodes } from './detect.ts';
+import { inferEndpoint } from './endpoint.ts';
+import { deviceNames, ownRoutes, podCidrsOf, sampleRoutes } from './node-tables.ts';
+import { asAddress, asCount, asRanges, asText, configMap, field, parseJson, serverFlag } from './settings.ts';
+import type { Attachment, Design, Distribution, Mode, Tunnel } from './types.ts';
+
+export const FLANNEL_PREFIX = 'flannel.alpha.coreos.com/';
+export const FLANNEL_CONFIG_MAPS = ['kube-flannel-cfg', 'canal-config', 'rke2-canal-config'];
+
+const MODES = new Map<string | undefined, Mode>([
+  ['vxlan', 'vxlan'],
+  ['host-gw', 'direct'],
+  ['wireguard', 'wireguard'],
+  ['wireguard-native', 'wireguard'],
+  ['ipip', 'ipip'],
+  ['extension', 'external'],
+]);
+const VXLAN_DEVICES = { 4: /^flannel\.(\d+)$/, 6: /^flannel-v6\.(\d+)$/ };
+
+type Published = Pick<Tunnel, 'mac' | 'publicKey' | 'vni' | 'port'>;
+
+function readBackendData(text: string | undefined): Published {
+  const data = parseJson(text);
+  return {
+    mac: asText(field(data, 'VtepMAC'))?.toLowerCase().replaceAll('-', ':'),
+    publicKey: asText(field(data, 'PublicKey')),
+    vni: asCount(field(data, 'VNI')),
+    port: asCount(field(data, 'Port')),
+  };
+}
+
+const publishedBy = memoize(({ annotations }: KubeNode) => ({
+  4: readBackendData(annotations?.[`${FLANNEL_PREFIX}backend-data`]),
+  6: readBackendData(annotations?.[`${FLANNEL_PREFIX}backend-v6-data`]),
+}));
+const firstAddress = memoize(({ podCidrs }: KubeNode) => new Map(podCidrs.map((range) => [range, addressIn(range)])));
+
+function modeOfDevice(device = ''): Mode | undefined {
+  if (VXLAN_DEVICES[4].test(device) || VXLAN_DEVICES[6].test(device)) return 'vxlan';
+  if (device.startsWith('flannel-wg')) return 'wireguard';
+  return device === 'flannel.ipip' ? 'ipip' : undefined;
+}
+
+/** The backend that it published, else the one that its tables show. */
+function modeOf(node: NodeView): Mode | undefined {
+  const type = node.annotation(`${FLANNEL_PREFIX}backend-type`);
+  if (type !== undefined) return MODES.get(type) ?? 'unknown';
+  const byDevice = deviceNames(node).map(modeOfDevice);
+  return byDevice.find((mode) => mode !== undefined);
+}
+
+function podRangesOf(node: NodeView, family: IpFamily): string[] {
+  const allocated = podCidrsOf(node, family);
+  if (allocated.length > 0) return allocated;
+  const bridged = ownRoutes(node, family).find(
+    (route) => route.device === 'cni0' && !route.destination.startsWith('fe80'),
+  );
+  return asRanges(node.subnetEnv(family === 4 ? 'FLANNEL_SUBNET' : 'FLANNEL_IPV6_SUBNET') ?? bridged?.destination);
+}
+
+function vxlanOf(node: NodeView, family: IpFamily, published: Published, backend: unknown): Tunnel {
+  const prefix = family === 4 ? 'flannel.' : 'flannel-v6.';
+  const expectedVni = published.vni ?? asCount(field(backend, 'VNI'));
+  const expected = `${prefix}${expectedVni ?? 1}`;
+  const device = node.link(expected) ? expected : deviceNames(node).find((name) => VXLAN_DEVICES[family].test(name));
+  const actual = node.link(device ?? expected)?.tunnel;
+  const configuredPort = backend === undefined ? undefined : (asCount(field(backend, 'Port')) ?? 8472);
+  const port = node.os === 'windows' ? 4789 : (actual?.port ?? configuredPort);
+  return {
+    kind: 'vxlan',
+    device: device ?? expected,
+    overhead: 50,
+    mac: published.mac,
+    vni: actual?.vni ?? asCount(device?.slice(prefix.length)) ?? expectedVni,
+    port: port ?? 8472,
+    portAssumed: port === undefined,
+  };
+}
+
+function wireguardOf(node: NodeView, family: IpFamily, published: Published, backend: unknown): Tunnel {
+  const shared = family === 4 || (field(backend, 'Mode') ?? 'separate') !== 'separate';
+  const device = shared ? 'flannel-wg' : 'flannel-wg-v6';
+  const listening = node.entries('wireguardDevices')?.find((entry) => entry.device === device)?.port;
+  const configured = published.port ?? asCount(field(backend, shared ? 'ListenPort' : 'ListenPortV6'));
+  // A device that could not bind its port shows none, or a random one.
+  const port = configured ?? (node.link(device)?.up === false ? undefined : asCount(listening));
+  return {
+    kind: 'wireguard',
+    device,
+    overhead: 80,
+    publicKey: published.publicKey,
+    port: port ?? (shared ? 51820 : 51821),
+    portAssumed: port === undefined,
+  };
+}
+
+function tunnelOf(node: NodeView, family: IpFamily, mode: Mode, backend: unknown): Tunnel | undefined {
+  const published = node.kube ? publishedBy(node.kube)[family] : {};
+  if (mode === 'vxlan') return vxlanOf(node, family, published, backend);
+  if (mode === 'wireguard') return wireguardOf(node, family, published, backend);
+  return mode === 'ipip' && family === 4 ? { kind: 'ipip', device: 'flannel.ipip', overhead: 20 } : undefined;
+}
+
+/** Whether some node routes a peer's range straight to that peer. */
+function routesDirectly(nodes: readonly NodeView[]): boolean {
+  const [ranges = []] = nodes.map((node) => podRangesOf(node, 4)).filter((own) => own.length > 0);
+  const isDirect = (node: NodeView, range: string): boolean =>
+    node
+      .routesTo(range)
+      ?.some((route) => route.destination === range && route.gateway && !modeOfDevice(route.device)) === true;
+  return ranges.some((range) => nodes.some((node) => isDirect(node, range)));
+}
+
+function defaultMode(view: ClusterView, backend: unknown, distribution: Distribution): Mode {
+  const nodes = sampledNodes(view);
+  const configured = MODES.get(asText(field(backend, 'Type')) ?? serverFlag(view, '--flannel-backend'));
+  const seen = commonest(nodes.map(modeOf)) ?? configured;
+  if (seen) return seen;
+  if (routesDirectly(nodes)) return 'direct';
+  const tablesAtHand = nodes.some((node) => node.has('links') || sampleRoutes(node, 4).length > 0);
+  return distribution.name === 'k3s' && !tablesAtHand ? 'vxlan' : 'unknown';
+}
+
+export function flannelDesign(view: ClusterView, distribution: Distribution): Design {
+  const texts = FLANNEL_CONFIG_MAPS.map((name) => configMap(view, name)?.data['net-conf.json']);
+  const config = parseJson(texts.find((text) => text !== undefined));
+  const backend = field(config, 'Backend');
+  const usualMode = defaultMode(view, backend, distribution);
+  const nodes = sampledNodes(view);
+  const configured = asRanges(field(config, 'Network'), field(config, 'IPv6Network'));
+  const fromNodes = ['FLANNEL_NETWORK', 'FLANNEL_IPV6_NETWORK'].map((key) =>
+    commonest(nodes.map((node) => node.subnetEnv(key))),
+  );
+
+  function attach(node: NodeView, family: IpFamily): Attachment {
+    const mode = modeOf(node) ?? usualMode;
+    const podRanges = podRangesOf(node, family);
+    const tunnel = tunnelOf(node, family, mode, backend);
+    const [range] = podRanges;
+    if (tunnel && range) tunnel.address = (node.kube && firstAddress(node.kube).get(range)) ?? addressIn(range);
+    const key = `${FLANNEL_PREFIX}${family === 4 ? 'public-ip' : 'public-ipv6'}`;
+    const published = asAddress(node.annotation(key));
+    const endpoint = published ?? inferEndpoint(view, node, family, tunnel);
+    const overwritten = published !== undefined && node.annotation(`${key}-overwrite`) === published;
+    return { node, family, mode, podRanges, endpoint, published: published !== undefined, overwritten, tunnel };
+  }
+
+  return {
+    directOnSameSubnet: backend === undefined ? routesDirectly(nodes) : field(backend, 'DirectRouting') === true,
+    bgp: false,
+    routesPerPeer: true,
+    podRanges: configured.length > 0 ? configured : asRanges(fromNodes),
+    attach,
+  };
+}
