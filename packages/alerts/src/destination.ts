@@ -2,7 +2,6 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { urlRefusal } from './http/addresses.ts';
-import type { Keyring } from './keyring.ts';
 
 export const CHANNEL_TYPES = ['webhook', 'slack', 'pagerduty', 'alertmanager'] as const;
 export type ChannelType = (typeof CHANNEL_TYPES)[number];
@@ -12,7 +11,7 @@ export interface WebhookDestination {
   url: string;
   secret: string;
   /** The secret from before a rotation, which signs too until the given time. */
-  previous?: { secret: string; until: string };
+  previous?: { secret: string; until: number };
 }
 
 export type Destination =
@@ -112,10 +111,16 @@ export function describeDestination(destination: Destination): string {
   return destination.url ? new URL(destination.url).host : 'PagerDuty';
 }
 
-export function sealDestination(keyring: Keyring, orgId: string, destination: Destination): string {
-  return keyring.seal(JSON.stringify(destination), orgId);
+/** Encrypts and decrypts. What is sealed for one owner opens for no other. */
+interface Sealer {
+  seal(secret: string, owner: string): string;
+  open(sealed: string, owner: string): string;
 }
 
-export function openDestination(keyring: Keyring, channel: { orgId: string; sealed: string }): Destination {
-  return JSON.parse(keyring.open(channel.sealed, channel.orgId));
+export function sealDestination(sealer: Sealer, orgId: string, destination: Destination): string {
+  return sealer.seal(JSON.stringify(destination), orgId);
+}
+
+export function openDestination(sealer: Sealer, channel: { orgId: string; sealed: string }): Destination {
+  return JSON.parse(sealer.open(channel.sealed, channel.orgId));
 }

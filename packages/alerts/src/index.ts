@@ -1,5 +1,4 @@
 export * from './destination.ts';
-export * from './keyring.ts';
 export * from './message.ts';
 export * from './policy/conversation.ts';
 export * from './policy/matching.ts';

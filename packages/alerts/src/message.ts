@@ -7,11 +7,11 @@ export interface Alert extends Blame {
   /** While a fault flaps, its later incidents go on in the same conversation; this is the newest. */
   latestIncidentId: string;
   finding: Finding;
-  openedAt: string;
+  openedAt: number;
   acknowledged: boolean;
   /** How often the fault has come back soon after it cleared. */
   reopenings: number;
-  resolution?: { at: string; reason: 'recovered' | 'cluster-deleted' };
+  resolution?: { at: number; reason: 'recovered' | 'cluster-deleted' };
 }
 
 /** `refresh` repeats the present state to a receiver that needs it, and wakes nobody. */
@@ -25,7 +25,7 @@ export interface Message {
   /** The same on every attempt. */
   id: string;
   kind: MessageKind;
-  createdAt: Date;
+  createdAt: number;
   alert: Alert;
   memory?: SenderMemory | null;
 }
@@ -35,7 +35,7 @@ export function incidentUrl({ kind, alert }: Message, publicUrl: string): string
 }
 
 /** What a test message carries, shaped like a real alert so that a receiver's parsing is tested too. */
-export function testAlert(id: string, now: Date): Alert {
+export function testAlert(id: string, now: number): Alert {
   return {
     cluster: { id: 'test', name: 'podpath-test', labels: {} },
     incidentId: id,
@@ -53,7 +53,7 @@ export function testAlert(id: string, now: Date): Alert {
     },
     upgrade: null,
     changes: [],
-    openedAt: now.toISOString(),
+    openedAt: now,
     acknowledged: false,
     reopenings: 0,
   };

@@ -131,7 +131,7 @@ describe('a webhook', () => {
   it('is signed with the old secret too, until the overlap ends', async () => {
     const secret = newWebhookSecret();
     for (const offset of [60_000, -1]) {
-      const previous = { secret, until: new Date(Date.now() + offset).toISOString() };
+      const previous = { secret, until: Date.now() + offset };
       await sendTo('webhook', message(), { destination: { previous } });
     }
     const [during, later] = receiver.requests;
@@ -157,7 +157,7 @@ describe('a webhook', () => {
 
 describe('Slack', () => {
   const memory = { channel: 'C1', ts: '0.5' };
-  const resolved = alert({ resolution: { at: '2026-01-01T00:10:00Z', reason: 'recovered' } });
+  const resolved = alert({ resolution: { at: Date.now(), reason: 'recovered' } });
 
   it('knows a dead incoming webhook by its body', async () => {
     receiver.answerWith(404, 'no_service');

@@ -32,14 +32,14 @@ function dispatch(destination: Destination, batch: Batch, context: SendContext):
 function judgeFailure(error: unknown): Outcome {
   if (error instanceof ForbiddenDestination) return { result: 'refused', error: error.message };
   if (!(error instanceof Error)) return { result: 'retry', error: String(error) };
-  if (error.name === 'AbortError') return { result: 'retry', error: 'The request timed out' };
+  if (error.name === 'AbortError') return { result: 'retry', error: 'podpath stopped before the reply came' };
   // Failing to connect to each of several addresses gives an error with a code and no message.
   return { result: 'retry', error: error.message || ('code' in error ? String(error.code) : error.name) };
 }
 
 /** Makes one attempt. It never throws, and its error holds no secret. */
 export async function send(destination: Destination, batch: Batch, options: SendOptions): Promise<Outcome> {
-  const context = { ...options, post: createClient(options), now: new Date() };
+  const context = { ...options, post: createClient(options), now: Date.now() };
   const outcome = await dispatch(destination, batch, context).catch(judgeFailure);
   return outcome.error === undefined ? outcome : { ...outcome, error: redact(outcome.error, destination) };
 }

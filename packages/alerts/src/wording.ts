@@ -26,6 +26,10 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+export function readableTime(time: number | string): string {
+  return `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}
+
 export function nameList(names: readonly string[]): string {
   const candidates = names.slice(0, NAMES_SHOWN).map((name) => clip(name, MAX_LINE));
   const shown = takeWithin(candidates, MAX_LIST, (name) => name.length);
@@ -44,7 +48,7 @@ function bullets(items: readonly Evidence[]): string {
 
 function describeUpgrade({ changes, nodes, startedAt }: Upgrade): string {
   const versions = nameList(changes.map(({ component, from, to }) => `${component} ${from} → ${to}`));
-  return `${versions}\nOn ${nameList(nodes)}, first seen ${startedAt}`;
+  return `${versions}\nOn ${nameList(nodes)}, first seen ${readableTime(startedAt)}`;
 }
 
 function describeConfidence({ confidence, toConfirm }: Finding): string {
@@ -63,7 +67,7 @@ export function details({ finding, upgrade, changes, reopenings }: Alert): Detai
   const { impact } = finding;
   const sufferers = impact.nodes.length > 0 ? `\nNodes: ${nameList(impact.nodes)}` : '';
   const flapping = `It has come back ${counted(reopenings, 'time')}, so its resolution waits until it stays away.`;
-  const history = changes.map(({ at, node, text }) => ({ node, text: `${text} (${at})` }));
+  const history = changes.map(({ at, node, text }) => ({ node, text: `${text} (${readableTime(at)})` }));
   return [
     { key: 'nodes', title: 'At fault', text: nameList(finding.nodes) },
     { key: 'confidence', title: 'Confidence', text: describeConfidence(finding) },

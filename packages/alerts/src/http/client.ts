@@ -7,6 +7,8 @@ import { ForbiddenDestination, publicLookup, type Resolve } from './lookup.ts';
 /** Slack's API echoes the message that it was sent, and nothing else that we read is near this size. */
 const MAX_REPLY_BYTES = 256 * 1024;
 
+const TIMED_OUT = 'The request timed out';
+
 export interface JsonRequest {
   url: string;
   body: string;
@@ -27,10 +29,12 @@ export interface ClientOptions {
   allowPrivate: boolean;
   /** Epoch milliseconds by which every request of this client has ended. */
   deadline: number;
+  /** Ends them sooner. */
+  signal?: AbortSignal;
   resolve?: Resolve;
 }
 
-export function createClient({ allowPrivate, deadline, resolve }: ClientOptions): Post {
+export function createClient({ allowPrivate, deadline, signal, resolve }: ClientOptions): Post {
   return async ({ url: address, body, headers, trusted }) => {
     const url = new URL(address);
     const guarded = !allowPrivate && !trusted;
@@ -38,20 +42,23 @@ export function createClient({ allowPrivate, deadline, resolve }: ClientOptions)
     if (refusal) throw new ForbiddenDestination(refusal);
 
     // A process that was frozen past its deadline must not send what another has since overtaken.
-    const remainingMs = Math.floor(deadline - Date.now());
-    if (remainingMs <= 0) throw new DOMException('The deadline has passed', 'AbortError');
+    const remainingMs = deadline - Date.now();
+    if (remainingMs <= 0) throw new Error(TIMED_OUT);
 
     const response = await new Promise<IncomingMessage>((onResponse, onError) => {
       const request = url.protocol === 'https:' ? requestHttps : requestHttp;
       const options = {
         method: 'POST',
-        headers: { 'content-type': 'application/json; charset=utf-8', 'user-agent': 'podpath', ...headers },
+        headers: { 'content-type': 'application/json', 'user-agent': 'podpath', ...headers },
         // A pooled socket would skip the lookup, and would be dead after a freeze.
         agent: false,
         lookup: guarded ? publicLookup(resolve) : undefined,
-        signal: AbortSignal.timeout(remainingMs),
+        signal,
       };
-      request(url, options, onResponse).on('error', onError).end(body);
+      const outgoing = request(url, options, onResponse);
+      const timer = setTimeout(() => outgoing.destroy(new Error(TIMED_OUT)), remainingMs);
+      outgoing.on('error', onError).on('close', () => clearTimeout(timer));
+      outgoing.end(body);
     });
     return {
       status: response.statusCode ?? 0,

@@ -15,9 +15,9 @@ export interface Conversation {
   revision: number;
   /** Counts every change. */
   edition: number;
-  changedAt: Date;
+  changedAt: number;
   /** When its resolution is, or was, announced. Null while the fault lasts. */
-  closesAt: Date | null;
+  closesAt: number | null;
 }
 
 /** An incident as the evaluation last left it. */
@@ -45,28 +45,28 @@ export function advance(
   conversation: Conversation,
   incident: IncidentState,
   notable: boolean,
-  now: Date,
+  now: number,
 ): Conversation {
   const { incidentId, openedAt, reopenings } = conversation.alert;
-  const alert = { ...incident, incidentId, openedAt, reopenings, latestIncidentId: incident.incidentId };
+  const acknowledged = conversation.alert.acknowledged || incident.acknowledged;
+  const alert = { ...incident, incidentId, openedAt, reopenings, acknowledged, latestIncidentId: incident.incidentId };
   const isUpdate = notable && !alert.resolution;
   return {
     alert,
     revision: conversation.revision + (isUpdate ? 1 : 0),
     edition: conversation.edition + 1,
     changedAt: isUpdate ? now : conversation.changedAt,
-    closesAt: alert.resolution ? new Date(now.getTime() + holdMs(alert)) : null,
+    closesAt: alert.resolution ? now + holdMs(alert) : null,
   };
 }
 
 /** The conversation of a new incident. `recent` are those that ended within the flap window, newest first. */
-export function begin(incident: IncidentState, recent: readonly Conversation[], now: Date): Conversation {
+export function begin(incident: IncidentState, recent: readonly Conversation[], now: number): Conversation {
   const earlier = recent.find(({ alert }) => isSameFault(alert, incident));
   const reopenings = earlier ? earlier.alert.reopenings + 1 : 0;
   if (earlier?.closesAt && earlier.closesAt > now) {
     const held = { ...earlier, alert: { ...earlier.alert, reopenings } };
-    const acknowledged = earlier.alert.acknowledged;
-    return advance(held, { ...incident, acknowledged }, isWorse(earlier.alert, incident), now);
+    return advance(held, incident, isWorse(earlier.alert, incident), now);
   }
   const alert = { ...incident, latestIncidentId: incident.incidentId, reopenings };
   return { alert, revision: 1, edition: 1, changedAt: now, closesAt: null };

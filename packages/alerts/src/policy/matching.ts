@@ -18,8 +18,8 @@ export interface Matchers extends Selector {
 }
 
 export interface Silence {
-  startsAt: Date;
-  endsAt: Date;
+  startsAt: number;
+  endsAt: number;
   matchers: Matchers;
 }
 
@@ -39,7 +39,7 @@ export function passesFilter(filter: Filter, alert: Alert): boolean {
  * If the alert is muted now, the first time at which that may change.
  * Silences on nodes must together cover every node at fault: work on one node must not hide a fault that spreads.
  */
-export function silencedUntil(silences: readonly Silence[], alert: Alert, now: Date): Date | undefined {
+export function silencedUntil(silences: readonly Silence[], alert: Alert, now: number): number | undefined {
   const { cluster, finding } = alert;
   const active = silences.filter(
     ({ startsAt, endsAt, matchers }) =>
@@ -51,5 +51,5 @@ export function silencedUntil(silences: readonly Silence[], alert: Alert, now: D
   const mutedNodes = new Set(active.flatMap(({ matchers }) => matchers.nodes ?? []));
   const coversAllNodes = finding.nodes.length > 0 && finding.nodes.every((node) => mutedNodes.has(node));
   const muted = coversAllNodes || active.some(({ matchers }) => !matchers.nodes?.length);
-  return muted ? new Date(Math.min(...active.map(({ endsAt }) => endsAt.getTime()))) : undefined;
+  return muted ? Math.min(...active.map(({ endsAt }) => endsAt)) : undefined;
 }

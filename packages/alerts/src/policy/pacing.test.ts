@@ -9,8 +9,8 @@ function play(kind, arrivals, overrides = {}) {
   const requests = [];
   for (let now = 0; waiting.length > 0; now += 50) {
     const due = waiting.filter(({ at }) => at <= now);
-    const round = planRound({ kind, refilledAt }, due, new Date(now));
-    if (round.waitUntil) expect(round.waitUntil.getTime()).toBeGreaterThan(now);
+    const round = planRound({ kind, refilledAt }, due, now);
+    if (round.waitUntil) expect(round.waitUntil).toBeGreaterThan(now);
     refilledAt = round.refilledAt;
     requests.push(...round.batches.map((batch) => ({ at: now, size: batch.length })));
     waiting = waiting.filter((sent) => !round.batches.flat().includes(sent));

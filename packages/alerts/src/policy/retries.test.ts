@@ -2,8 +2,8 @@ import { expect, it } from 'vitest';
 import { afterAttempt } from './retries.ts';
 
 const DAY = 86_400_000;
-const now = new Date('2026-01-10T00:00:00Z');
-const ago = (ms) => new Date(now.getTime() - ms);
+const now = Date.parse('2026-01-10T00:00:00Z');
+const ago = (ms) => now - ms;
 const verdict = (outcome, attempt, random = 0.99) =>
   afterAttempt({ outcome, number: 1, queuedAt: now, channelFailingSince: null, ...attempt }, now, random);
 const delay = (...args) => verdict(...args).at - now;

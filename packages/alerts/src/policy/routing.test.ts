@@ -4,8 +4,8 @@ import { advance, begin, FLAP_WINDOW_MS } from './conversation.ts';
 import { silencedUntil } from './matching.ts';
 import { afterTelling, nextOwed } from './routing.ts';
 
-const minute = (count) => new Date(count * 60_000);
-const recovered = { resolution: { at: '', reason: 'recovered' } };
+const minute = (count) => count * 60_000;
+const recovered = { resolution: { at: 0, reason: 'recovered' } };
 
 /**
  * Plays `story`, a map from minutes to what an incident does then, and returns what one channel is sent.

@@ -10,7 +10,7 @@ export interface RoutedChannel {
   kind: DestinationKind;
   filter: Filter;
   remindAfterSeconds: number | null;
-  createdAt: Date;
+  createdAt: number;
 }
 
 /** What has been queued for one channel about one conversation. */
@@ -20,8 +20,8 @@ export interface Told {
   acknowledged: boolean;
   resolved: boolean;
   /** The last message that could wake someone. */
-  notifiedAt: Date;
-  sentAt: Date;
+  notifiedAt: number;
+  sentAt: number;
 }
 
 export interface Situation {
@@ -30,52 +30,48 @@ export interface Situation {
   told?: Told;
   /** The receiver refused the opening, so it knows nothing yet. */
   openingFailed?: boolean;
-  silencedUntil?: Date;
+  silencedUntil?: number;
 }
 
 export interface Owed {
   kind: MessageKind;
-  at: Date;
+  at: number;
 }
 
-function after(time: Date, ms: number): Date {
-  return new Date(time.getTime() + ms);
+function notBefore(time: number, { kind, at }: Owed): Owed {
+  return { kind, at: Math.max(at, time) };
 }
 
-function notBefore(time: Date, { kind, at }: Owed): Owed {
-  return { kind, at: new Date(Math.max(at.getTime(), time.getTime())) };
-}
-
-function reminderAfter(time: Date, { kind, remindAfterSeconds }: RoutedChannel): Date | undefined {
-  return remindAfterSeconds && !TRAITS[kind].keepsAlerts ? after(time, remindAfterSeconds * 1000) : undefined;
+function reminderAfter(time: number, { kind, remindAfterSeconds }: RoutedChannel): number | undefined {
+  return remindAfterSeconds && !TRAITS[kind].keepsAlerts ? time + remindAfterSeconds * 1000 : undefined;
 }
 
 /** A new channel is not flooded with what is open already: it hears of that at its next change or reminder. */
-function openingTime({ conversation, channel }: Situation, now: Date): Date | undefined {
+function openingTime({ conversation, channel }: Situation, now: number): number | undefined {
   const isNews = conversation.changedAt >= channel.createdAt;
   return isNews || TRAITS[channel.kind].resendEveryMs ? now : reminderAfter(channel.createdAt, channel);
 }
 
 /** The next message that wakes someone, if no silence were in the way. */
-function nextNews(situation: Situation, now: Date): Owed | undefined {
+function nextNews(situation: Situation, now: number): Owed | undefined {
   const { conversation, channel, told, openingFailed } = situation;
   const { alert } = conversation;
   if (alert.resolution) return undefined;
   if (!told) {
     const at = passesFilter(channel.filter, alert) ? openingTime(situation, now) : undefined;
-    return at && { kind: 'opened', at };
+    return at === undefined ? undefined : { kind: 'opened', at };
   }
   if (told.revision < conversation.revision) return { kind: openingFailed ? 'opened' : 'updated', at: now };
   const at = alert.acknowledged ? undefined : reminderAfter(told.notifiedAt, channel);
-  return at && { kind: openingFailed ? 'opened' : 'reminder', at };
+  return at === undefined ? undefined : { kind: openingFailed ? 'opened' : 'reminder', at };
 }
 
 /** Messages that keep a receiver's picture true. No silence holds these back. */
-function upkeep({ conversation, channel, openingFailed }: Situation, told: Told, now: Date): Owed[] {
+function upkeep({ conversation, channel, openingFailed }: Situation, told: Told, now: number): Owed[] {
   const { alert, closesAt, edition } = conversation;
   const { showsAcknowledgement, refreshes, resendEveryMs } = TRAITS[channel.kind];
   const owed: Owed[] = closesAt ? [{ kind: 'resolved', at: closesAt }] : [];
-  if (resendEveryMs) owed.push({ kind: openingFailed ? 'opened' : 'refresh', at: after(told.sentAt, resendEveryMs) });
+  if (resendEveryMs) owed.push({ kind: openingFailed ? 'opened' : 'refresh', at: told.sentAt + resendEveryMs });
   if (closesAt || openingFailed) return owed;
   if (showsAcknowledgement && alert.acknowledged && !told.acknowledged) owed.push({ kind: 'acknowledged', at: now });
   if (refreshes && told.edition < edition) owed.push({ kind: 'refresh', at: now });
@@ -83,22 +79,22 @@ function upkeep({ conversation, channel, openingFailed }: Situation, told: Told,
 }
 
 /** The channel's next message and its time, which is `now` if it is due. Of several that are due, the weightiest. */
-export function nextOwed(situation: Situation, now: Date): Owed | undefined {
+export function nextOwed(situation: Situation, now: number): Owed | undefined {
   const { told, silencedUntil = now } = situation;
   if (told?.resolved) return undefined;
   const news = nextNews(situation, now);
   const owed = [...(news ? [notBefore(silencedUntil, news)] : []), ...(told ? upkeep(situation, told, now) : [])];
-  const [next] = owed.map((message) => notBefore(now, message)).sort((a, b) => a.at.getTime() - b.at.getTime());
+  const [next] = owed.map((message) => notBefore(now, message)).sort((a, b) => a.at - b.at);
   return next;
 }
 
 /** What the channel has been told once a message of this kind is queued. */
-export function afterTelling(kind: MessageKind, { conversation, told }: Situation, now: Date): Told {
+export function afterTelling(kind: MessageKind, { conversation, told }: Situation, now: number): Told {
   const isUpkeep = told && (kind === 'refresh' || kind === 'acknowledged');
   return {
     revision: isUpkeep ? told.revision : conversation.revision,
     edition: conversation.edition,
-    acknowledged: kind === 'acknowledged' || (conversation.alert.acknowledged && told?.acknowledged === true),
+    acknowledged: kind === 'acknowledged' || told?.acknowledged === true,
     resolved: kind === 'resolved',
     notifiedAt: isUpkeep ? told.notifiedAt : now,
     sentAt: now,

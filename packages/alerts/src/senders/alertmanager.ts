@@ -24,24 +24,24 @@ function labelsOf({ cluster, finding, incidentId }: Alert): Record<string, strin
 
 export const sendAlertmanager: Sender<{ url: string; token?: string }> = async ({ url, token }, [message], context) => {
   const { alert, kind, memory } = message;
-  const now = context.now.getTime();
+  const now = context.now;
   const labels = labelsOf(alert);
   const firing = {
     labels,
     annotations: { summary: alert.finding.summary, ...detailFields(alert) },
     generatorURL: incidentUrl(message, context.publicUrl),
-    startsAt: new Date(Math.min(Date.parse(alert.openedAt), now)),
+    startsAt: new Date(Math.min(alert.openedAt, now)),
     endsAt: new Date(now + (kind === 'test' ? TEST_FIRING_FOR_MS : FIRING_FOR_MS)),
   };
-  const ended = { ...firing, labels: memory ?? labels, endsAt: context.now };
+  const ended = { ...firing, labels: memory ?? labels, endsAt: new Date(now) };
 
   // Labels are an alert's identity there. When ours change, the alert under the old ones has to end.
   const relabelled = memory && !isDeepStrictEqual(memory, labels);
   const alerts = [...(kind === 'resolved' || relabelled ? [ended] : []), ...(kind === 'resolved' ? [] : [firing])];
   const reply = await context.post({
     url: endpoint(url, '/api/v2/alerts'),
-    headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
+    headers: token ? { authorization: `Bearer ${token}` } : {},
     body: JSON.stringify(alerts),
   });
-  return { ...judgeReply(reply, context.now), memory: labels };
+  return { ...judgeReply(reply, now), memory: labels };
 };

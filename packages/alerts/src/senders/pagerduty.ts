@@ -14,7 +14,7 @@ function trigger(message: Message, publicUrl: string): object {
       summary: clip(headline(alert), MAX_SUMMARY),
       source: alert.cluster.name,
       severity: alert.finding.severity,
-      timestamp: alert.openedAt,
+      timestamp: new Date(alert.openedAt),
       class: alert.finding.rule,
       custom_details: { ...detailFields(alert), labels: alert.cluster.labels },
     },

@@ -23,7 +23,7 @@ export interface Urls {
 
 export interface SendContext extends Urls {
   post: Post;
-  now: Date;
+  now: number;
 }
 
 /** One message; or several, which only a paced channel is given, to be sent as one digest. */
@@ -33,14 +33,14 @@ export type Sender<D> = (destination: D, batch: Batch, context: SendContext) => 
 
 const PASSING_CLIENT_ERRORS = [408, 425, 429];
 
-function retryAfterMs(header: string | undefined, now: Date): number | undefined {
+function retryAfterMs(header: string | undefined, now: number): number | undefined {
   if (!header) return undefined;
-  const wait = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now.getTime();
+  const wait = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : number.parse(header) - now;
   return wait > 0 ? wait : undefined;
 }
 
 /** What an HTTP reply means, for any receiver. */
-export function judgeReply({ status, body, retryAfter }: Reply, now: Date): Outcome {
+export function judgeReply({ status, body, retryAfter }: Reply, now: number): Outcome {
   if (status >= 200 && status < 300) return { result: 'delivered', status };
   if (status >= 300 && status < 400) {
     return { result: 'refused', status, error: `HTTP ${status}: redirects are not followed; use the final URL` };

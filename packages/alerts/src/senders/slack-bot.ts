@@ -46,7 +46,7 @@ async function callApi(method: string, token: string, content: object, context: 
   const reply = await context.post({
     url: endpoint(context.slackApiUrl, `/${method}`),
     trusted: true,
-    headers: { authorization: `Bearer ${token}` },
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json; charset=utf-8' },
     body: JSON.stringify({ ...content, unfurl_links: false }),
   });
   const outcome = judgeReply(reply, context.now);

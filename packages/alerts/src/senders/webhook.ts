@@ -13,7 +13,7 @@ function render(message: Message, publicUrl: string): object {
   const { cluster, incidentId, finding, upgrade, changes } = message.alert;
   return {
     type: EVENT_TYPES[message.kind] ?? 'incident.updated',
-    timestamp: message.createdAt.toISOString(),
+    timestamp: new Date(message.createdAt),
     data: { cluster, incident: { id: incidentId, url: incidentUrl(message, publicUrl), finding, upgrade, changes } },
   };
 }
@@ -21,12 +21,11 @@ function render(message: Message, publicUrl: string): object {
 export const sendWebhook: Sender<WebhookDestination> = async (destination, [message], { post, now, publicUrl }) => {
   const { url, secret, previous } = destination;
   const body = JSON.stringify(render(message, publicUrl));
-  const secrets = previous && now < new Date(previous.until) ? [secret, previous.secret] : [secret];
+  const secrets = previous && now < previous.until ? [secret, previous.secret] : [secret];
   const headers = {
-    'content-type': 'application/json',
     'webhook-id': message.id,
-    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
-    'webhook-signature': secrets.map((key) => new Webhook(key).sign(message.id, now, body)).join(' '),
+    'webhook-timestamp': String(Math.floor(now / 1000)),
+    'webhook-signature': secrets.map((key) => new Webhook(key).sign(message.id, new Date(now), body)).join(' '),
   };
   return judgeReply(await post({ url, body, headers }), now);
 };

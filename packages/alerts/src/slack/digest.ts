@@ -6,7 +6,7 @@ import { escapeMarkup, header, link, MAX_SECTION, markup, titled } from './block
 import { statusLabel } from './render.ts';
 
 const MAX_GROUPS = 12;
-const MAX_INCIDENTS = 60;
+export const MAX_DIGEST_INCIDENTS = 60;
 
 function groupTitle(message: Message): string {
   return `${statusLabel(message)} · ${message.alert.finding.rule}`;
@@ -15,7 +15,7 @@ function groupTitle(message: Message): string {
 /** As many of the messages as one digest has room for. */
 export function fitDigest<M extends Message>(messages: readonly M[]): M[] {
   const titles = [...new Set(messages.map(groupTitle))].slice(0, MAX_GROUPS);
-  return messages.filter((message) => titles.includes(groupTitle(message))).slice(0, MAX_INCIDENTS);
+  return messages.filter((message) => titles.includes(groupTitle(message))).slice(0, MAX_DIGEST_INCIDENTS);
 }
 
 function linkSections(messages: readonly Message[], publicUrl: string): Block[] {

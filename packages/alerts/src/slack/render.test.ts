@@ -43,9 +43,9 @@ it('tells a responder everything in one message', () => {
     Nodes: vps-001, home-1
     Upgrade to blame
     kernel 5.15.0 → 6.8.0
-    On vps-001, first seen 2025-12-31T23:00:00Z
+    On vps-001, first seen 2025-12-31 23:00 UTC
     What changed
-    • vps-001: flannel.1: MAC changed (2025-12-31T23:01:00Z)
+    • vps-001: flannel.1: MAC changed (2025-12-31 23:01 UTC)
     Evidence
     • home-1: VXLAN does not arrive at 10.64.212.31
     Fix now: Advertise the public address
@@ -53,7 +53,7 @@ it('tells a responder everything in one message', () => {
     kubectl annotate node 'vps-001' ip='198.51.100.31' && echo "\`date\`" > /tmp/done
     Disruption: None until k3s restarts
     Verify: The incident resolves
-    <https://podpath.example/incidents/inc_1|Open in podpath> · Open since 2026-01-01T00:00:00.000Z"
+    <https://podpath.example/incidents/inc_1|Open in podpath> · Open since 2026-01-01 00:00 UTC"
   `);
 });
 
@@ -63,7 +63,7 @@ it('shows the last relevant change when no upgrade is to blame', () => {
 
 it('gives the command exactly as it is to be run, and not once the fault is gone', () => {
   expect(commandsIn(render())).toEqual([COMMAND]);
-  expect(commandsIn(render({ resolution: { at: '2026-01-01T00:10:00Z', reason: 'recovered' } }))).toEqual([]);
+  expect(commandsIn(render({ resolution: { at: Date.now(), reason: 'recovered' } }))).toEqual([]);
 });
 
 it("fits a finding on 500 nodes into Slack's limits, with whole commands and a count of the rest", () => {

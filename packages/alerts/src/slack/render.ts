@@ -1,5 +1,5 @@
 import { incidentUrl, type Message } from '../message.ts';
-import { clip, counted, details, headline, showFix } from '../wording.ts';
+import { clip, counted, details, headline, readableTime, showFix } from '../wording.ts';
 import type { Block, SlackMessage } from './blocks.ts';
 import { code, escapeMarkup, header, link, markup, note, paragraph, titled } from './blocks.ts';
 
@@ -15,14 +15,14 @@ export function statusLabel({ kind, alert }: Message): string {
   return kind === 'updated' ? `${severity}, updated` : severity;
 }
 
-function duration(from: string, to: string): string {
-  const seconds = Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 1000));
+function duration(from: number, to: number): string {
+  const seconds = Math.max(0, Math.round((to - from) / 1000));
   if (seconds < 120) return counted(seconds, 'second');
   return seconds < 7_200 ? counted(Math.round(seconds / 60), 'minute') : counted(Math.round(seconds / 3_600), 'hour');
 }
 
 function timeline({ alert: { openedAt, resolution } }: Message): string {
-  if (!resolution) return `Open since ${openedAt}`;
+  if (!resolution) return `Open since ${readableTime(openedAt)}`;
   if (resolution.reason === 'cluster-deleted') return 'Closed because the cluster was deleted from podpath';
   return `Recovered after ${duration(openedAt, resolution.at)}`;
 }

@@ -29,7 +29,7 @@ export function finding(overrides = {}) {
 
 export function alert(overrides = {}) {
   return {
-    ...testAlert('inc_1', new Date('2026-01-01T00:00:00Z')),
+    ...testAlert('inc_1', Date.parse('2026-01-01T00:00:00Z')),
     cluster: { id: 'cl_1', name: 'prod', labels: { env: 'prod' } },
     finding: finding(),
     ...overrides,
@@ -37,7 +37,7 @@ export function alert(overrides = {}) {
 }
 
 export function message(overrides = {}) {
-  return { id: 'msg_1', kind: 'opened', createdAt: new Date('2026-01-01T00:00:01Z'), alert: alert(), ...overrides };
+  return { id: 'msg_1', kind: 'opened', createdAt: Date.parse('2026-01-01T00:00:01Z'), alert: alert(), ...overrides };
 }
 
 export const blame = {
