@@ -35,7 +35,7 @@ const PASSING_CLIENT_ERRORS = [408, 425, 429];
 
 function retryAfterMs(header: string | undefined, now: number): number | undefined {
   if (!header) return undefined;
-  const wait = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : number.parse(header) - now;
+  const wait = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;
   return wait > 0 ? wait : undefined;
 }
 
