@@ -1,0 +1,132 @@
+import { join } from 'node:path';
+import { IncompleteError, ParseError } from '../parse/errors.ts';
+import { isObject, type JsonObject, objectOf, parseJson, textOf, textsOf } from '../parse/json.ts';
+import { isCniKind, trimCniResource } from '../parse/kubernetes/cni-resources.ts';
+import { trimConfigMap } from '../parse/kubernetes/config-maps.ts';
+import { metadataOf } from '../parse/kubernetes/metadata.ts';
+import { trimNode } from '../parse/kubernetes/node.ts';
+import { trimEndpointSlice, trimService } from '../parse/kubernetes/services.ts';
+import { trimDaemonSet, trimPod, trimSandboxEvent } from '../parse/kubernetes/workloads.ts';
+import { containsMask, maskedError, toCidr } from '../parse/values.ts';
+import { LIMITS } from '../schema/limits.ts';
+import type { ClusterEntries, ClusterInfo, CniResource, Collected } from '../wire/index.ts';
+import { readDescription } from './description.ts';
+import { readDocument } from './documents.ts';
+import { blaming, checkEntries, type Folder, readText } from './files.ts';
+import { addEntries, type Gathered, markUnknown, toCollected } from './merge.ts';
+import { outputOf } from './pasted.ts';
+import { type Section, splitSections } from './sections.ts';
+import { readTable } from './tables.ts';
+
+type Trimmer = [fact: keyof ClusterEntries, trim: (object: JsonObject) => object | undefined];
+
+const UNRELATED = /^(?:readme|notes?|expected)\b|\.(?:md|png|jpe?g|pdf|sh|zip|gz|tgz)$/i;
+
+/** Where files disagree, the later format here wins: a table shows the least. */
+const FORMATS: Section['format'][] = ['table', 'description', 'yaml', 'json'];
+
+function trimNamespace(namespace: JsonObject): ClusterInfo | undefined {
+  const { name, uid } = metadataOf(namespace);
+  return name === 'kube-system' && uid ? { uid: textOf(uid) } : undefined;
+}
+
+function trimServiceCidr(range: JsonObject): ClusterInfo | undefined {
+  if (metadataOf(range).name !== 'kubernetes') return undefined;
+  return { serviceCidrs: textsOf(objectOf(range.spec).cidrs).map(toCidr) };
+}
+
+function trimUnmaskedResource(object: JsonObject): CniResource {
+  const resource = trimCniResource(object);
+  if (containsMask(JSON.stringify(resource))) throw maskedError();
+  return resource;
+}
+
+const TRIMMERS = new Map<string, Trimmer>([
+  ['Node', ['nodes', trimNode]],
+  ['Pod', ['pods', trimPod]],
+  ['DaemonSet', ['daemonSets', trimDaemonSet]],
+  ['Service', ['services', trimService]],
+  ['EndpointSlice', ['endpointSlices', trimEndpointSlice]],
+  ['ConfigMap', ['configMaps', trimConfigMap]],
+  ['Event', ['sandboxEvents', trimSandboxEvent]],
+  ['Namespace', ['info', trimNamespace]],
+  ['ServiceCIDR', ['info', trimServiceCidr]],
+]);
+
+function trimmerOf(kind: string): Trimmer | undefined {
+  return isCniKind(kind) ? ['cniResources', trimUnmaskedResource] : TRIMMERS.get(kind);
+}
+
+function gatherObject(gathered: Gathered, fileName: string, object: JsonObject): void {
+  const kind = textOf(object.kind) ?? '';
+  const [fact, trim] = trimmerOf(kind) ?? [];
+  // Calico and Knative have kinds of their own called Node and Service.
+  const isNamesake = TRIMMERS.has(kind) && /\.(?!k8s\.io\/)[a-z]+\//.test(textOf(object.apiVersion) ?? '');
+  if (!fact || !trim || isNamesake) return;
+  try {
+    const entries = [trim(object)].filter((entry) => entry !== undefined);
+    checkEntries(fact, entries);
+    if (entries.length > 0 || fact !== 'info') addEntries(gathered, fact, entries);
+  } catch (error) {
+    if (error instanceof IncompleteError) {
+      markUnknown(gathered, fact, `cluster/${fileName}: ${error.message}`);
+      return;
+    }
+    const name = textOf(metadataOf(object).name)?.slice(0, LIMITS.nameLength);
+    if (error instanceof ParseError && name) error.message = `${kind} ${name}: ${error.message}`;
+    throw error;
+  }
+}
+
+function gatherSection(gathered: Gathered, fileName: string, { format, lines, firstLine }: Section): void {
+  const use = (object: JsonObject): void => gatherObject(gathered, fileName, object);
+  try {
+    if (format === 'table') readTable(lines, use);
+    else if (format === 'description') use(readDescription(lines) ?? {});
+    else if (format !== 'failure') {
+      const { listedKind = '', objects } = readDocument(lines.join('\n'), format);
+      const [fact] = trimmerOf(listedKind) ?? [];
+      if (fact && fact !== 'info') addEntries(gathered, fact, []);
+      objects.forEach(use);
+    }
+  } catch (error) {
+    if (error instanceof ParseError) error.line = firstLine + (error.line ?? 1) - 1;
+    throw error;
+  }
+}
+
+/** What `podpath capture` writes: lists of trimmed entries, or the reason for having none, by fact name. */
+function gatherFacts(gathered: Gathered, text: string): void {
+  const facts = parseJson(text);
+  if (!isObject(facts)) throw new ParseError('it must be an object of facts by name');
+  for (const [fact, value] of Object.entries(facts)) {
+    const reason = textOf(objectOf(value).notCollected)?.slice(0, LIMITS.reasonLength);
+    if (!/^[a-z][A-Za-z0-9]{0,63}$/.test(fact) || (!Array.isArray(value) && reason === undefined)) {
+      throw new ParseError('each fact must have a name in camelCase, and be a list or {"notCollected": reason}');
+    }
+    if (Array.isArray(value)) {
+      checkEntries(fact, value);
+      addEntries(gathered, fact, value);
+    } else if (reason !== undefined && !gathered.has(fact)) markUnknown(gathered, fact, reason);
+  }
+}
+
+export function readClusterFolder(folder: Folder): Collected<ClusterEntries> {
+  const sections: { fileName: string; section: Section }[] = [];
+  for (const fileName of folder.files.filter((name) => name !== 'facts.json' && !UNRELATED.test(name))) {
+    const path = join(folder.path, fileName);
+    const found = blaming(path, () => splitSections(readText(path)));
+    for (const section of found) sections.push({ fileName, section });
+  }
+  sections.sort((a, b) => FORMATS.indexOf(a.section.format) - FORMATS.indexOf(b.section.format));
+
+  const gathered: Gathered = new Map();
+  for (const { fileName, section } of sections) {
+    blaming(join(folder.path, fileName), () => gatherSection(gathered, fileName, section));
+  }
+  if (folder.files.includes('facts.json')) {
+    const path = join(folder.path, 'facts.json');
+    blaming(path, () => gatherFacts(gathered, outputOf(readText(path))));
+  }
+  return toCollected(gathered);
+}

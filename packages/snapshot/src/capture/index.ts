@@ -1,0 +1,4 @@
+export { captureToReports, stateOfCapture } from './convert.ts';
+export { CaptureError } from './files.ts';
+export type { CapturedNode } from './node-folder.ts';
+export { type Capture, readCapture } from './read.ts';

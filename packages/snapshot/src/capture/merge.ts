@@ -1,0 +1,64 @@
+// Several files may speak of one object: a table gives a node's addresses, and a YAML file its annotations.
+import { isObject, type JsonObject } from '../parse/json.ts';
+import type { Collected } from '../wire/index.ts';
+
+/** The fields that tell one object from another, for the facts that more than one file can give. */
+const IDENTITY = new Map([
+  ['links', ['name']],
+  ['info', []],
+  ['nodes', ['name']],
+  ['pods', ['namespace', 'name']],
+  ['daemonSets', ['namespace', 'name']],
+  ['services', ['namespace', 'name']],
+  ['endpointSlices', ['namespace', 'name']],
+  ['configMaps', ['namespace', 'name']],
+  ['cniResources', ['kind', 'name']],
+]);
+
+/** Each of their files is whole in itself: it lists every link, or covers one device. */
+const FACTS_OF_WHOLE_FILES = new Set(['links', 'offloads', 'drivers']);
+
+interface GatheredFact {
+  entries?: Map<string | number, unknown>;
+  unknown?: string;
+}
+
+export type Gathered = Map<string, GatheredFact>;
+
+function factIn(gathered: Gathered, name: string): GatheredFact {
+  const fact = gathered.get(name) ?? {};
+  gathered.set(name, fact);
+  return fact;
+}
+
+/** The later value wins, unless it is a list that its source left empty. */
+function merged(earlier: unknown, later: unknown): unknown {
+  if (Array.isArray(later) && later.length === 0) return earlier ?? later;
+  if (!isObject(earlier) || !isObject(later)) return later;
+  const fields = new Map(Object.entries(earlier));
+  for (const [key, value] of Object.entries(later)) fields.set(key, merged(fields.get(key), value));
+  return Object.fromEntries(fields);
+}
+
+export function addEntries(gathered: Gathered, name: string, entries: readonly unknown[]): void {
+  const fact = factIn(gathered, name);
+  fact.entries ??= new Map();
+  const identity = IDENTITY.get(name);
+  for (const entry of entries) {
+    const key = identity?.map((field) => (entry as JsonObject)[field]).join('/') ?? fact.entries.size;
+    fact.entries.set(key, fact.entries.has(key) ? merged(fact.entries.get(key), entry) : entry);
+  }
+}
+
+export function markUnknown(gathered: Gathered, name: string, reason: string): void {
+  factIn(gathered, name).unknown ??= reason;
+}
+
+/** A list with a hole in it would read as complete, so one unknown part makes the whole fact unknown. */
+export function toCollected<Entries>(gathered: Gathered): Collected<Entries> {
+  const facts = [...gathered].map(([name, { entries, unknown }]) => {
+    const stands = entries && (unknown === undefined || FACTS_OF_WHOLE_FILES.has(name));
+    return [name, stands ? [...entries.values()] : { notCollected: unknown }];
+  });
+  return Object.fromEntries(facts);
+}

@@ -1,0 +1,140 @@
+// `kubectl get` tables, turned into as much of the API's objects as they show.
+import { atLine, ParseError } from '../parse/errors.ts';
+import type { JsonObject } from '../parse/json.ts';
+import { isNetworkName } from '../parse/kubernetes/workloads.ts';
+import { splitAt } from '../parse/lines.ts';
+
+/** A cell by its column's name. Undefined if the table lacks the column, or the cell says `<none>`. */
+type Row = (column: string) => string | undefined;
+
+const NOTHING = new Set(['<none>', '<unknown>', '<pending>', '<unset>', '<nodes>']);
+
+function listIn(cell: string | undefined): string[] {
+  return cell?.split(',') ?? [];
+}
+
+export function labelsIn(pairs: string[]): JsonObject {
+  return Object.fromEntries(pairs.map((pair) => splitAt(pair, '=') ?? [pair, '']));
+}
+
+export function roleLabels(roles: string | undefined): JsonObject {
+  return labelsIn(listIn(roles).map((role) => `node-role.kubernetes.io/${role}`));
+}
+
+/** Without -A, the table does not say. */
+function likelyNamespace(name: string): string {
+  return isNetworkName(name) ? 'kube-system' : 'default';
+}
+
+function metadataIn(row: Row): JsonObject {
+  // `kubectl get all` puts the kind before each name.
+  const name = row('NAME')?.split('/').at(-1) ?? '';
+  return { name, namespace: row('NAMESPACE') ?? likelyNamespace(name), labels: labelsIn(listIn(row('LABELS'))) };
+}
+
+function toNode(row: Row): JsonObject {
+  const [readiness = '', ...others] = listIn(row('STATUS'));
+  if (!/^(?:Ready|NotReady|Unknown)$/.test(readiness))
+    throw new ParseError("the node's STATUS is not Ready or NotReady");
+  const osImage = row('OS-IMAGE');
+  const labels = row('LABELS') ? labelsIn(listIn(row('LABELS'))) : roleLabels(row('ROLES'));
+  const addresses = (column: string, type: string): JsonObject[] =>
+    listIn(row(column)).map((address) => ({ type, address }));
+  return {
+    kind: 'Node',
+    metadata: { ...metadataIn(row), labels },
+    spec: { unschedulable: others.includes('SchedulingDisabled') },
+    status: {
+      conditions: [{ type: 'Ready', status: readiness === 'Ready' }],
+      addresses: [...addresses('INTERNAL-IP', 'InternalIP'), ...addresses('EXTERNAL-IP', 'ExternalIP')],
+      nodeInfo: {
+        operatingSystem: osImage && (osImage.startsWith('Windows') ? 'windows' : 'linux'),
+        kubeletVersion: row('VERSION'),
+        kernelVersion: row('KERNEL-VERSION'),
+        osImage,
+        containerRuntimeVersion: row('CONTAINER-RUNTIME'),
+      },
+    },
+  };
+}
+
+function toPod(row: Row): JsonObject {
+  const [, ready, total] = /^(\d+)\/(\d+)$/.exec(row('READY') ?? '') ?? [];
+  if (!total) throw new ParseError("the pod's READY is not of the form 1/1");
+  return {
+    kind: 'Pod',
+    metadata: { ...metadataIn(row), deletionTimestamp: row('STATUS') === 'Terminating' },
+    spec: { nodeName: row('NODE') },
+    status: {
+      phase: row('STATUS'),
+      podIP: row('IP'),
+      containerStatuses: [{ ready: ready === total, restartCount: row('RESTARTS') }],
+    },
+  };
+}
+
+function toServicePort(cell: string): JsonObject {
+  const [, port, nodePort, protocol] = /^(\d+)(?::(\d+))?\/(TCP|UDP|SCTP)$/.exec(cell) ?? [];
+  if (!port) throw new ParseError("the service's PORT(S) are not of the form 53/UDP");
+  return { port, nodePort, protocol };
+}
+
+function toService(row: Row): JsonObject {
+  // A load balancer or an ExternalName may have a host name in this column.
+  const externalIPs = listIn(row('EXTERNAL-IP')).filter(
+    (address) => !/\.[a-z][a-z-]*[a-w]\.?$|^localhost$/i.test(address),
+  );
+  return {
+    kind: 'Service',
+    metadata: metadataIn(row),
+    spec: {
+      type: row('TYPE'),
+      clusterIP: row('CLUSTER-IP'),
+      externalIPs: row('TYPE') === 'ExternalName' ? [] : externalIPs,
+      ports: listIn(row('PORT(S)')).map(toServicePort),
+    },
+  };
+}
+
+function converterFor(columns: string[]): ((row: Row) => JsonObject) | undefined {
+  if (columns.includes('STATUS') && columns.includes('VERSION') && columns.includes('AGE')) return toNode;
+  if (columns.includes('READY') && columns.includes('RESTARTS')) return toPod;
+  return columns.includes('CLUSTER-IP') ? toService : undefined;
+}
+
+/** Pasting and masking both move the columns, so cells are told apart by blanks. Only OS-IMAGE has blanks within. */
+function cellsIn(line: string, columns: string[]): string[] {
+  const words =
+    line.replace(/ \((?:\w{1,12}|<invalid>) ago\)| \((?:amd|arm)64\)/g, '').match(/<[^<>]{1,30}>(?!\S)|\S+/g) ?? [];
+  const cells = [...words];
+  const image = columns.indexOf('OS-IMAGE');
+  const surplus = cells.length - columns.length;
+  if (image >= 0 && surplus > 0) cells.splice(image, surplus + 1, cells.slice(image, image + surplus + 1).join(' '));
+  if (cells.length === columns.length) return cells;
+  throw new ParseError(
+    `the row has ${cells.length} cells, and the header ${columns.length}; it may be cut off or wrapped`,
+  );
+}
+
+/** Hands each row to `use`. A table of another kind than nodes, pods or services gives nothing. */
+export function readTable(lines: string[], use: (object: JsonObject) => void): void {
+  const columns = [...(lines[0]?.match(/NOMINATED NODE|READINESS GATES|\S+/g) ?? [])];
+  const convert = converterFor(columns);
+  if (!convert) return;
+  for (const [index, line] of lines.entries()) {
+    if (index === 0 || line === '' || line.startsWith('#')) continue;
+    atLine(index + 1, () => {
+      const cells = cellsIn(line, columns);
+      const row: Row = (column) => {
+        const cell = cells[columns.indexOf(column)];
+        return cell === undefined || NOTHING.has(cell) ? undefined : cell;
+      };
+      if (!/^(?:\d+[smhdy]){1,3}$|^<invalid>$/.test(row('AGE') ?? '0s'))
+        throw new ParseError("the row's AGE is not an age");
+      if (!/^[\w+-]+:\/\/\S|^Unknown$/.test(row('CONTAINER-RUNTIME') ?? 'Unknown')) {
+        throw new ParseError("the row's CONTAINER-RUNTIME is not one; it may be cut off or wrapped");
+      }
+      use(convert(row));
+    });
+  }
+}
