@@ -1,0 +1,92 @@
+import type { Diagnosis, Finding, FixStep, NotChecked, Severity, Status } from '@podpath/engine';
+import { paint, printable, wrap } from './style.ts';
+
+const STATUS_COLOURS = { healthy: 'green', degraded: 'yellow', broken: 'red', unknown: 'cyan' } as const;
+const SEVERITY_COLOURS = { critical: 'red', warning: 'yellow', info: 'cyan' } as const satisfies Record<
+  Severity,
+  string
+>;
+const PURPOSES: Record<FixStep['purpose'], string> = { now: 'Now', lasting: 'For good', investigate: 'Find out' };
+const MOST_NAMES = 8;
+
+function names(nodes: readonly string[]): string {
+  const rest = nodes.length - MOST_NAMES;
+  return nodes.slice(0, MOST_NAMES).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}
+
+function verdict(status: Status, alarms: number): string {
+  const meanings: Record<Status, string> = {
+    healthy: 'pod networking works',
+    unknown: 'there are too few facts to tell; see what was not checked',
+    degraded: alarms === 1 ? '1 cause found' : `${alarms} causes found`,
+    broken: alarms === 1 ? '1 cause found' : `${alarms} causes found`,
+  };
+  return `${paint('bold', paint(STATUS_COLOURS[status], status.toUpperCase()))}: ${meanings[status]}`;
+}
+
+function heading(text: string): string {
+  return `\n  ${paint('bold', text)}`;
+}
+
+/** Commands are never wrapped, so that they can be copied as they stand. */
+function commandLines(commands: readonly string[]): string[] {
+  return commands.map((command) => `       ${paint('cyan', printable(command))}`);
+}
+
+function stepLines(step: FixStep, index: number): string[] {
+  const places = {
+    kubectl: 'With kubectl:',
+    nodes: `On ${names(step.nodes ?? [])}:`,
+    elsewhere: 'Outside the cluster:',
+  };
+  const indent = '     ';
+  return [
+    ...(index > 0 ? [''] : []),
+    wrap(`${PURPOSES[step.purpose]}: ${step.title}`, `${index + 1}. `.padStart(indent.length)),
+    ...(step.commands.length > 0 ? [wrap(places[step.runOn], indent), ...commandLines(step.commands)] : []),
+    paint('dim', wrap(`Disrupts: ${step.disruption}`, indent)),
+    paint('dim', wrap(`Check: ${step.verify}`, indent)),
+    ...(step.undo?.length ? [paint('dim', `${indent}Undo:`), ...commandLines(step.undo)] : []),
+  ];
+}
+
+export function renderFinding(finding: Finding): string {
+  const severity = paint(SEVERITY_COLOURS[finding.severity], finding.severity.toUpperCase());
+  const place = finding.nodes.length > 0 ? ` on ${printable(names(finding.nodes))}` : '';
+  return [
+    `${severity} ${paint('bold', finding.rule)}${place} (${finding.confidence})`,
+    wrap(finding.summary, '  '),
+    heading('Impact'),
+    wrap(finding.impact.summary, '  '),
+    heading('Evidence'),
+    ...finding.evidence.map(({ text, node }) => wrap(node && !text.includes(node) ? `${node}: ${text}` : text, '  - ')),
+    ...(finding.toConfirm ? [heading('To be sure'), wrap(finding.toConfirm, '  ')] : []),
+    heading('Fix'),
+    ...finding.fix.flatMap(stepLines),
+  ].join('\n');
+}
+
+function renderGap({ what, nodes, reason, collect }: NotChecked): string {
+  const place = nodes.length > 0 ? ` on ${names(nodes)}` : '';
+  return `${wrap(`${what}${place}: ${reason}`, '  - ')}\n${paint('dim', wrap(collect, '    '))}`;
+}
+
+/** Gaps are spelled out only when they could change the answer. */
+function renderGaps({ status, findings, notChecked }: Diagnosis): string[] {
+  if (notChecked.length === 0) return [];
+  const isSure =
+    status !== 'unknown' &&
+    findings.every(({ confidence, severity }) => confidence === 'confirmed' || severity === 'info');
+  if (!isSure) return [[paint('bold', 'Not checked'), ...notChecked.map(renderGap)].join('\n')];
+  const gaps = [...new Set(notChecked.map(({ what }) => what))].join('; ');
+  return [paint('dim', wrap(`Not checked: ${gaps}. With --json, each says how to collect it.`))];
+}
+
+export function renderDiagnosis(diagnosis: Diagnosis): string {
+  const alarms = diagnosis.findings.filter((finding) => finding.severity !== 'info').length;
+  return [verdict(diagnosis.status, alarms), ...diagnosis.findings.map(renderFinding), ...renderGaps(diagnosis)].join(
+    '\n\n',
+  );
+}
+
+export const EXIT_CODES: Record<Status, number> = { healthy: 0, degraded: 1, broken: 1, unknown: 2 };
