@@ -43,9 +43,15 @@ export interface Evaluation {
   roster: Roster;
 }
 
-function trackingOf({ paths }: Candidate): Tracking {
+function trackingOf(candidate: Candidate, incident: OpenIncident | undefined, pending: Pending): Tracking {
+  const { finding, paths } = candidate;
+  const onsets = new Map(incident?.tracking.onsets);
+  for (const node of finding.nodes.length > 0 ? finding.nodes : finding.impact.nodes) {
+    if (!onsets.has(node)) onsets.set(node, pending.firstSeen(candidate, incident?.id, node));
+  }
   return {
     paths: paths.slice(0, MOST_TRACKED_PATHS).map(({ kind, from, to, family }) => ({ kind, from, to, family })),
+    onsets: [...onsets],
   };
 }
 
@@ -64,7 +70,7 @@ function transitionFor(
   incident: OpenIncident | undefined,
   pending: Pending,
 ): Transition | undefined {
-  const next = { finding: candidate.finding, tracking: trackingOf(candidate) };
+  const next = { finding: candidate.finding, tracking: trackingOf(candidate, incident, pending) };
   if (!incident) return pending.isConfirmed(candidate) ? { type: 'opened', ...next } : undefined;
   if (sameAsStored(next, { finding: incident.finding, tracking: incident.tracking })) return undefined;
   const notify = !isDeepStrictEqual(gistOf(next.finding), gistOf(incident.finding));

@@ -4,6 +4,8 @@ import type { Finding, Path } from '../finding.ts';
 export interface Tracking {
   /** An incident is its failing paths. A very large one keeps a sample of them. */
   paths: Path[];
+  /** When the fault was first seen on each node that it has ever named. Blame compares these with upgrades. */
+  onsets: [node: string, at: number][];
 }
 
 export interface OpenIncident {

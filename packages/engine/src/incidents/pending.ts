@@ -4,6 +4,10 @@ import type { Candidate } from './incident.ts';
 
 export type PendingMemory = [key: string, since: number][];
 
+function clockKey({ finding, paths }: Candidate, incidentId: string | undefined, node: string): string {
+  return JSON.stringify([incidentId ?? '', finding.rule, paths.length > 0, finding.nodes.length > 0 ? node : '']);
+}
+
 /**
  * Findings that have yet to hold for long enough. Each node of a finding has its own clock, so a restart that rolls
  * from node to node never adds up to an incident.
@@ -27,16 +31,20 @@ export class Pending {
     return [...this.#next];
   }
 
+  firstSeen(candidate: Candidate, incidentId: string | undefined, node: string): number {
+    return this.#previous.get(clockKey(candidate, incidentId, node)) ?? this.#view.state.at;
+  }
+
   /** Whether the finding may now open an incident, or change the given one. If not, it is remembered. */
-  isConfirmed(candidate: Candidate, incidentId = ''): boolean {
+  isConfirmed(candidate: Candidate, incidentId?: string): boolean {
     const { at, settled } = this.#view.state;
     if (settled || candidate.waitsByItself) return true;
     const { finding, paths } = candidate;
     const isProbed = paths.length > 0;
-    const clocks = (finding.nodes.length > 0 ? finding.nodes : ['']).map((node): [string, number] => {
-      const key = JSON.stringify([incidentId, finding.rule, isProbed, node]);
-      return [key, this.#previous.get(key) ?? at];
-    });
+    const clocks = (finding.nodes.length > 0 ? finding.nodes : ['']).map((node): [string, number] => [
+      clockKey(candidate, incidentId, node),
+      this.firstSeen(candidate, incidentId, node),
+    ]);
     const since = clocks.reduce((earliest, [, started]) => Math.min(earliest, started), at);
     const until = since + (isProbed ? this.#grace.confirmSeconds : this.#grace.joiningSeconds) * 1000;
     // A machine that is shutting down may report its own failures first. It does not report twice.
