@@ -1,5 +1,10 @@
 export { diagnose } from './diagnosis/diagnose.ts';
 export type * from './finding.ts';
+export type { Fault } from './history/blame.ts';
+export { type Difference, diffFact, diffStates } from './history/diff.ts';
+export { advanceEpochs, type Epoch } from './history/epochs.ts';
+export { type GateAnswer, gate } from './history/gate.ts';
+export { type JudgedUpgrade, judgeUpgrades } from './history/upgrades.ts';
 export {
   type Evaluation,
   type EvaluationInput,

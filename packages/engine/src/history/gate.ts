@@ -1,0 +1,95 @@
+import type { ClusterState } from '@podpath/snapshot/wire';
+import type { Diagnosis, Upgrade } from '../finding.ts';
+import { ClusterView, distinct, listOf } from '../view/index.ts';
+import type { Fault } from './blame.ts';
+import { probeJudge } from './epochs.ts';
+import { describeUpgrade, type JudgedUpgrade } from './upgrades.ts';
+
+export interface GateInput {
+  /** The cluster now, and its latest diagnosis. */
+  state: ClusterState;
+  diagnosis: Diagnosis;
+  upgrades: readonly JudgedUpgrade[];
+  faults: readonly Fault[];
+  since: number;
+  node?: string;
+  /** Only reports made after this count as passing. A script that has just finished its work gives the present. */
+  probedAfter?: number;
+}
+
+export interface GateAnswer {
+  verdict: 'clean' | 'regressed' | 'cannot-tell';
+  reason: string;
+  /** Asking again soon may give another answer. */
+  pending: boolean;
+  /** The nodes whose probe results are awaited. */
+  waitingFor: string[];
+  upgrades: Upgrade[];
+}
+
+type Ruling = Pick<GateAnswer, 'verdict' | 'reason'> & Partial<GateAnswer>;
+
+function cannotTell(reason: string): Ruling {
+  return { verdict: 'cannot-tell', reason };
+}
+
+function notYet(reason: string, waitingFor: string[] = []): Ruling {
+  return { ...cannotTell(reason), pending: true, waitingFor };
+}
+
+/** Stale data is never clean: the nodes must be passing now, whatever they did before. */
+function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: string): Ruling {
+  const { state, diagnosis, since, probedAfter = since } = input;
+  const critical = diagnosis.findings.find(({ severity }) => severity === 'critical');
+  if (critical)
+    return cannotTell(`A critical finding that this change does not explain hides its effect: ${critical.summary}`);
+
+  const view = new ClusterView(state);
+  const judge = probeJudge(view, diagnosis);
+  const after = state.settled ? since : Math.max(since, probedAfter);
+  const nodes = names.flatMap((name) => view.node(name) ?? []);
+  const failed = nodes.filter((node) => judge(node, after) === 'failed').map(({ name }) => name);
+  if (failed.length > 0) return cannotTell(`A finding that this change does not explain names ${listOf(failed)}.`);
+  const waiting = nodes.filter((node) => judge(node, after) === 'waiting').map(({ name }) => name);
+  if (waiting.length > 0) return notYet(`No fresh, passing probe results from ${listOf(waiting)}.`, waiting);
+  if (diagnosis.status === 'unknown') return notYet("The cluster's health is not known at the moment.");
+  return { verdict: 'clean', reason: cleanReason };
+}
+
+function ruleOnNode(input: GateInput, node: string): Ruling {
+  const { faults, since, state } = input;
+  const fault = faults.find(
+    ({ onsets, resolvedAt }) =>
+      resolvedAt === undefined && onsets.some(([name, onset]) => name === node && onset >= since),
+  );
+  if (fault) return { verdict: 'regressed', reason: `${fault.rule} began on ${node} after the given time.` };
+  if (!new ClusterView(state).node(node)) return notYet(`The cluster has no node ${node}.`, [node]);
+  return ruleOnPresent(input, [node], `${node} has reported since, and its probes pass.`);
+}
+
+function ruleOnUpgrades(input: GateInput, judged: readonly JudgedUpgrade[]): Ruling {
+  if (judged.length === 0) return notYet('No version has changed since the given time. To judge one node, name it.');
+  const awaiting = distinct(judged.flatMap((entry) => entry.awaiting));
+  if (awaiting.length > 0) return notYet(`Waiting for the first probe results of ${listOf(awaiting)}.`, awaiting);
+  const changed = distinct(judged.flatMap(({ upgrade }) => upgrade.nodes));
+  const described = judged.map(({ upgrade }) => describeUpgrade(upgrade)).join('; ');
+  const present = ruleOnPresent(input, changed, `Every changed node passes its probes after ${described}.`);
+  const doubtful = judged.find(({ upgrade }) => upgrade.verdict === 'unknown');
+  if (present.verdict !== 'clean' || !doubtful) return present;
+  return cannotTell(`The evidence neither clears nor blames ${describeUpgrade(doubtful.upgrade)}.`);
+}
+
+/** May a rollout go on? */
+export function gate(input: GateInput): GateAnswer {
+  const { since, node } = input;
+  const judged = input.upgrades.filter(
+    ({ upgrade, lastChangeAt }) => lastChangeAt >= since && (node === undefined || upgrade.nodes.includes(node)),
+  );
+  const upgrades = judged.map(({ upgrade }) => upgrade);
+  const answer = (ruling: Ruling): GateAnswer => ({ pending: false, waitingFor: [], upgrades, ...ruling });
+  if (node !== undefined) return answer(ruleOnNode(input, node));
+  const regressed = upgrades.find(({ verdict }) => verdict === 'regressed');
+  if (!regressed) return answer(ruleOnUpgrades(input, judged));
+  const rules = distinct(input.faults.filter(({ id }) => regressed.incidents.includes(id)).map(({ rule }) => rule));
+  return answer({ verdict: 'regressed', reason: `${describeUpgrade(regressed)} caused ${listOf(rules)}.` });
+}

@@ -1,0 +1,68 @@
+import type { Component } from '../finding.ts';
+import { compareText } from '../view/index.ts';
+import type { Epoch } from './epochs.ts';
+import { Replacements } from './replacements.ts';
+import { COMPONENTS } from './versions.ts';
+
+/** One component's change of version on one node. */
+export interface Move {
+  node: string;
+  component: Component;
+  from: string;
+  to: string;
+  at: number;
+  /** The node's epochs for as long as it kept the new version. */
+  epochs: Epoch[];
+  /** When it moved on to another version, or left. */
+  until?: number;
+  /** The node booted, or joined, with the new version, so that no part of the change waits for a reboot. */
+  withBoot: boolean;
+}
+
+export function hasRebooted(before: Epoch, after: Epoch): boolean {
+  const differ = (a: string | undefined, b: string | undefined): boolean => a !== undefined && a !== b;
+  return differ(before.bootId, after.bootId) || differ(before.versions.kernel, after.versions.kernel);
+}
+
+/** In time order. A node moves by changing in place, or by replacing one that ran another version. */
+export function findMoves(epochs: readonly Epoch[]): Move[] {
+  const ordered = epochs.toSorted((a, b) => a.at - b.at || compareText(a.node, b.node));
+  const replacements = new Replacements(ordered);
+  const present = new Map<string, Epoch>();
+  const currentMoves = new Map<string, Move>();
+  const moves: Move[] = [];
+
+  for (const epoch of ordered) {
+    const { node, at } = epoch;
+    const previous = present.get(node);
+    for (const component of COMPONENTS) {
+      const key = `${component} ${node}`;
+      const current = currentMoves.get(key);
+      const to = epoch.gone ? undefined : epoch.versions[component];
+      if (current && current.to === to) {
+        current.epochs.push(epoch);
+        continue;
+      }
+      if (current) current.until = at;
+      currentMoves.delete(key);
+      if (to === undefined) continue;
+      const from = previous ? previous.versions[component] : replacements.predecessorOf(epoch, component, to);
+      if (from === undefined || from === to) continue;
+      const move = {
+        node,
+        component,
+        from,
+        to,
+        at,
+        epochs: [epoch],
+        withBoot: !previous || hasRebooted(previous, epoch),
+      };
+      currentMoves.set(key, move);
+      moves.push(move);
+    }
+    replacements.follow(previous, epoch);
+    if (epoch.gone) present.delete(node);
+    else present.set(node, epoch);
+  }
+  return moves;
+}

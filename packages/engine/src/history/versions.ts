@@ -1,0 +1,41 @@
+import type { KubePod } from '@podpath/snapshot/wire';
+import type { Component } from '../finding.ts';
+import { type ClusterView, compareText, type NodeView } from '../view/index.ts';
+
+export const COMPONENTS: readonly Component[] = ['kubelet', 'kernel', 'os', 'runtime', 'cni', 'kube-proxy', 'dns'];
+
+export type Versions = Partial<Record<Component, string>>;
+
+/** By the names that their DaemonSets and Deployments give their pods. */
+const POD_NAMES = {
+  cni: /^(rke2-)?(kube-flannel|flannel|canal|calico-node|cilium(?!-(operator|envoy|node-init))|aws-node(?!-termination)|kube-router|weave-net|antrea-agent)-/,
+  'kube-proxy': /^kube-proxy-/,
+  dns: /^(rke2-coredns-rke2-)?(coredns|kube-dns)(?!-autoscaler)-/,
+};
+
+function imageTag(pod: KubePod): string | undefined {
+  return /:([\w.-]+)(@.*)?$/.exec(pod.containers?.[0]?.image?.replace(/@.*/, '') ?? '')?.[1];
+}
+
+/** During a rolling update two versions run side by side, and the newer pod says which way it is going. */
+function newestTag(pods: readonly KubePod[] | undefined, name: RegExp): string | undefined {
+  const newestFirst = pods
+    ?.filter((pod) => name.test(pod.name) && !pod.deleting)
+    .sort((a, b) => compareText(b.createdAt ?? '', a.createdAt ?? '') || compareText(a.name, b.name));
+  return newestFirst?.[0] && imageTag(newestFirst[0]);
+}
+
+/** DNS serves every node from a few pods that move about, so its version is the cluster's. */
+export function dnsVersion(view: ClusterView): string | undefined {
+  return newestTag(view.entries('pods'), POD_NAMES.dns);
+}
+
+/** What the node is known to run now. A component that is absent is unknown, not changed. */
+export function versionsOf(view: ClusterView, node: NodeView, dns: string | undefined): Versions {
+  const host = node.entries('host')?.[0];
+  const pods = view.podsOn(node.name);
+  const { kubelet, kernel, os, runtime } = node.kube?.versions ?? { kernel: host?.kernel, os: host?.osImage };
+  const cni = newestTag(pods, POD_NAMES.cni);
+  const found = { kubelet, kernel, os, runtime, cni, 'kube-proxy': newestTag(pods, POD_NAMES['kube-proxy']), dns };
+  return Object.fromEntries(Object.entries(found).filter(([, version]) => version));
+}
