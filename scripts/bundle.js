@@ -4,16 +4,39 @@ import { build } from 'esbuild';
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-rmSync('dist', { recursive: true, force: true });
-await build({
-  entryPoints: { podpath: 'services/cli/src/main.ts' },
+const shared = {
   outdir: 'dist',
   bundle: true,
-  splitting: true,
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
   external: Object.keys(dependencies),
   logLevel: 'warning',
+};
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  ...shared,
+  entryPoints: { podpath: 'services/cli/src/main.ts' },
+  splitting: true,
 });
 chmodSync('dist/podpath.js', 0o755);
+
+/** Importing a built-in module runs all of its lazy getters, and that of `node:http` loads a whole fetch library. */
+const requireBuiltins = {
+  name: 'require-builtins',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: 'builtin' }));
+    bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}');`,
+    }));
+  },
+};
+
+// What runs on every node is one small file of its own. Only its cluster reporter needs a package.
+await build({
+  ...shared,
+  entryPoints: { reporter: 'services/reporter/src/main.ts' },
+  plugins: [requireBuiltins],
+  minifyWhitespace: true,
+});

@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 import { VERSION } from '@podpath/snapshot/wire';
 import { Command } from 'commander';
+import { registerCapture } from './commands/capture.ts';
 import { registerDiagnose } from './commands/diagnose.ts';
 import { registerPush } from './commands/push.ts';
+import { registerReporter } from './commands/reporter.ts';
 
 const program = new Command('podpath')
   .description('Names the cause of broken Kubernetes pod networking, the upgrade that did it, and the fix.')
@@ -12,7 +14,7 @@ const program = new Command('podpath')
   .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2));
 
 // Each file in commands/ declares its flags here, and imports its heavy code only when it runs.
-const commands: ((program: Command) => void)[] = [registerDiagnose, registerPush];
+const commands: ((program: Command) => void)[] = [registerDiagnose, registerPush, registerReporter, registerCapture];
 for (const register of commands) register(program);
 
 try {

@@ -1,0 +1,76 @@
+// What the cluster reporter reads. The chart's ClusterRole grants exactly these.
+import {
+  isNetworkDaemonSet,
+  isNetworkPod,
+  NETWORK_CONFIG_MAPS,
+  trimCniResource,
+  trimConfigMap,
+  trimDaemonSet,
+  trimEndpointSlice,
+  trimNode,
+  trimPod,
+  trimSandboxEvent,
+  trimService,
+} from '@podpath/snapshot/parse';
+import type { ClusterEntries } from '@podpath/snapshot/wire';
+
+export type ListedFact = Exclude<keyof ClusterEntries, 'info'>;
+
+export interface Resource {
+  fact: ListedFact;
+  /** Of the list. The first that the server knows is used. */
+  paths: string[];
+  fieldSelector?: string;
+  /** A cluster without this CRD simply has none of them. */
+  custom?: true;
+  /** Undefined for an object that is none of podpath's business. */
+  trim(object: object): object | undefined;
+}
+
+const CALICO_GROUPS = ['crd.projectcalico.org/v1', 'projectcalico.org/v3'];
+
+function custom(groups: string[], plural: string, kind: string): Resource {
+  const paths = groups.map((group) => `/apis/${group}/${plural}`);
+  return { fact: 'cniResources', paths, custom: true, trim: (object) => trimCniResource({ ...object, kind }) };
+}
+
+export const RESOURCES: readonly Resource[] = [
+  { fact: 'nodes', paths: ['/api/v1/nodes'], trim: trimNode },
+  { fact: 'pods', paths: ['/api/v1/pods'], trim: (pod) => (isNetworkPod(pod) ? trimPod(pod) : undefined) },
+  {
+    fact: 'daemonSets',
+    paths: ['/apis/apps/v1/daemonsets'],
+    trim: (daemonSet) => (isNetworkDaemonSet(daemonSet) ? trimDaemonSet(daemonSet) : undefined),
+  },
+  { fact: 'services', paths: ['/api/v1/services'], trim: trimService },
+  {
+    fact: 'endpointSlices',
+    paths: ['/apis/discovery.k8s.io/v1/endpointslices', '/apis/discovery.k8s.io/v1beta1/endpointslices'],
+    trim: trimEndpointSlice,
+  },
+  {
+    fact: 'sandboxEvents',
+    paths: ['/api/v1/events'],
+    fieldSelector: 'reason=FailedCreatePodSandBox',
+    trim: trimSandboxEvent,
+  },
+  // One watch for each name, which lets RBAC keep every other ConfigMap closed.
+  ...NETWORK_CONFIG_MAPS.map(
+    (name): Resource => ({
+      fact: 'configMaps',
+      paths: ['/api/v1/configmaps'],
+      fieldSelector: `metadata.name=${name}`,
+      trim: trimConfigMap,
+    }),
+  ),
+  custom(CALICO_GROUPS, 'ippools', 'IPPool'),
+  custom(CALICO_GROUPS, 'blockaffinities', 'BlockAffinity'),
+  custom(CALICO_GROUPS, 'ipamconfigs', 'IPAMConfig'),
+  custom(CALICO_GROUPS, 'felixconfigurations', 'FelixConfiguration'),
+  custom(CALICO_GROUPS, 'bgpconfigurations', 'BGPConfiguration'),
+  custom(CALICO_GROUPS, 'bgppeers', 'BGPPeer'),
+  custom(CALICO_GROUPS, 'clusterinformations', 'ClusterInformation'),
+  custom(['operator.tigera.io/v1'], 'installations', 'Installation'),
+  custom(['cilium.io/v2'], 'ciliumnodes', 'CiliumNode'),
+  custom(['crd.k8s.amazonaws.com/v1alpha1'], 'eniconfigs', 'ENIConfig'),
+];

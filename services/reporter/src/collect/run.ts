@@ -1,0 +1,84 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { codeOf, messageOf } from '../support/log.ts';
+import { SECOND } from '../support/time.ts';
+import { COMMANDS, type Command, type CommandName } from './commands.ts';
+
+export type CollectedFact<Entry> = Entry[] | { notCollected: string };
+
+const TIMEOUT_MS = 30 * SECOND;
+const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
+const MAX_REASON_CHARACTERS = 300;
+
+/** Children get no token, and no setting such as `WG_HIDE_KEYS` that changes what they print. */
+export const CHILD_ENV =
+  process.platform === 'win32'
+    ? { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot }
+    : { PATH: `${process.env.PATH ?? '/usr/bin:/bin'}:/usr/sbin:/sbin`, LC_ALL: 'C' };
+
+const running = new Set<{ kill(): void }>();
+
+/** For a shutdown, which should not wait for the dump of a large rule set. */
+export function stopCommands(): void {
+  for (const child of running) child.kill();
+}
+
+function explain(program: string, error: Error & { killed?: boolean }, stderr: string): string {
+  if (codeOf(error) === 'ENOENT') return `${program} is not installed`;
+  if (codeOf(error) === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return `${program} printed more than 64 MiB`;
+  if (error.killed) return `${program} did not finish in ${TIMEOUT_MS / SECOND} s`;
+  if (/not permitted|permission denied|must be root/i.test(stderr)) return `${program} needs root with NET_ADMIN`;
+  return `${program} failed: ${stderr.trim().split('\n', 1)[0] || codeOf(error)}`;
+}
+
+/** The command's output. An error's message is fit to be a `notCollected` reason. */
+export function run([program, ...args]: Command): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const options = { env: CHILD_ENV, timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES };
+    const child = execFile(program, args, options, (error, stdout, stderr) => {
+      running.delete(child);
+      if (error) reject(new Error(explain(program, error, stderr)));
+      else resolve(stdout);
+    });
+    running.add(child);
+  });
+}
+
+/** Files that the kernel fills only once a feature is in use. The command might load its module, so it is not run. */
+const SIGNS_OF_USE: Partial<Record<CommandName, string>> = {
+  'iptables-legacy-save': '/proc/net/ip_tables_names',
+  'ip6tables-legacy-save': '/proc/net/ip6_tables_names',
+  ipvsadm: '/proc/net/ip_vs',
+};
+
+const NO_IPVS = 'Prot LocalAddress:Port Scheduler Flags\n';
+
+function isUnused(sign: string): boolean {
+  try {
+    return readFileSync(sign, 'utf8') === '';
+  } catch (error) {
+    return codeOf(error) === 'ENOENT';
+  }
+}
+
+export function output(name: CommandName): Promise<string> {
+  const sign = SIGNS_OF_USE[name];
+  return sign && isUnused(sign) ? Promise.resolve(name === 'ipvsadm' ? NO_IPVS : '') : run(COMMANDS[name]);
+}
+
+export function notCollected(error: unknown): { notCollected: string } {
+  return { notCollected: messageOf(error).slice(0, MAX_REASON_CHARACTERS) };
+}
+
+/** A missing program, a refusal or output that cannot be read costs one fact, and no more. */
+export async function factFrom<Entry>(collect: () => Entry[] | Promise<Entry[]>): Promise<CollectedFact<Entry>> {
+  try {
+    return await collect();
+  } catch (error) {
+    return notCollected(error);
+  }
+}
+
+export function entriesOrNone<Entry>(fact: CollectedFact<Entry> | undefined): Entry[] {
+  return Array.isArray(fact) ? fact : [];
+}

@@ -1,0 +1,45 @@
+import { networkInterfaces } from 'node:os';
+import { parseAddresses, parseLinks, parseResolver, parseRoutes } from '@podpath/snapshot/parse';
+import type { PodView } from '../channel/messages.ts';
+import { COMMANDS } from '../collect/commands.ts';
+import { HostFiles } from '../collect/host-files.ts';
+import { entriesOrNone, factFrom, run } from '../collect/run.ts';
+import { tryOnce } from '../probing/job.ts';
+import { byPing } from '../probing/transport.ts';
+import type { ProbeSettings } from '../settings.ts';
+import { familyOf } from '../support/addresses.ts';
+
+function ownAddresses(): { device: string; address: string }[] {
+  return Object.entries(networkInterfaces()).flatMap(([device, addresses = []]) =>
+    addresses
+      .filter(({ internal, address }) => !internal && !/^(fe80:|169\.254\.)/.test(address))
+      .map(({ address }) => ({ device, address })),
+  );
+}
+
+let canPing = false;
+
+export async function lookAround({ hostRoot, podPort }: ProbeSettings): Promise<PodView> {
+  const interfaces = run(COMMANDS['ip-addr']);
+  const [podLinks, podAddresses, podResolver, routes, routes6] = await Promise.all([
+    factFrom(async () => parseLinks(await interfaces)),
+    factFrom(async () => parseAddresses(await interfaces)),
+    factFrom(() => [parseResolver(new HostFiles(hostRoot).resolvConf())]),
+    factFrom(async () => parseRoutes(await run(COMMANDS['ip-route']), 4)),
+    factFrom(async () => parseRoutes(await run(COMMANDS['ip6-route']), 6)),
+  ]);
+  const defaults = [routes, routes6].flatMap(entriesOrNone).filter((route) => route.destination.endsWith('/0'));
+  // A pod may have further interfaces. The cluster's network is the one with the default route.
+  const candidates = ownAddresses();
+  const device = defaults[0]?.device ?? candidates[0]?.device;
+  const own = candidates.filter((entry) => entry.device === device).map((entry) => entry.address);
+  canPing ||= (await tryOnce(byPing('127.0.0.1'))).passed;
+  return {
+    port: podPort,
+    addresses: [4, 6].flatMap((family) => own.find((address) => familyOf(address) === family) ?? []),
+    gateways: defaults.flatMap((route) => route.gateway ?? []),
+    mtu: defaults[0]?.mtu ?? entriesOrNone(podLinks).find((link) => link.name === device)?.mtu,
+    canPing,
+    facts: { podLinks, podAddresses, podResolver },
+  };
+}

@@ -1,0 +1,69 @@
+import { createSocket, type Socket as UdpSocket } from 'node:dgram';
+import { once } from 'node:events';
+import { createServer, type Socket } from 'node:net';
+import { codeOf, messageOf } from '../support/log.ts';
+import { SECOND } from '../support/time.ts';
+import { openRequest, type ProbeRequest, sealReply } from './message.ts';
+import type { Identity } from './target.ts';
+import { ignore, onLine } from './transport.ts';
+
+export interface ResponderOptions {
+  port: number;
+  /** The setting that chooses the port, for the error when it is taken. */
+  portSetting: string;
+  /** Undefined until the first plan has arrived. Nothing is answered before then. */
+  identity: () => Identity | undefined;
+  /** Called for each authentic probe that was meant for this node. */
+  onProbe: (request: ProbeRequest) => void;
+}
+
+const MAX_CONNECTIONS = 256;
+const CONNECTION_LIFETIME_MS = 3 * SECOND;
+
+/** Answers authentic probes over TCP and UDP, and never with more bytes than it got. Returns how to stop it. */
+export async function startResponder({ port, portSetting, identity, onProbe }: ResponderOptions): Promise<() => void> {
+  function answer(packet: Buffer): Buffer | undefined {
+    const self = identity();
+    const request = self && openRequest(self.key, packet);
+    if (!self || !request) return undefined;
+    if (request.to === self.node && request.from !== self.node) onProbe(request);
+    const reply = sealReply(self.key, { nonce: request.nonce, node: self.node });
+    return request.kind !== 'tunnel' && reply.length <= packet.length ? reply : undefined;
+  }
+
+  function serve(socket: Socket): void {
+    const timer = setTimeout(() => socket.destroy(), CONNECTION_LIFETIME_MS);
+    socket.on('error', ignore).on('close', () => clearTimeout(timer));
+    onLine(socket, (line) => {
+      const reply = answer(line);
+      if (reply) socket.write(reply);
+      else socket.destroy();
+    });
+  }
+
+  function bind(type: 'udp4' | 'udp6'): UdpSocket {
+    const socket = createSocket({ type, ipv6Only: type === 'udp6' }).on('error', ignore);
+    socket.on('message', (packet, sender) => {
+      const reply = answer(packet);
+      if (reply && sender.port > 0) socket.send(reply, sender.port, sender.address, ignore);
+    });
+    return socket.bind(port);
+  }
+
+  const tcp = createServer(serve).on('error', ignore).listen(port);
+  tcp.maxConnections = MAX_CONNECTIONS;
+  // A host without IPv6 fails to bind the second socket, and does not need it.
+  const [udp4, udp6] = [bind('udp4'), bind('udp6')];
+  const stop = (): void => {
+    for (const listener of [tcp, udp4, udp6]) listener.close();
+  };
+  try {
+    await Promise.all([once(tcp, 'listening'), once(udp4, 'listening')]);
+  } catch (error) {
+    stop();
+    throw new Error(
+      `cannot listen on port ${port} (${codeOf(error) ?? messageOf(error)}); set ${portSetting} to a free one`,
+    );
+  }
+  return stop;
+}

@@ -1,0 +1,85 @@
+// Every attempt has a socket of its own. A fresh source port meets the firewall and kube-proxy as a new flow would.
+import { execFile } from 'node:child_process';
+import { createSocket } from 'node:dgram';
+import { connect, type Socket } from 'node:net';
+import { familyOf } from '../support/addresses.ts';
+import { codeOf } from '../support/log.ts';
+import { MAX_LINE_BYTES, NEWLINE } from './message.ts';
+
+interface Destination {
+  address: string;
+  port: number;
+}
+
+/** `rttMicros` is given only by an attempt that knows better than the caller's clock. */
+export type Settle = (passed: boolean, rttMicros?: number) => void;
+
+/** Starts one try, and returns how to release what it holds. The caller keeps the time. */
+export type Attempt = (settle: Settle) => () => void;
+
+export function ignore(): void {}
+
+/** Calls back once, with the first line or with too much to be one. */
+export function onLine(socket: Socket, listener: (line: Buffer) => void): void {
+  let received: Buffer | undefined;
+  socket.on('data', function gather(part: Buffer): void {
+    received = received ? Buffer.concat([received, part]) : part;
+    if (!received.includes(NEWLINE) && received.length < MAX_LINE_BYTES) return;
+    socket.off('data', gather);
+    listener(received);
+  });
+}
+
+interface TcpExchange {
+  /** Without a request, connecting is enough. */
+  request?: Buffer;
+  accepts?: (reply: Buffer) => boolean;
+  /** Only the path matters: a refusal, or a listener that hangs up, shows that it works. */
+  pathOnly?: boolean;
+}
+
+export function overTcp({ address, port }: Destination, { request, accepts, pathOnly = false }: TcpExchange): Attempt {
+  return (settle) => {
+    let connected = false;
+    let answered = false;
+    const socket = connect(port, address, () => {
+      connected = true;
+      if (request) socket.write(request);
+      else settle(true);
+    });
+    onLine(socket, (reply) => {
+      answered = true;
+      settle(accepts?.(reply) ?? true);
+    });
+    socket.on('error', (error) => settle(pathOnly && (connected || codeOf(error) === 'ECONNREFUSED')));
+    socket.on('end', () => settle(pathOnly));
+    // A reset leaves nothing in TIME_WAIT, and frees the conntrack entry in seconds rather than minutes.
+    return () => (answered && socket.writable ? socket.resetAndDestroy() : socket.destroy());
+  };
+}
+
+/** Without `accepts`, no reply is expected and handing the datagram to the kernel is enough. */
+export function overUdp(
+  { address, port }: Destination,
+  request: Buffer,
+  accepts?: (reply: Buffer) => boolean,
+): Attempt {
+  return (settle) => {
+    const socket = createSocket(`udp${familyOf(address)}`);
+    socket.on('error', () => settle(false));
+    socket.on('message', (reply) => accepts?.(reply) && settle(true));
+    socket.send(request, port, address, (error) => {
+      if (error || !accepts) settle(!error);
+    });
+    return () => socket.close();
+  };
+}
+
+export function byPing(address: string): Attempt {
+  return (settle) => {
+    const child = execFile('ping', ['-n', '-c', '1', '-W', '1', address], (error, output) => {
+      settle(!error, Number(/time[=<]([\d.]+)/.exec(output)?.[1] ?? 0) * 1000);
+    });
+    return () => child.kill();
+  };
+}
