@@ -1,3 +1,84 @@
+CREATE TABLE "channels" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"org_id" uuid NOT NULL,
+	"name" text NOT NULL,
+	"kind" text NOT NULL,
+	"sealed" text NOT NULL,
+	"target" text NOT NULL,
+	"filter" jsonb NOT NULL,
+	"remind_after_seconds" integer,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"disabled_reason" text,
+	"failing_since" timestamp (3) with time zone,
+	"paused_until" timestamp (3) with time zone,
+	"refilled_at" timestamp (3) with time zone,
+	"lease" uuid,
+	"leased_until" timestamp (3) with time zone,
+	CONSTRAINT "channels_by_name" UNIQUE("org_id","name")
+);
+--> statement-breakpoint
+CREATE TABLE "conversations" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"org_id" uuid NOT NULL,
+	"cluster_id" uuid NOT NULL,
+	"latest_incident_id" uuid NOT NULL,
+	"state" json NOT NULL,
+	"closes_at" timestamp (3) with time zone,
+	"due_at" timestamp (3) with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "deliveries" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"position" bigint GENERATED ALWAYS AS IDENTITY (sequence name "deliveries_position_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"org_id" uuid NOT NULL,
+	"channel_id" uuid NOT NULL,
+	"conversation_id" uuid,
+	"cluster_labels" jsonb NOT NULL,
+	"kind" text NOT NULL,
+	"alert" json NOT NULL,
+	"status" text NOT NULL,
+	"attempt_count" integer DEFAULT 0 NOT NULL,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"queued_at" timestamp (3) with time zone NOT NULL,
+	"due_at" timestamp (3) with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "delivery_attempts" (
+	"delivery_id" uuid NOT NULL,
+	"number" integer NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"duration_ms" integer NOT NULL,
+	"result" text NOT NULL,
+	"http_status" integer,
+	"error" text,
+	CONSTRAINT "delivery_attempts_delivery_id_number_pk" PRIMARY KEY("delivery_id","number")
+);
+--> statement-breakpoint
+CREATE TABLE "silences" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"org_id" uuid NOT NULL,
+	"matchers" jsonb NOT NULL,
+	"comment" text NOT NULL,
+	"starts_at" timestamp (3) with time zone NOT NULL,
+	"ends_at" timestamp (3) with time zone NOT NULL,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"created_by" json NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "threads" (
+	"conversation_id" uuid NOT NULL,
+	"channel_id" uuid NOT NULL,
+	"revision" integer NOT NULL,
+	"edition" integer NOT NULL,
+	"acknowledged" boolean NOT NULL,
+	"resolved" boolean NOT NULL,
+	"notified_at" timestamp (3) with time zone NOT NULL,
+	"sent_at" timestamp (3) with time zone NOT NULL,
+	"opening" text NOT NULL,
+	"memory" json,
+	CONSTRAINT "threads_conversation_id_channel_id_pk" PRIMARY KEY("conversation_id","channel_id")
+);
+--> statement-breakpoint
 CREATE TABLE "diagnoses" (
 	"cluster_id" uuid NOT NULL,
 	"at" timestamp (3) with time zone NOT NULL,
@@ -203,6 +284,15 @@ CREATE TABLE "orgs" (
 	CONSTRAINT "orgs_is_first_unique" UNIQUE("is_first")
 );
 --> statement-breakpoint
+ALTER TABLE "channels" ADD CONSTRAINT "channels_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "conversations" ADD CONSTRAINT "conversations_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "deliveries" ADD CONSTRAINT "deliveries_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "deliveries" ADD CONSTRAINT "deliveries_channel_id_channels_id_fk" FOREIGN KEY ("channel_id") REFERENCES "public"."channels"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "deliveries" ADD CONSTRAINT "deliveries_conversation_id_conversations_id_fk" FOREIGN KEY ("conversation_id") REFERENCES "public"."conversations"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "delivery_attempts" ADD CONSTRAINT "delivery_attempts_delivery_id_deliveries_id_fk" FOREIGN KEY ("delivery_id") REFERENCES "public"."deliveries"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "silences" ADD CONSTRAINT "silences_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "threads" ADD CONSTRAINT "threads_conversation_id_conversations_id_fk" FOREIGN KEY ("conversation_id") REFERENCES "public"."conversations"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "threads" ADD CONSTRAINT "threads_channel_id_channels_id_fk" FOREIGN KEY ("channel_id") REFERENCES "public"."channels"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "diagnoses" ADD CONSTRAINT "diagnoses_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "evaluations" ADD CONSTRAINT "evaluations_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "revisions" ADD CONSTRAINT "revisions_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
@@ -220,6 +310,14 @@ ALTER TABLE "api_keys" ADD CONSTRAINT "api_keys_org_id_orgs_id_fk" FOREIGN KEY (
 ALTER TABLE "audit_entries" ADD CONSTRAINT "audit_entries_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "cluster_tokens" ADD CONSTRAINT "cluster_tokens_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "clusters" ADD CONSTRAINT "clusters_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+CREATE INDEX "conversations_by_incident" ON "conversations" USING btree ("latest_incident_id");--> statement-breakpoint
+CREATE INDEX "conversations_by_cluster" ON "conversations" USING btree ("org_id","cluster_id","closes_at");--> statement-breakpoint
+CREATE INDEX "conversations_due" ON "conversations" USING btree ("due_at") WHERE "conversations"."due_at" is not null;--> statement-breakpoint
+CREATE INDEX "deliveries_by_org" ON "deliveries" USING btree ("org_id","created_at");--> statement-breakpoint
+CREATE INDEX "deliveries_by_thread" ON "deliveries" USING btree ("conversation_id","channel_id","position");--> statement-breakpoint
+CREATE INDEX "deliveries_pending" ON "deliveries" USING btree ("channel_id","due_at") WHERE "deliveries"."status" = 'pending';--> statement-breakpoint
+CREATE INDEX "silences_by_end" ON "silences" USING btree ("org_id","ends_at");--> statement-breakpoint
+CREATE INDEX "threads_by_channel" ON "threads" USING btree ("channel_id");--> statement-breakpoint
 CREATE INDEX "fact_history_by_time" ON "fact_history" USING btree ("cluster_id","at");--> statement-breakpoint
 CREATE INDEX "source_history_by_change" ON "source_history" USING btree ("cluster_id","process_id","sequence");--> statement-breakpoint
 CREATE INDEX "source_history_by_time" ON "source_history" USING btree ("cluster_id","at");--> statement-breakpoint

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { describeDestination, destinationFields, toDestination } from './destination.ts';
 
 const url = 'https://example.com/hook';
-const make = (type, fields, existing) => toDestination(type, fields, { allowPrivate: false, existing });
+const make = (type, fields, existing) => toDestination(type, fields, { allowPrivateWebhooks: false, existing });
 
 it.each([
   ['webhook', {}, /needs url/],

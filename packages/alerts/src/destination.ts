@@ -6,6 +6,10 @@ import { urlRefusal } from './http/addresses.ts';
 export const CHANNEL_TYPES = ['webhook', 'slack', 'pagerduty', 'alertmanager'] as const;
 export type ChannelType = (typeof CHANNEL_TYPES)[number];
 
+export function channelType(kind: DestinationKind): ChannelType {
+  return kind === 'slack-webhook' || kind === 'slack-bot' ? 'slack' : kind;
+}
+
 export interface WebhookDestination {
   kind: 'webhook';
   url: string;
@@ -89,7 +93,7 @@ function build(type: ChannelType, fields: DestinationFields, existing?: Destinat
 export function toDestination(
   type: ChannelType,
   fields: DestinationFields,
-  options: { allowPrivate: boolean; existing?: Destination },
+  options: { allowPrivateWebhooks: boolean; existing?: Destination },
 ): Destination {
   const destination = build(type, fields, options.existing);
   const stray = destinationFields.keyof().options.find((name) => fields[name] !== undefined && !(name in destination));
@@ -100,7 +104,7 @@ export function toDestination(
   if (/%(?![0-7][0-9a-f])/i.test(url.username + url.password)) {
     throw new InvalidDestination('The user and password in url must be ASCII, with % written as %25');
   }
-  const refusal = options.allowPrivate ? undefined : urlRefusal(url);
+  const refusal = options.allowPrivateWebhooks ? undefined : urlRefusal(url);
   if (refusal) throw new InvalidDestination(`url is refused: ${refusal}`);
   return destination;
 }

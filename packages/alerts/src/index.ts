@@ -7,4 +7,4 @@ export * from './policy/retries.ts';
 export * from './policy/routing.ts';
 export * from './policy/traits.ts';
 export * from './send.ts';
-export type { Batch, Outcome, Result, Urls } from './senders/sender.ts';
+export { type Batch, type Outcome, RESULTS } from './senders/sender.ts';

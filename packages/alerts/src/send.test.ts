@@ -28,7 +28,7 @@ function sendTo(kind, sent = message(), { destination, ...options } = {}) {
     publicUrl: PUBLIC_URL,
     slackApiUrl: url,
     pagerDutyUrl: url,
-    allowPrivate: true,
+    allowPrivateWebhooks: true,
     deadline: Date.now() + 15_000,
     ...options,
   });
@@ -140,7 +140,7 @@ describe('a webhook', () => {
   });
 
   it('does not reach a loopback receiver unless private addresses are allowed', async () => {
-    const outcome = await sendTo('webhook', message(), { allowPrivate: false });
+    const outcome = await sendTo('webhook', message(), { allowPrivateWebhooks: false });
     expect(outcome).toEqual({ result: 'refused', error: expect.stringContaining('PODPATH_ALLOW_PRIVATE_WEBHOOKS') });
     expect(receiver.requests).toEqual([]);
   });
@@ -148,7 +148,7 @@ describe('a webhook', () => {
   it('is refused when its name resolves to a private address', async () => {
     const destination = { url: `https://hooks.example:${receiver.port}/` };
     const resolve = async () => ['127.0.0.1'];
-    expect(await sendTo('webhook', message(), { allowPrivate: false, destination, resolve })).toEqual({
+    expect(await sendTo('webhook', message(), { allowPrivateWebhooks: false, destination, resolve })).toEqual({
       result: 'refused',
       error: expect.stringContaining('hooks.example has no public address'),
     });

@@ -26,7 +26,7 @@ export interface Reply {
 export type Post = (request: JsonRequest) => Promise<Reply>;
 
 export interface ClientOptions {
-  allowPrivate: boolean;
+  allowPrivateWebhooks: boolean;
   /** Epoch milliseconds by which every request of this client has ended. */
   deadline: number;
   /** Ends them sooner. */
@@ -34,10 +34,10 @@ export interface ClientOptions {
   resolve?: Resolve;
 }
 
-export function createClient({ allowPrivate, deadline, signal, resolve }: ClientOptions): Post {
+export function createClient({ allowPrivateWebhooks, deadline, signal, resolve }: ClientOptions): Post {
   return async ({ url: address, body, headers, trusted }) => {
     const url = new URL(address);
-    const guarded = !allowPrivate && !trusted;
+    const guarded = !allowPrivateWebhooks && !trusted;
     const refusal = guarded ? urlRefusal(url) : undefined;
     if (refusal) throw new ForbiddenDestination(refusal);
 

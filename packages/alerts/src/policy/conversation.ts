@@ -48,8 +48,7 @@ export function advance(
   now: number,
 ): Conversation {
   const { incidentId, openedAt, reopenings } = conversation.alert;
-  const acknowledged = conversation.alert.acknowledged || incident.acknowledged;
-  const alert = { ...incident, incidentId, openedAt, reopenings, acknowledged, latestIncidentId: incident.incidentId };
+  const alert = { ...incident, incidentId, openedAt, reopenings, latestIncidentId: incident.incidentId };
   const isUpdate = notable && !alert.resolution;
   return {
     alert,
@@ -66,7 +65,8 @@ export function begin(incident: IncidentState, recent: readonly Conversation[], 
   const reopenings = earlier ? earlier.alert.reopenings + 1 : 0;
   if (earlier?.closesAt && earlier.closesAt > now) {
     const held = { ...earlier, alert: { ...earlier.alert, reopenings } };
-    return advance(held, incident, isWorse(earlier.alert, incident), now);
+    const { acknowledged } = earlier.alert;
+    return advance(held, { ...incident, acknowledged }, isWorse(earlier.alert, incident), now);
   }
   const alert = { ...incident, latestIncidentId: incident.incidentId, reopenings };
   return { alert, revision: 1, edition: 1, changedAt: now, closesAt: null };

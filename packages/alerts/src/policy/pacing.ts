@@ -23,9 +23,9 @@ export interface Round<M extends Message> {
   waitUntil?: number;
 }
 
-/** A reply inside a thread does not show in the channel. */
+/** An edit, or a reply inside a thread, does not show in the channel. */
 function staysInThread({ memory, kind }: Message): boolean {
-  return Boolean(memory) && kind !== 'reminder' && kind !== 'opened';
+  return kind === 'refresh' || (Boolean(memory) && kind !== 'reminder' && kind !== 'opened');
 }
 
 /** `due` holds at most one message of each incident, oldest first. */

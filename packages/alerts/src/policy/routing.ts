@@ -6,6 +6,9 @@ import type { Conversation } from './conversation.ts';
 import { type Filter, passesFilter } from './matching.ts';
 import { TRAITS } from './traits.ts';
 
+/** Details of a finding can change with every evaluation; an edit that wakes nobody can wait this long. */
+const REFRESH_GAP_MS = 15_000;
+
 export interface RoutedChannel {
   kind: DestinationKind;
   filter: Filter;
@@ -74,7 +77,7 @@ function upkeep({ conversation, channel, openingFailed }: Situation, told: Told,
   if (resendEveryMs) owed.push({ kind: openingFailed ? 'opened' : 'refresh', at: told.sentAt + resendEveryMs });
   if (closesAt || openingFailed) return owed;
   if (showsAcknowledgement && alert.acknowledged && !told.acknowledged) owed.push({ kind: 'acknowledged', at: now });
-  if (refreshes && told.edition < edition) owed.push({ kind: 'refresh', at: now });
+  if (refreshes && told.edition < edition) owed.push({ kind: 'refresh', at: told.sentAt + REFRESH_GAP_MS });
   return owed;
 }
 
@@ -94,7 +97,7 @@ export function afterTelling(kind: MessageKind, { conversation, told }: Situatio
   return {
     revision: isUpkeep ? told.revision : conversation.revision,
     edition: conversation.edition,
-    acknowledged: kind === 'acknowledged' || told?.acknowledged === true,
+    acknowledged: conversation.alert.acknowledged && (kind === 'acknowledged' || told?.acknowledged === true),
     resolved: kind === 'resolved',
     notifiedAt: isUpkeep ? told.notifiedAt : now,
     sentAt: now,

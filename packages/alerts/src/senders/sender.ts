@@ -5,7 +5,8 @@ import type { Message, SenderMemory } from '../message.ts';
  * retry: it may work later. refused: this message will never be taken.
  * gone: no message will be, until someone mends the channel.
  */
-export type Result = 'delivered' | 'retry' | 'refused' | 'gone';
+export const RESULTS = ['delivered', 'retry', 'refused', 'gone'] as const;
+export type Result = (typeof RESULTS)[number];
 
 export interface Outcome {
   result: Result;

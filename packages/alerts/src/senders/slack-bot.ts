@@ -70,6 +70,7 @@ export const sendSlackBot: Sender<{ token: string; channel: string }> = async ({
 
   const full = renderFull(message, publicUrl);
   const thread = message.memory;
+  if (!thread && message.kind === 'refresh') return { result: 'delivered' };
   if (!thread || message.kind === 'opened') return post(full);
 
   // The edit goes first, because it is safe to repeat if the reply then fails.

@@ -1,3 +1,4 @@
+export * from './alerts.ts';
 export * from './columns.ts';
 export * from './evaluations.ts';
 export * from './facts.ts';

@@ -34,7 +34,7 @@ function nameTaken(name: string | undefined): Refusal {
 }
 
 /** A key that is limited by label must not make a cluster that it could not see, nor move one out of its sight. */
-function checkWithinReach({ clusterLabels = {} }: OrgContext, labels: Labels): void {
+export function checkWithinReach({ clusterLabels = {} }: OrgContext, labels: Labels): void {
   const lacking = Object.entries(clusterLabels).find(([key, value]) => labels[key] !== value);
   if (lacking) throw new Refusal('forbidden', `This key is limited to clusters labelled ${lacking.join('=')}.`);
 }

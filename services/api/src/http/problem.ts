@@ -1,4 +1,5 @@
 // One error language: RFC 9457 problem details, with a code from this closed set.
+import { InvalidDestination } from '@podpath/alerts/destination';
 import { MissingEncryptionKey } from '@podpath/runtime';
 import { isForeignKeyViolation, isUnavailable, Refusal } from '@podpath/store';
 
@@ -46,6 +47,7 @@ export class Problem extends Error {
 export function toProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;
   if (error instanceof Refusal) return new Problem(error.code, error.message, error.details);
+  if (error instanceof InvalidDestination) return new Problem('invalid-request', error.message);
   if (error instanceof MissingEncryptionKey) return new Problem('encryption-key-missing', error.message);
   if (isForeignKeyViolation(error)) return new Problem('not-found', 'What this refers to has just been deleted.');
   if (isUnavailable(error)) {

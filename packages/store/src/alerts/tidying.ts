@@ -1,0 +1,51 @@
+// Upkeep across all organisations.
+import { and, eq, inArray, isNull, lt, notExists, or } from 'drizzle-orm';
+import type { Database } from '../database/database.ts';
+import { channels, clusters, conversations, deliveries, silences, threads } from '../schema/index.ts';
+import type { Channel } from './channels.ts';
+
+const KEEP_MS = 30 * 24 * 60 * 60_000;
+/** Long enough to see that a deleted cluster's resolutions went out. */
+const KEEP_OF_DELETED_CLUSTER_MS = 60 * 60_000;
+const BATCH = 1000;
+
+/** Removes a batch of what is finished and old. Anything that a channel is still owed stays. */
+export async function pruneAlerts(db: Database, now: number): Promise<void> {
+  const cluster = db.select().from(clusters).where(eq(clusters.id, conversations.clusterId));
+  const untold = db
+    .select()
+    .from(threads)
+    .where(and(eq(threads.conversationId, conversations.id), eq(threads.resolved, false)));
+  const unsent = db
+    .select()
+    .from(deliveries)
+    .where(and(eq(deliveries.conversationId, conversations.id), inArray(deliveries.status, ['pending', 'held'])));
+  const isOld = or(
+    lt(conversations.closesAt, now - KEEP_MS),
+    and(lt(conversations.closesAt, now - KEEP_OF_DELETED_CLUSTER_MS), notExists(cluster)),
+  );
+  const finished = db
+    .select({ id: conversations.id })
+    .from(conversations)
+    .where(and(isOld, notExists(untold), notExists(unsent)))
+    .limit(BATCH);
+  await db.delete(conversations).where(inArray(conversations.id, finished));
+  await db.delete(deliveries).where(and(isNull(deliveries.conversationId), lt(deliveries.queuedAt, now - KEEP_MS)));
+  await db.delete(silences).where(lt(silences.endsAt, now - KEEP_MS));
+}
+
+export function allSealedDestinations(db: Database): Promise<Pick<Channel, 'id' | 'orgId' | 'sealed'>[]> {
+  return db.select({ id: channels.id, orgId: channels.orgId, sealed: channels.sealed }).from(channels);
+}
+
+/** Stores the same destination under another key, unless it has been changed meanwhile. */
+export async function resealDestination(
+  db: Database,
+  old: Pick<Channel, 'id' | 'sealed'>,
+  sealed: string,
+): Promise<void> {
+  await db
+    .update(channels)
+    .set({ sealed })
+    .where(and(eq(channels.id, old.id), eq(channels.sealed, old.sealed)));
+}

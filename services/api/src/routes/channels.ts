@@ -1,0 +1,252 @@
+import { randomBytes } from 'node:crypto';
+import {
+  CHANNEL_TYPES,
+  type ChannelType,
+  channelType,
+  type Destination,
+  type DestinationFields,
+  describeDestination,
+  destinationFields,
+  newWebhookSecret,
+  openDestination,
+  sealDestination,
+  toDestination,
+} from '@podpath/alerts';
+import { MissingEncryptionKey } from '@podpath/runtime';
+import {
+  type Channel,
+  type ChannelPatch,
+  type ChannelSpec,
+  createChannel,
+  deleteChannel,
+  findChannel,
+  getChannel,
+  listChannels,
+  type OrgContext,
+  updateChannel,
+  withAlertLock,
+} from '@podpath/store';
+import { z } from 'zod';
+import { Problem } from '../http/problem.ts';
+import { defineRoute } from '../http/route.ts';
+import { channelFilter, channelParams, channelSchema, presentChannel } from '../schemas/alerts.ts';
+import { resourceName } from '../schemas/common.ts';
+import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+import type { Services } from '../services.ts';
+
+const HOUR = 3600;
+const DAY = 24 * HOUR;
+
+const remindAfterSeconds = z
+  .int()
+  .min(60)
+  .max(30 * DAY)
+  .nullable()
+  .describe('Repeats an open incident until someone acknowledges it. Null: never.');
+
+const channelInput = z.strictObject({
+  type: z.enum(CHANNEL_TYPES),
+  name: resourceName.optional(),
+  ...destinationFields.shape,
+  filter: channelFilter.default({}),
+  remindAfterSeconds: remindAfterSeconds.default(4 * HOUR),
+});
+
+const savedChannel = channelSchema.extend({
+  secret: z.string().optional().describe("A webhook's signing secret, if podpath has just made it. Shown only once."),
+});
+
+interface SealedDestination {
+  columns: Pick<ChannelSpec, 'kind' | 'sealed' | 'target'>;
+  /** The signing secret, if it has just been made. */
+  secret?: string;
+}
+
+/** A channel whose key is lost can still be given a new destination. */
+function readableDestination({ secrets }: Services, channel: Channel): Destination | undefined {
+  try {
+    return openDestination(secrets, channel);
+  } catch (error) {
+    if (error instanceof MissingEncryptionKey) return undefined;
+    throw error;
+  }
+}
+
+function seal(
+  services: Services,
+  { orgId }: OrgContext,
+  type: ChannelType,
+  fields: DestinationFields,
+  channel?: Channel,
+): SealedDestination {
+  const existing = channel && readableDestination(services, channel);
+  const destination = toDestination(type, fields, { ...services.settings, existing });
+  const isUnchanged = channel && JSON.stringify(destination) === JSON.stringify(existing);
+  const sealed = isUnchanged ? channel.sealed : sealDestination(services.secrets, orgId, destination);
+  return {
+    columns: { kind: destination.kind, sealed, target: describeDestination(destination) },
+    secret: destination.kind === 'webhook' && !existing && !fields.secret ? destination.secret : undefined,
+  };
+}
+
+/** A new destination gets a new chance, if the old one had been disabled. */
+function moveTo(channel: Channel, { columns }: SealedDestination): ChannelPatch {
+  return columns.sealed === channel.sealed ? {} : { ...columns, disabledReason: null };
+}
+
+/** A changed channel may be owed something. */
+function wakeFor({ waker }: Services, channel: Channel): void {
+  waker.wake('notify', channel.orgId);
+  waker.wake('deliver', channel.id);
+}
+
+const create = defineRoute({
+  id: 'createChannel',
+  method: 'post',
+  path: '/v1/channels',
+  summary: 'Create a channel for alerts',
+  permission: 'administer',
+  body: channelInput,
+  status: 201,
+  response: savedChannel,
+  problems: ['name-taken', 'conflict', 'encryption-key-missing'],
+  async handle({ ctx, body, services }) {
+    const { type, filter, remindAfterSeconds, name = `${type}-${randomBytes(4).toString('hex')}` } = body;
+    const { columns, secret } = seal(services, ctx, type, body);
+    const channel = await createChannel(ctx, { name, filter, remindAfterSeconds, ...columns });
+    return { ...presentChannel(channel), secret };
+  },
+});
+
+const put = defineRoute({
+  id: 'putChannel',
+  method: 'put',
+  path: '/v1/channels/{channel}',
+  summary: 'Create or replace a channel by name',
+  description: 'Answers 201 if it made the channel. Applying the same body again changes nothing.',
+  permission: 'administer',
+  params: z.object({ channel: resourceName }),
+  body: channelInput,
+  response: savedChannel,
+  problems: ['conflict', 'encryption-key-missing'],
+  async handle({ ctx, params: { channel: name }, body, services, http }) {
+    const { type, filter, remindAfterSeconds } = body;
+    if ((body.name ?? name) !== name) throw new Problem('invalid-request', 'body.name: Expected the name in the path');
+    const { channel, secret } = await withAlertLock(ctx, async (tx) => {
+      const existing = await findChannel(tx, name);
+      if (existing && channelType(existing.kind) !== type) {
+        throw new Problem(
+          'conflict',
+          `${name} is a ${channelType(existing.kind)} channel. Delete it to change its type.`,
+        );
+      }
+      const destination = seal(services, tx, type, body, existing);
+      const channel = existing
+        ? await updateChannel(tx, existing, { filter, remindAfterSeconds, ...moveTo(existing, destination) })
+        : await createChannel(tx, { name, filter, remindAfterSeconds, ...destination.columns });
+      if (!existing) http.status(201);
+      return { channel, secret: destination.secret };
+    });
+    wakeFor(services, channel);
+    return { ...presentChannel(channel), secret };
+  },
+});
+
+const patch = defineRoute({
+  id: 'updateChannel',
+  method: 'patch',
+  path: '/v1/channels/{channel}',
+  summary: 'Change, disable or re-enable a channel',
+  description: 'A new destination is given whole, so that a stored token is never sent to a new URL.',
+  permission: 'administer',
+  params: channelParams,
+  body: z
+    .strictObject({
+      name: resourceName,
+      ...destinationFields.shape,
+      filter: channelFilter,
+      remindAfterSeconds,
+      enabled: z.boolean(),
+    })
+    .partial(),
+  response: savedChannel,
+  problems: ['name-taken', 'encryption-key-missing'],
+  async handle({ ctx, params, body, services }) {
+    const { name, filter, remindAfterSeconds, enabled, ...fields } = body;
+    const { channel, secret } = await withAlertLock(ctx, async (tx) => {
+      const existing = await getChannel(tx, params.channel);
+      const hasDestination = Object.keys(fields).length > 0;
+      const destination = hasDestination ? seal(services, tx, channelType(existing.kind), fields, existing) : undefined;
+      const changes = { name, filter, remindAfterSeconds, ...(destination && moveTo(existing, destination)) };
+      if (enabled !== undefined)
+        changes.disabledReason = enabled ? null : (existing.disabledReason ?? 'Disabled by an admin');
+      return { channel: await updateChannel(tx, existing, changes), secret: destination?.secret };
+    });
+    wakeFor(services, channel);
+    return { ...presentChannel(channel), secret };
+  },
+});
+
+const rotateSecret = defineRoute({
+  id: 'rotateChannelSecret',
+  method: 'post',
+  path: '/v1/channels/{channel}/secret',
+  summary: 'Give a webhook a new signing secret',
+  permission: 'administer',
+  params: channelParams,
+  body: z.strictObject({
+    overlapSeconds: z
+      .int()
+      .min(0)
+      .max(30 * DAY)
+      .default(DAY)
+      .describe('For how long the old secret signs too.'),
+  }),
+  status: 201,
+  response: savedChannel,
+  problems: ['conflict', 'encryption-key-missing'],
+  handle: ({ ctx, params, body, services: { secrets } }) =>
+    withAlertLock(ctx, async (tx) => {
+      const channel = await getChannel(tx, params.channel);
+      const old = openDestination(secrets, channel);
+      if (old.kind !== 'webhook') throw new Problem('conflict', 'Only a webhook channel has a signing secret.');
+      const secret = newWebhookSecret();
+      const previous = { secret: old.secret, until: tx.now() + body.overlapSeconds * 1000 };
+      const sealed = sealDestination(secrets, tx.orgId, { ...old, secret, previous });
+      return { ...presentChannel(await updateChannel(tx, channel, { sealed })), secret };
+    }),
+});
+
+const list = defineRoute({
+  id: 'listChannels',
+  method: 'get',
+  path: '/v1/channels',
+  summary: 'List the channels',
+  permission: 'read',
+  query: pageQuery,
+  response: listOf(channelSchema),
+  handle: async ({ ctx, query }) => toList(await listChannels(ctx, query), presentChannel),
+});
+
+const get = defineRoute({
+  id: 'getChannel',
+  method: 'get',
+  path: '/v1/channels/{channel}',
+  summary: 'Show a channel',
+  permission: 'read',
+  params: channelParams,
+  response: channelSchema,
+  handle: async ({ ctx, params }) => presentChannel(await getChannel(ctx, params.channel)),
+});
+
+const remove = defineRoute({
+  id: 'deleteChannel',
+  method: 'delete',
+  path: '/v1/channels/{channel}',
+  summary: 'Delete a channel and its deliveries',
+  permission: 'administer',
+  params: channelParams,
+  handle: ({ ctx, params }) => deleteChannel(ctx, params.channel),
+});
+
+export const channelRoutes = [create, list, get, put, patch, remove, rotateSecret];

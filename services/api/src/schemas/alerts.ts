@@ -1,0 +1,88 @@
+import { CHANNEL_TYPES, channelType, MESSAGE_KINDS, RESULTS } from '@podpath/alerts';
+import { type Channel, DELIVERY_STATUSES, type DeliveryRecord } from '@podpath/store';
+import { z } from 'zod';
+import { labels, timestamp, toTimestamp } from './common.ts';
+
+export const ruleIds = z.array(z.string().regex(/^[a-z0-9-]{1,64}$/, 'Expected a rule id')).max(200);
+
+export const channelParams = z.object({ channel: z.string().max(256).describe("The channel's id or name.") });
+
+export const channelFilter = z
+  .strictObject({
+    labels: labels.optional().describe('Only clusters that have all of these labels.'),
+    severities: z
+      .array(z.enum(['critical', 'warning']))
+      .max(2)
+      .optional(),
+    rules: ruleIds.optional(),
+  })
+  .meta({ id: 'ChannelFilter' });
+
+export const channelSchema = z
+  .object({
+    id: z.uuid(),
+    name: z.string(),
+    type: z.enum(CHANNEL_TYPES),
+    target: z.string().describe("The destination's host, or its Slack channel. The rest is secret."),
+    filter: channelFilter,
+    remindAfterSeconds: z.int().nullable(),
+    enabled: z.boolean(),
+    disabledReason: z.string().nullable(),
+    failingSince: timestamp.nullable().describe('The first failure since the last success.'),
+    createdAt: timestamp,
+  })
+  .meta({ id: 'Channel' });
+
+export function presentChannel(channel: Channel): z.infer<typeof channelSchema> {
+  const { id, name, kind, target, filter, remindAfterSeconds, disabledReason } = channel;
+  return {
+    id,
+    name,
+    type: channelType(kind),
+    target,
+    filter,
+    remindAfterSeconds,
+    enabled: disabledReason === null,
+    disabledReason,
+    failingSince: toTimestamp(channel.failingSince),
+    createdAt: toTimestamp(channel.createdAt),
+  };
+}
+
+const attemptSchema = z.object({
+  number: z.int(),
+  at: timestamp,
+  durationMs: z.int(),
+  result: z.enum(RESULTS).describe('refused: this message will never be taken. gone: no message will be.'),
+  httpStatus: z.int().nullable(),
+  error: z.string().nullable(),
+});
+
+export const deliverySchema = z
+  .object({
+    id: z.uuid().describe("The same on every attempt. It is a webhook's webhook-id."),
+    channel: z.object({ id: z.uuid(), name: z.string(), type: z.enum(CHANNEL_TYPES) }),
+    incidentId: z.uuid().nullable().describe('Null for a test message.'),
+    kind: z.enum(MESSAGE_KINDS),
+    status: z
+      .enum(DELIVERY_STATUSES)
+      .describe("held: the channel is disabled. skipped: the incident's opening failed."),
+    createdAt: timestamp,
+    nextAttemptAt: timestamp.nullable().describe('At the earliest.'),
+    attempts: z.array(attemptSchema).describe('Oldest first. A list shows only the latest of them.'),
+  })
+  .meta({ id: 'Delivery' });
+
+export function presentDelivery({ delivery, channel, attempts }: DeliveryRecord): z.infer<typeof deliverySchema> {
+  const { id, conversationId, kind, status, createdAt, dueAt } = delivery;
+  return {
+    id,
+    channel: { id: channel.id, name: channel.name, type: channelType(channel.kind) },
+    incidentId: conversationId,
+    kind,
+    status,
+    createdAt: toTimestamp(createdAt),
+    nextAttemptAt: status === 'pending' ? toTimestamp(dueAt) : null,
+    attempts: attempts.map(({ deliveryId: _, at, ...attempt }) => ({ ...attempt, at: toTimestamp(at) })),
+  };
+}
