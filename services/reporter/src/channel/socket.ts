@@ -3,6 +3,7 @@ import { chmodSync, rmSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { ignore } from '../probing/transport.ts';
+import { log, messageOf } from '../support/log.ts';
 import type { Channel, ChannelEvents, FromProbe, ToProbe } from './messages.ts';
 
 const RECONNECT_MS = 500;
@@ -17,7 +18,7 @@ function socketPath(runDir: string): string {
   return path;
 }
 
-function readMessages<Message>(socket: Socket, onMessage: (message: Message) => void): void {
+function readMessages<Message>(socket: Socket, events: ChannelEvents<Message>): void {
   let partial = '';
   socket.setEncoding('utf8').on('error', ignore);
   socket.on('data', (text: string) => {
@@ -25,8 +26,9 @@ function readMessages<Message>(socket: Socket, onMessage: (message: Message) => 
     partial = lines.pop() ?? '';
     if (partial.length > MAX_MESSAGE_CHARACTERS) socket.destroy();
     try {
-      for (const line of lines) onMessage(JSON.parse(line));
-    } catch {
+      for (const line of lines) events.onMessage(JSON.parse(line));
+    } catch (error) {
+      log.warn('dropped a connection that sent nonsense', { reason: messageOf(error) });
       socket.destroy();
     }
   });
@@ -41,7 +43,7 @@ export async function listenOnSocket(runDir: string, events: ChannelEvents<FromP
   // While a probe pod is replaced, both may be connected. The newer one waits for the older to go.
   const queue: Socket[] = [];
   const serve = (socket: Socket): void => {
-    readMessages(socket, events.onMessage);
+    readMessages(socket, events);
     events.onOpen();
   };
   const server = createServer((socket) => {
@@ -74,10 +76,10 @@ export function connectToSocket(runDir: string, events: ChannelEvents<ToProbe>):
   let retry: NodeJS.Timeout | undefined;
   const open = (): void => {
     socket = connect(path, () => {
-      socket.on('close', events.onClose);
+      socket.on('close', () => events.onClose());
       events.onOpen();
     });
-    readMessages(socket, events.onMessage);
+    readMessages(socket, events);
     socket.on('close', () => {
       retry = setTimeout(open, RECONNECT_MS);
     });
