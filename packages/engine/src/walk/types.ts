@@ -26,6 +26,8 @@ export interface ServiceEndpoint {
   address: string;
   /** The address of the backend to follow where the rules choose at random. The default is the first. */
   backend?: string;
+  /** The backend's port, for where the service's rules are not seen and the backend has to be assumed. */
+  backendPort?: number;
 }
 
 export type Origin = PodEndpoint | HostEndpoint | OutsideEndpoint;
@@ -149,7 +151,8 @@ export type DropCause =
       peer?: WireguardPeer;
       peerNode?: string;
     }
-  | { reason: 'mtu'; device: string; mtu: number; size: number }
+  /** If `signalled`, the node tells the sender by ICMP, and a sender that listens goes on with smaller packets. */
+  | { reason: 'mtu'; device: string; mtu: number; size: number; signalled: boolean }
   /** `returnDevice` is where the route back to the source leads, if there is one. */
   | { reason: 'rp-filter'; sysctl: string; value: string; device: string; returnDevice?: string }
   /** Its source is one of the receiving node's own addresses. */

@@ -1,0 +1,78 @@
+// Which node an address belongs to. This is all that the walk knows of the network between nodes.
+import type { Address, CniResource, KubeEndpointSlice, KubePod } from '@podpath/snapshot/wire';
+import { type ClusterView, contains, distinct, isRoutable, memoize, type NodeView } from '../view/index.ts';
+
+const ADVERTISING_ANNOTATION = /\/(public-ip(v6)?(-overwrite)?|IPv[46]Address)$/;
+/** Every node holds the service addresses on these. */
+const SHARED_DEVICES = ['kube-ipvs0', 'nodelocaldns'];
+
+const ownAddresses = memoize((addresses: readonly Address[]) =>
+  addresses.filter(({ device, address }) => !SHARED_DEVICES.includes(device) && isRoutable(address)).map(({ address }) => address),
+);
+
+/** The addresses that the node's CNI tells its peers to use. */
+export function advertisedAddresses(node: NodeView): string[] {
+  return Object.entries(node.kube?.annotations ?? {})
+    .filter(([key]) => ADVERTISING_ANNOTATION.test(key))
+    .map(([, value]) => value.replace(/\/\d+$/, ''));
+}
+
+/** Its own addresses, and those that NAT leads to it. */
+export const hostAddresses = memoize((node: NodeView): string[] => {
+  const held = node.entries('addresses');
+  const { internalIps = [], externalIps = [] } = node.kube ?? {};
+  return distinct([...internalIps, ...externalIps, ...advertisedAddresses(node), ...(held ? ownAddresses(held) : [])]);
+});
+
+function indexBy(view: ClusterView, keysOf: (node: NodeView) => string[]): Map<string, NodeView> {
+  return new Map(view.nodes.toReversed().flatMap((node) => keysOf(node).map((key) => [key, node] as const)));
+}
+
+const hostIndex = memoize((view: ClusterView) => indexBy(view, hostAddresses));
+const probePodIndex = memoize((view: ClusterView) => indexBy(view, (node) => node.podAddresses));
+const wireguardIndex = memoize((view: ClusterView) =>
+  indexBy(view, (node) => node.entries('wireguardDevices')?.flatMap(({ publicKey }) => publicKey ?? []) ?? []),
+);
+const podIndex = memoize(
+  (pods: readonly KubePod[]) =>
+    new Map(pods.flatMap(({ hostNetwork, ips, node }) => (hostNetwork ? [] : ips.map((ip) => [ip, node] as const)))),
+);
+const endpointIndex = memoize(
+  (slices: readonly KubeEndpointSlice[]) =>
+    new Map(slices.flatMap(({ endpoints }) => endpoints.map(({ address, node }) => [address, node] as const))),
+);
+
+/** Several nodes may hold one address, so the nodes that the packet concerns are asked first. */
+export function hostOwner(view: ClusterView, address: string, likely: readonly NodeView[] = []): NodeView | undefined {
+  return likely.find((node) => hostAddresses(node).includes(address)) ?? hostIndex(view).get(address);
+}
+
+export function wireguardOwner(view: ClusterView, publicKey: string): NodeView | undefined {
+  return wireguardIndex(view).get(publicKey);
+}
+
+/** The node of a pod that is known to exist. */
+export function knownPodOwner(view: ClusterView, address: string): NodeView | undefined {
+  const [pods, slices] = [view.entries('pods'), view.entries('endpointSlices')];
+  const name = (pods && podIndex(pods).get(address)) ?? (slices && endpointIndex(slices).get(address));
+  return probePodIndex(view).get(address) ?? view.node(name);
+}
+
+function allocation({ kind, name, spec }: CniResource): { node: string; ranges: unknown[] } | undefined {
+  if (kind === 'BlockAffinity') return { node: String(spec.node), ranges: [spec.cidr] };
+  const ranges = kind === 'CiliumNode' && (spec.ipam as { podCIDRs?: unknown } | undefined)?.podCIDRs;
+  return Array.isArray(ranges) ? { node: name, ranges } : undefined;
+}
+
+/** The node whose range holds the address. A CNI that hands out ranges itself ignores `spec.podCIDR`. */
+export function rangeOwner(view: ClusterView, address: string): NodeView | undefined {
+  const holds = (range: unknown): boolean => typeof range === 'string' && contains(range, address);
+  const allocations = view.entries('cniResources')?.flatMap((resource) => allocation(resource) ?? []) ?? [];
+  if (allocations.length > 0) return view.node(allocations.find(({ ranges }) => ranges.some(holds))?.node);
+  const flannelRanges = (node: NodeView): unknown[] => ['FLANNEL_SUBNET', 'FLANNEL_IPV6_SUBNET'].map((key) => node.subnetEnv(key));
+  return view.nodes.find((node) => node.kube?.podCidrs.some(holds)) ?? view.nodes.find((node) => flannelRanges(node).some(holds));
+}
+
+export function podOwner(view: ClusterView, address: string): NodeView | undefined {
+  return hostOwner(view, address) ? undefined : (knownPodOwner(view, address) ?? rangeOwner(view, address));
+}
