@@ -19,3 +19,7 @@ export type { Roster } from './plan/roster.ts';
 export { ruleCatalogue } from './rules/catalogue.ts';
 export type { Regression, RuleMetadata } from './rules/rule.ts';
 export { type Matrix, type MatrixCell, matrixOf, type NodeSummary, nodeSummaries } from './view/summaries.ts';
+export { describePacket } from './walk/describe.ts';
+export { TraceError, type TraceProblem } from './walk/trace/error.ts';
+export { TRACE_PROTOCOLS, type Trace, type TraceOptions, trace } from './walk/trace/trace.ts';
+export type { Drop, Flow, Hop } from './walk/types.ts';

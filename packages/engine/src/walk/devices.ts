@@ -23,7 +23,9 @@ const KINDS_BY_DRIVER = new Map<string | undefined, DeviceKind>([
 
 export function deviceKind(node: NodeView, device: string): DeviceKind {
   if (node.entries('wireguardDevices')?.some((entry) => entry.device === device)) return 'wireguard';
-  return KINDS_BY_NAME.find(([name]) => name.test(device))?.[1] ?? KINDS_BY_DRIVER.get(node.link(device)?.kind) ?? 'plain';
+  return (
+    KINDS_BY_NAME.find(([name]) => name.test(device))?.[1] ?? KINDS_BY_DRIVER.get(node.link(device)?.kind) ?? 'plain'
+  );
 }
 
 export function isBridge(kind: DeviceKind): boolean {
@@ -41,7 +43,13 @@ const byDevice = memoize((addresses: readonly Address[]) => groupBy(addresses, (
 
 export function devicesHolding(node: NodeView, address: string): string[] {
   const addresses = node.entries('addresses');
-  return (addresses && byAddress(addresses).get(address)?.map((entry) => entry.device)) ?? [];
+  return (
+    (addresses &&
+      byAddress(addresses)
+        .get(address)
+        ?.map((entry) => entry.device)) ??
+    []
+  );
 }
 
 /** A device's addresses of one family, without link-local ones for IPv6, where every device has one. */

@@ -36,11 +36,14 @@ function addressBehindNat(node: NodeView, outer: string): string {
 function afterNat(journey: Journey, packet: Packet, recipient: NodeView, sender?: NodeView): Packet {
   const restored = journey.fabricNat.get(tupleKey(packet));
   if (restored) return { ...packet, ...restored };
-  const isOutward = sender && isPrivate(packet.source) && isPublic(packet.destination) && isLocal(sender, packet.source);
+  const isOutward =
+    sender && isPrivate(packet.source) && isPublic(packet.destination) && isLocal(sender, packet.source);
   const isSendersNat = (address: string): boolean =>
     sender !== undefined && familyOf(address) === packet.family && isPublic(address) && !isLocal(sender, address);
   const source = (isOutward && hostAddresses(sender).find(isSendersNat)) || packet.source;
-  const destination = isLocal(recipient, packet.destination) ? packet.destination : addressBehindNat(recipient, packet.destination);
+  const destination = isLocal(recipient, packet.destination)
+    ? packet.destination
+    : addressBehindNat(recipient, packet.destination);
   const arriving = { ...packet, source, destination };
   journey.fabricNat.set(tupleKey(mirrored(arriving)), mirrored(packet));
   return arriving;
@@ -48,8 +51,10 @@ function afterNat(journey: Journey, packet: Packet, recipient: NodeView, sender?
 
 /** Whether the node's own network is also its pods', as in a VPC. */
 function isOnNodeNetwork(node: NodeView, podAddress: string): boolean {
-  const devices = distinct(node.defaultRoutes(familyOf(podAddress))?.map(({ device }) => device));
-  return devices.some((device) => addressesOf(node, device, familyOf(podAddress)).some((own) => contains(subnetOf(own), podAddress)));
+  const devices = distinct(node.defaultRoutes(familyOf(podAddress))?.map(({ device }) => device) ?? []);
+  return devices.some((device) =>
+    addressesOf(node, device, familyOf(podAddress)).some((own) => contains(subnetOf(own), podAddress)),
+  );
 }
 
 function hasOverlay(node: NodeView): boolean {
@@ -57,58 +62,104 @@ function hasOverlay(node: NodeView): boolean {
   return node.entries('links')?.some(({ name }) => isOverlay(name)) ?? false;
 }
 
-function arriveAt(journey: Journey, node: NodeView, packet: Packet, device: string | undefined, sentMtu?: number): Next {
+function arriveAt(
+  journey: Journey,
+  node: NodeView,
+  packet: Packet,
+  device: string | undefined,
+  sentMtu?: number,
+): Next {
   const at = { node, stage: 'link', packet } as const;
   if (device === undefined) return { to: 'receive', node, packet };
-  if (isDown(node, device)) return journey.drop(at, { reason: 'device-down', device, missing: false }, `${device} is down`);
+  if (isDown(node, device))
+    return journey.drop(at, { reason: 'device-down', device, missing: false }, `${device} is down`);
   const mtu = node.link(device)?.mtu ?? Number.POSITIVE_INFINITY;
   const size = Math.min(packet.size, sentMtu ?? packet.size);
   if (size <= mtu + MTU_SLACK) return { to: 'receive', node, packet, device };
-  return journey.drop(at, { reason: 'mtu', device, mtu, size, signalled: false }, `${size} bytes arrive on ${device}, whose MTU is ${mtu}`);
+  return journey.drop(
+    at,
+    { reason: 'mtu', device, mtu, size, signalled: false },
+    `${size} bytes arrive on ${device}, whose MTU is ${mtu}`,
+  );
 }
 
 function leaveCluster(journey: Journey, { node, packet, via }: StepTo<'transmit'>, device: string): Next {
   const at = { stage: 'fabric', packet } as const;
   if (journey.direction === 'request') {
-    journey.record.exit = { node: node.name, device, source: packet.source, translated: packet.source !== journey.sender, via };
+    journey.record.exit = {
+      node: node.name,
+      device,
+      source: packet.source,
+      translated: packet.source !== journey.sender,
+      via,
+    };
   }
   const expected = journey.direction === 'request' ? journey.flow.to : journey.flow.from;
-  if (expected.kind === 'pod' || expected.kind === 'host') return journey.unknown(at, `No node is known to have ${packet.destination}`);
+  if (expected.kind === 'pod' || expected.kind === 'host')
+    return journey.unknown(at, `No node is known to have ${packet.destination}`);
   journey.pass(at, `It leaves the cluster from ${node.name}, with the source ${packet.source}`);
   return { to: 'arrive', place: { kind: 'outside', address: packet.destination }, packet: scrubbed(packet) };
 }
 
 /** A pod's address, sent bare to something that is not its node. */
-function crossToPod(journey: Journey, { node, packet, via }: StepTo<'transmit'>, device: string, owner: NodeView): Next {
+function crossToPod(
+  journey: Journey,
+  { node, packet, via }: StepTo<'transmit'>,
+  device: string,
+  owner: NodeView,
+): Next {
   const at = { stage: 'fabric', packet } as const;
   const sent = `It leaves ${device} for ${via.gateway ?? 'its link'} with a pod's address and no tunnel`;
-  if (isOnNodeNetwork(owner, packet.destination)) journey.pass(at, `The network takes it from ${node.name} to ${owner.name}`);
+  if (isOnNodeNetwork(owner, packet.destination))
+    journey.pass(at, `The network takes it from ${node.name} to ${owner.name}`);
   else journey.unknown(at, `${sent}; it arrives only if the network routes ${packet.destination} to ${owner.name}`);
   if (hasOverlay(node)) return undefined;
   const sameTunnel = node.link(device)?.kind === 'tun' && owner.link(device) ? device : undefined;
-  const arrival = sameTunnel ?? deviceTowards(owner, internalAddress(node, packet.family) ?? packet.source, packet.destination);
+  const arrival =
+    sameTunnel ?? deviceTowards(owner, internalAddress(node, packet.family) ?? packet.source, packet.destination);
   return arriveAt(journey, owner, scrubbed(packet), arrival, node.link(device)?.mtu);
 }
 
 export function crossFabric(journey: Journey, step: StepTo<'transmit'>, device: string): Next {
   const { node, packet, via } = step;
   const gatewayOwner = via.gateway === undefined ? undefined : journey.hostOwner(via.gateway);
-  const router = gatewayOwner !== node && gatewayOwner && via.gateway && isLocal(gatewayOwner, via.gateway) ? gatewayOwner : undefined;
+  const router =
+    gatewayOwner !== node && gatewayOwner && via.gateway && isLocal(gatewayOwner, via.gateway)
+      ? gatewayOwner
+      : undefined;
   const podOwner = journey.wrappings.length > 0 ? undefined : journey.podOwner(packet.destination);
   const recipient = router ?? journey.wrappings.at(-1)?.recipient ?? podOwner ?? journey.hostOwner(packet.destination);
   const tunnels = journey.wrappings.map(({ kind, device, via }) => ({ kind, device, via }));
-  journey.record.crossings.push({ direction: journey.direction, from: node.name, to: recipient?.name, device, via, packet: headersOf(packet), tunnels });
+  journey.record.crossings.push({
+    direction: journey.direction,
+    from: node.name,
+    to: recipient?.name,
+    device,
+    via,
+    packet: headersOf(packet),
+    tunnels,
+  });
 
   if (!recipient) return leaveCluster(journey, step, device);
   if (recipient === node) {
-    if (!podOwner) return journey.unknown({ stage: 'fabric', packet }, `Whether NAT turns ${packet.destination} back to its own node is not known`);
+    if (!podOwner)
+      return journey.unknown(
+        { stage: 'fabric', packet },
+        `Whether NAT turns ${packet.destination} back to its own node is not known`,
+      );
     const text = `${packet.destination} is a pod of this node, yet its route leads out through ${device}`;
     return journey.drop({ node, stage: 'link', packet }, { reason: 'misrouted', expectedNode: node.name }, text);
   }
   if (!router && podOwner) return crossToPod(journey, step, device, podOwner);
   const arriving = scrubbed(router ? packet : afterNat(journey, packet, recipient, node));
-  const nat = arriving.destination === packet.destination ? '' : `, where NAT makes ${packet.destination} ${arriving.destination}`;
-  journey.pass({ stage: 'fabric', packet: arriving }, `The network takes it from ${node.name} to ${recipient.name}${nat}`);
+  const nat =
+    arriving.destination === packet.destination
+      ? ''
+      : `, where NAT makes ${packet.destination} ${arriving.destination}`;
+  journey.pass(
+    { stage: 'fabric', packet: arriving },
+    `The network takes it from ${node.name} to ${recipient.name}${nat}`,
+  );
   const arrival = arrivalDevice(recipient, (router && via.gateway) || arriving.destination, arriving.source);
   return arriveAt(journey, recipient, arriving, arrival, node.link(device)?.mtu);
 }
@@ -121,7 +172,10 @@ export function enterCluster(journey: Journey, { packet }: StepTo<'enter-cluster
   const node = podOwner ?? journey.view.node(exit?.node) ?? journey.hostOwner(packet.destination);
   if (!node) return journey.unknown(at, `No node is known to have ${packet.destination}`);
   if (podOwner && !isOnNodeNetwork(node, packet.destination)) {
-    journey.unknown(at, `${packet.destination} is a pod's address; it arrives only if the outside routes it to ${node.name}`);
+    journey.unknown(
+      at,
+      `${packet.destination} is a pod's address; it arrives only if the outside routes it to ${node.name}`,
+    );
   } else journey.pass(at, `The network takes it to ${node.name}`);
   const arriving = podOwner || exit ? packet : afterNat(journey, packet, node);
   return arriveAt(journey, node, arriving, exit?.device ?? arrivalDevice(node, arriving.destination, packet.source));

@@ -21,7 +21,10 @@ export interface Passage extends Pick<Surroundings, 'inDevice' | 'outDevice' | '
   until?: number;
 }
 
-const RULESET_NAMES: Record<string, string> = { iptablesLegacy: 'iptables-legacy', ip6tablesLegacy: 'ip6tables-legacy' };
+const RULESET_NAMES: Record<string, string> = {
+  iptablesLegacy: 'iptables-legacy',
+  ip6tablesLegacy: 'ip6tables-legacy',
+};
 
 function surroundings(node: NodeView, { inDevice, outDevice, bridge }: Passage): Surroundings {
   return {
@@ -55,11 +58,20 @@ function recordRefusal(journey: Journey, node: NodeView, { branch, action, rule 
   journey.drop(at, { reason: 'firewall', action, inDevice, outDevice, ...rule }, text);
 }
 
-function recordTranslation(journey: Journey, node: NodeView, before: Packet, { packet, translatedBy }: Branch, backends: string[]): void {
+function recordTranslation(
+  journey: Journey,
+  node: NodeView,
+  before: Packet,
+  { packet, translatedBy }: Branch,
+  backends: string[],
+): void {
   const entry = translatedBy && describeFirewallRule(translatedBy);
   const how = translatedBy ? 'NAT changes' : 'Connection tracking restores';
   if (before.source !== packet.source || before.sourcePort !== packet.sourcePort) {
-    journey.pass({ node, stage: 'nat', packet, entry }, `${how} the source to ${socketAddress(packet.source, packet.sourcePort)}`);
+    journey.pass(
+      { node, stage: 'nat', packet, entry },
+      `${how} the source to ${socketAddress(packet.source, packet.sourcePort)}`,
+    );
   } else if (translatedBy && journey.wrappings.length === 0) {
     noteBackend(journey, { node, stage: 'service', packet, entry }, backends);
   } else {
@@ -68,7 +80,13 @@ function recordTranslation(journey: Journey, node: NodeView, before: Packet, { p
   }
 }
 
-function record(journey: Journey, node: NodeView, before: Packet, passage: Passage, result: HookResult): Packet | undefined {
+function record(
+  journey: Journey,
+  node: NodeView,
+  before: Packet,
+  passage: Passage,
+  result: HookResult,
+): Packet | undefined {
   const { outcome, doubt, backends } = result;
   if (doubt) {
     const at = { node, stage: 'firewall', packet: before, entry: describeFirewallRule(doubt) } as const;
@@ -86,7 +104,10 @@ function record(journey: Journey, node: NodeView, before: Packet, passage: Passa
   const { packet, acceptedBy } = outcome;
   if (tupleKey(packet) !== tupleKey(before)) recordTranslation(journey, node, before, outcome, backends);
   if (acceptedBy && !doubt) {
-    journey.pass({ node, stage: 'firewall', packet, entry: describeFirewallRule(acceptedBy) }, `The ${passage.hook} hook accepts it`);
+    journey.pass(
+      { node, stage: 'firewall', packet, entry: describeFirewallRule(acceptedBy) },
+      `The ${passage.hook} hook accepts it`,
+    );
   }
   return packet;
 }
@@ -118,6 +139,14 @@ export function filter(journey: Journey, node: NodeView, packet: Packet, passage
 }
 
 /** Several hooks in a row. */
-export function filterThrough(journey: Journey, node: NodeView, packet: Packet, passages: Passage[]): Packet | undefined {
-  return passages.reduce<Packet | undefined>((going, passage) => going && filter(journey, node, going, passage), packet);
+export function filterThrough(
+  journey: Journey,
+  node: NodeView,
+  packet: Packet,
+  passages: Passage[],
+): Packet | undefined {
+  return passages.reduce<Packet | undefined>(
+    (going, passage) => going && filter(journey, node, going, passage),
+    packet,
+  );
 }

@@ -1,4 +1,10 @@
-export { describeFirewallRule, describePacket, describePolicyRule, describeRoute, describeRouting } from './describe.ts';
+export {
+  describeFirewallRule,
+  describePacket,
+  describePolicyRule,
+  describeRoute,
+  describeRouting,
+} from './describe.ts';
 export { hostOwner, podOwner } from './owners.ts';
 export { podAddressOn, podLinkOf } from './pods.ts';
 export { isLocal, lookupRoute, type RouteQuery, type RouteResult, sourceFor } from './route.ts';

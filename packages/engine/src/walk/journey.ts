@@ -91,7 +91,8 @@ export class Journey {
     const node = at.node?.name;
     const { hops, notChecked } = this.record;
     for (const fact of distinct(missing)) {
-      if (node !== undefined && !notChecked.some((gap) => gap.node === node && gap.fact === fact)) notChecked.push({ node, fact });
+      if (node !== undefined && !notChecked.some((gap) => gap.node === node && gap.fact === fact))
+        notChecked.push({ node, fact });
     }
     if (!hops.some((hop) => hop.node === node && hop.text === text)) this.#addHop(at, 'unknown', text);
   }
@@ -112,7 +113,11 @@ export class Journey {
   hostOwner(address: string): NodeView | undefined {
     const { from, to } = this.flow;
     const ends = this.direction === 'request' ? [to, from] : [from, to];
-    return hostOwner(this.view, address, distinct(ends.map((end) => ('node' in end ? this.view.node(end.node) : undefined))));
+    return hostOwner(
+      this.view,
+      address,
+      distinct(ends.map((end) => ('node' in end ? this.view.node(end.node) : undefined))),
+    );
   }
 
   ownerOf(address: string): NodeView | undefined {
@@ -121,7 +126,16 @@ export class Journey {
 
   #addHop({ node, stage, packet, entry }: At, verdict: Hop['verdict'], text: string): Hop {
     const tunnel = this.wrappings.at(-1)?.kind;
-    const hop = { node: node?.name, direction: this.direction, stage, verdict, text, entry, packet: headersOf(packet), tunnel };
+    const hop = {
+      node: node?.name,
+      direction: this.direction,
+      stage,
+      verdict,
+      text,
+      entry,
+      packet: headersOf(packet),
+      tunnel,
+    };
     this.record.hops.push(hop);
     return hop;
   }

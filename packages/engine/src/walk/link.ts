@@ -1,5 +1,5 @@
 // A packet leaves by a device: into a pod, into a tunnel, or onto the network.
-import { enterDatapath } from './unseen.ts';
+
 import { deviceKind, isBridge, isDown } from './devices.ts';
 import { crossFabric } from './fabric.ts';
 import { filterThrough, type Passage } from './filter.ts';
@@ -9,11 +9,13 @@ import { dropUnserved, isUntranslated } from './service.ts';
 import { enterIpip } from './tunnels/ipip.ts';
 import { enterVxlan } from './tunnels/vxlan.ts';
 import { enterWireguard } from './tunnels/wireguard.ts';
+import { enterDatapath } from './unseen.ts';
 
 function fitsMtu(journey: Journey, { node, packet, via }: StepTo<'transmit'>, device: string): boolean {
   const at = { node, stage: 'link', packet } as const;
   const mtu = via.route.mtu ?? node.link(device)?.mtu;
-  if (mtu === undefined && journey.flow.size !== undefined) journey.unknown(at, `The MTU of ${device} was not collected`, 'links');
+  if (mtu === undefined && journey.flow.size !== undefined)
+    journey.unknown(at, `The MTU of ${device} was not collected`, 'links');
   if (mtu === undefined || packet.size <= mtu) return true;
   const misfit = `${packet.size} bytes do not fit ${device}, whose MTU is ${mtu}`;
   const tunnel = journey.wrappings.at(-1)?.kind;
@@ -38,8 +40,16 @@ export function transmit(journey: Journey, routed: StepTo<'transmit'>): Next {
   if (!fitsMtu(journey, routed, device)) return undefined;
 
   const kind = deviceKind(node, device);
-  const inBridge: Passage[] = isBridge(kind) ? [{ hook: 'output', layer: 'bridge', inDevice: '' }, { hook: 'postrouting', layer: 'bridge' }] : [];
-  const packet = filterThrough(journey, node, routed.packet, [{ hook: 'postrouting', layer: { device }, outDevice: device }, ...inBridge]);
+  const inBridge: Passage[] = isBridge(kind)
+    ? [
+        { hook: 'output', layer: 'bridge', inDevice: '' },
+        { hook: 'postrouting', layer: 'bridge' },
+      ]
+    : [];
+  const packet = filterThrough(journey, node, routed.packet, [
+    { hook: 'postrouting', layer: { device }, outDevice: device },
+    ...inBridge,
+  ]);
   if (!packet) return undefined;
   const step = { ...routed, packet };
   if (kind === 'vxlan') return enterVxlan(journey, step, device);
@@ -49,8 +59,13 @@ export function transmit(journey: Journey, routed: StepTo<'transmit'>): Next {
 
   const owner = journey.ownerOf(via.gateway ?? packet.destination);
   const isPodLink = !via.gateway && podLinkOf(node, packet.destination)?.device === device;
-  if (isPodLink && (owner === node || (!owner && kind === 'container-bridge'))) return enterPod(journey, node, packet, device);
+  if (isPodLink && (owner === node || (!owner && kind === 'container-bridge')))
+    return enterPod(journey, node, packet, device);
   if (kind !== 'container-bridge') return crossFabric(journey, step, device);
   const expectedNode = journey.ownerOf(packet.destination)?.name;
-  return journey.drop(at, { reason: 'misrouted', expectedNode }, `${device} leads only to this node's own containers, not to ${packet.destination}`);
+  return journey.drop(
+    at,
+    { reason: 'misrouted', expectedNode },
+    `${device} leads only to this node's own containers, not to ${packet.destination}`,
+  );
 }

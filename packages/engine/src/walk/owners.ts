@@ -7,7 +7,9 @@ const ADVERTISING_ANNOTATION = /\/(public-ip(v6)?(-overwrite)?|IPv[46]Address)$/
 const SHARED_DEVICES = ['kube-ipvs0', 'nodelocaldns'];
 
 const ownAddresses = memoize((addresses: readonly Address[]) =>
-  addresses.filter(({ device, address }) => !SHARED_DEVICES.includes(device) && isRoutable(address)).map(({ address }) => address),
+  addresses
+    .filter(({ device, address }) => !SHARED_DEVICES.includes(device) && isRoutable(address))
+    .map(({ address }) => address),
 );
 
 /** The addresses that the node's CNI tells its peers to use. */
@@ -69,8 +71,12 @@ export function rangeOwner(view: ClusterView, address: string): NodeView | undef
   const holds = (range: unknown): boolean => typeof range === 'string' && contains(range, address);
   const allocations = view.entries('cniResources')?.flatMap((resource) => allocation(resource) ?? []) ?? [];
   if (allocations.length > 0) return view.node(allocations.find(({ ranges }) => ranges.some(holds))?.node);
-  const flannelRanges = (node: NodeView): unknown[] => ['FLANNEL_SUBNET', 'FLANNEL_IPV6_SUBNET'].map((key) => node.subnetEnv(key));
-  return view.nodes.find((node) => node.kube?.podCidrs.some(holds)) ?? view.nodes.find((node) => flannelRanges(node).some(holds));
+  const flannelRanges = (node: NodeView): unknown[] =>
+    ['FLANNEL_SUBNET', 'FLANNEL_IPV6_SUBNET'].map((key) => node.subnetEnv(key));
+  return (
+    view.nodes.find((node) => node.kube?.podCidrs.some(holds)) ??
+    view.nodes.find((node) => flannelRanges(node).some(holds))
+  );
 }
 
 export function podOwner(view: ClusterView, address: string): NodeView | undefined {

@@ -1,6 +1,7 @@
 // A pod's own link: a veth that the node routes to, or a port of a bridge.
-import { addressIn, contains, distinct, familyOf, type NodeView } from '../view/index.ts';
+
 import type { IpFamily } from '@podpath/snapshot/wire';
+import { addressIn, contains, distinct, familyOf, type NodeView } from '../view/index.ts';
 import { addressesOf, type DeviceKind, deviceKind, isBridge, isDown, subnetOf } from './devices.ts';
 import { filter, filterThrough, type Passage } from './filter.ts';
 import type { Journey, Next, StepTo } from './journey.ts';
@@ -18,13 +19,19 @@ export interface PodLink {
 /** Inferred from the node's own way to the pod, since no fact ties a pod to a link. */
 export function podLinkOf(node: NodeView, address: string): PodLink | undefined {
   const direct = (node.routesTo(address) ?? []).flatMap(({ table, type, gateway, device, destination }) =>
-    table || type || !device || (gateway && device !== 'cilium_host') ? [] : { device, kind: deviceKind(node, device), range: destination },
+    table || type || !device || (gateway && device !== 'cilium_host')
+      ? []
+      : { device, kind: deviceKind(node, device), range: destination },
   );
-  const routed = direct.find(({ kind, range }) => (kind === 'plain' ? contains(address, range) : isBridge(kind) || kind === 'bpf' || kind === 'opaque'));
+  const routed = direct.find(({ kind, range }) =>
+    kind === 'plain' ? contains(address, range) : isBridge(kind) || kind === 'bpf' || kind === 'opaque',
+  );
   if (routed) return routed;
   // A bridge that is down keeps its address, and loses its route.
   const bridges = node.entries('links')?.filter(({ name }) => deviceKind(node, name) === 'container-bridge') ?? [];
-  const own = bridges.flatMap(({ name }) => addressesOf(node, name, familyOf(address))).find((entry) => contains(subnetOf(entry), address));
+  const own = bridges
+    .flatMap(({ name }) => addressesOf(node, name, familyOf(address)))
+    .find((entry) => contains(subnetOf(entry), address));
   return own && { device: own.device, kind: 'container-bridge', range: subnetOf(own) };
 }
 
@@ -36,7 +43,9 @@ export function podAddressOn(node: NodeView, family: IpFamily, others: readonly 
 
 /** An address of this node's pods that no pod is known to have. That it has no link is no fault. */
 export function isImaginedPod(journey: Journey, node: NodeView, address: string): boolean {
-  const isEnd = [journey.flow.from, journey.flow.to].some((end) => end.kind === 'pod' && end.address === address && end.node === node.name);
+  const isEnd = [journey.flow.from, journey.flow.to].some(
+    (end) => end.kind === 'pod' && end.address === address && end.node === node.name,
+  );
   if (!isEnd || knownPodOwner(journey.view, address) || isLocal(node, address)) return false;
   const link = podLinkOf(node, address);
   return !link || isDown(node, link.device);
@@ -48,7 +57,11 @@ function podMtuAllows(journey: Journey, node: NodeView, packet: Packet): boolean
   const mtu = node.entries('podLinks')?.find(({ name }) => name === device)?.mtu;
   if (device === undefined || mtu === undefined || packet.size <= mtu) return true;
   const text = `${packet.size} bytes do not fit the pod's ${device}, whose MTU is ${mtu}`;
-  journey.drop({ node, stage: 'pod', packet }, { reason: 'mtu', device, mtu, size: packet.size, signalled: false }, text);
+  journey.drop(
+    { node, stage: 'pod', packet },
+    { reason: 'mtu', device, mtu, size: packet.size, signalled: false },
+    text,
+  );
   return false;
 }
 
@@ -57,7 +70,11 @@ export function enterPod(journey: Journey, node: NodeView, packet: Packet, devic
   const at = { node, stage: 'deliver', packet } as const;
   if (device) journey.pass(at, `Pod ${packet.destination} takes it from ${device}`);
   else journey.unknown(at, `No link of pod ${packet.destination} is known, so it is assumed to arrive`);
-  return { to: 'arrive', place: { kind: 'pod', node: node.name, address: packet.destination }, packet: scrubbed(packet) };
+  return {
+    to: 'arrive',
+    place: { kind: 'pod', node: node.name, address: packet.destination },
+    packet: scrubbed(packet),
+  };
 }
 
 /** Whether the bridge shows its packets to the IP firewall. */
@@ -66,7 +83,9 @@ function bridgeFiltering(journey: Journey, node: NodeView, family: IpFamily): { 
   const value = node.sysctl(sysctl);
   if (value !== undefined) return { sysctl, isOn: value !== '0' };
   // The setting exists only while br_netfilter is loaded. A pasted listing may just have left it out.
-  const isWholeListing = journey.view.state.settled ? node.sysctl('net.netfilter.nf_conntrack_max') !== undefined : node.has('sysctls');
+  const isWholeListing = journey.view.state.settled
+    ? node.sysctl('net.netfilter.nf_conntrack_max') !== undefined
+    : node.has('sysctls');
   return { sysctl, isOn: isWholeListing ? false : undefined };
 }
 
@@ -75,7 +94,13 @@ export function passUpFromBridge(journey: Journey, node: NodeView, packet: Packe
 }
 
 /** From one port of a bridge to another, with no routing. */
-export function crossBridge(journey: Journey, node: NodeView, entering: Packet, device: string, isFiltered: boolean): Next {
+export function crossBridge(
+  journey: Journey,
+  node: NodeView,
+  entering: Packet,
+  device: string,
+  isFiltered: boolean,
+): Next {
   const inIp = { outDevice: device, bridge: 'crossed' } as const;
   const passages: Passage[] = [
     { hook: 'forward', layer: 'bridge' },
@@ -83,12 +108,18 @@ export function crossBridge(journey: Journey, node: NodeView, entering: Packet, 
     { hook: 'postrouting', layer: 'bridge' },
     { hook: 'postrouting', inDevice: '', ...inIp },
   ];
-  const packet = filterThrough(journey, node, entering, passages.filter(({ layer }) => isFiltered || layer));
+  const packet = filterThrough(
+    journey,
+    node,
+    entering,
+    passages.filter(({ layer }) => isFiltered || layer),
+  );
   if (!packet) return undefined;
   const at = { node, stage: 'bridge', packet } as const;
   const owner = journey.ownerOf(packet.destination);
   if (owner && owner !== node) {
-    if (deviceKind(node, device) === 'bridge') return journey.unknown(at, `How ${device} reaches ${owner.name} is not in the tables`);
+    if (deviceKind(node, device) === 'bridge')
+      return journey.unknown(at, `How ${device} reaches ${owner.name} is not in the tables`);
     const text = `${packet.destination} is on ${owner.name}, but ${device} here covers that address`;
     return journey.drop(at, { reason: 'misrouted', expectedNode: owner.name }, text);
   }
@@ -102,9 +133,14 @@ function enterBridge(journey: Journey, node: NodeView, sent: Packet, { device, r
   const packet = filter(journey, node, sent, { hook: 'prerouting', layer: 'bridge', outDevice: '' });
   if (!packet) return undefined;
   if (isOnLink && isOn === undefined) {
-    journey.unknown({ node, stage: 'bridge', packet }, `${sysctl} was not collected, and is assumed to be 1`, 'sysctls');
+    journey.unknown(
+      { node, stage: 'bridge', packet },
+      `${sysctl} was not collected, and is assumed to be 1`,
+      'sysctls',
+    );
   }
-  if (!isOnLink || isOn !== false) return { to: 'receive', node, packet, device, bridge: { isOnLink, isFiltered: isOn !== false } };
+  if (!isOnLink || isOn !== false)
+    return { to: 'receive', node, packet, device, bridge: { isOnLink, isFiltered: isOn !== false } };
   journey.unfilteredBridge = { node, bridge: device, sysctl };
   return crossBridge(journey, node, packet, device, false);
 }
@@ -119,7 +155,8 @@ export function leavePod(journey: Journey, { node, packet }: StepTo<'leave-pod'>
     return { to: 'receive', node, packet, device: link?.device };
   }
   const { device, kind } = link;
-  if (isDown(node, device)) return journey.drop(at, { reason: 'device-down', device, missing: false }, `The pod's link, ${device}, is down`);
+  if (isDown(node, device))
+    return journey.drop(at, { reason: 'device-down', device, missing: false }, `The pod's link, ${device}, is down`);
   journey.pass(at, `Pod ${packet.source} sends it to ${device}`);
   if (kind === 'bpf' || kind === 'opaque') return { to: 'datapath', node, packet, device };
   return isBridge(kind) ? enterBridge(journey, node, packet, link) : { to: 'receive', node, packet, device };

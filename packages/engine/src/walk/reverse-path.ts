@@ -26,7 +26,11 @@ export function routesBack(node: NodeView, packet: Packet, useMark: boolean, dev
 }
 
 /** The kernel goes by the higher of `all` and the device's own value. */
-function effectiveSetting(node: NodeView, device: string, name: string): { key: string; value: number; isWhole: boolean } {
+function effectiveSetting(
+  node: NodeView,
+  device: string,
+  name: string,
+): { key: string; value: number; isWhole: boolean } {
   const read = (scope: string): string | undefined => node.sysctl(deviceSetting(4, scope, name));
   // Reporters leave out the settings of pods' links, which start as the default.
   const [own, shared] = [read(device) ?? read('default'), read('all')];
@@ -36,12 +40,22 @@ function effectiveSetting(node: NodeView, device: string, name: string): { key: 
 }
 
 /** IPv4's check of an arriving packet's source. Gives whether the packet goes on. */
-export function validateSource(journey: Journey, node: NodeView, packet: Packet, device: string, via: RouteChoice): boolean {
+export function validateSource(
+  journey: Journey,
+  node: NodeView,
+  packet: Packet,
+  device: string,
+  via: RouteChoice,
+): boolean {
   if (packet.family !== 4) return true;
   const at = { node, stage: 'reverse-path', packet } as const;
   if (isLocal(node, packet.source)) {
     if (effectiveSetting(node, device, 'accept_local').value > 0) return true;
-    journey.drop(at, { reason: 'martian-source', device }, `${packet.source} is this node's own address, yet arrives on ${device}`);
+    journey.drop(
+      at,
+      { reason: 'martian-source', device },
+      `${packet.source} is this node's own address, yet arrives on ${device}`,
+    );
     return false;
   }
   const useMark = effectiveSetting(node, device, 'src_valid_mark').value > 0;

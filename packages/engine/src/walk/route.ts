@@ -1,5 +1,13 @@
 // Policy rules and routing tables, as `ip route get` reads them.
-import { type Chunk, type CollectedFact, type IpFamily, isCollected, type NodeEntries, type PolicyRule, type Route } from '@podpath/snapshot/wire';
+import {
+  type Chunk,
+  type CollectedFact,
+  type IpFamily,
+  isCollected,
+  type NodeEntries,
+  type PolicyRule,
+  type Route,
+} from '@podpath/snapshot/wire';
 import { contains, familyOf, memoize, type NodeView, parseCidr } from '../view/index.ts';
 import { devicesHolding, preferredAddress } from './devices.ts';
 import { isProtocol, parseNumber, parseRange, portWithin } from './ranges.ts';
@@ -41,7 +49,9 @@ const TABLE_NAMES = new Map([
 const REJECTING_TYPES = ['blackhole', 'unreachable', 'prohibit'];
 
 const tableName = (table = 'main'): string => TABLE_NAMES.get(table) ?? table;
-const tablesInChunk = memoize((chunk: Chunk<Route>) => [...new Set(chunk.entries.map(({ table }) => tableName(table)))]);
+const tablesInChunk = memoize((chunk: Chunk<Route>) => [
+  ...new Set(chunk.entries.map(({ table }) => tableName(table))),
+]);
 const tablesIn = memoize((fact: CollectedFact<Route>) => new Set(fact.chunks.flatMap(tablesInChunk)));
 const inPriorityOrder = memoize((rules: readonly PolicyRule[]) => rules.toSorted((a, b) => a.priority - b.priority));
 
@@ -130,7 +140,8 @@ export function lookupRoute(node: NodeView, query: RouteQuery): RouteResult {
   const isDumped = (table: string): boolean =>
     tables.has('local') || tables.has(table) || [...TABLE_NAMES.values()].includes(table);
   let doubt: RouteDoubt | undefined;
-  if (!rules) doubt = { text: 'Its policy rules were not collected, so the default ones are assumed', missing: rulesFact };
+  if (!rules)
+    doubt = { text: 'Its policy rules were not collected, so the default ones are assumed', missing: rulesFact };
   let skipTo = 0;
   for (const rule of inPriorityOrder(rules ?? DEFAULT_RULES)) {
     const matches = rule.priority >= skipTo && ruleMatches(rule, query);
@@ -149,6 +160,12 @@ export function lookupRoute(node: NodeView, query: RouteQuery): RouteResult {
 }
 
 /** The source address that the kernel gives a packet which has none yet. */
-export function sourceFor(node: NodeView, { route, device, gateway }: RouteChoice, destination: string): string | undefined {
-  return route.source ?? (route.type === 'local' ? destination : preferredAddress(node, device, gateway ?? destination));
+export function sourceFor(
+  node: NodeView,
+  { route, device, gateway }: RouteChoice,
+  destination: string,
+): string | undefined {
+  return (
+    route.source ?? (route.type === 'local' ? destination : preferredAddress(node, device, gateway ?? destination))
+  );
 }

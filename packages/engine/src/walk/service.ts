@@ -32,7 +32,8 @@ export function noteBackend(journey: Journey, at: At, backends: string[]): void 
 export function dropUnserved(journey: Journey, at: AtNode, reason: 'no-service-rule' | 'no-backend'): undefined {
   const { destination: address, destinationPort: port, protocol } = at.packet;
   const service = `${protocol} ${socketAddress(address, port)}`;
-  const text = reason === 'no-backend' ? `kube-proxy has no backend for ${service}` : `No rule leads ${service} to a backend`;
+  const text =
+    reason === 'no-backend' ? `kube-proxy has no backend for ${service}` : `No rule leads ${service} to a backend`;
   return journey.drop({ ...at, stage: 'service' }, { reason, address, port }, text);
 }
 
@@ -62,7 +63,11 @@ export function assumeBackend(journey: Journey, node: NodeView, packet: Packet):
   }
   const translated = bind(packet, 'destination', { address: to.backend, port: to.backendPort });
   journey.record.service = { backend: to.backend, port: translated.destinationPort, backends: [to.backend] };
-  journey.unknown({ ...at, packet: translated }, `The service's rules are not seen; ${to.backend} is assumed as its backend`, missing);
+  journey.unknown(
+    { ...at, packet: translated },
+    `The service's rules are not seen; ${to.backend} is assumed as its backend`,
+    missing,
+  );
   return { ...translated, rerouteMark: packet.mark };
 }
 
@@ -84,6 +89,10 @@ export function balance(journey: Journey, node: NodeView, packet: Packet, servic
   const bound = bind(packet, 'destination', chosen);
   const translated = { ...bound, connection: bound.connection && { ...bound.connection, ipvs: true as const } };
   const entry = `${listed} -> ${socketAddress(chosen.address, chosen.port)}`;
-  noteBackend(journey, { node, stage: 'service', packet: translated, entry }, backends.map(({ address }) => address));
+  noteBackend(
+    journey,
+    { node, stage: 'service', packet: translated, entry },
+    backends.map(({ address }) => address),
+  );
   return translated;
 }

@@ -25,29 +25,44 @@ function follow(journey: Journey, node: NodeView, packet: Packet, result: RouteR
   journey.lastRoute = undefined;
   if (result.doubt) journey.unknown(at, result.doubt.text, result.doubt.missing);
   if (result.kind === 'unknown') return undefined;
-  if (result.kind === 'none') return journey.drop(at, { reason: 'no-route' }, `No route leads to ${packet.destination}`);
+  if (result.kind === 'none')
+    return journey.drop(at, { reason: 'no-route' }, `No route leads to ${packet.destination}`);
   if (result.kind === 'rejected') {
     const { type, rule, route } = result;
     const text = `The way to ${packet.destination} ends in a ${route ? 'route' : 'policy rule'} of type ${type}`;
-    return journey.drop({ ...at, entry: describeRouting(result) }, { reason: 'route-rejects', type, rule, route }, text);
+    return journey.drop(
+      { ...at, entry: describeRouting(result) },
+      { reason: 'route-rejects', type, rule, route },
+      text,
+    );
   }
   const via = result.choice;
   journey.lastRoute = { node, via };
-  const way = via.route.type === 'local' ? 'is on this node' : `is reached through ${via.device}${via.gateway ? `, via ${via.gateway}` : ''}`;
+  const way =
+    via.route.type === 'local'
+      ? 'is on this node'
+      : `is reached through ${via.device}${via.gateway ? `, via ${via.gateway}` : ''}`;
   journey.pass({ ...at, entry: describeRouting(via) }, `${packet.destination} ${way}`);
   return via;
 }
 
 function mayForward(journey: Journey, node: NodeView, packet: Packet, device: string | undefined): boolean {
   const at = { node, stage: 'forwarding', packet } as const;
-  const general = packet.family === 4 ? ['net.ipv4.ip_forward', deviceSetting(4, 'all', 'forwarding')] : [deviceSetting(6, 'all', 'forwarding')];
+  const general =
+    packet.family === 4
+      ? ['net.ipv4.ip_forward', deviceSetting(4, 'all', 'forwarding')]
+      : [deviceSetting(6, 'all', 'forwarding')];
   // IPv4 goes by the setting of the device that the packet came in on. IPv6 has only the general one.
   const keys = packet.family === 4 && device ? [deviceSetting(4, device, 'forwarding'), ...general] : general;
   const deciding = keys.find((key) => node.sysctl(key) !== undefined);
   if (deciding === undefined) journey.unknown(at, 'Whether it forwards packets was not collected', 'sysctls');
   if (deciding === undefined || node.sysctl(deciding) !== '0') return true;
   const sysctl = general.find((key) => node.sysctl(key) === '0') ?? deciding;
-  journey.drop({ ...at, entry: `${sysctl} = 0` }, { reason: 'forwarding-off', sysctl }, `It does not forward IPv${packet.family} packets${device ? ` from ${device}` : ''}`);
+  journey.drop(
+    { ...at, entry: `${sysctl} = 0` },
+    { reason: 'forwarding-off', sysctl },
+    `It does not forward IPv${packet.family} packets${device ? ` from ${device}` : ''}`,
+  );
   return false;
 }
 
@@ -60,7 +75,12 @@ function leave(journey: Journey, node: NodeView, packet: Packet, via: RouteChoic
 }
 
 /** Lets IPVS take the packet, if the address is one of its services. It then starts afresh, as the node's own. */
-function throughIpvs(journey: Journey, node: NodeView, packet: Packet, passage: Passage & { hook: 'input' | 'output' }): Next | 'not-ipvs' {
+function throughIpvs(
+  journey: Journey,
+  node: NodeView,
+  packet: Packet,
+  passage: Passage & { hook: 'input' | 'output' },
+): Next | 'not-ipvs' {
   const service = ipvsServiceFor(node, packet);
   if (!service) return 'not-ipvs';
   const reaching = filter(journey, node, packet, { ...passage, until: IPVS_PRIORITY[passage.hook] });
@@ -69,7 +89,12 @@ function throughIpvs(journey: Journey, node: NodeView, packet: Packet, passage: 
 }
 
 function deliverLocally(journey: Journey, { node, device, bridge }: StepTo<'receive'>, arriving: Packet): Next {
-  const passage = { hook: 'input', inDevice: device, outDevice: '', bridge: bridge?.isFiltered ? 'entered' : undefined } as const;
+  const passage = {
+    hook: 'input',
+    inDevice: device,
+    outDevice: '',
+    bridge: bridge?.isFiltered ? 'entered' : undefined,
+  } as const;
   const taken = throughIpvs(journey, node, arriving, passage);
   if (taken !== 'not-ipvs') return taken;
   const packet = filter(journey, node, arriving, passage);
@@ -91,7 +116,8 @@ function withServiceAssumed(journey: Journey, node: NodeView, packet: Packet | u
 export function receive(journey: Journey, step: StepTo<'receive'>): Next {
   const { node, device, bridge } = step;
   if (isOpaque(node, step.packet)) return { to: 'guess', node, packet: step.packet };
-  if (!device) journey.unknown({ node, stage: 'link', packet: step.packet }, 'The device that it comes in on is not known');
+  if (!device)
+    journey.unknown({ node, stage: 'link', packet: step.packet }, 'The device that it comes in on is not known');
   const entered = bridge?.isFiltered ? 'entered' : undefined;
   const entering = { hook: 'prerouting', inDevice: device, outDevice: '', bridge: entered } as const;
   const filtered = filterThrough(journey, node, step.packet, [{ ...entering, layer: { device } }, entering]);
@@ -106,27 +132,43 @@ export function receive(journey: Journey, step: StepTo<'receive'>): Next {
   if (!via) return undefined;
   const isForNode = via.route.type === 'local';
   // A bridge keeps a translated packet to itself if its new destination is behind another port.
-  if (device && entered && wasRedirected && !isForNode && via.device === device) return crossBridge(journey, node, packet, device, true);
+  if (device && entered && wasRedirected && !isForNode && via.device === device)
+    return crossBridge(journey, node, packet, device, true);
   if (bridge && !passUpFromBridge(journey, node, packet)) return undefined;
   if (!isForNode && !mayForward(journey, node, packet, device)) return undefined;
   if (device && !validateSource(journey, node, packet, device, via)) return undefined;
   if (isForNode) return deliverLocally(journey, step, packet);
 
-  const forwarded = filter(journey, node, packet, { hook: 'forward', inDevice: device, outDevice: via.device, bridge: entered });
+  const forwarded = filter(journey, node, packet, {
+    hook: 'forward',
+    inDevice: device,
+    outDevice: via.device,
+    bridge: entered,
+  });
   return forwarded && leave(journey, node, forwarded, via, device);
 }
 
 /** The first look-up for a packet of the node's own, which also gives it a source address. */
-function routeOwn(node: NodeView, packet: Packet, outDevice: string | undefined): { packet: Packet; result: RouteResult } {
+function routeOwn(
+  node: NodeView,
+  packet: Packet,
+  outDevice: string | undefined,
+): { packet: Packet; result: RouteResult } {
   // IPVS keeps the client's address, but does not route by it.
   const source = packet.connection?.ipvs ? undefined : packet.source || undefined;
   const query: RouteQuery = { ...packet, source, outDevice };
   const result = lookupRoute(node, query);
   if (packet.source) return { packet, result };
   const chosen = result.kind === 'route' ? sourceFor(node, result.choice, packet.destination) : undefined;
-  const sourced = { ...packet, source: chosen ?? internalAddress(node, packet.family) ?? (packet.family === 4 ? '0.0.0.0' : '::') };
+  const sourced = {
+    ...packet,
+    source: chosen ?? internalAddress(node, packet.family) ?? (packet.family === 4 ? '0.0.0.0' : '::'),
+  };
   // An IPv4 socket looks again once it has its address, and so meets the policy rules about that address.
-  return { packet: sourced, result: chosen && packet.family === 4 ? lookupRoute(node, { ...query, source: chosen }) : result };
+  return {
+    packet: sourced,
+    result: chosen && packet.family === 4 ? lookupRoute(node, { ...query, source: chosen }) : result,
+  };
 }
 
 export function send(journey: Journey, { node, packet: unrouted, outDevice }: StepTo<'send'>): Next {
@@ -135,13 +177,20 @@ export function send(journey: Journey, { node, packet: unrouted, outDevice }: St
   if (!unrouted.source && journey.wrappings.length === 0) journey.sender = sourced.source;
   const first = follow(journey, node, sourced, result);
   if (!first) return undefined;
-  const passage = { hook: 'output', inDevice: '', outDevice: first.route.type === 'local' ? 'lo' : first.device } as const;
+  const passage = {
+    hook: 'output',
+    inDevice: '',
+    outDevice: first.route.type === 'local' ? 'lo' : first.device,
+  } as const;
   const taken = throughIpvs(journey, node, sourced, passage);
   if (taken !== 'not-ipvs') return taken;
   const filtered = withServiceAssumed(journey, node, filter(journey, node, sourced, passage));
   if (!filtered) return undefined;
   const { rerouteMark, ...packet } = filtered;
   if (isImaginedPod(journey, node, packet.destination)) return enterPod(journey, node, packet);
-  const via = rerouteMark === undefined ? first : follow(journey, node, packet, lookupRoute(node, { ...packet, mark: rerouteMark }));
+  const via =
+    rerouteMark === undefined
+      ? first
+      : follow(journey, node, packet, lookupRoute(node, { ...packet, mark: rerouteMark }));
   return via && leave(journey, node, packet, via, '');
 }

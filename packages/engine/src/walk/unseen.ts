@@ -7,8 +7,8 @@ import type { Journey, Next, StepTo } from './journey.ts';
 import { type Packet, scrubbed } from './packet.ts';
 import { lookupRoute, routesFact } from './route.ts';
 import { assumeBackend, isUntranslated } from './service.ts';
-import { wrap } from './tunnels/wrap.ts';
 import { vxlanOverhead } from './tunnels/vxlan.ts';
+import { wrap } from './tunnels/wrap.ts';
 
 /** Cilium's devices, with their default ports. Geneve's header is the size of VXLAN's. */
 const CILIUM_TUNNELS = [
@@ -76,7 +76,8 @@ export function fromDatapath(journey: Journey, { node, packet: arriving, device 
   const packet = withAssumedNat(journey, node, arriving);
   if (!packet) return undefined;
   const result = lookupRoute(node, packet);
-  const staysInside = result.kind === 'route' && !result.choice.route.type && /^(cilium_host|lxc)/.test(result.choice.device ?? '');
+  const staysInside =
+    result.kind === 'route' && !result.choice.route.type && /^(cilium_host|lxc)/.test(result.choice.device ?? '');
   if (!staysInside) return { to: 'receive', node, packet };
   return enterDatapath(journey, { to: 'transmit', node, packet, via: result.choice }, device);
 }

@@ -79,7 +79,11 @@ function isRecognised(journey: Journey, { place, packet }: StepTo<'arrive'>, req
   const at = { stage: 'deliver', packet } as const;
   if (journey.unfilteredBridge) {
     const { node, bridge, sysctl } = journey.unfilteredBridge;
-    journey.drop({ ...at, node, entry: `${sysctl} = ${node.sysctl(sysctl) ?? 'absent'}` }, { reason: 'bridge-netfilter-off', sysctl, bridge }, text);
+    journey.drop(
+      { ...at, node, entry: `${sysctl} = ${node.sysctl(sysctl) ?? 'absent'}` },
+      { reason: 'bridge-netfilter-off', sysctl, bridge },
+      text,
+    );
   } else if (node) journey.drop({ ...at, node }, { reason: 'reply-untranslated', expected }, text);
   else journey.unknown(at, text);
   return false;
@@ -87,7 +91,15 @@ function isRecognised(journey: Journey, { place, packet }: StepTo<'arrive'>, req
 
 function firstPacket({ from, to, protocol = 'tcp', port, size = SMALL_PACKET_BYTES }: Flow): Packet {
   const family = familyOf(to.address);
-  const packet: Packet = { family, protocol, source: from.address ?? '', destination: to.address, size, direction: 'request', mark: 0 };
+  const packet: Packet = {
+    family,
+    protocol,
+    source: from.address ?? '',
+    destination: to.address,
+    size,
+    direction: 'request',
+    mark: 0,
+  };
   return hasPorts(packet) ? { ...packet, destinationPort: port } : packet;
 }
 

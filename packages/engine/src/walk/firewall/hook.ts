@@ -73,7 +73,10 @@ function natStep(run: HookRun, traversal: Traversal, backends: Set<string>): Ste
     (base): Step => ({
       priority: base.priority,
       base,
-      run: (branches) => [...branches.filter((branch) => !isOpen(branch)), ...traversal.through(base, branches.filter(isOpen))],
+      run: (branches) => [
+        ...branches.filter((branch) => !isOpen(branch)),
+        ...traversal.through(base, branches.filter(isOpen)),
+      ],
     }),
   );
   const runOne = (entering: Branch): Branch[] => {

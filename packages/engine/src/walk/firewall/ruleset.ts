@@ -1,6 +1,17 @@
 // A node's chains, in every backend. Indexes and compiled rules are kept per chunk and per chain, which nodes share,
 // and a rule is compiled only when a packet reaches it.
-import { type Chunk, type CollectedFact, type Fact, type IpFamily, type IpSet, type IptablesChain, isCollected, type NftChain, type NftObject, type NftSet } from '@podpath/snapshot/wire';
+import {
+  type Chunk,
+  type CollectedFact,
+  type Fact,
+  type IpFamily,
+  type IpSet,
+  type IptablesChain,
+  isCollected,
+  type NftChain,
+  type NftObject,
+  type NftSet,
+} from '@podpath/snapshot/wire';
 import { memoize, type NodeView } from '../../view/index.ts';
 import type { FirewallBackend, FirewallRuleRef, Hook } from '../types.ts';
 import { compileIptablesRule } from './iptables/compile.ts';
@@ -43,14 +54,23 @@ export function natPriority(hook: Hook): number {
   return hook === 'input' || hook === 'postrouting' ? SOURCE_NAT_PRIORITY : DESTINATION_NAT_PRIORITY;
 }
 
-function finder<Entry>(keyOf: (entry: Entry) => string): (fact: Fact<Entry> | undefined, key: string) => Entry | undefined {
+function finder<Entry>(
+  keyOf: (entry: Entry) => string,
+): (fact: Fact<Entry> | undefined, key: string) => Entry | undefined {
   const indexOf = memoize((chunk: Chunk<Entry>) => new Map(chunk.entries.map((entry) => [keyOf(entry), entry])));
   const indexesOf = memoize((fact: CollectedFact<Entry>) => fact.chunks.map(indexOf));
-  return (fact, key) => (isCollected(fact) ? indexesOf(fact).find((index) => index.has(key))?.get(key) : undefined);
+  return (fact, key) =>
+    isCollected(fact)
+      ? indexesOf(fact)
+          .find((index) => index.has(key))
+          ?.get(key)
+      : undefined;
 }
 
 const findIptablesChain = finder<IptablesChain>(({ table, name }) => `${table} ${name}`);
-const findNftObject = finder<NftObject>(({ kind, family, table, name }) => `${kind === 'chain' ? '' : '@'}${family} ${table} ${name}`);
+const findNftObject = finder<NftObject>(
+  ({ kind, family, table, name }) => `${kind === 'chain' ? '' : '@'}${family} ${table} ${name}`,
+);
 const findIpset = finder<IpSet>(({ name }) => name);
 
 const compiled = memoize((source: IptablesChain | NftChain): Chain => {
@@ -64,7 +84,9 @@ const compiled = memoize((source: IptablesChain | NftChain): Chain => {
 });
 
 const hookedInChunk = memoize((chunk: Chunk<NftObject>) =>
-  chunk.entries.filter((entry): entry is NftChain => entry.kind === 'chain' && entry.hook !== undefined && !entry.dormant),
+  chunk.entries.filter(
+    (entry): entry is NftChain => entry.kind === 'chain' && entry.hook !== undefined && !entry.dormant,
+  ),
 );
 const hookedChains = memoize((fact: CollectedFact<NftObject>) => fact.chunks.flatMap(hookedInChunk));
 
@@ -100,7 +122,8 @@ function nftablesChains(node: NodeView, layer: Layer, ipFamily: IpFamily, hook: 
   const fact = node.facts.nftables;
   // iptables-nft keeps its rules in nftables, so a full listing shows them a second time.
   const isRepeat = ({ family, table, name }: NftChain): boolean =>
-    family.startsWith('ip') && findIptablesChain(node.facts[IPTABLES_FACTS[ipFamily].iptables], `${table} ${name}`) !== undefined;
+    family.startsWith('ip') &&
+    findIptablesChain(node.facts[IPTABLES_FACTS[ipFamily].iptables], `${table} ${name}`) !== undefined;
   const sources = (isCollected(fact) ? hookedChains(fact) : []).filter(
     (source) => isAttached(source, layer, ipFamily, hook) && !isRepeat(source),
   );
@@ -127,7 +150,10 @@ export function baseChains(node: NodeView, layer: Layer, family: IpFamily, hook:
   return chains.filter(({ chain, dropsByDefault }) => chain.texts.length > 0 || dropsByDefault);
 }
 
-export function missingRulesets(node: NodeView, family: IpFamily): ('nftables' | `ip${'' | 6}tables${'' | 'Legacy'}`)[] {
+export function missingRulesets(
+  node: NodeView,
+  family: IpFamily,
+): ('nftables' | `ip${'' | 6}tables${'' | 'Legacy'}`)[] {
   return [...Object.values(IPTABLES_FACTS[family]), 'nftables' as const].filter((fact) => !node.has(fact));
 }
 

@@ -6,7 +6,8 @@ import { farEnd, ipHeaderSize, unwrap, wrap } from './wrap.ts';
 export function enterIpip(journey: Journey, step: StepTo<'transmit'>, device: string): Next {
   const { node, packet, via } = step;
   const endpoint = via.gateway;
-  if (!endpoint) return journey.unknown({ node, stage: 'encapsulate', packet }, `The far end of ${device} is not known`);
+  if (!endpoint)
+    return journey.unknown({ node, stage: 'encapsulate', packet }, `The far end of ${device} is not known`);
   const recipient = farEnd(journey, step, { device, address: endpoint });
   const source = node.link(device)?.tunnel?.local;
   const outer = { protocol: 'ipip', overhead: ipHeaderSize(endpoint), mark: packet.mark, source } as const;
@@ -21,7 +22,9 @@ export function leaveIpip(journey: Journey, step: StepTo<'decapsulate'>): Next {
     return unwrap(journey, step, wrapping.device, packet.mark);
   }
   const devices = node.entries('links')?.filter(({ name }) => deviceKind(node, name) === 'ipip') ?? [];
-  const running = devices.filter(({ name, tunnel }) => !isDown(node, name) && (tunnel?.local ?? packet.destination) === packet.destination);
+  const running = devices.filter(
+    ({ name, tunnel }) => !isDown(node, name) && (tunnel?.local ?? packet.destination) === packet.destination,
+  );
   const device = running.find(({ name }) => name === wrapping.device) ?? running[0];
   if (device) return unwrap(journey, step, device.name, packet.mark);
   const cause = { reason: 'device-down', device: wrapping.device, missing: !node.link(wrapping.device) } as const;

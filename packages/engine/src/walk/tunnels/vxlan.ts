@@ -36,7 +36,11 @@ type FarSide = Pick<Wrapping, 'recipient' | 'endpoint' | 'mac' | 'fdbEntry'>;
 /** Without the neighbour and FDB tables, the CNI is taken to have filled them from the peer's annotations. */
 function assumedFarSide(journey: Journey, { node, packet }: StepTo<'transmit'>, device: string): FarSide | undefined {
   const missing = (['neighbours', 'fdb'] as const).filter((fact) => !node.has(fact));
-  journey.unknown({ node, stage: 'neighbour', packet }, `The neighbour and FDB entries of ${device} are not known`, ...missing);
+  journey.unknown(
+    { node, stage: 'neighbour', packet },
+    `The neighbour and FDB entries of ${device} are not known`,
+    ...missing,
+  );
   const recipient = journey.ownerOf(packet.destination);
   const family = underlayFamily(node.link(device) ?? { name: device }) ?? 4;
   const advertised = recipient && advertisedAddresses(recipient).find((address) => familyOf(address) === family);
@@ -56,13 +60,18 @@ function farSide(journey: Journey, step: StepTo<'transmit'>, device: string): Fa
   const mac = node.neighboursAt(address)?.find((entry) => entry.device === device && entry.state !== 'FAILED')?.mac;
   if (!mac) {
     if (!node.has('neighbours') || floods) return assumedFarSide(journey, step, device);
-    return journey.drop(at, { reason: 'neighbour-missing', device, address }, `${device} has no neighbour entry for ${address}`);
+    return journey.drop(
+      at,
+      { reason: 'neighbour-missing', device, address },
+      `${device} has no neighbour entry for ${address}`,
+    );
   }
   journey.pass({ ...at, entry: `${address} dev ${device} lladdr ${mac}` }, `${address} is at ${mac}`);
   const fdbEntry = fdbEntryFor(node, device, mac);
   if (!fdbEntry?.destination) {
     const assumed = !node.has('fdb') || floods;
-    if (!assumed) return journey.drop(at, { reason: 'fdb-missing', device, mac }, `${device} has no FDB entry for ${mac}`);
+    if (!assumed)
+      return journey.drop(at, { reason: 'fdb-missing', device, mac }, `${device} has no FDB entry for ${mac}`);
     const side = assumedFarSide(journey, step, device);
     return side && { ...side, mac };
   }
@@ -78,18 +87,27 @@ export function enterVxlan(journey: Journey, step: StepTo<'transmit'>, device: s
   const port = fdbEntry?.port ?? portOf(node, device);
   const assumedPort = device.endsWith('.calico') ? CALICO_DEFAULT_PORT : KERNEL_DEFAULT_PORT;
   if (port === undefined) {
-    journey.unknown({ node, stage: 'encapsulate', packet }, `The port of ${device} is not known, and ${assumedPort} is assumed`, 'links');
+    journey.unknown(
+      { node, stage: 'encapsulate', packet },
+      `The port of ${device} is not known, and ${assumedPort} is assumed`,
+      'links',
+    );
   }
   const { local, device: outDevice } = node.link(device)?.tunnel ?? {};
-  return wrap(journey, step, { kind: 'vxlan', device, ...side }, {
-    protocol: 'udp',
-    destinationPort: port ?? assumedPort,
-    overhead: vxlanOverhead(endpoint),
-    mark: packet.mark,
-    source: local,
-    outDevice,
-    entry: fdbEntry && `${fdbEntry.mac} dev ${device} dst ${endpoint}`,
-  });
+  return wrap(
+    journey,
+    step,
+    { kind: 'vxlan', device, ...side },
+    {
+      protocol: 'udp',
+      destinationPort: port ?? assumedPort,
+      overhead: vxlanOverhead(endpoint),
+      mark: packet.mark,
+      source: local,
+      outDevice,
+      entry: fdbEntry && `${fdbEntry.mac} dev ${device} dst ${endpoint}`,
+    },
+  );
 }
 
 interface Mismatch {
@@ -107,8 +125,12 @@ function mismatchOf({ node, packet, wrapping }: StepTo<'decapsulate'>, link: Lin
     { setting: 'vni', sent: fdbEntry?.vni ?? vniOf(sender, device), expected: vniOf(node, link.name) },
     { setting: 'mac', sent: mac, expected: link.master ? undefined : link.mac },
   ] as const;
-  const differing = pairs.find(({ sent, expected }) => sent !== undefined && expected !== undefined && sent !== expected);
-  return differing && { setting: differing.setting, sent: String(differing.sent), expected: String(differing.expected) };
+  const differing = pairs.find(
+    ({ sent, expected }) => sent !== undefined && expected !== undefined && sent !== expected,
+  );
+  return (
+    differing && { setting: differing.setting, sent: String(differing.sent), expected: String(differing.expected) }
+  );
 }
 
 /** The device that takes the packet, or else the one that comes nearest. */
@@ -117,7 +139,9 @@ function bestDevice(step: StepTo<'decapsulate'>, links: readonly Link[]): Link |
   const distance = (link: Link): number =>
     ['mac', 'vni', 'port'].indexOf(mismatchOf(step, link)?.setting ?? '') * 2 + Number(link.name !== wrapping.device);
   return links
-    .filter((link) => deviceKind(node, link.name) === 'vxlan' && (underlayFamily(link) ?? packet.family) === packet.family)
+    .filter(
+      (link) => deviceKind(node, link.name) === 'vxlan' && (underlayFamily(link) ?? packet.family) === packet.family,
+    )
     .toSorted((a, b) => distance(a) - distance(b))[0];
 }
 
@@ -135,7 +159,12 @@ export function leaveVxlan(journey: Journey, step: StepTo<'decapsulate'>): Next 
     return unwrap(journey, step, wrapping.device, packet.mark);
   }
   const link = bestDevice(step, links);
-  if (!link) return journey.drop(at, { reason: 'device-down', device: wrapping.device, missing: true }, 'It has no VXLAN device');
+  if (!link)
+    return journey.drop(
+      at,
+      { reason: 'device-down', device: wrapping.device, missing: true },
+      'It has no VXLAN device',
+    );
   const device = link.name;
   const mismatch = mismatchOf(step, link);
   if (mismatch) {
@@ -143,9 +172,17 @@ export function leaveVxlan(journey: Journey, step: StepTo<'decapsulate'>): Next 
     const text = `${sender} sends to ${name} ${mismatch.sent}, and ${device} here has ${mismatch.expected}`;
     return journey.drop(at, { reason: 'tunnel-mismatch', sender, device, ...mismatch }, text);
   }
-  if (isDown(node, device)) return journey.drop(at, { reason: 'device-down', device, missing: false }, `${device} is down`);
+  if (isDown(node, device))
+    return journey.drop(at, { reason: 'device-down', device, missing: false }, `${device} is down`);
   if (link.mac && link.mac === wrapping.sender.link(wrapping.device)?.mac) {
-    const cause = { reason: 'tunnel-mismatch', setting: 'mac', sender, device, sent: link.mac, expected: link.mac } as const;
+    const cause = {
+      reason: 'tunnel-mismatch',
+      setting: 'mac',
+      sender,
+      device,
+      sent: link.mac,
+      expected: link.mac,
+    } as const;
     return journey.drop(at, cause, `${device} has the same MAC as on ${sender}, and takes the frame for its own echo`);
   }
   if (portOf(node, device) === undefined) journey.unknown(at, `The port of ${device} is not known`, 'links');

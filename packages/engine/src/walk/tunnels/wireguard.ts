@@ -20,7 +20,11 @@ function deviceNamed(node: NodeView, name: string): WireguardDevice | undefined 
 function peerFor(node: NodeView, device: string, address: string): WireguardPeer | undefined {
   const covering = (node.entries('wireguardPeers') ?? [])
     .filter((peer) => peer.device === device)
-    .flatMap((peer) => peer.allowedIps.filter((range) => contains(range, address)).map((range) => ({ peer, length: parseCidr(range)?.length ?? 0 })));
+    .flatMap((peer) =>
+      peer.allowedIps
+        .filter((range) => contains(range, address))
+        .map((range) => ({ peer, length: parseCidr(range)?.length ?? 0 })),
+    );
   return covering.toSorted((a, b) => b.length - a.length)[0]?.peer;
 }
 
@@ -43,24 +47,40 @@ export function enterWireguard(journey: Journey, step: StepTo<'transmit'>, devic
   const address = packet.destination;
   const peer = peerFor(node, device, address);
   const cause = { reason: 'wireguard', device, address, peer, peerNode: journey.ownerOf(address)?.name } as const;
-  if (!peer) return journey.drop(at, { ...cause, problem: 'allowed-ips' }, `No peer of ${device} has ${address} among its allowed IPs`);
-  const recipient = wireguardOwner(journey.view, peer.publicKey) ?? (peer.endpoint && journey.hostOwner(peer.endpoint.address));
+  if (!peer)
+    return journey.drop(
+      at,
+      { ...cause, problem: 'allowed-ips' },
+      `No peer of ${device} has ${address} among its allowed IPs`,
+    );
+  const recipient =
+    wireguardOwner(journey.view, peer.publicKey) ?? (peer.endpoint && journey.hostOwner(peer.endpoint.address));
   // A peer that has just called has thereby told its address.
   const heardFrom = journey.direction === 'reply' && recipient ? internalAddress(recipient, packet.family) : undefined;
   const endpoint = peer.endpoint?.address ?? heardFrom;
-  if (!endpoint) return journey.drop(at, { ...cause, problem: 'no-endpoint' }, `${device} has no endpoint for the peer that has ${address}`);
+  if (!endpoint)
+    return journey.drop(
+      at,
+      { ...cause, problem: 'no-endpoint' },
+      `${device} has no endpoint for the peer that has ${address}`,
+    );
   if (!recipient || recipient === node) {
     journey.unknown(at, `${device} sends it to ${endpoint}, a peer that is no known node`);
     return crossUnseen(journey, step, device);
   }
-  return wrap(journey, step, { kind: 'wireguard', device, recipient, endpoint, peer }, {
-    protocol: 'udp',
-    sourcePort: own.port,
-    destinationPort: peer.endpoint?.port,
-    overhead: ipHeaderSize(endpoint) + OVERHEAD,
-    mark: own.mark ?? 0,
-    entry: `peer ${peer.publicKey} allowed ips ${peer.allowedIps.join(', ')}`,
-  });
+  return wrap(
+    journey,
+    step,
+    { kind: 'wireguard', device, recipient, endpoint, peer },
+    {
+      protocol: 'udp',
+      sourcePort: own.port,
+      destinationPort: peer.endpoint?.port,
+      overhead: ipHeaderSize(endpoint) + OVERHEAD,
+      mark: own.mark ?? 0,
+      entry: `peer ${peer.publicKey} allowed ips ${peer.allowedIps.join(', ')}`,
+    },
+  );
 }
 
 export function leaveWireguard(journey: Journey, step: StepTo<'decapsulate'>): Next {
@@ -75,10 +95,19 @@ export function leaveWireguard(journey: Journey, step: StepTo<'decapsulate'>): N
   const own = devices.find(({ publicKey }) => publicKey === dialled?.publicKey);
   const device = own?.device ?? wrapping.device;
   if (devices.length === 0 || isDown(node, device)) {
-    return journey.drop(at, { reason: 'device-down', device, missing: !own }, `${device} is ${own ? 'down' : 'missing'}`);
+    return journey.drop(
+      at,
+      { reason: 'device-down', device, missing: !own },
+      `${device} is ${own ? 'down' : 'missing'}`,
+    );
   }
   const cause = { reason: 'wireguard', device, address: inner.source, peerNode: sender.name } as const;
-  if (!own) return journey.drop(at, { ...cause, problem: 'key', peer: dialled }, `${sender.name} expects the key ${dialled?.publicKey}, which no device here has`);
+  if (!own)
+    return journey.drop(
+      at,
+      { ...cause, problem: 'key', peer: dialled },
+      `${sender.name} expects the key ${dialled?.publicKey}, which no device here has`,
+    );
   // NAT may map ports as well as addresses.
   const isDirect = wrapping.endpoint === packet.destination;
   if (isDirect && own.port && packet.destinationPort && own.port !== packet.destinationPort) {
@@ -86,10 +115,17 @@ export function leaveWireguard(journey: Journey, step: StepTo<'decapsulate'>): N
     return journey.drop(at, { ...cause, problem: 'port', peer: dialled }, text);
   }
   const senderKey = deviceNamed(sender, wrapping.device)?.publicKey;
-  const peer = node.entries('wireguardPeers')?.find((entry) => entry.device === device && entry.publicKey === senderKey);
-  if (!peer) return journey.drop(at, { ...cause, problem: 'key' }, `${device} has no peer with the key of ${sender.name}`);
+  const peer = node
+    .entries('wireguardPeers')
+    ?.find((entry) => entry.device === device && entry.publicKey === senderKey);
+  if (!peer)
+    return journey.drop(at, { ...cause, problem: 'key' }, `${device} has no peer with the key of ${sender.name}`);
   if (peerFor(node, device, inner.source) !== peer) {
-    return journey.drop(at, { ...cause, problem: 'allowed-ips', peer }, `${inner.source} is not among the allowed IPs of ${sender.name} on ${device}`);
+    return journey.drop(
+      at,
+      { ...cause, problem: 'allowed-ips', peer },
+      `${inner.source} is not among the allowed IPs of ${sender.name} on ${device}`,
+    );
   }
   return unwrap(journey, step, device, 0);
 }

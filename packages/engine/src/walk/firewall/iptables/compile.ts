@@ -10,4 +10,3 @@ export function compileIptablesRule(text: string): Rule {
   const tests = matches.flatMap(({ name, options }): Match[] => compileMatch(name, options));
   return [...tests, target.isGoto ? always({ kind: 'goto', chain: target.name }) : compileTarget(target)];
 }
-

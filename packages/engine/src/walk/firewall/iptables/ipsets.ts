@@ -1,7 +1,7 @@
 import type { IpSet } from '@podpath/snapshot/wire';
+import { memoize } from '../../../view/memo.ts';
 import { hasPorts, type Packet } from '../../packet.ts';
 import { addressNumber, addressRange, isProtocol, parseNumber, parseRange, portWithin, within } from '../../ranges.ts';
-import { memoize } from '../../../view/memo.ts';
 import { all, every, some, type Truth } from '../../truth.ts';
 
 interface Members {
@@ -34,7 +34,10 @@ function partMatches(dimension: string | undefined, part: string, side: string |
   const [port = '', protocol] = part.split(':').reverse();
   const sameProtocol = protocol === undefined ? hasPorts(packet) : isProtocol(protocol, packet);
   if (!hasPorts(packet)) return all(sameProtocol, 'unknown');
-  return all(sameProtocol, portWithin(parseRange(port, parseNumber), isSource ? packet.sourcePort : packet.destinationPort));
+  return all(
+    sameProtocol,
+    portWithin(parseRange(port, parseNumber), isSource ? packet.sourcePort : packet.destinationPort),
+  );
 }
 
 /** `sides` says, for each of the set's dimensions, whether the packet's `src` or `dst` is looked up. */

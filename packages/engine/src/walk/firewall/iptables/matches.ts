@@ -1,6 +1,15 @@
 import { connectionState, isTranslated } from '../../conntrack.ts';
 import type { Connection, Packet } from '../../packet.ts';
-import { addressNumber, addressRange, isProtocol, parseNumber, parseRange, portWithin, type Range, within } from '../../ranges.ts';
+import {
+  addressNumber,
+  addressRange,
+  isProtocol,
+  parseNumber,
+  parseRange,
+  portWithin,
+  type Range,
+  within,
+} from '../../ranges.ts';
 import { not, some, type Truth } from '../../truth.ts';
 import { always, deviceMatches, icmpTypeOf, type Match, type Surroundings, TCP_FLAGS, tcpFlagsOf } from '../rule.ts';
 import { ipsetContains } from './ipsets.ts';
@@ -93,8 +102,14 @@ const MODULES: Record<string, Record<string, OptionMatch>> = {
   '': {
     '-s': address((packet) => packet.source),
     '-d': address((packet) => packet.destination),
-    '-i': ([name = '']) => (_packet, around) => deviceMatches(name, '+', around.inDevice),
-    '-o': ([name = '']) => (_packet, around) => deviceMatches(name, '+', around.outDevice),
+    '-i':
+      ([name = '']) =>
+      (_packet, around) =>
+        deviceMatches(name, '+', around.inDevice),
+    '-o':
+      ([name = '']) =>
+      (_packet, around) =>
+        deviceMatches(name, '+', around.outDevice),
     '-p': ([name = '']) => (name === 'all' || name === '0' ? always(true) : (packet) => isProtocol(name, packet)),
     '-f': () => always(false),
   },
@@ -136,7 +151,10 @@ const MODULES: Record<string, Record<string, OptionMatch>> = {
     '--limit-iface-out': ignored,
   },
   set: {
-    '--match-set': ([name = '', sides = '']) => (packet, around) => ipsetContains(around.ipset(name), sides.split(','), packet),
+    '--match-set':
+      ([name = '', sides = '']) =>
+      (packet, around) =>
+        ipsetContains(around.ipset(name), sides.split(','), packet),
   },
   physdev: {
     '--physdev-is-bridged': () => (_packet, around) => around.bridge === 'crossed',
@@ -161,7 +179,8 @@ function compileWhole(module: string, options: readonly Option[]): Match | undef
     case 'rpfilter': {
       const check = { strict: !hasOption(options, '--loose'), useMark: hasOption(options, '--validmark') };
       const isInverted = hasOption(options, '--invert');
-      return (packet, around) => (isInverted ? not(around.routesBack(packet, check)) : around.routesBack(packet, check));
+      return (packet, around) =>
+        isInverted ? not(around.routesBack(packet, check)) : around.routesBack(packet, check);
     }
     // The packets that the walk follows have no IPv6 extension headers.
     case 'rt':

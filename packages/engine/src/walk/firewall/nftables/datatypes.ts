@@ -1,5 +1,14 @@
 // How each kind of nftables value is written, and compared with a packet's.
-import { addressNumber, addressRange, parseNumber, parseRange, portWithin, protocolNumber, type Range, within } from '../../ranges.ts';
+import {
+  addressNumber,
+  addressRange,
+  parseNumber,
+  parseRange,
+  portWithin,
+  protocolNumber,
+  type Range,
+  within,
+} from '../../ranges.ts';
 import type { Truth } from '../../truth.ts';
 import { deviceMatches, TCP_FLAGS } from '../rule.ts';
 import { unquoted } from './tokens.ts';

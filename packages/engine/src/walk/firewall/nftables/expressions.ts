@@ -1,7 +1,16 @@
 import type { Packet } from '../../packet.ts';
 import { all, every, not, type Truth } from '../../truth.ts';
 import { type Effect, type Match, OPAQUE, type Statement, type Surroundings } from '../rule.ts';
-import { ABSENT, CT_STATUS, compilePattern, type Datatype, NUMBER, rangePattern, UNKNOWN, type Value } from './datatypes.ts';
+import {
+  ABSENT,
+  CT_STATUS,
+  compilePattern,
+  type Datatype,
+  NUMBER,
+  rangePattern,
+  UNKNOWN,
+  type Value,
+} from './datatypes.ts';
 import { readSelector, type Selector } from './selectors.ts';
 import { type Elements, type Lookup, lookUp } from './sets.ts';
 import { splitOutside, Words } from './tokens.ts';
@@ -63,7 +72,8 @@ export function readKey(words: Words): Selector[] {
 export function readNumber(words: Words): Selector {
   const group = /^\(([^()]*)\)$/.exec(words.peek())?.[1];
   if (group !== undefined) words.next();
-  const first = group === undefined ? (readSelector(words) ?? constant(NUMBER, words.next())) : readNumber(new Words(group));
+  const first =
+    group === undefined ? (readSelector(words) ?? constant(NUMBER, words.next())) : readNumber(new Words(group));
   return readOperations(first, words);
 }
 
@@ -115,7 +125,9 @@ function orderTest(type: Datatype, operator: string, text: string): ValuesTest {
   const limit = type.parse(text);
   if (typeof limit !== 'bigint') return () => 'unknown';
   const step = operator.endsWith('=') ? 0n : 1n;
-  const pattern = rangePattern(operator.startsWith('<') ? { low: 0n, high: limit - step } : { low: limit + step, high: LARGEST });
+  const pattern = rangePattern(
+    operator.startsWith('<') ? { low: 0n, high: limit - step } : { low: limit + step, high: LARGEST },
+  );
   return ([value = UNKNOWN]) => pattern(value);
 }
 
@@ -133,7 +145,8 @@ function flagsTest({ type, name }: Selector, operator: string | undefined, words
   // Only some status bits are modelled, so the whole word cannot be compared.
   const isPartial = type === CT_STATUS && name !== undefined && mask === -1n && !asksForAny;
   return ([value]) => {
-    if (typeof value !== 'bigint' || typeof wanted !== 'bigint' || typeof mask !== 'bigint' || isPartial) return 'unknown';
+    if (typeof value !== 'bigint' || typeof wanted !== 'bigint' || typeof mask !== 'bigint' || isPartial)
+      return 'unknown';
     return asksForAny ? (value & wanted) !== 0n : (value & mask) === wanted;
   };
 }

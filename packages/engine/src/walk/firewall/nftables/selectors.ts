@@ -4,7 +4,25 @@ import { connectionState, isTranslated } from '../../conntrack.ts';
 import { hasPorts, type Packet, type Tuple } from '../../packet.ts';
 import { addressNumber, protocolOf } from '../../ranges.ts';
 import { icmpTypeOf, type Surroundings, tcpFlagsOf } from '../rule.ts';
-import { ABSENT, ADDRESS, CT_STATE, CT_STATUS, type Datatype, DEVICE, EPHEMERAL_PORT, ICMP_TYPE, ICMPV6_TYPE, NUMBER, PORT, PROTOCOL, RANDOM, TCP_FLAG, UNKNOWN, type Value, WORD } from './datatypes.ts';
+import {
+  ABSENT,
+  ADDRESS,
+  CT_STATE,
+  CT_STATUS,
+  type Datatype,
+  DEVICE,
+  EPHEMERAL_PORT,
+  ICMP_TYPE,
+  ICMPV6_TYPE,
+  NUMBER,
+  PORT,
+  PROTOCOL,
+  RANDOM,
+  TCP_FLAG,
+  UNKNOWN,
+  type Value,
+  WORD,
+} from './datatypes.ts';
 import type { Words } from './tokens.ts';
 
 export interface Selector {
@@ -40,7 +58,9 @@ function port(tupleOf: TupleOf, side: 'sourcePort' | 'destinationPort'): Selecto
 function statusOf({ connection }: Packet): bigint {
   if (!connection) return 0n;
   const answered = connection.answered ? 2n : 0n;
-  return answered | (isTranslated(connection, 'source') ? 16n : 0n) | (isTranslated(connection, 'destination') ? 32n : 0n);
+  return (
+    answered | (isTranslated(connection, 'source') ? 16n : 0n) | (isTranslated(connection, 'destination') ? 32n : 0n)
+  );
 }
 
 const itself: TupleOf = (packet) => packet;
@@ -66,9 +86,14 @@ interface Header {
   fields: Fields;
 }
 
-const ofFamily = (family: IpFamily) => (packet: Packet): boolean => packet.family === family;
-const ofProtocol = (protocol: string, family?: IpFamily) => (packet: Packet): boolean =>
-  packet.protocol === protocol && (family ?? packet.family) === packet.family;
+const ofFamily =
+  (family: IpFamily) =>
+  (packet: Packet): boolean =>
+    packet.family === family;
+const ofProtocol =
+  (protocol: string, family?: IpFamily) =>
+  (packet: Packet): boolean =>
+    packet.protocol === protocol && (family ?? packet.family) === packet.family;
 const icmpFields = (type: Datatype): Fields => ({
   type: field(type, (packet) => BigInt(icmpTypeOf(packet))),
   code: field(NUMBER, () => 0n),
@@ -81,7 +106,13 @@ const HEADERS = new Map<string, Header>([
   ['ether', { present: () => true, fields: { type: ETHER_TYPE } }],
   ['ip', { present: ofFamily(4), fields: { ...addresses(itself), protocol: PROTOCOL_FIELD } }],
   ['ip6', { present: ofFamily(6), fields: { ...addresses(itself), nexthdr: PROTOCOL_FIELD } }],
-  ['tcp', { present: ofProtocol('tcp'), fields: { ...PORTS, flags: field(TCP_FLAG, (packet) => BigInt(tcpFlagsOf(packet))) } }],
+  [
+    'tcp',
+    {
+      present: ofProtocol('tcp'),
+      fields: { ...PORTS, flags: field(TCP_FLAG, (packet) => BigInt(tcpFlagsOf(packet))) },
+    },
+  ],
   ['udp', { present: ofProtocol('udp'), fields: PORTS }],
   ['sctp', { present: ofProtocol('sctp'), fields: PORTS }],
   ['th', { present: () => true, fields: PORTS }],

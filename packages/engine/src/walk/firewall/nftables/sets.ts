@@ -68,7 +68,8 @@ export function lookUp(set: Elements, types: readonly Datatype[], key: readonly 
     lookup.candidates.push(element);
     if (lookup.found !== 'unknown') lookup.found = truth;
   }
-  if (index.fallback) return { found: lookup.found === false || lookup.found, candidates: [...lookup.candidates, index.fallback] };
+  if (index.fallback)
+    return { found: lookup.found === false || lookup.found, candidates: [...lookup.candidates, index.fallback] };
   // Rules fill such a set as packets pass, as for session affinity, so its listing is only one moment's.
   if (lookup.found === false && set.flags?.includes('dynamic')) lookup.found = 'random';
   return lookup;
