@@ -1,17 +1,13 @@
 import { blame, COMMAND, startReceiver } from '@podpath/alerts/testing';
-import type { TestApi } from '@podpath/api/testing';
 import { createSecretBox } from '@podpath/runtime';
 import { deleteCluster, setAcknowledged } from '@podpath/store';
 import { Webhook } from 'standardwebhooks';
-import { afterAll, beforeAll, beforeEach, describe, expect, it, vi } from 'vitest';
+import { afterAll, beforeEach, describe, expect, it, vi } from 'vitest';
 import { notifyHandlers } from '../../workers/src/notify/index.ts';
 import { JOB, MINUTE, openAlertsApi, openIncident, type Scene, startScene } from './harness.ts';
 
-let api: TestApi;
+const api = await openAlertsApi();
 let scene: Scene;
-beforeAll(async () => {
-  api = await openAlertsApi();
-});
 beforeEach(async () => {
   scene = await startScene(api);
 });

@@ -1,13 +1,10 @@
-import { openTestApi, type TestApi } from '@podpath/api/testing';
+import { openTestApi } from '@podpath/api/testing';
 import { Webhook } from 'standardwebhooks';
-import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest';
 import { MINUTE, openAlertsApi, openIncident, type Scene, startScene } from './harness.ts';
 
-let api: TestApi;
+const api = await openAlertsApi();
 let scene: Scene;
-beforeAll(async () => {
-  api = await openAlertsApi();
-});
 beforeEach(async () => {
   scene = await startScene(api);
 });

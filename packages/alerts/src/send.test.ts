@@ -167,10 +167,20 @@ describe('Slack', () => {
   it.each([
     ['token_revoked', 'gone'],
     ['rate_limited', 'retry'],
-    ['msg_too_long', 'refused'],
+    ['restricted_action', 'refused'],
   ])('takes a 200 with the error %s as %s', async (error, result) => {
     receiver.answerWith(200, JSON.stringify({ ok: false, error }));
     expect(await sendTo('slack-bot')).toMatchObject({ result, error });
+  });
+
+  it.each([
+    ['slack-webhook', 400, 'invalid_blocks'],
+    ['slack-bot', 200, '{"ok":false,"error":"msg_blocks_too_long"}'],
+  ])('gets the cause and the link to a %s that refuses the layout', async (kind, status, refusal) => {
+    receiver.respond = (response, { json }) =>
+      json.blocks?.length ? response.writeHead(status).end(refusal) : receiver.accept(response);
+    expect(await sendTo(kind)).toMatchObject({ result: 'delivered' });
+    expect(bodies()[1].text).toMatch(/vps-001 advertises.*incidents\/inc_1/);
   });
 
   it('remembers the first message, but not a digest', async () => {

@@ -25,7 +25,8 @@ function labelsOf({ cluster, finding, incidentId }: Alert): Record<string, strin
 export const sendAlertmanager: Sender<{ url: string; token?: string }> = async ({ url, token }, [message], context) => {
   const { alert, kind, memory } = message;
   const now = context.now;
-  const labels = labelsOf(alert);
+  // A resend goes on through a silence, so it must not start a new alert under new labels.
+  const labels = (kind === 'refresh' && memory) || labelsOf(alert);
   const firing = {
     labels,
     annotations: { summary: alert.finding.summary, ...detailFields(alert) },

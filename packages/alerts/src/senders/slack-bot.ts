@@ -1,5 +1,6 @@
 // With a bot token an incident is one thread, whose first message always shows the present state.
 import { z } from 'zod';
+import { isLayoutError } from '../slack/blocks.ts';
 import { renderDigest } from '../slack/digest.ts';
 import { renderBrief, renderFull } from '../slack/render.ts';
 import { endpoint, judgeReply, type Outcome, type Result, type SendContext, type Sender } from './sender.ts';
@@ -62,8 +63,11 @@ async function callApi(method: string, token: string, content: object, context: 
 export const sendSlackBot: Sender<{ token: string; channel: string }> = async ({ token, channel }, batch, context) => {
   const [message] = batch;
   const { publicUrl } = context;
-  const post = (content: object): Promise<Outcome> =>
-    callApi('chat.postMessage', token, { channel, ...content }, context);
+  const call = async (method: string, content: object): Promise<Outcome> => {
+    const outcome = await callApi(method, token, content, context);
+    return isLayoutError(outcome.error) ? callApi(method, token, { ...content, blocks: [] }, context) : outcome;
+  };
+  const post = (content: object): Promise<Outcome> => call('chat.postMessage', { channel, ...content });
 
   // A digest is no incident's first message, so none of them remembers it.
   if (batch.length > 1) return { ...(await post(renderDigest(batch, publicUrl))), memory: undefined };
@@ -74,9 +78,10 @@ export const sendSlackBot: Sender<{ token: string; channel: string }> = async ({
   if (!thread || message.kind === 'opened') return post(full);
 
   // The edit goes first, because it is safe to repeat if the reply then fails.
-  const edit = await callApi('chat.update', token, { ...thread, ...full }, context);
+  const edit = await call('chat.update', { ...thread, ...full });
   if (edit.error === 'message_not_found') return post(full);
-  if (edit.result === 'retry' || edit.result === 'gone' || message.kind === 'refresh') return edit;
+  if (edit.result === 'retry' || edit.result === 'gone' || message.kind === 'refresh')
+    return { ...edit, memory: thread };
 
   const reply = await post({
     ...(edit.result === 'delivered' ? renderBrief(message, publicUrl) : full),

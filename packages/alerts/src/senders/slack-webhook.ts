@@ -1,3 +1,5 @@
+import type { Reply } from '../http/client.ts';
+import { isLayoutError } from '../slack/blocks.ts';
 import { renderDigest } from '../slack/digest.ts';
 import { renderBrief, renderFull } from '../slack/render.ts';
 import { judgeReply, type Sender } from './sender.ts';
@@ -20,7 +22,10 @@ export const sendSlackWebhook: Sender<{ url: string }> = async ({ url }, batch, 
   const [message] = batch;
   const render = message.kind === 'resolved' ? renderBrief : renderFull;
   const content = batch.length > 1 ? renderDigest(batch, publicUrl) : render(message, publicUrl);
-  const reply = await post({ url, body: JSON.stringify({ ...content, unfurl_links: false }) });
+  const submit = (fields: object): Promise<Reply> =>
+    post({ url, body: JSON.stringify({ ...fields, unfurl_links: false }) });
+  let reply = await submit(content);
+  if (isLayoutError(reply.body.trim())) reply = await submit({ text: content.text });
   const outcome = judgeReply(reply, now);
   return DEAD_WEBHOOK.has(reply.body.trim()) ? { ...outcome, result: 'gone', error: reply.body } : outcome;
 };

@@ -1,4 +1,3 @@
-import { Webhook } from 'standardwebhooks';
 import type { WebhookDestination } from '../destination.ts';
 import { incidentUrl, type Message, type MessageKind } from '../message.ts';
 import { judgeReply, type Sender } from './sender.ts';
@@ -19,6 +18,8 @@ function render(message: Message, publicUrl: string): object {
 }
 
 export const sendWebhook: Sender<WebhookDestination> = async (destination, [message], { post, now, publicUrl }) => {
+  // Loaded here, so that the API's cold start does not pay for it.
+  const { Webhook } = await import('standardwebhooks');
   const { url, secret, previous } = destination;
   const body = JSON.stringify(render(message, publicUrl));
   const secrets = previous && now < previous.until ? [secret, previous.secret] : [secret];

@@ -4,13 +4,20 @@ import { clip } from '../wording.ts';
 export type Block = Record<string, unknown>;
 
 export interface SlackMessage {
-  /** What a notification shows. */
+  /** What a notification shows. It has the link, so that it can stand without the blocks. */
   text: string;
   blocks: Block[];
 }
 
 export const MAX_SECTION = 3_000;
 const MAX_HEADER = 150;
+/** Slack documents no limit on all blocks together, but its users meet one at about 13,000 characters. */
+export const MAX_BLOCKS_BYTES = 12_000;
+
+/** Whether Slack's error is about the blocks, so that the text alone would still get through. */
+export function isLayoutError(error: string | undefined): boolean {
+  return ['invalid_blocks', 'invalid_blocks_format', 'msg_blocks_too_long', 'msg_too_long'].includes(error ?? '');
+}
 
 export function escapeMarkup(text: string): string {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');

@@ -20,6 +20,7 @@ const commandsIn = ({ blocks }) =>
 
 function expectWithinLimits({ text, blocks }) {
   expect(text.length).toBeLessThanOrEqual(4_000);
+  expect(JSON.stringify(blocks).length).toBeLessThanOrEqual(12_000);
   expect(blocks.length).toBeLessThanOrEqual(50);
   for (const block of blocks) {
     for (const { text } of texts(block)) {
@@ -104,7 +105,7 @@ it("keeps users' text out of every place where Slack reads markup", () => {
   const hostile = message({ alert: filledWith('<!channel> <script> $(reboot) <https://example.com|x>') });
   for (const rendered of [renderFull(hostile, PUBLIC_URL), renderDigest([hostile, hostile], PUBLIC_URL)]) {
     const markup = rendered.blocks.flatMap(texts).filter(({ type }) => type === 'mrkdwn');
-    for (const { text } of [rendered, ...markup]) expect(text).not.toMatch(/<(?!https:\/\/podpath\.example\/)/);
+    for (const { text } of [rendered, ...markup]) expect(text).not.toMatch(/<(?!https:\/\/podpath\.example[/|])/);
     expect(readable(rendered)).toContain('<!channel> <script> $(reboot)');
   }
 });
@@ -122,6 +123,6 @@ it.each([1, 30])('links every incident of a digest, within the limits, across %i
   const batch = fitDigest(many);
   const digest = renderDigest(batch, PUBLIC_URL);
   expectWithinLimits(digest);
-  expect(batch.length).toBeGreaterThanOrEqual(50);
+  expect(batch.length).toBeGreaterThanOrEqual(rules === 1 ? 50 : 10);
   for (const { alert } of batch) expect(readable(digest)).toContain(`/incidents/${alert.latestIncidentId}|`);
 });

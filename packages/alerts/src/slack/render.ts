@@ -1,10 +1,11 @@
 import { incidentUrl, type Message } from '../message.ts';
 import { clip, counted, details, headline, readableTime, showFix } from '../wording.ts';
 import type { Block, SlackMessage } from './blocks.ts';
-import { code, escapeMarkup, header, link, markup, note, paragraph, titled } from './blocks.ts';
+import { code, escapeMarkup, header, link, MAX_BLOCKS_BYTES, markup, note, paragraph, titled } from './blocks.ts';
 
 const MAX_SUMMARY = 1_000;
-const FIX_BUDGET = 5_000;
+/** Characters for the fix, tried in turn until the message fits. */
+const FIX_BUDGETS = [6_000, 4_000, 2_000, 0];
 
 export function statusLabel({ kind, alert }: Message): string {
   if (kind === 'test') return '🔔 Test';
@@ -30,19 +31,20 @@ function timeline({ alert: { openedAt, resolution } }: Message): string {
 function frame(message: Message, publicUrl: string, body: Block[]): SlackMessage {
   const { cluster, finding } = message.alert;
   const status = statusLabel(message);
+  const page = link(incidentUrl(message, publicUrl), 'Open in podpath');
   return {
-    text: escapeMarkup(`${status} · ${clip(headline(message.alert), 500)}`),
+    text: `${status} · ${escapeMarkup(clip(headline(message.alert), 500))} · ${page}`,
     blocks: [
       header(`${status} · ${cluster.name} · ${finding.rule}`, message.id),
       paragraph(clip(finding.summary, MAX_SUMMARY)),
       ...body,
-      markup(`${link(incidentUrl(message, publicUrl), 'Open in podpath')} · ${escapeMarkup(timeline(message))}`),
+      markup(`${page} · ${timeline(message)}`),
     ],
   };
 }
 
-function fixBlocks({ alert }: Message): Block[] {
-  const { steps, omitted } = showFix(alert.finding.fix, FIX_BUDGET);
+function fixBlocks({ alert }: Message, budget: number): Block[] {
+  const { steps, omitted } = showFix(alert.finding.fix, budget);
   const blocks = steps.flatMap(({ heading, commands, notes }) => [
     { type: 'divider' },
     paragraph(heading),
@@ -55,7 +57,10 @@ function fixBlocks({ alert }: Message): Block[] {
 /** Everything about an incident. Once it is resolved the fix is left out, so that nobody runs it again. */
 export function renderFull(message: Message, publicUrl: string): SlackMessage {
   const facts = details(message.alert).map(({ title, text }) => titled(title, text));
-  return frame(message, publicUrl, message.alert.resolution ? facts : [...facts, ...fixBlocks(message)]);
+  const fitting = FIX_BUDGETS.map((budget) => (message.alert.resolution ? [] : fixBlocks(message, budget)))
+    .map((fix) => frame(message, publicUrl, [...facts, ...fix]))
+    .find(({ blocks }) => Buffer.byteLength(JSON.stringify(blocks)) <= MAX_BLOCKS_BYTES);
+  return fitting ?? renderBrief(message, publicUrl);
 }
 
 /** The status and the cause, for a reader who has the full message already. */

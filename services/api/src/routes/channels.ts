@@ -1,28 +1,19 @@
 import { randomBytes } from 'node:crypto';
 import {
   CHANNEL_TYPES,
-  type ChannelType,
   channelType,
-  type Destination,
-  type DestinationFields,
-  describeDestination,
   destinationFields,
   newWebhookSecret,
   openDestination,
   sealDestination,
-  toDestination,
 } from '@podpath/alerts';
-import { MissingEncryptionKey } from '@podpath/runtime';
 import {
   type Channel,
-  type ChannelPatch,
-  type ChannelSpec,
   createChannel,
   deleteChannel,
   findChannel,
   getChannel,
   listChannels,
-  type OrgContext,
   updateChannel,
   withAlertLock,
 } from '@podpath/store';
@@ -33,6 +24,7 @@ import { channelFilter, channelParams, channelSchema, presentChannel } from '../
 import { resourceName } from '../schemas/common.ts';
 import { listOf, pageQuery, toList } from '../schemas/paging.ts';
 import type { Services } from '../services.ts';
+import { moveTo, sealFields } from './channel-destination.ts';
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
@@ -56,44 +48,6 @@ const savedChannel = channelSchema.extend({
   secret: z.string().optional().describe("A webhook's signing secret, if podpath has just made it. Shown only once."),
 });
 
-interface SealedDestination {
-  columns: Pick<ChannelSpec, 'kind' | 'sealed' | 'target'>;
-  /** The signing secret, if it has just been made. */
-  secret?: string;
-}
-
-/** A channel whose key is lost can still be given a new destination. */
-function readableDestination({ secrets }: Services, channel: Channel): Destination | undefined {
-  try {
-    return openDestination(secrets, channel);
-  } catch (error) {
-    if (error instanceof MissingEncryptionKey) return undefined;
-    throw error;
-  }
-}
-
-function seal(
-  services: Services,
-  { orgId }: OrgContext,
-  type: ChannelType,
-  fields: DestinationFields,
-  channel?: Channel,
-): SealedDestination {
-  const existing = channel && readableDestination(services, channel);
-  const destination = toDestination(type, fields, { ...services.settings, existing });
-  const isUnchanged = channel && JSON.stringify(destination) === JSON.stringify(existing);
-  const sealed = isUnchanged ? channel.sealed : sealDestination(services.secrets, orgId, destination);
-  return {
-    columns: { kind: destination.kind, sealed, target: describeDestination(destination) },
-    secret: destination.kind === 'webhook' && !existing && !fields.secret ? destination.secret : undefined,
-  };
-}
-
-/** A new destination gets a new chance, if the old one had been disabled. */
-function moveTo(channel: Channel, { columns }: SealedDestination): ChannelPatch {
-  return columns.sealed === channel.sealed ? {} : { ...columns, disabledReason: null };
-}
-
 /** A changed channel may be owed something. */
 function wakeFor({ waker }: Services, channel: Channel): void {
   waker.wake('notify', channel.orgId);
@@ -112,7 +66,7 @@ const create = defineRoute({
   problems: ['name-taken', 'conflict', 'encryption-key-missing'],
   async handle({ ctx, body, services }) {
     const { type, filter, remindAfterSeconds, name = `${type}-${randomBytes(4).toString('hex')}` } = body;
-    const { columns, secret } = seal(services, ctx, type, body);
+    const { columns, secret } = sealFields(services, ctx, type, body);
     const channel = await createChannel(ctx, { name, filter, remindAfterSeconds, ...columns });
     return { ...presentChannel(channel), secret };
   },
@@ -140,7 +94,7 @@ const put = defineRoute({
           `${name} is a ${channelType(existing.kind)} channel. Delete it to change its type.`,
         );
       }
-      const destination = seal(services, tx, type, body, existing);
+      const destination = sealFields(services, tx, type, body, existing);
       const channel = existing
         ? await updateChannel(tx, existing, { filter, remindAfterSeconds, ...moveTo(existing, destination) })
         : await createChannel(tx, { name, filter, remindAfterSeconds, ...destination.columns });
@@ -176,7 +130,9 @@ const patch = defineRoute({
     const { channel, secret } = await withAlertLock(ctx, async (tx) => {
       const existing = await getChannel(tx, params.channel);
       const hasDestination = Object.keys(fields).length > 0;
-      const destination = hasDestination ? seal(services, tx, channelType(existing.kind), fields, existing) : undefined;
+      const destination = hasDestination
+        ? sealFields(services, tx, channelType(existing.kind), fields, existing)
+        : undefined;
       const changes = { name, filter, remindAfterSeconds, ...(destination && moveTo(existing, destination)) };
       if (enabled !== undefined)
         changes.disabledReason = enabled ? null : (existing.disabledReason ?? 'Disabled by an admin');
