@@ -28,9 +28,10 @@ function initialBackend(cluster: Cluster): BackendConfig {
   return { Type: cluster.spec.cni?.replace('flannel-', '') ?? 'vxlan' };
 }
 
-export function flannelConfigMap(cluster: Cluster): KubeObject {
+export function flannelConfigMap(cluster: Cluster, changes: Partial<BackendConfig> = {}): KubeObject {
+  const Backend = { ...initialBackend(cluster), ...changes };
   const [Network, IPv6Network] = cluster.ranges.pods;
-  const netConf = { Network, ...(IPv6Network && { EnableIPv6: true, IPv6Network }), Backend: initialBackend(cluster) };
+  const netConf = { Network, ...(IPv6Network && { EnableIPv6: true, IPv6Network }), Backend };
   return configMap('kube-flannel', 'kube-flannel-cfg', { 'net-conf.json': JSON.stringify(netConf, null, 2) });
 }
 

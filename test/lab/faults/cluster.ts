@@ -1,0 +1,98 @@
+// Faults of addresses, agents, services and DNS. Those that crash a pod are for kubeadm, where the agents have pods.
+import type { Cluster } from '../cluster/cluster.ts';
+import { nthAddress, nthSubnet } from '../network/addresses.ts';
+import type { Undo } from '../network/network.ts';
+import { NODE_REPORTER } from '../podpath/reporters.ts';
+import { type Fault, onNode } from './fault.ts';
+
+function restartOf({ workloads }: Cluster, workload: string, node: string): Undo {
+  return () => workloads.restart(workloads.pod(workload, node));
+}
+
+async function crash(cluster: Cluster, workload: string, node: string): Promise<Undo> {
+  await cluster.workloads.halt(cluster.workloads.pod(workload, node), 'CrashLoopBackOff');
+  return restartOf(cluster, workload, node);
+}
+
+export const calicoLeftARoute = (node: string, peer: string): Fault => ({
+  story: `an earlier Calico left its device on ${node}, with a route that covers the pods of ${peer}`,
+  rule: 'cni-leftover',
+  nodes: [node],
+  inject(cluster) {
+    const block = nthSubnet(cluster.node(peer).podCidrs[0], 26, 0);
+    const change = [
+      'ip link add vxlan.calico up type vxlan id 4096 dev eth0 dstport 4789 nolearning',
+      `ip route add ${block} via ${nthAddress(block, 0)} dev vxlan.calico onlink`,
+    ];
+    return onNode(cluster, node, change, ['ip link delete vxlan.calico']);
+  },
+});
+
+export const agentCrashesAfterLosingItsDevice = (node: string): Fault => ({
+  story: `flannel crashes on ${node}, so nothing makes its tunnel again`,
+  rule: 'cni-agent-down',
+  nodes: [node],
+  async inject(cluster) {
+    const undo = await crash(cluster, cluster.cni.agent.name, node);
+    await cluster.node(node).host.ip('link delete flannel.1');
+    return undo;
+  },
+});
+
+export const kubeProxyCrashes = (node: string): Fault => ({
+  story: `kube-proxy crashes on ${node}, and its rules are gone`,
+  rule: 'kube-proxy-down',
+  nodes: [node],
+  async inject(cluster) {
+    const undo = await crash(cluster, 'kube-proxy', node);
+    await cluster.node(node).host.sh('iptables -t nat -F KUBE-SERVICES');
+    return undo;
+  },
+});
+
+export const serviceRulesFlushed = (node: string): Fault => ({
+  story: `a script flushes the service rules on ${node}, and kube-proxy does not notice`,
+  rule: 'service-rules-missing',
+  nodes: [node],
+  async inject(cluster) {
+    // kube-proxy rewrites only the chains of services that changed, until its hourly full sync.
+    const chains = "iptables -t nat -S | grep -o '^-N KUBE-SVC-.*' | cut -d ' ' -f 2";
+    await cluster.node(node).host.sh(`${chains} | xargs -n 1 iptables -t nat -F`);
+    return restartOf(cluster, 'kube-proxy', node);
+  },
+});
+
+export const securityGroupBlocksNodePorts = (node: string): Fault => ({
+  story: `a security group closes the node ports of ${node}`,
+  rule: 'external-service-broken',
+  nodes: [node],
+  sparesTraffic: true,
+  inject: (cluster) => cluster.network.drop(node, `-d ${cluster.node(node).internalIp} -p tcp --dport 30000:32767`),
+});
+
+export const coreDnsCrashes = (node: string): Fault => ({
+  story: `the only CoreDNS pod, on ${node}, crashes`,
+  rule: 'dns-down',
+  nodes: [node],
+  inject: (cluster) => crash(cluster, 'coredns', node),
+});
+
+export const reporterCrashes = (node: string): Fault => ({
+  story: `podpath's own reporter crashes on ${node}`,
+  rule: 'reporter-silent',
+  nodes: [node],
+  sparesTraffic: true,
+  inject: (cluster) => crash(cluster, NODE_REPORTER, node),
+});
+
+export const machineDies = (node: string): Fault => ({
+  story: `${node} dies, and stays dead`,
+  rule: 'node-down',
+  nodes: [node],
+  sparesTraffic: true,
+  async inject(cluster) {
+    await cluster.powerOff(node);
+    await cluster.markNotReady(node);
+    return async () => cluster.node(node).host.alive || cluster.powerOn(node);
+  },
+});

@@ -1,0 +1,32 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Undo } from '../network/network.ts';
+
+export interface Fault {
+  /** What happened, as someone would tell it afterwards. */
+  story: string;
+  /** The finding that should follow. */
+  rule: string;
+  nodes: string[];
+  /** No traffic fails yet, or none that the echo pods send. */
+  sparesTraffic?: true;
+  /** Makes the fault, and returns what takes it away. That is also safe to call after the finding's own fix. */
+  inject(cluster: Cluster): Promise<Undo>;
+}
+
+/** Runs shell lines on a node. Those of the undo may fail, since a fix may have got there first. */
+export async function onNode(cluster: Cluster, node: string, change: string[], undo: string[]): Promise<Undo> {
+  await cluster.node(node).host.sh(...change);
+  return () => cluster.node(node).host.sh('set +e', ...undo, 'true');
+}
+
+/** For a fault that the CNI's agent mends when it starts. */
+export async function untilAgentRestarts(cluster: Cluster, node: string, ...change: string[]): Promise<Undo> {
+  await cluster.node(node).host.sh(...change);
+  return () => cluster.restartAgent(node);
+}
+
+export function inTurn(...undos: Undo[]): Undo {
+  return async () => {
+    for (const undo of undos) await undo();
+  };
+}

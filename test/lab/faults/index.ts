@@ -1,0 +1,4 @@
+export * from './cluster.ts';
+export type { Fault } from './fault.ts';
+export * from './host.ts';
+export * from './overlay.ts';
