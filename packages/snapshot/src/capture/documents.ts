@@ -8,14 +8,18 @@ import { MEGABYTE } from './files.ts';
 /** YAML takes about a hundred times as long to read as JSON. */
 const MAX_YAML_LENGTH = 8 * MEGABYTE;
 
-/** An unquoted value that starts with an asterisk would be an alias. kubectl prints none, so it is a mask. */
-const ASTERISK_MASK = /(?<=: |- )\*[*.\d]{2,20}(?=(?:\/\d+)?$)/gm;
+/** Unquoted, `***` would be an alias and `[redacted]` a list. kubectl prints neither. */
+const MASK_WITH_MEANING = /(?<=: |- )(?:\*[*.\d]{2,20}|\[[A-Za-z_ -]{2,30}\])(?=(?:\/\d+)?$)/gm;
+
+function plainMask(mask: string): string {
+  return mask.startsWith('*') || /redact|mask|hidden|remove|ip\]/i.test(mask) ? '<masked>' : mask;
+}
 
 function parseYaml(text: string): unknown {
   if (text.length > MAX_YAML_LENGTH) {
     throw new ParseError(`the YAML is larger than ${MAX_YAML_LENGTH / MEGABYTE} MB; save it with \`-o json\``, 1);
   }
-  const source = text.replace(ASTERISK_MASK, (mask) => mask.replaceAll('*', 'x'));
+  const source = text.replace(MASK_WITH_MEANING, plainMask);
   // The check for repeated keys takes quadratic time, and pretty errors quote lines that may hold secrets.
   const document = parseDocument(source, { uniqueKeys: false, prettyErrors: false, logLevel: 'error' });
   const [error] = document.errors;

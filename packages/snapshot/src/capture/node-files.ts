@@ -13,7 +13,8 @@ import { parseSockets } from '../parse/sockets.ts';
 import { parseWireguard } from '../parse/wireguard.ts';
 import type { NodeEntries } from '../wire/index.ts';
 
-type Parsers = { [Fact in keyof NodeEntries]?: (text: string) => NodeEntries[Fact][] };
+/** `device` is the one that a pasted command asked for. */
+type Parsers = { [Fact in keyof NodeEntries]?: (text: string, device?: string) => NodeEntries[Fact][] };
 
 export interface NodeFile {
   parsers: Parsers;
@@ -25,7 +26,7 @@ export const NODE_FILES: ReadonlyMap<string, NodeFile> = new Map(
   Object.entries<NodeFile>({
     'ip-addr': { parsers: { links: parseLinks, addresses: parseAddresses } },
     'ip-link': { parsers: { links: parseLinks } },
-    'ip-route': { parsers: { routes: parseRoutes } },
+    'ip-route': { parsers: { routes: (text) => parseRoutes(text) } },
     'ip6-route': { parsers: { routes6: (text) => parseRoutes(text, 6) }, mayBeEmpty: true },
     'ip-rule': { parsers: { rules: parsePolicyRules } },
     'ip6-rule': { parsers: { rules6: parsePolicyRules } },

@@ -12,7 +12,7 @@ import type { CniFile, Collected, Gauges, NodeEntries } from '../wire/index.ts';
 import { blaming, checkEntries, type Folder, listSubfolder, readText, stemOf } from './files.ts';
 import { addEntries, type Gathered, markUnknown, toCollected } from './merge.ts';
 import { NODE_FILES, type NodeFile } from './node-files.ts';
-import { isFailure, outputOf } from './pasted.ts';
+import { deviceInCommand, isFailure, outputOf } from './pasted.ts';
 
 export interface CapturedNode {
   facts: Collected<NodeEntries>;
@@ -23,6 +23,7 @@ interface Output {
   /** Within the node's folder. */
   name: string;
   text: string;
+  device?: string;
 }
 
 function describeFile(fileName: string): NodeFile | undefined {
@@ -33,12 +34,12 @@ function describeFile(fileName: string): NodeFile | undefined {
   return { parsers: { offloads: (text) => [parseOffloads(device, text)] } };
 }
 
-function gather(gathered: Gathered, { name, text }: Output, file: NodeFile): void {
+function gather(gathered: Gathered, { name, text, device }: Output, file: NodeFile): void {
   for (const [fact, parse] of Object.entries(file.parsers)) {
     try {
       if (isFailure(text)) throw new IncompleteError('it holds an error message, not the output');
       if (!file.mayBeEmpty && text.trim() === '') throw new IncompleteError('it is empty');
-      const entries = parse(text);
+      const entries = parse(text, device);
       checkEntries(fact, entries);
       addEntries(gathered, fact, entries);
     } catch (error) {
@@ -105,9 +106,10 @@ export function readNodeFolder(folder: Folder): CapturedNode | undefined {
     if (!file || texts.has(stem)) continue;
     const path = join(folder.path, name);
     blaming(path, () => {
-      const text = outputOf(readText(path));
+      const pasted = readText(path);
+      const text = outputOf(pasted);
       texts.set(stem, text);
-      gather(gathered, { name, text }, file);
+      gather(gathered, { name, text, device: deviceInCommand(pasted) }, file);
     });
   }
   gatherCniFiles(gathered, listSubfolder(folder, 'cni'));

@@ -11,14 +11,14 @@ const PROMPT = new RegExp(
     String.raw`(?:[\w.-]{1,253}:)?[~/][^\s$#]{0,300} ?[$#%]`, // node:~ # and / #
     String.raw`[\w.-]{1,253}:\S{1,300} [\w.-]{1,64}\$`, // laptop:~ me$
     String.raw`[a-z][\w.-]{0,64}[$#%]`, // bash-5.1#
-    '[$%>]|>>',
+    '[$%]|>>',
   ].join('|')})(?: |$)` +
     String.raw`|^(?:\[[\w.-]{1,253}\]: )?(?:PS(?: [^>]{0,300})?|[A-Z]:\\[^>]{0,300})>|^[➜❯λ›┌└╭╰]` +
-    String.raw`|^#$|^[#+] ${PROGRAM}(?: |$)|^[\w.-]{1,64}@[\w.-]{1,253} MINGW`,
+    String.raw`|^[#>]$|^[#+>] ${PROGRAM}(?: |$)|^[\w.-]{1,64}@[\w.-]{1,253} MINGW`,
 );
 
 /** A command copied without its prompt. Only a first line can be one: an nftables rule may start with `ip`, too. */
-const BARE_COMMAND = new RegExp(`^${PROGRAM}(?: |$)`);
+const BARE_COMMAND = new RegExp(`^${PROGRAM}(?: (?!.*: )|$)`);
 
 const CHATTER =
   /^(?:```|~~~|\[sudo\] password|sudo: unable to resolve host|Warning: |Defaulted container |Connection to \S+ closed|Last login: |Script (?:started|done) on |(?:logout|exit)$|[WE]\d{4} \d\d:\d\d:\d\d\.\d+ )/;
@@ -27,7 +27,7 @@ const CHATTER =
 const PROMPT_AFTER_JSON = /^([\s\]}]{0,80}[\]}])(\S.*)$/;
 
 const FAILURE =
-  /command not found|: not found$|not recognized as|permission denied|operation not (?:permitted|supported)|no such (?:file|device)|you must be root|password is required|executable file not found|^Command '\S+' not found|^(?:error|fatal)\b|^Cannot get (?:device|driver)|^Unable to |^The connection to the server|^RTNETLINK answers|^Can't initialize|^modprobe: |^Option "\S+" is unknown/i;
+  /command not found|bad command|cannot initialize|: not found$|not recognized as|permission denied|operation not (?:permitted|supported)|no such (?:file|device)|you must be root|password is required|executable file not found|^Command '\S+' not found|^(?:error|fatal)(?::| from )|^Cannot get (?:device|driver)|^Unable to |^The connection to the server|^RTNETLINK answers|^Can't initialize|^modprobe: |^Option "\S+" is unknown/i;
 
 /** Stands where a prompt was, to keep the output of two commands apart. Line parsers skip it as a comment. */
 export const PROMPT_LINE = '#';
@@ -64,6 +64,13 @@ export function outputOf(text: string): string {
   return outputLines(text)
     .map((line) => (line === PROMPT_LINE ? '' : line))
     .join('\n');
+}
+
+/** The device to which a pasted command limited its output, as in `bridge fdb show dev flannel.1`. */
+export function deviceInCommand(text: string): string | undefined {
+  const [command = ''] = linesOf(text).filter((line) => line !== '' && !CHATTER.test(line));
+  const isCommand = isPrompt(command) || BARE_COMMAND.test(command);
+  return isCommand ? / (?:dev|brport) ([\w.-]+)$/.exec(command)?.[1] : undefined;
 }
 
 /** Whether a command's error message was saved in place of its output. */

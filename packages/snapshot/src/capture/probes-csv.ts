@@ -57,12 +57,13 @@ export function parseProbesCsv(text: string, nodeNamed: (name: string) => string
     );
   }
 
+  const positions = new Map(COLUMNS.map((column) => [column, header.indexOf(column)]));
   let nextLine = start + 1;
   return rows.flatMap((cells, index) => {
     const line = nextLine;
     nextLine += (data[index] ?? []).join('').split('\n').length;
     if (errors[0]?.row === index) throw new ParseError('a quote is misplaced or never closed', line);
-    const cell = (column: string): string => cells[header.indexOf(column)] ?? '';
+    const cell = (column: string): string => cells[positions.get(column) ?? -1] ?? '';
     const isRepeatedHeader = cell('kind').toLowerCase() === 'kind';
     if (isRepeatedHeader || cells.every((value) => value === '')) return [];
     return [atLine(line, () => toRow(cell, nodeNamed))];

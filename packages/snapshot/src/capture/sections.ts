@@ -12,6 +12,7 @@ const YAML_KEY = /^([a-z]\w*):(?: |$)/;
 
 function formatStartedBy(line: string): Section['format'] | undefined {
   if (/^[[{]/.test(line)) return 'json';
+  if (!/^\w/.test(line)) return undefined;
   if (/^(?:NAMESPACE|NAME|LAST SEEN)\s+[A-Z]/.test(line)) return 'table';
   if (/^Name:\s/.test(line)) return 'description';
   if (isFailure(line) || line.startsWith('No resources found')) return 'failure';

@@ -33,8 +33,8 @@ function metadataIn(row: Row): JsonObject {
 }
 
 function toNode(row: Row): JsonObject {
-  const [readiness = '', ...others] = listIn(row('STATUS'));
-  if (!/^(?:Ready|NotReady|Unknown)$/.test(readiness))
+  const [readiness, ...others] = listIn(row('STATUS'));
+  if (readiness && !/^(?:Ready|NotReady|Unknown)$/.test(readiness))
     throw new ParseError("the node's STATUS is not Ready or NotReady");
   const osImage = row('OS-IMAGE');
   const labels = row('LABELS') ? labelsIn(listIn(row('LABELS'))) : roleLabels(row('ROLES'));
@@ -45,7 +45,7 @@ function toNode(row: Row): JsonObject {
     metadata: { ...metadataIn(row), labels },
     spec: { unschedulable: others.includes('SchedulingDisabled') },
     status: {
-      conditions: [{ type: 'Ready', status: readiness === 'Ready' }],
+      conditions: readiness ? [{ type: 'Ready', status: readiness === 'Ready' }] : [],
       addresses: [...addresses('INTERNAL-IP', 'InternalIP'), ...addresses('EXTERNAL-IP', 'ExternalIP')],
       nodeInfo: {
         operatingSystem: osImage && (osImage.startsWith('Windows') ? 'windows' : 'linux'),
@@ -97,9 +97,10 @@ function toService(row: Row): JsonObject {
 }
 
 function converterFor(columns: string[]): ((row: Row) => JsonObject) | undefined {
-  if (columns.includes('STATUS') && columns.includes('VERSION') && columns.includes('AGE')) return toNode;
-  if (columns.includes('READY') && columns.includes('RESTARTS')) return toPod;
-  return columns.includes('CLUSTER-IP') ? toService : undefined;
+  const has = (...names: string[]): boolean => names.every((name) => columns.includes(name));
+  if (has('INTERNAL-IP') || has('STATUS', 'ROLES') || columns.join(' ') === 'NAME STATUS AGE VERSION') return toNode;
+  if (has('READY', 'RESTARTS')) return toPod;
+  return has('CLUSTER-IP') ? toService : undefined;
 }
 
 /** Pasting and masking both move the columns, so cells are told apart by blanks. Only OS-IMAGE has blanks within. */
@@ -116,6 +117,17 @@ function cellsIn(line: string, columns: string[]): string[] {
   );
 }
 
+/** A lost or an extra word moves the cells after it. These columns show that, where the count does not. */
+const CELL_FORMS = { AGE: /^(?:\d+[smhdy]){1,3}$|^<invalid>$/, 'CONTAINER-RUNTIME': /^[\w+-]+:\/\/\S|^Unknown$/ };
+
+function checkAlignment(row: Row): void {
+  for (const [column, form] of Object.entries(CELL_FORMS)) {
+    const cell = row(column);
+    if (cell && !form.test(cell))
+      throw new ParseError(`the row does not fit the header at ${column}; it may be cut off or wrapped`);
+  }
+}
+
 /** Hands each row to `use`. A table of another kind than nodes, pods or services gives nothing. */
 export function readTable(lines: string[], use: (object: JsonObject) => void): void {
   const columns = [...(lines[0]?.match(/NOMINATED NODE|READINESS GATES|\S+/g) ?? [])];
@@ -129,11 +141,7 @@ export function readTable(lines: string[], use: (object: JsonObject) => void): v
         const cell = cells[columns.indexOf(column)];
         return cell === undefined || NOTHING.has(cell) ? undefined : cell;
       };
-      if (!/^(?:\d+[smhdy]){1,3}$|^<invalid>$/.test(row('AGE') ?? '0s'))
-        throw new ParseError("the row's AGE is not an age");
-      if (!/^[\w+-]+:\/\/\S|^Unknown$/.test(row('CONTAINER-RUNTIME') ?? 'Unknown')) {
-        throw new ParseError("the row's CONTAINER-RUNTIME is not one; it may be cut off or wrapped");
-      }
+      checkAlignment(row);
       use(convert(row));
     });
   }

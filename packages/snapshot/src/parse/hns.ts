@@ -1,4 +1,5 @@
 // Windows' Host Networking Service, as `ConvertTo-Json` prints either of its two schemas.
+
 import type { HnsEndpoint, HnsLoadBalancer, HnsNetwork } from '../wire/index.ts';
 import { IncompleteError, unlessMasked } from './errors.ts';
 import {
@@ -11,6 +12,7 @@ import {
   requiredText,
   textOf,
 } from './json.ts';
+import { byText } from './order.ts';
 import { optional, toAddress, toCidr, toInteger, toMac, toPort } from './values.ts';
 
 const PROTOCOL_NAMES = new Map([
@@ -56,8 +58,10 @@ function toId(value: unknown): string {
 
 function readList<Entry extends { id: string }>(text: string, read: (object: JsonObject) => Entry): Entry[] {
   if (text.trim() === '') return [];
+  // The default list view abridges nested values, as too small a depth does.
+  if (/^\w+ +: /.test(text.trimStart())) throw tooShallow();
   const entries = mapJsonObjects(itemsOf(parseJson(text)), (object) => defined(read(lowerKeys(object))));
-  return entries.sort((a, b) => (a.id < b.id ? -1 : Number(a.id > b.id)));
+  return entries.sort(byText(({ id }) => id));
 }
 
 function toSubnet(subnet: JsonObject): HnsNetwork['subnets'][number] {

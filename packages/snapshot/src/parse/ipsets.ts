@@ -1,8 +1,8 @@
 import type { IpSet } from '../wire/index.ts';
 import { notOutputOf, ParseError } from './errors.ts';
-import { withoutQuoted } from './iptables.ts';
 import { storable } from './json.ts';
 import { forEachLine, wordsOf } from './lines.ts';
+import { withoutQuoted } from './rule-text.ts';
 import { containsMask, maskedError } from './values.ts';
 
 /** `ipset save`. It lists members in the order of a randomly seeded hash, so they are sorted here. */

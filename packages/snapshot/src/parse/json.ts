@@ -1,6 +1,8 @@
 // Lenient readers of JSON whose shape nobody has checked: a value of the wrong type reads as absent.
+
 import { ParseError } from './errors.ts';
 import { lastLineOf } from './lines.ts';
+import { byText } from './order.ts';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -92,7 +94,7 @@ export function requiredText(value: unknown, what: string): string {
 }
 
 export function sortedEntries(value: unknown): [string, unknown][] {
-  return Object.entries(objectOf(value)).sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.entries(objectOf(value)).sort(byText(([key]) => key));
 }
 
 /** A copy with sorted keys, holding at every depth only the keys that `keep` accepts. */

@@ -56,9 +56,16 @@ function readDetails(words: string[]): JsonObject {
   return { info_kind: kind, info_data: { id, port, local, link } };
 }
 
+/** The details of -d are wider than a terminal, and end in sizes that nothing here needs. */
+function isWrappedTail(words: string[]): boolean {
+  return words.includes('gso_max_size') && !words.includes('dstport');
+}
+
 function readLine(words: string[], device: JsonObject | undefined): JsonObject | undefined {
   const [first = ''] = words;
   if (/^\d+:$/.test(first)) return readHeader(words);
+  // Old releases say this when a device has more virtual functions than fit in their buffer.
+  if (words.join(' ') === 'Message truncated') return undefined;
   if (!device) throw notOutputOf('ip addr');
   const { kindFollows } = device;
   device.kindFollows = false;
@@ -71,8 +78,8 @@ function readLine(words: string[], device: JsonObject | undefined): JsonObject |
   } else if (first === 'inet' || first === 'inet6') {
     (device.addr_info as JsonObject[]).push(readAddress(words));
   } else if (!UNUSED_LINE.test(first)) {
-    if (!kindFollows && !TUNNEL_KINDS.has(first) && !COMMON_KINDS.has(first)) throw notOutputOf('ip addr');
-    device.linkinfo = readDetails(words);
+    if (kindFollows || TUNNEL_KINDS.has(first) || COMMON_KINDS.has(first)) device.linkinfo = readDetails(words);
+    else if (!isWrappedTail(words)) throw notOutputOf('ip addr');
   }
   return undefined;
 }
@@ -114,20 +121,25 @@ function toLink(device: JsonObject): Link {
   });
 }
 
+function toDeviceAddress(device: string, info: JsonObject): Address {
+  const address = toAddress(info.local);
+  return defined({
+    device,
+    address,
+    prefixLength: toPrefixLength(info.prefixlen, address),
+    scope: textOf(info.scope),
+    secondary: marker(info.secondary),
+  });
+}
+
 function toAddresses(device: JsonObject): Address[] {
   if (!Array.isArray(device.addr_info)) throw notOutputOf('ip addr');
-  return objectsOf(device.addr_info)
-    .filter((info) => unlessEmpty(info))
-    .map((info) => {
-      const address = toAddress(info.local);
-      return defined({
-        device: nameOf(device),
-        address,
-        prefixLength: toPrefixLength(info.prefixlen, address),
-        scope: textOf(info.scope),
-        secondary: marker(info.secondary),
-      });
-    });
+  const infos = objectsOf(device.addr_info).filter((info) => unlessEmpty(info));
+  return infos.flatMap((info) => {
+    const read = (): Address => toDeviceAddress(nameOf(device), info);
+    // No pod traffic uses a link-local address, so a masked one is not missed.
+    return info.scope === 'link' ? (unlessMasked(read) ?? []) : read();
+  });
 }
 
 /** `ip link` or `ip addr`, with or without -d and -j. */

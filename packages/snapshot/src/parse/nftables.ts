@@ -1,8 +1,8 @@
 import type { NftChain, NftObject, NftSet } from '../wire/index.ts';
 import { notOutputOf, ParseError } from './errors.ts';
-import { editUnquoted, withoutQuoted } from './iptables.ts';
 import { defined, marker, storable, wordSet } from './json.ts';
 import { forEachLine, lastLineOf } from './lines.ts';
+import { editUnquoted, splitAtUnquotedCommas, withoutQuoted } from './rule-text.ts';
 import { containsMask, maskedError } from './values.ts';
 
 const COMMAND = 'nft list ruleset';
@@ -58,8 +58,7 @@ function readSetStatement(set: NftSet, statement: string): void {
   else if (keyword) {
     if (set.table === 'kube-proxy' && containsMask(withoutQuoted(value))) throw maskedError();
     const bare = value.slice(0, -1).replace(/ (?:comment "[^"]*"|timeout \w+|counter\b)/g, '');
-    const elements = bare.match(/(?:"[^"]*"|[^,"])+/g) ?? [];
-    set.elements = elements
+    set.elements = splitAtUnquotedCommas(bare)
       .map((element) => element.trim())
       .filter(Boolean)
       .sort();

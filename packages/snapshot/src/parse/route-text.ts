@@ -48,7 +48,7 @@ export function readIpRouteLine(words: string[], previous: JsonObject | undefine
     return undefined;
   }
   if (TYPES.has(first)) return { type: first, dst: rest[0], ...readAttributes(rest.slice(1)) };
-  if (first !== 'default' && !/[.:*<[_]/.test(first)) throw notOutputOf('ip route');
+  if (first !== 'default' && !/[.:*<[_]|^[A-Z]{6}|^xxx/.test(first)) throw notOutputOf('ip route');
   return { dst: first, ...readAttributes(rest) };
 }
 
@@ -66,25 +66,27 @@ function lengthOfMask(mask: string): number {
 }
 
 const ROUTE_TABLE_COLUMNS = 8;
+const NAMED_NETWORKS = new Map([
+  ['default', '0.0.0.0'],
+  ['link-local', '169.254.0.0'],
+]);
+
+/** Without -n, `route` prints a gateway's name, which hides its address as a mask would. */
+function asAddressOrMask(gateway: string): string {
+  return /^[a-z_]/i.test(gateway) ? `<${gateway}>` : gateway;
+}
 
 export function readRouteTableLine(words: string[]): JsonObject | undefined {
-  const [destination = '', gateway, mask = '', flags = '', metric, , , device] = words;
+  const [destination = '', gateway = '', mask = '', flags = '', metric, , , device] = words;
   if (destination === 'Kernel' || destination === 'Destination') return undefined;
   if (words.length !== ROUTE_TABLE_COLUMNS) throw notOutputOf('route -n');
-  if (flags.includes('G') && /^_?[a-w][\w-]{3}/.test(gateway ?? '') && !/redact|mask|hidden/.test(gateway ?? '')) {
-    throw new ParseError('the gateway is a name, not an address; save the output of `route -n`');
-  }
   const rejects = flags.includes('!');
   const hasDevice = !rejects && device !== '*';
   const typeWithoutDevice = rejects ? 'unreachable' : 'blackhole';
-  const base = new Map([
-    ['default', '0.0.0.0'],
-    ['link-local', '169.254.0.0'],
-  ]).get(destination);
   return {
     type: hasDevice ? undefined : typeWithoutDevice,
-    dst: `${base ?? destination}/${lengthOfMask(mask)}`,
-    gateway: flags.includes('G') ? gateway : undefined,
+    dst: `${NAMED_NETWORKS.get(destination) ?? destination}/${lengthOfMask(mask)}`,
+    gateway: flags.includes('G') ? asAddressOrMask(gateway) : undefined,
     dev: hasDevice ? device : undefined,
     metric: metric === '-' ? undefined : metric,
     abridged: true,

@@ -2,6 +2,7 @@ import type { Resolver, Setting } from '../wire/index.ts';
 import { notOutputOf, ParseError } from './errors.ts';
 import { storable, wordSet } from './json.ts';
 import { forEachLine, splitAt, wordsOf } from './lines.ts';
+import { byText } from './order.ts';
 import { containsMask, maskedError, toAddress, toCidr, toInteger } from './values.ts';
 
 const SYSCTLS = wordSet(`
@@ -20,7 +21,7 @@ export function isWantedSysctl(key: string): boolean {
 }
 
 function sortedSettings(values: Map<string, string>): Setting[] {
-  return [...values].sort(([a], [b]) => (a < b ? -1 : 1)).map(([key, value]) => ({ key, value: storable(value) }));
+  return [...values].sort(byText(([key]) => key)).map(([key, value]) => ({ key, value: storable(value) }));
 }
 
 function readSysctls(text: string, wanted: (key: string) => boolean): Map<string, string> {

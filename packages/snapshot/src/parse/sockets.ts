@@ -1,6 +1,7 @@
 import type { ListeningSocket } from '../wire/index.ts';
 import { IncompleteError, notOutputOf } from './errors.ts';
 import { forEachLine, wordsOf } from './lines.ts';
+import { byText } from './order.ts';
 import { splitEndpoint, toAddress, toPort } from './values.ts';
 
 const LISTENING_STATES = new Set(['LISTEN', 'UNCONN']);
@@ -23,5 +24,5 @@ export function parseSockets(text: string): ListeningSocket[] {
     const address = /^\*(?:%|$)/.test(host) ? '*' : toAddress(host);
     sockets.set(`${protocol} ${address} ${port}`, { protocol, address, port: toPort(port) });
   });
-  return [...sockets].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, socket]) => socket);
+  return [...sockets].sort(byText(([key]) => key)).map(([, socket]) => socket);
 }

@@ -2,6 +2,7 @@ import type { WireguardDevice, WireguardPeer } from '../wire/index.ts';
 import { IncompleteError, notOutputOf, ParseError } from './errors.ts';
 import { defined, requiredText } from './json.ts';
 import { forEachLine, splitAt } from './lines.ts';
+import { byText } from './order.ts';
 import { toCidr, toEndpoint, toInteger, toPort } from './values.ts';
 
 export interface WireguardState {
@@ -72,7 +73,7 @@ export function parseWireguard(text: string): WireguardState {
     else readPeerField(peer, name, value);
   });
 
-  peers.sort((a, b) => (a.publicKey < b.publicKey ? -1 : Number(a.publicKey > b.publicKey)));
+  peers.sort(byText(({ publicKey }) => publicKey));
   const handshakeAges = Object.fromEntries(peers.map(({ publicKey }) => [publicKey, ages.get(publicKey) ?? null]));
   return { devices, peers: peers.map(defined), handshakeAges };
 }

@@ -1,6 +1,7 @@
 import type { KubeEndpointSlice, KubeService, ServicePort } from '../../wire/index.ts';
 import { unlessMasked } from '../errors.ts';
 import { defined, listOf, objectOf, objectsOf, textOf, textsOf, unlessEmpty } from '../json.ts';
+import { byText } from '../order.ts';
 import { optional, toAddress, toPort } from '../values.ts';
 import { identityLabelsOf, identityOf, metadataOf } from './metadata.ts';
 
@@ -50,6 +51,6 @@ export function trimEndpointSlice(raw: unknown): KubeEndpointSlice {
     ...identityOf(slice),
     service: textOf(objectOf(metadataOf(slice).labels)['kubernetes.io/service-name']) ?? '',
     ports: trimPorts(slice.ports),
-    endpoints: endpoints.sort((a, b) => (a.address < b.address ? -1 : Number(a.address > b.address))),
+    endpoints: endpoints.sort(byText(({ address }) => address)),
   };
 }
