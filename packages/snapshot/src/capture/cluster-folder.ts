@@ -57,9 +57,20 @@ function trimmerOf(kind: string): Trimmer | undefined {
   return isCniKind(kind) ? ['cniResources', trimUnmaskedResource] : TRIMMERS.get(kind);
 }
 
+/** Kinds that podpath has no use for are passed over, which a mistyped `Node` must not be. */
+function refuseMisspelling(kind: string): void {
+  const letters = kind
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z]/g, '');
+  const meant = [...TRIMMERS.keys()].find((known) => known.toLowerCase() === letters);
+  if (meant) throw new ParseError(`the kind must be spelled ${meant}`);
+}
+
 function gatherObject(gathered: Gathered, fileName: string, object: JsonObject): void {
   const kind = textOf(object.kind) ?? '';
   const [fact, trim] = trimmerOf(kind) ?? [];
+  if (!fact) refuseMisspelling(kind);
   // Calico and Knative have kinds of their own called Node and Service.
   const isNamesake = TRIMMERS.has(kind) && /\.(?!k8s\.io\/)[a-z]+\//.test(textOf(object.apiVersion) ?? '');
   if (!fact || !trim || isNamesake) return;

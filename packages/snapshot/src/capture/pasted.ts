@@ -38,12 +38,12 @@ function withoutCommonIndent(lines: string[]): string[] {
 }
 
 /** Plain lines, whatever the platform and the terminal. */
-export function linesOf(text: string): string[] {
+function linesOf(text: string): string[] {
   const plain = stripVTControlCharacters(text).replaceAll('\u00A0', ' ').replaceAll('\uFEFF', '');
   return plain.split(/\r{0,2}\n|\r/).map((line) => line.trimEnd());
 }
 
-export function isPrompt(line: string): boolean {
+function isPrompt(line: string): boolean {
   return PROMPT.test(line);
 }
 

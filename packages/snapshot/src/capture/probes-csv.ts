@@ -4,7 +4,7 @@ import { defined } from '../parse/json.ts';
 import { optional, toAddress } from '../parse/values.ts';
 import { PROBE_KINDS, type ProbeResult } from '../wire/index.ts';
 import { checkEntries } from './files.ts';
-import { isPrompt, linesOf } from './pasted.ts';
+import { outputLines } from './pasted.ts';
 
 const REQUIRED_COLUMNS = ['from', 'to', 'kind', 'result'];
 const COLUMNS = [...REQUIRED_COLUMNS, 'address'];
@@ -39,7 +39,7 @@ function toRow(cell: (column: string) => string, nodeNamed: (name: string) => st
 
 /** Whatever stands above the header is a title. `nodeNamed` gives a node's name as the rest of the capture spells it. */
 export function parseProbesCsv(text: string, nodeNamed: (name: string) => string): ProbeRow[] {
-  const lines = linesOf(text).map((line) => (isPrompt(line) || /^(?:#|```)/.test(line) ? '' : line));
+  const lines = outputLines(text).map((line) => (/^#(?: |$)/.test(line) ? '' : line));
   if (lines.every((line) => line === '')) return [];
   const start = lines.findIndex(isHeader);
   if (start < 0) throw new ParseError(`there is no header; the first row must be ${COLUMNS.join(',')}`, 1);
