@@ -10,8 +10,11 @@ import { devicesToAsk } from './collect/devices.ts';
 import { HostFiles } from './collect/host-files.ts';
 import { entriesOrNone, factFrom, output, run } from './collect/run.ts';
 import { CONNTRACK_COUNT, findSysctls, readSysctls } from './collect/sysctls.ts';
+import { readSections } from './collect/windows.ts';
+import { SECTIONS } from './collect/windows-script.ts';
 import { type Environment, readHostRoot } from './settings.ts';
 import { messageOf } from './support/log.ts';
+import { IS_WINDOWS } from './support/platform.ts';
 
 export interface CaptureOptions {
   /** False leaves that part out. The node's name defaults to `NODE_NAME`, and then to the host's name. */
@@ -66,11 +69,14 @@ async function linuxSources(files: HostFiles): Promise<Source[]> {
   return [
     ...commands,
     ...devices,
-    ...cniSources(files),
     ['sysctl.txt', () => lines(readSysctls([...findSysctls(), CONNTRACK_COUNT]), ' = ')],
-    ['subnet.env', () => lines(parseSubnetEnv(files.subnetEnv()), '=')],
     ['resolv.conf', () => resolvConf(files)],
   ];
+}
+
+function windowsSources(): Source[] {
+  const read = readSections();
+  return SECTIONS.map((section) => [`${section}.json`, () => read(section)]);
 }
 
 async function nodeSources(directory: string, name: string, env: Environment): Promise<Source[]> {
@@ -79,7 +85,12 @@ async function nodeSources(directory: string, name: string, env: Environment): P
   if (existsSync(join(directory, folder))) {
     throw new Error(`${join(directory, folder)} already exists; remove it, or choose another folder`);
   }
-  const sources = await linuxSources(new HostFiles(readHostRoot(env)));
+  const files = new HostFiles(readHostRoot(env));
+  const sources: Source[] = [
+    ...(IS_WINDOWS ? windowsSources() : await linuxSources(files)),
+    ...cniSources(files),
+    ['subnet.env', () => lines(parseSubnetEnv(files.subnetEnv()), '=')],
+  ];
   return sources.map(([path, read]) => [`${folder}/${path}`, read]);
 }
 

@@ -13,7 +13,7 @@ export interface FactGroup {
 export interface Platform {
   /** Collected in this order, so a group may use what an earlier one found. */
   groups: FactGroup[];
-  bootId(): string;
+  bootId: string;
   gauges(peers: readonly PlannedPeer[]): Gauges;
   /** Calls back when the kernel says that a group has changed. Returns how to stop. */
   watch(onChange: (group: FactGroup) => void): () => void;

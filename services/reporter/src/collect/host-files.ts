@@ -1,6 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseCniFile, parseSubnetEnv } from '@podpath/snapshot/parse';
+import type { Collected, NodeEntries } from '@podpath/snapshot/wire';
 import { codeOf } from '../support/log.ts';
+import { factFrom } from './run.ts';
 
 /** k3s ignores the usual folder while its own flannel is in use, so its folder comes first. */
 const CNI_FOLDERS = ['var/lib/rancher/k3s/agent/etc/cni/net.d', 'etc/cni/net.d'];
@@ -23,9 +26,9 @@ export class HostFiles {
     return this.#read(join(this.#root, 'run/flannel/subnet.env'));
   }
 
-  cniFiles(folders = CNI_FOLDERS): { name: string; text: string }[] {
-    const present = folders.map((folder) => join(this.#root, folder)).filter(existsSync);
-    if (present.length === 0) throw new Error(`there is no CNI folder at ${join(this.#root, folders.at(-1) ?? '')}`);
+  cniFiles(): { name: string; text: string }[] {
+    const present = CNI_FOLDERS.map((folder) => join(this.#root, folder)).filter(existsSync);
+    if (present.length === 0) throw new Error('there is no /etc/cni/net.d');
     for (const folder of present) {
       const names = readdirSync(folder).filter((name) => CNI_FILE.test(name));
       if (names.length > 0) return names.sort().map((name) => ({ name, text: this.#read(join(folder, name)) }));
@@ -56,6 +59,13 @@ export class HostFiles {
       throw new Error(`cannot read ${path} (${codeOf(error)})`);
     }
   }
+}
+
+export async function cniFacts(files: HostFiles): Promise<Collected<NodeEntries>> {
+  return {
+    cniFiles: await factFrom(() => files.cniFiles().map(({ name, text }) => parseCniFile(name, text))),
+    subnetEnv: await factFrom(() => parseSubnetEnv(files.subnetEnv())),
+  };
 }
 
 export function readIfPossible(path: string): string | undefined {

@@ -1,10 +1,10 @@
-import { parseCniFile, parseResolver, parseSubnetEnv } from '@podpath/snapshot/parse';
+import { parseResolver } from '@podpath/snapshot/parse';
 import type { Collected, Link, NodeEntries } from '@podpath/snapshot/wire';
 import { MINUTE, SECOND } from '../support/time.ts';
 import type { FactGroup, Platform } from './collector.ts';
 import { collectDevices, Wireguard } from './devices.ts';
 import { firewallReader } from './firewall.ts';
-import { HostFiles } from './host-files.ts';
+import { cniFacts, HostFiles } from './host-files.ts';
 import { isNoteworthy, Monitor } from './monitor.ts';
 import { collectNetwork } from './network.ts';
 import { entriesOrNone, factFrom, stopCommands } from './run.ts';
@@ -14,7 +14,7 @@ export function linux(hostRoot: string): Platform {
   const files = new HostFiles(hostRoot);
   const monitor = new Monitor();
   const wireguard = new Wireguard();
-  const bootId = (): string | undefined => files.kernelValue('sys/kernel/random/boot_id');
+  const bootId = files.kernelValue('sys/kernel/random/boot_id');
   let links: Link[] = [];
   let tunnelDevices = new Set<string>();
   let sysctlKeys: string[] = [];
@@ -33,12 +33,9 @@ export function linux(hostRoot: string): Platform {
 
   async function readFiles(): Promise<Collected<NodeEntries>> {
     return {
-      host: [
-        { os: 'linux', kernel: files.kernelValue('sys/kernel/osrelease'), osImage: files.osImage(), bootId: bootId() },
-      ],
+      host: [{ os: 'linux', kernel: files.kernelValue('sys/kernel/osrelease'), osImage: files.osImage(), bootId }],
       sysctls: await factFrom(() => readSysctls(sysctlKeys)),
-      cniFiles: await factFrom(() => files.cniFiles().map(({ name, text }) => parseCniFile(name, text))),
-      subnetEnv: await factFrom(() => parseSubnetEnv(files.subnetEnv())),
+      ...(await cniFacts(files)),
       resolver: await factFrom(() => [parseResolver(files.resolvConf())]),
     };
   }
@@ -52,7 +49,7 @@ export function linux(hostRoot: string): Platform {
       { periodMs: () => 30 * SECOND, collect: () => wireguard.collect(links) },
       { periodMs: () => 5 * MINUTE, collect: () => collectDevices(links, wireguard.ports) },
     ],
-    bootId: () => bootId() ?? '',
+    bootId: bootId ?? '',
     gauges: (peers) => ({
       uptimeSeconds: Number.parseInt(files.kernelValue('uptime') ?? '', 10) || undefined,
       conntrackCount: conntrackCount(),

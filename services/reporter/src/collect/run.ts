@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { codeOf, messageOf } from '../support/log.ts';
+import { IS_WINDOWS } from '../support/platform.ts';
 import { SECOND } from '../support/time.ts';
 import { COMMANDS, type Command, type CommandName } from './commands.ts';
 
@@ -11,10 +12,9 @@ const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 const MAX_REASON_CHARACTERS = 300;
 
 /** Children get no token, and no setting such as `WG_HIDE_KEYS` that changes what they print. */
-export const CHILD_ENV =
-  process.platform === 'win32'
-    ? { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot }
-    : { PATH: `${process.env.PATH ?? '/usr/bin:/bin'}:/usr/sbin:/sbin`, LC_ALL: 'C' };
+export const CHILD_ENV = IS_WINDOWS
+  ? { ...process.env, PODPATH_TOKEN: undefined }
+  : { PATH: `${process.env.PATH ?? '/usr/bin:/bin'}:/usr/sbin:/sbin`, LC_ALL: 'C' };
 
 const running = new Set<{ kill(): void }>();
 

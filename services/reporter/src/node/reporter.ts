@@ -59,7 +59,7 @@ export class NodeReporter implements Sender {
     this.#signal = signal;
     this.#alarm = new Alarm(signal);
     this.#uplink = new Uplink(createClient(settings.service), this, signal);
-    this.#passRecord = new PassRecord(settings.runDir, collector.platform.bootId());
+    this.#passRecord = new PassRecord(settings.runDir, collector.platform.bootId);
     this.#results = new Results(this.#passRecord);
     this.#samples = new SampleBook(settings.node);
     this.#egress = new OutsideAddress(settings.probes.egress.host);

@@ -1,16 +1,27 @@
 import { mkdirSync } from 'node:fs';
+import type { ProbeKind } from '@podpath/snapshot/wire';
+import { FileChannel } from '../channel/files.ts';
 import { listenOnSocket } from '../channel/socket.ts';
-import { Collector } from '../collect/collector.ts';
+import { Collector, type Platform } from '../collect/collector.ts';
 import { linux } from '../collect/linux.ts';
+import { windows } from '../collect/windows.ts';
 import { startResponder } from '../probing/responder.ts';
 import { type Environment, readHostRoot, readNodeName, readNodeSettings } from '../settings.ts';
 import { log, messageOf } from '../support/log.ts';
+import { IS_WINDOWS } from '../support/platform.ts';
 import { firstReport, type LiveReport } from '../uplink/uplink.ts';
 import { NodeReporter } from './reporter.ts';
 
+/** By design, a Windows host reaches neither service addresses nor, over VXLAN, other nodes' pods. */
+const NOT_FROM_WINDOWS: ProbeKind[] = ['host-service', 'host-pod'];
+
+async function platformOf(hostRoot: string): Promise<Platform> {
+  return IS_WINDOWS ? windows(hostRoot) : linux(hostRoot);
+}
+
 export async function previewNode(env: Environment): Promise<LiveReport> {
   const node = readNodeName(env);
-  const platform = linux(readHostRoot(env));
+  const platform = await platformOf(readHostRoot(env));
   const facts = await new Collector(platform).collect('all');
   return firstReport(facts, { kind: 'node', node, gauges: platform.gauges([]) });
 }
@@ -18,7 +29,8 @@ export async function previewNode(env: Environment): Promise<LiveReport> {
 export async function runNode(env: Environment, signal: AbortSignal): Promise<void> {
   const settings = readNodeSettings(env);
   const { node, runDir, probes } = settings;
-  const reporter = new NodeReporter(settings, new Collector(linux(settings.hostRoot)), signal);
+  if (IS_WINDOWS) probes.skipped.push(...NOT_FROM_WINDOWS);
+  const reporter = new NodeReporter(settings, new Collector(await platformOf(settings.hostRoot)), signal);
   const stopResponder = await startResponder({
     port: probes.hostPort,
     portSetting: 'PODPATH_HOST_PORT',
@@ -27,7 +39,9 @@ export async function runNode(env: Environment, signal: AbortSignal): Promise<vo
   });
   try {
     mkdirSync(runDir, { recursive: true });
-    reporter.pod.channel = await listenOnSocket(runDir, reporter.pod);
+    reporter.pod.channel = IS_WINDOWS
+      ? new FileChannel(runDir, 'node', reporter.pod)
+      : await listenOnSocket(runDir, reporter.pod);
   } catch (error) {
     stopResponder();
     throw new Error(`PODPATH_RUN_DIR must be a folder that can be written (${messageOf(error)})`);

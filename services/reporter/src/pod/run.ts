@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import type { ToProbe } from '../channel/messages.ts';
+import { FileChannel } from '../channel/files.ts';
+import type { Channel, ChannelEvents, FromProbe, ToProbe } from '../channel/messages.ts';
 import { connectToSocket } from '../channel/socket.ts';
 import { runJob } from '../probing/job.ts';
 import type { ProbeRequest } from '../probing/message.ts';
@@ -7,6 +8,7 @@ import { startResponder } from '../probing/responder.ts';
 import type { Identity } from '../probing/target.ts';
 import { type Environment, readProbeSettings } from '../settings.ts';
 import { log } from '../support/log.ts';
+import { IS_WINDOWS } from '../support/platform.ts';
 import { lookAround } from './view.ts';
 
 /** The pod probe: answers peers, and sends what its node's reporter asks it to. It decides nothing, and holds no token. */
@@ -33,11 +35,14 @@ export async function runProbe(env: Environment, signal: AbortSignal): Promise<v
     if (wasComplaining || request.failing || request.wake) channel.send({ type: 'heard', request });
   }
 
-  const channel = connectToSocket(settings.runDir, {
+  const events: ChannelEvents<ToProbe> = {
     onOpen: () => log.info("connected to this node's reporter"),
     onMessage: (message) => void obey(message),
     onClose: () => log.warn("lost this node's reporter, and waiting for it"),
-  });
+  };
+  const channel: Channel<FromProbe> = IS_WINDOWS
+    ? new FileChannel(settings.runDir, 'probe', events)
+    : connectToSocket(settings.runDir, events);
   try {
     const port = settings.podPort;
     const stopResponder = await startResponder({

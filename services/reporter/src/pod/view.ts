@@ -1,3 +1,4 @@
+import { getServers } from 'node:dns';
 import { networkInterfaces } from 'node:os';
 import { parseAddresses, parseLinks, parseResolver, parseRoutes } from '@podpath/snapshot/parse';
 import type { PodView } from '../channel/messages.ts';
@@ -8,6 +9,7 @@ import { tryOnce } from '../probing/job.ts';
 import { byPing } from '../probing/transport.ts';
 import type { ProbeSettings } from '../settings.ts';
 import { familyOf } from '../support/addresses.ts';
+import { IS_WINDOWS } from '../support/platform.ts';
 
 function ownAddresses(): { device: string; address: string }[] {
   return Object.entries(networkInterfaces()).flatMap(([device, addresses = []]) =>
@@ -24,7 +26,9 @@ export async function lookAround({ hostRoot, podPort }: ProbeSettings): Promise<
   const [podLinks, podAddresses, podResolver, routes, routes6] = await Promise.all([
     factFrom(async () => parseLinks(await interfaces)),
     factFrom(async () => parseAddresses(await interfaces)),
-    factFrom(() => [parseResolver(new HostFiles(hostRoot).resolvConf())]),
+    factFrom(() => [
+      IS_WINDOWS ? { nameservers: getServers(), search: [] } : parseResolver(new HostFiles(hostRoot).resolvConf()),
+    ]),
     factFrom(async () => parseRoutes(await run(COMMANDS['ip-route']), 4)),
     factFrom(async () => parseRoutes(await run(COMMANDS['ip6-route']), 6)),
   ]);
@@ -33,7 +37,7 @@ export async function lookAround({ hostRoot, podPort }: ProbeSettings): Promise<
   const candidates = ownAddresses();
   const device = defaults[0]?.device ?? candidates[0]?.device;
   const own = candidates.filter((entry) => entry.device === device).map((entry) => entry.address);
-  canPing ||= (await tryOnce(byPing('127.0.0.1'))).passed;
+  canPing ||= !IS_WINDOWS && (await tryOnce(byPing('127.0.0.1'))).passed;
   return {
     port: podPort,
     addresses: [4, 6].flatMap((family) => own.find((address) => familyOf(address) === family) ?? []),

@@ -83,7 +83,9 @@ export class StandInService {
   }
 
   private apply(source: string, report: NodeReport | ClusterReport) {
-    const changes = (report.changes ?? []).filter(({ sequence }) => sequence > (this.applied.get(report.processId) ?? 0));
+    const changes = (report.changes ?? []).filter(
+      ({ sequence }) => sequence > (this.applied.get(report.processId) ?? 0),
+    );
     const named = changes.flatMap((change) => Object.values(change.facts).filter(Array.isArray).flat());
     const missing = named.filter((hash) => !this.chunks.has(hash));
     if (missing.length > 0) return { code: 'chunks-missing', missing };

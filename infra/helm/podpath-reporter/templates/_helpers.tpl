@@ -1,0 +1,175 @@
+{{/* Objects have fixed names: the host ports allow one release in a cluster, and podpath knows its pods by label. */}}
+
+{{- define "podpath.labels" -}}
+app.kubernetes.io/part-of: podpath
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Takes root, name and os. */}}
+{{- define "podpath.selector" -}}
+app.kubernetes.io/name: {{ .name }}
+app.kubernetes.io/component: {{ .os }}
+{{- end }}
+
+{{/* A workload, from its metadata down to the settings that all of the pods share. Takes root, name and os. */}}
+{{- define "podpath.workload" -}}
+{{- $values := .root.Values -}}
+metadata:
+  name: {{ .name }}{{ if eq .os "windows" }}-windows{{ end }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  labels:
+    {{- include "podpath.selector" . | nindent 4 }}
+    {{- include "podpath.labels" .root | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "podpath.selector" . | nindent 6 }}
+  {{- if eq .name "podpath-cluster" }}
+  # Two at once would each overwrite the other's reports.
+  replicas: 1
+  strategy:
+    type: Recreate
+  {{- else }}
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: {{ $values.maxUnavailable }}
+  {{- end }}
+  template:
+    metadata:
+      labels:
+        {{- include "podpath.selector" . | nindent 8 }}
+        {{- include "podpath.labels" .root | nindent 8 }}
+        {{- with $values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      annotations:
+        # A mesh's sidecar would answer in the network's place.
+        sidecar.istio.io/inject: "false"
+        linkerd.io/inject: disabled
+        {{- if $values.ca }}
+        checksum/ca: {{ sha256sum $values.ca | quote }}
+        {{- end }}
+        {{- with $values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      priorityClassName: {{ $values.priorityClassName | default "podpath" | quote }}
+      imagePullSecrets: {{ toJson $values.image.pullSecrets }}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+{{- end }}
+
+{{/* The top of a node reporter's or a probe's DaemonSet. Takes root, name and os. */}}
+{{- define "podpath.daemonSet" -}}
+apiVersion: apps/v1
+kind: DaemonSet
+{{ include "podpath.workload" . }}
+      nodeSelector: {{ merge (dict "kubernetes.io/os" .os) .root.Values.nodeSelector | toJson }}
+      tolerations: {{ toJson .root.Values.tolerations }}
+      affinity: {{ toJson .root.Values.affinity }}
+      # Only the cluster reporter talks to the Kubernetes API.
+      automountServiceAccountToken: false
+{{- end }}
+
+{{/* Takes root and os. */}}
+{{- define "podpath.image" -}}
+{{- $image := .root.Values.image -}}
+{{- $repository := required "image.repository is needed: build and push the image as docs/connecting.md shows" $image.repository -}}
+{{- $tag := $image.tag | default .root.Chart.AppVersion -}}
+{{- if eq .os "windows" }}{{ $tag = .root.Values.windows.imageTag | default (print $tag "-windows-ltsc2022") }}{{ end -}}
+image: {{ print $repository ":" $tag | quote }}
+imagePullPolicy: {{ $image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{/* Node.js's flags on every node. They trade peak speed, which these programs never need, for memory. */}}
+{{- define "podpath.nodeFlags" -}}
+--jitless, --max-semi-space-size=1, --v8-pool-size=1
+{{- end }}
+
+{{- define "podpath.confined" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+seccompProfile:
+  type: RuntimeDefault
+{{- with .Values.seLinuxOptions }}
+seLinuxOptions: {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a dict of settings, and leaves out the empty ones. */}}
+{{- define "podpath.env" -}}
+{{- range $name, $value := . }}
+{{- if $value }}
+- name: {{ $name }}
+  value: {{ $value | toString | quote }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* How a reporter reaches the service. */}}
+{{- define "podpath.serviceEnv" -}}
+{{- include "podpath.env" (dict
+  "PODPATH_URL" (required "url is needed: the address of the podpath service" .Values.url)
+  "PODPATH_TOKEN_FILE" "/etc/podpath/token"
+  "NODE_EXTRA_CA_CERTS" (and .Values.ca "/etc/podpath/ca.pem")
+  "HTTPS_PROXY" .Values.proxy.url
+  "HTTP_PROXY" .Values.proxy.url
+  "NO_PROXY" .Values.proxy.noProxy) }}
+{{- with .Values.extraEnv }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{- define "podpath.nodeEnv" -}}
+{{- $probes := .Values.probes -}}
+- name: NODE_NAME
+  valueFrom:
+    fieldRef:
+      fieldPath: spec.nodeName
+{{- include "podpath.env" (dict
+  "PODPATH_HOST_PORT" (int $probes.hostPort)
+  "PODPATH_PROBE_CIDRS" (join "," $probes.cidrs)
+  "PODPATH_SKIP_PROBES" (join "," $probes.skip)
+  "PODPATH_EGRESS_TARGET" $probes.egressTarget
+  "PODPATH_UPSTREAM_NAME" $probes.upstreamName
+  "PODPATH_LOAD_BALANCER" $probes.loadBalancer
+  "PODPATH_CLUSTER_DOMAIN" $probes.clusterDomain) }}
+{{- include "podpath.serviceEnv" . }}
+{{- end }}
+
+{{/* The token is a file, so that a new one is picked up without a restart. */}}
+{{- define "podpath.credentialsVolume" -}}
+- name: credentials
+  projected:
+    sources:
+      - secret:
+          name: {{ .Values.existingSecret | default "podpath-token" | quote }}
+          items:
+            - key: {{ ternary "token" .Values.existingSecretKey (empty .Values.existingSecret) | quote }}
+              path: token
+      {{- if .Values.ca }}
+      - configMap:
+          name: podpath-ca
+      {{- end }}
+{{- end }}
+
+{{/* Takes a port. */}}
+{{- define "podpath.ports" -}}
+- { name: probe, protocol: TCP, containerPort: {{ . }} }
+- { name: probe-udp, protocol: UDP, containerPort: {{ . }} }
+{{- end }}
+
+{{/* Takes root and name. */}}
+{{- define "podpath.metadata" -}}
+metadata:
+  name: {{ .name }}
+  {{- if not .clusterWide }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  {{- end }}
+  labels:
+    app.kubernetes.io/name: {{ .name }}
+    {{- include "podpath.labels" .root | nindent 4 }}
+{{- end }}

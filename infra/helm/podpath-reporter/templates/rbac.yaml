@@ -1,0 +1,74 @@
+apiVersion: v1
+kind: ServiceAccount
+{{ include "podpath.metadata" (dict "root" . "name" "podpath-cluster") }}
+---
+# Everything is read-only, and nothing here opens a Secret.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "podpath.metadata" (dict "root" . "name" "podpath-cluster" "clusterWide" true) }}
+rules:
+  # Nodes: addresses, versions and the CNI's annotations. Pods: the network's own, and those stuck without an address.
+  # Services: what kube-proxy should have programmed. Events: only FailedCreatePodSandBox is asked for.
+  - apiGroups: [""]
+    resources: [nodes, pods, services, events]
+    verbs: [list, watch]
+  # Where each service should lead, and the DNS servers to probe.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  # The CNI's and kube-proxy's versions and flags, and which nodes should report.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+  # The network's settings. No other ConfigMap can be read.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
+    resourceNames:
+      - kube-flannel-cfg
+      - kube-flannel-windows-cfg
+      - canal-config
+      - rke2-canal-config
+      - calico-config
+      - calico-windows-config
+      - kubernetes-services-endpoint
+      - cilium-config
+      - amazon-vpc-cni
+      - kube-proxy
+      - kube-proxy-config
+      - kube-proxy-windows
+      - coredns
+      - rke2-coredns-rke2-coredns
+      - node-local-dns
+      - nodelocaldns
+      - kubeadm-config
+      - kubelet-config
+  # Its UID ties the token to this cluster.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+    resourceNames: [kube-system]
+  # The service ranges.
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    verbs: [list]
+  # The pools, blocks and tunnel settings of Calico, Cilium and the AWS VPC CNI.
+  - apiGroups: [crd.projectcalico.org, projectcalico.org]
+    resources: [ippools, blockaffinities, ipamconfigs, felixconfigurations, bgpconfigurations, bgppeers, clusterinformations]
+    verbs: [list, watch]
+  - apiGroups: [operator.tigera.io]
+    resources: [installations]
+    verbs: [list, watch]
+  - apiGroups: [cilium.io]
+    resources: [ciliumnodes]
+    verbs: [list, watch]
+  - apiGroups: [crd.k8s.amazonaws.com]
+    resources: [eniconfigs]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "podpath.metadata" (dict "root" . "name" "podpath-cluster" "clusterWide" true) }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podpath-cluster }
+subjects:
+  - { kind: ServiceAccount, name: podpath-cluster, namespace: {{ .Release.Namespace | quote }} }
