@@ -1,10 +1,13 @@
 import type { Handler } from '@podpath/queue';
+import { evaluateHandler } from './evaluate/handler.ts';
 import { notifyHandlers } from './notify/index.ts';
 import type { WorkerServices } from './services.ts';
 
+export { sendHeartbeat } from './heartbeat.ts';
+export { observeQueue } from './observer.ts';
 export type { WorkerServices };
 
 /** Every kind of queue work. */
 export function createHandlers(services: WorkerServices): Handler[] {
-  return [...notifyHandlers(services)];
+  return [evaluateHandler(services), ...notifyHandlers(services)];
 }

@@ -33,6 +33,8 @@ export interface Handler {
 /** How the queue tells its process what happens. */
 export interface Observer {
   jobEnded(job: { kind: string; key: string; seconds: number; error?: unknown }): void;
+  /** How long the oldest due work of a kind has waited. */
+  swept(kind: string, lagSeconds: number): void;
   /** Postgres or Redis did not answer. */
   trouble(what: string, error: unknown): void;
 }

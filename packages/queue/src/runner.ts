@@ -42,8 +42,10 @@ function createLanes(handlers: Handler[], observer: Observer, signal: AbortSigna
   return { lanes, wake };
 }
 
-async function findDue(handler: Handler, lane: Lane): Promise<DueWork[]> {
-  return (await handler.due(SWEEP_LIMIT)).filter(({ key }) => !lane.holds(key));
+async function findDue(handler: Handler, lane: Lane, observer: Observer): Promise<DueWork[]> {
+  const due = await handler.due(SWEEP_LIMIT);
+  observer.swept(handler.kind, due[0] ? Math.max(0, Date.now() - due[0].dueAt) / 1000 : 0);
+  return due.filter(({ key }) => !lane.holds(key));
 }
 
 /** Runs for ever: on wake-ups, and on a sweep of the outbox that makes up for any that were lost. */
@@ -55,7 +57,7 @@ export function startRunner({ handlers, observer, carrier }: RunnerOptions): Run
   async function sweep(handler: Handler, lane: Lane): Promise<void> {
     while (!stopping.signal.aborted) {
       try {
-        for (const { key, dueAt } of await findDue(handler, lane)) {
+        for (const { key, dueAt } of await findDue(handler, lane, observer)) {
           if (Date.now() - dueAt > OVERDUE_MS) void lane.run(key);
           else wake(handler.kind, key);
         }
@@ -95,7 +97,8 @@ export async function drain({ handlers, observer, deadline }: DrainOptions): Pro
     while (Date.now() < deadline) {
       // A job that ends during the search may make work that the search has already passed.
       const wasBusy = busy();
-      for (const { handler, lane } of lanes) for (const { key } of await findDue(handler, lane)) void lane.run(key);
+      for (const { handler, lane } of lanes)
+        for (const { key } of await findDue(handler, lane, observer)) void lane.run(key);
       if (!wasBusy && !busy()) return { finished: true };
       await Promise.race([allIdle(), sleep(DRAIN_POLL_MS)]);
     }

@@ -1,4 +1,4 @@
-import { Counter, Histogram, Registry } from 'prom-client';
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 15, 60];
 
@@ -8,6 +8,7 @@ export interface Metrics {
   requestSeconds: Histogram<'route' | 'status'>;
   reports: Counter<'kind' | 'outcome'>;
   jobSeconds: Histogram<'kind' | 'outcome'>;
+  queueLag: Gauge<'kind'>;
   deliveries: Counter<'type' | 'outcome'>;
 }
 
@@ -36,6 +37,12 @@ export function createMetrics(): Metrics {
       buckets: SECONDS,
       registers,
     }),
+    queueLag: new Gauge({
+      name: 'podpath_queue_lag_seconds',
+      help: 'How long the oldest due work has waited.',
+      labelNames: ['kind'],
+      registers,
+    }),
     deliveries: new Counter({
       name: 'podpath_delivery_attempts_total',
       help: 'Attempts to deliver an alert, by channel type and outcome.',
@@ -43,4 +50,11 @@ export function createMetrics(): Metrics {
       registers,
     }),
   };
+}
+
+/** Adds memory, CPU and event-loop figures, for a process that runs long enough to be scraped. */
+export function addProcessMetrics({ registry }: Metrics): void {
+  collectDefaultMetrics({ register: registry });
+  // These gauges are named like counters, which Prometheus's own linter refuses.
+  for (const name of ['handles', 'requests', 'resources']) registry.removeSingleMetric(`nodejs_active_${name}_total`);
 }

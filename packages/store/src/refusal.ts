@@ -4,6 +4,7 @@ export type RefusalCode =
   | 'conflict'
   | 'name-taken'
   | 'invalid-request'
+  | 'invalid-report'
   | 'time-not-kept'
   | 'too-many-nodes'
   | 'chunks-missing'

@@ -1,13 +1,23 @@
 import { Hono } from 'hono';
 import { createDispatcher, requestIdOf } from './http/dispatch.ts';
 import { Problem, problemResponse, toProblem } from './http/problem.ts';
+import type { Route } from './http/route.ts';
 import { createRoutes } from './routes/index.ts';
+import { operationRoutes } from './routes/operations.ts';
 import type { Services } from './services.ts';
 
 /** The API, for any runtime. It keeps nothing between requests that it cannot lose. */
 export function createApp(services: Services): Hono {
+  return serveRoutes(services, createRoutes(services));
+}
+
+/** Only health checks and the process's own metrics, for a worker. */
+export function createOperationsApp(services: Services): Hono {
+  return serveRoutes(services, operationRoutes);
+}
+
+function serveRoutes(services: Services, routes: Route[]): Hono {
   const app = new Hono({ strict: false });
-  const routes = createRoutes(services);
   const dispatch = createDispatcher(services);
   for (const route of routes) {
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), (http) => dispatch(route, http));

@@ -1,2 +1,2 @@
-export { createApp } from './app.ts';
+export { createApp, createOperationsApp } from './app.ts';
 export type { Services } from './services.ts';

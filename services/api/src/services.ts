@@ -6,4 +6,6 @@ import type { Database } from '@podpath/store';
 export interface Services extends Runtime {
   db: Database;
   waker: Waker;
+  /** Whether each part that this process can do without is working, for /readyz. */
+  checks?: () => Record<string, boolean>;
 }

@@ -1,10 +1,15 @@
 #!/usr/bin/env node
 import { VERSION } from '@podpath/snapshot/wire';
 import { Command } from 'commander';
+import { registerApi } from './commands/api.ts';
 import { registerCapture } from './commands/capture.ts';
 import { registerDiagnose } from './commands/diagnose.ts';
+import { registerKeysRecover } from './commands/keys-recover.ts';
+import { registerMigrate } from './commands/migrate.ts';
 import { registerPush } from './commands/push.ts';
 import { registerReporter } from './commands/reporter.ts';
+import { registerServe } from './commands/serve.ts';
+import { registerWorker } from './commands/worker.ts';
 
 const program = new Command('podpath')
   .description('Names the cause of broken Kubernetes pod networking, the upgrade that did it, and the fix.')
@@ -14,7 +19,17 @@ const program = new Command('podpath')
   .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2));
 
 // Each file in commands/ declares its flags here, and imports its heavy code only when it runs.
-const commands: ((program: Command) => void)[] = [registerDiagnose, registerPush, registerReporter, registerCapture];
+const commands: ((program: Command) => void)[] = [
+  registerServe,
+  registerApi,
+  registerWorker,
+  registerMigrate,
+  registerDiagnose,
+  registerPush,
+  registerReporter,
+  registerCapture,
+  registerKeysRecover,
+];
 for (const register of commands) register(program);
 
 try {

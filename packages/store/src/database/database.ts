@@ -1,3 +1,4 @@
+import { sql } from 'drizzle-orm';
 import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core';
 
 /** The pool, or a transaction. PGlite has one connection, so inside a transaction use only that transaction. */
@@ -20,4 +21,11 @@ export interface StoreOptions {
 export async function openStore({ databaseUrl, databaseConnections, dataDir }: StoreOptions): Promise<Store> {
   if (databaseUrl) return (await import('./postgres.ts')).openPostgres(databaseUrl, databaseConnections);
   return (await import('./embedded.ts')).openEmbedded(dataDir);
+}
+
+export function isReachable(db: Database): Promise<boolean> {
+  return db.execute(sql`select 1`).then(
+    () => true,
+    () => false,
+  );
 }

@@ -57,7 +57,7 @@ export function eventsOf(ctx: OrgContext, incident: Incident): Promise<Pick<Inci
   return ctx.db
     .select({ type: incidentEvents.type, at: incidentEvents.at })
     .from(incidentEvents)
-    .where(and(eq(incidentEvents.orgId, ctx.orgId), eq(incidentEvents.incidentId, incident.id)))
+    .where(and(eq(incidentEvents.orgId, ctx.orgId), eq(incidentEvents.incidentId, incident.id), incidentEvents.notify))
     .orderBy(asc(incidentEvents.position))
     .limit(MAX_EVENTS_SHOWN);
 }

@@ -1,6 +1,6 @@
 // A cluster's work record is two rows, so that ingest never waits for a worker, not even one frozen in mid-commit:
 // ingest writes only `revisions`, and an evaluation commits only to `evaluations`.
-import type { Diagnosis, Severity, Status } from '@podpath/engine';
+import type { Diagnosis, IncidentMemory, Roster, Severity, Status } from '@podpath/engine';
 import { bigint, integer, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import { instant } from './columns.ts';
 import { clusterReference } from './tenancy.ts';
@@ -38,9 +38,9 @@ export const evaluations = pgTable('evaluations', {
   diagnosis: json('diagnosis').$type<Diagnosis>(),
   diagnosisHash: text('diagnosis_hash'),
   /** The engine's own notes, from one evaluation to the next. */
-  memory: json('memory'),
+  memory: json('memory').$type<IncidentMemory>(),
   /** What probe plans are made from. */
-  roster: json('roster'),
+  roster: json('roster').$type<Roster>(),
   rosterHash: text('roster_hash'),
 });
 

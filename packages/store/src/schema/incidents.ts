@@ -1,4 +1,4 @@
-import type { Blame, Finding } from '@podpath/engine';
+import type { Blame, Finding, Tracking } from '@podpath/engine';
 import { isNull } from 'drizzle-orm';
 import { bigint, boolean, index, json, pgTable, text, uuid } from 'drizzle-orm/pg-core';
 import { instant } from './columns.ts';
@@ -15,7 +15,7 @@ export const incidents = pgTable(
     severity: text('severity').$type<Finding['severity']>().notNull(),
     finding: json('finding').$type<Finding>().notNull(),
     /** The engine's own notes, by which it knows the incident again. */
-    tracking: json('tracking').notNull(),
+    tracking: json('tracking').$type<Tracking>().notNull(),
     blame: json('blame').$type<Blame>(),
     openedAt: instant('opened_at').notNull(),
     updatedAt: instant('updated_at').notNull(),

@@ -1,17 +1,33 @@
 import type { Route } from '../http/route.ts';
 import type { Services } from '../services.ts';
 import { channelRoutes } from './channels.ts';
+import { clusterRoutes } from './clusters.ts';
 import { deliveryRoutes } from './deliveries.ts';
+import { healthRoutes } from './health.ts';
+import { incidentRoutes } from './incidents.ts';
 import { keyRoutes } from './keys.ts';
+import { metricRoutes } from './metrics.ts';
+import { nodeRoutes } from './nodes.ts';
+import { operationRoutes } from './operations.ts';
 import { orgRoutes } from './orgs.ts';
+import { reportRoutes } from './reports.ts';
+import { ruleRoutes } from './rules.ts';
 import { silenceRoutes } from './silences.ts';
+import { tokenRoutes } from './tokens.ts';
 
-export function createRoutes(_services: Services): Route[] {
+export function createRoutes(services: Services): Route[] {
   return [
+    ...reportRoutes(services),
+    ...operationRoutes,
     ...orgRoutes,
-
     ...keyRoutes,
-
+    ...clusterRoutes,
+    ...tokenRoutes,
+    ...healthRoutes,
+    ...nodeRoutes(),
+    ...incidentRoutes,
+    ...ruleRoutes,
+    ...metricRoutes,
     ...channelRoutes,
     ...silenceRoutes,
     ...deliveryRoutes,

@@ -48,3 +48,11 @@ export const clusterParams = z.object({ cluster: z.string().max(256).describe("T
 export const actor = z
   .object({ type: z.enum(['key', 'operator', 'system']), id: z.string().optional(), name: z.string().optional() })
   .meta({ id: 'Actor' });
+
+export const atQuery = z.object({ at: timeInput.optional().describe('A past time. The default is now.') });
+
+export const tokenHash = z
+  .string()
+  .regex(/^[0-9a-fA-F]{64}$/, "Expected the token's SHA-256, as 64 hex digits")
+  .toLowerCase()
+  .describe("The hex SHA-256 of the caller's own token, which then never reaches podpath until a reporter uses it.");

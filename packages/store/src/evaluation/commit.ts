@@ -1,0 +1,124 @@
+import { createHash } from 'node:crypto';
+import type { Blame, Diagnosis, Evaluation, Transition } from '@podpath/engine';
+import { and, eq, sql } from 'drizzle-orm';
+import { inTransaction, type OrgContext } from '../context.ts';
+import { onlyRow, sqlTime } from '../database/sql.ts';
+import { type NewEvent, recordEvents } from '../incidents/events.ts';
+import { captures, diagnoses, evaluations, incidents, revisions } from '../schema/index.ts';
+import { isHeld, type Lease, type PendingCapture } from './lease.ts';
+
+/** An incident keeps the blame that it has, unless a transition brings another. */
+export type BlamedTransition = Transition & { blame?: Blame };
+
+/** An evaluation that becomes the cluster's present health, and moves its incidents. */
+export interface Judgement extends Evaluation {
+  at: number;
+  nodeCount: number;
+  transitions: BlamedTransition[];
+}
+
+export interface Outcome {
+  judgement?: Judgement;
+  /** The capture that was evaluated. One that arrived after newer state has a diagnosis, and no judgement. */
+  capture?: PendingCapture & { diagnosis: Diagnosis };
+}
+
+function hashOf(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('base64url');
+}
+
+/** The two large documents are written only when they differ. */
+function judgedColumns(lease: Lease, judgement: Judgement): Partial<typeof evaluations.$inferInsert> {
+  const { at, diagnosis, roster, memory, nodeCount, nextDueAt } = judgement;
+  const diagnosisHash = hashOf(diagnosis);
+  const rosterHash = hashOf(roster);
+  const headlines = diagnosis.findings.map(({ rule, severity, summary }) => ({ rule, severity, summary }));
+  return {
+    evaluatedAt: at,
+    dueAt: nextDueAt ?? null,
+    memory,
+    nodeCount,
+    ...(diagnosisHash !== lease.diagnosisHash && { diagnosis, diagnosisHash, status: diagnosis.status, headlines }),
+    ...(rosterHash !== lease.rosterHash && { roster, rosterHash }),
+  };
+}
+
+async function applyTransition(
+  tx: OrgContext,
+  clusterId: string,
+  at: number,
+  transition: BlamedTransition,
+): Promise<NewEvent> {
+  const { blame } = transition;
+  if (transition.type === 'resolved') {
+    const resolvedAt = sql`greatest(${incidents.openedAt}, ${sqlTime(at)})`;
+    const rows = await tx.db
+      .update(incidents)
+      .set({ blame, resolvedAt, updatedAt: resolvedAt })
+      .where(eq(incidents.id, transition.id))
+      .returning();
+    return { type: 'incident.resolved', incident: onlyRow(rows) };
+  }
+  const { finding, tracking } = transition;
+  const values = { finding, tracking, blame, rule: finding.rule, severity: finding.severity, updatedAt: at };
+  if (transition.type === 'opened') {
+    const rows = await tx.db
+      .insert(incidents)
+      .values({ ...values, orgId: tx.orgId, clusterId, openedAt: at })
+      .returning();
+    return { type: 'incident.opened', incident: onlyRow(rows) };
+  }
+  const rows = await tx.db.update(incidents).set(values).where(eq(incidents.id, transition.id)).returning();
+  return { type: 'incident.updated', incident: onlyRow(rows), notify: transition.notify };
+}
+
+async function addToTimeline(tx: OrgContext, clusterId: string, at: number, diagnosis: Diagnosis): Promise<void> {
+  const row = { status: diagnosis.status, diagnosis };
+  await tx.db
+    .insert(diagnoses)
+    .values({ clusterId, at, ...row })
+    .onConflictDoUpdate({ target: [diagnoses.clusterId, diagnoses.at], set: row });
+}
+
+/** A capture that was pushed again meanwhile stays pending. */
+async function settleCapture(tx: OrgContext, { clusterId, at, pendingRevision }: PendingCapture): Promise<void> {
+  await tx.db
+    .update(captures)
+    .set({ pendingRevision: null })
+    .where(
+      and(eq(captures.clusterId, clusterId), eq(captures.at, at), eq(captures.pendingRevision, pendingRevision ?? 0)),
+    );
+}
+
+/**
+ * Commits the diagnosis, the incidents, their events and the next due time together, and frees the lease.
+ * Returns when the cluster is next due. If the lease has passed to another worker, nothing is written.
+ */
+export function commitEvaluation(lease: Lease, { judgement, capture }: Outcome): Promise<number | undefined> {
+  const { cluster } = lease;
+  const judged = judgement && judgedColumns(lease, judgement);
+  // More captures may be waiting, so only a run that finds none catches up with the revision.
+  const progress = capture ? {} : { evaluatedRevision: lease.revision, dueAt: null };
+  return inTransaction(lease.ctx, async (tx) => {
+    const [work] = await tx.db
+      .update(evaluations)
+      .set({ ...progress, ...judged, leasedUntil: null })
+      .from(revisions)
+      .where(and(isHeld(lease), eq(revisions.clusterId, cluster.id)))
+      .returning({ dueAt: evaluations.dueAt, evaluated: evaluations.evaluatedRevision, revision: revisions.revision });
+    if (!work) return undefined;
+    if (judgement) {
+      const events: NewEvent[] = [];
+      for (const transition of judgement.transitions)
+        events.push(await applyTransition(tx, cluster.id, judgement.at, transition));
+      await recordEvents(tx, cluster, judgement.at, events);
+    }
+    if (capture) {
+      await addToTimeline(tx, cluster.id, capture.at, capture.diagnosis);
+      await settleCapture(tx, capture);
+    } else if (judgement && judged?.diagnosis) {
+      await addToTimeline(tx, cluster.id, judgement.at, judgement.diagnosis);
+    }
+    return work.revision > work.evaluated ? tx.now() : (work.dueAt ?? undefined);
+  });
+}

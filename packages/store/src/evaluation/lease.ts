@@ -1,0 +1,95 @@
+import type { IncidentMemory, OpenIncident } from '@podpath/engine';
+import { and, eq, gt, isNotNull, isNull, lte, or, type SQL, sql } from 'drizzle-orm';
+import { type OrgContext, systemContext } from '../context.ts';
+import { captures, clusters, evaluations, incidents, revisions } from '../schema/index.ts';
+import type { Cluster } from '../tenancy/clusters.ts';
+
+/** A dead holder's work resumes after this long. A live one renews, and one that thaws too late is fenced out. */
+export const LEASE_MS = 20_000;
+
+type Access = Pick<OrgContext, 'db' | 'now'>;
+
+/** The right to evaluate one cluster, and what the last evaluation left. */
+export interface Lease {
+  ctx: OrgContext;
+  cluster: Cluster;
+  fence: number;
+  /** What was waiting at the claim. */
+  revision: number;
+  evaluatedAt: number | null;
+  memory: IncidentMemory | null;
+  diagnosisHash: string | null;
+  rosterHash: string | null;
+}
+
+export type PendingCapture = typeof captures.$inferSelect;
+
+const hasNews = gt(revisions.revision, evaluations.evaluatedRevision);
+
+/** When the cluster's next evaluation is, or was, due. The query must join `revisions` and `evaluations`. */
+export const evaluationDueAt: SQL<number | null> =
+  sql`least(case when ${hasNews} then ${revisions.waitingSince} end, ${evaluations.dueAt})`.mapWith(evaluations.dueAt);
+
+function isClaimable(now: number): SQL | undefined {
+  return and(
+    or(hasNews, lte(evaluations.dueAt, now)),
+    or(isNull(evaluations.leasedUntil), lte(evaluations.leasedUntil, now)),
+  );
+}
+
+export async function dueEvaluations({ db, now }: Access, limit: number): Promise<{ key: string; dueAt: number }[]> {
+  const rows = await db
+    .select({ key: evaluations.clusterId, dueAt: evaluationDueAt })
+    .from(evaluations)
+    .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
+    .where(isClaimable(now()))
+    .orderBy(evaluationDueAt)
+    .limit(limit);
+  return rows.map(({ key, dueAt }) => ({ key, dueAt: dueAt ?? now() }));
+}
+
+/** Undefined if nothing is due, or another worker has it. */
+export async function claimEvaluation(access: Access, clusterId: string): Promise<Lease | undefined> {
+  const { db, now } = access;
+  const { fence, evaluatedAt, memory, diagnosisHash, rosterHash } = evaluations;
+  const [claim] = await db
+    .update(evaluations)
+    .set({ fence: sql`${fence} + 1`, leasedUntil: now() + LEASE_MS })
+    .from(revisions)
+    .where(and(eq(evaluations.clusterId, clusterId), eq(revisions.clusterId, clusterId), isClaimable(now())))
+    .returning({ fence, evaluatedAt, memory, diagnosisHash, rosterHash, revision: revisions.revision });
+  if (!claim) return undefined;
+  const [cluster] = await db.select().from(clusters).where(eq(clusters.id, clusterId));
+  return cluster && { ...claim, cluster, ctx: systemContext(access, cluster.orgId) };
+}
+
+export function isHeld({ cluster, fence }: Lease): SQL | undefined {
+  return and(eq(evaluations.clusterId, cluster.id), eq(evaluations.fence, fence), isNotNull(evaluations.leasedUntil));
+}
+
+/** Moves the end of the lease: forward to renew it, or to the time at which a failed evaluation may be tried again. */
+export async function holdLeaseFor(lease: Lease, ms: number): Promise<void> {
+  const { db, now } = lease.ctx;
+  await db
+    .update(evaluations)
+    .set({ leasedUntil: now() + ms })
+    .where(isHeld(lease));
+}
+
+export async function oldestPendingCapture({ ctx, cluster }: Lease): Promise<PendingCapture | undefined> {
+  const [capture] = await ctx.db
+    .select()
+    .from(captures)
+    .where(and(eq(captures.clusterId, cluster.id), isNotNull(captures.pendingRevision)))
+    .orderBy(captures.at)
+    .limit(1);
+  return capture;
+}
+
+export function openIncidents({ ctx, cluster }: Lease): Promise<OpenIncident[]> {
+  return ctx.db
+    .select({ id: incidents.id, finding: incidents.finding, tracking: incidents.tracking })
+    .from(incidents)
+    .where(and(eq(incidents.clusterId, cluster.id), isNull(incidents.resolvedAt)))
+    .orderBy(incidents.openedAt, incidents.id);
+}

@@ -1,0 +1,88 @@
+import type { Manifest, WireChunk } from '@podpath/snapshot/wire';
+import { and, eq, sql } from 'drizzle-orm';
+import type { OrgContext } from '../context.ts';
+import { inBatches, isAnyOf } from '../database/sql.ts';
+import { Refusal } from '../refusal.ts';
+import { chunks } from '../schema/index.ts';
+import type { Cluster } from '../tenancy/clusters.ts';
+
+const USE_PRECISION_MS = 3_600_000;
+
+/** A worker holds a fact whole. The iptables rules of 10,000 services are a quarter of this. */
+export const MAX_FACT_BYTES = 64 * 1024 * 1024;
+
+/** What is known of a chunk without reading it, by hash. */
+export type ChunkIndex = Map<string, { fact: string; bytes: number }>;
+
+export function hashesIn(manifest: Manifest): string[] {
+  return Object.values(manifest).flatMap((ref) => (Array.isArray(ref) ? ref : []));
+}
+
+/** Finds which of these chunks the cluster has, and marks them as used, so that retention leaves them alone. */
+export async function claimChunks(ctx: OrgContext, cluster: Cluster, hashes: string[]): Promise<ChunkIndex> {
+  if (hashes.length === 0) return new Map();
+  const among = (list: string[]) => and(eq(chunks.clusterId, cluster.id), isAnyOf(chunks.hash, list));
+  const rows = await ctx.db
+    .select({
+      hash: chunks.hash,
+      fact: chunks.fact,
+      bytes: sql<number>`octet_length(${chunks.json})`,
+      usedAt: chunks.usedAt,
+    })
+    .from(chunks)
+    .where(among(hashes));
+  const index: ChunkIndex = new Map(rows.map((row) => [row.hash, row]));
+  const aged = rows.filter(({ usedAt }) => usedAt < ctx.now() - USE_PRECISION_MS).map(({ hash }) => hash);
+  if (aged.length === 0) return index;
+  const kept = await ctx.db
+    .update(chunks)
+    .set({ usedAt: ctx.now() })
+    .where(among(aged))
+    .returning({ hash: chunks.hash });
+  const survivors = new Set(kept.map(({ hash }) => hash));
+  for (const hash of aged) if (!survivors.has(hash)) index.delete(hash);
+  return index;
+}
+
+/** The hashes must be the service's own. Rows go in by hash, so that nodes sending the same chunks cannot deadlock. */
+export async function storeChunks(ctx: OrgContext, cluster: Cluster, byHash: Map<string, WireChunk>): Promise<void> {
+  const rows = [...byHash]
+    .map(([hash, { fact, json }]) => ({ clusterId: cluster.id, hash, fact, json, usedAt: ctx.now() }))
+    .sort((a, b) => (a.hash < b.hash ? -1 : 1));
+  for (const batch of inBatches(rows)) await ctx.db.insert(chunks).values(batch).onConflictDoNothing();
+}
+
+function checkFact(fact: string, hashes: string[], index: ChunkIndex, missing: Set<string>): void {
+  if (new Set(hashes).size < hashes.length) throw new Refusal('invalid-report', `${fact} names a chunk twice.`);
+  let bytes = 0;
+  for (const hash of hashes) {
+    const chunk = index.get(hash);
+    if (!chunk) missing.add(hash);
+    else if (chunk.fact !== fact) throw new Refusal('invalid-report', `${fact} names a chunk of ${chunk.fact}.`);
+    bytes += chunk?.bytes ?? 0;
+  }
+  if (bytes > MAX_FACT_BYTES)
+    throw new Refusal('invalid-report', `${fact} is over the limit of ${MAX_FACT_BYTES} bytes.`);
+}
+
+/** The hashes that the index lacks. Refuses a manifest that misuses the chunks that it has. */
+export function missingChunks(manifests: Manifest[], index: ChunkIndex): string[] {
+  const missing = new Set<string>();
+  for (const manifest of manifests) {
+    for (const [fact, ref] of Object.entries(manifest)) if (Array.isArray(ref)) checkFact(fact, ref, index, missing);
+  }
+  return [...missing];
+}
+
+/** Each chunk's entries, by hash. */
+export async function readChunks(ctx: OrgContext, cluster: Cluster, hashes: string[]): Promise<Map<string, unknown[]>> {
+  const entries = new Map<string, unknown[]>();
+  for (const batch of inBatches(hashes)) {
+    const rows = await ctx.db
+      .select({ hash: chunks.hash, json: chunks.json })
+      .from(chunks)
+      .where(and(eq(chunks.clusterId, cluster.id), isAnyOf(chunks.hash, batch)));
+    for (const { hash, json } of rows) entries.set(hash, JSON.parse(json));
+  }
+  return entries;
+}

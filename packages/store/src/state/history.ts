@@ -1,0 +1,141 @@
+// The state at any time is the latest row at or before it, for each fact and for each source.
+import { and, desc, eq, gt, lte, max, min } from 'drizzle-orm';
+import type { OrgContext } from '../context.ts';
+import { inBatches, isAnyOf, proposed } from '../database/sql.ts';
+import { Refusal } from '../refusal.ts';
+import { factHistory, revisions, sourceHistory } from '../schema/index.ts';
+import type { Cluster } from '../tenancy/clusters.ts';
+import { emptyManifest, type FactChanges, type SourceManifest } from './manifests.ts';
+
+/** A caller's clock may be this far ahead and still mean "now". */
+export const CLOCK_TOLERANCE_MS = 60_000;
+
+export type Moment = typeof sourceHistory.$inferSelect;
+export type NewMoment = Omit<typeof sourceHistory.$inferInsert, 'clusterId'>;
+
+export interface FactRows {
+  source: string;
+  at: number;
+  changes: FactChanges;
+}
+
+export async function manifestsAt(
+  ctx: OrgContext,
+  cluster: Cluster,
+  sourceNames: string[],
+  at: number,
+): Promise<Map<string, SourceManifest>> {
+  const { source, fact, ref } = factHistory;
+  const rows = await ctx.db
+    .selectDistinctOn([source, fact], { source, fact, ref, at: factHistory.at })
+    .from(factHistory)
+    .where(and(eq(factHistory.clusterId, cluster.id), isAnyOf(source, sourceNames), lte(factHistory.at, at)))
+    .orderBy(desc(source), desc(fact), desc(factHistory.at));
+  const manifests = new Map(sourceNames.map((name) => [name, emptyManifest()]));
+  for (const row of rows) {
+    const known = manifests.get(row.source);
+    if (!known || row.ref === null) continue;
+    known.manifest[row.fact] = row.ref;
+    known.since[row.fact] = row.at;
+  }
+  return manifests;
+}
+
+/** The latest moment of each source that was part of the cluster at that time. */
+export async function momentsAt(ctx: OrgContext, cluster: Cluster, at: number): Promise<Map<string, Moment>> {
+  const rows = await ctx.db
+    .selectDistinctOn([sourceHistory.source])
+    .from(sourceHistory)
+    .where(and(eq(sourceHistory.clusterId, cluster.id), lte(sourceHistory.at, at)))
+    .orderBy(desc(sourceHistory.source), desc(sourceHistory.at));
+  return new Map(rows.filter(({ presence }) => presence !== 'ended').map((row) => [row.source, row]));
+}
+
+/** Zero for a source that has never been heard of. */
+export async function latestMomentOf(ctx: OrgContext, cluster: Cluster, source: string): Promise<number> {
+  const [latest] = await ctx.db
+    .select({ at: max(sourceHistory.at) })
+    .from(sourceHistory)
+    .where(and(eq(sourceHistory.clusterId, cluster.id), eq(sourceHistory.source, source)));
+  return latest?.at ?? 0;
+}
+
+/** The first moment after `at` that a late arrival may not alter: of one source, or of any. */
+export async function nextWholeMoment(
+  ctx: OrgContext,
+  cluster: Cluster,
+  at: number,
+  source?: string,
+): Promise<number | undefined> {
+  const ofSource = source === undefined ? undefined : eq(sourceHistory.source, source);
+  const [next] = await ctx.db
+    .select({ at: sourceHistory.at })
+    .from(sourceHistory)
+    .where(and(eq(sourceHistory.clusterId, cluster.id), ofSource, gt(sourceHistory.at, at), sourceHistory.whole))
+    .orderBy(sourceHistory.at)
+    .limit(1);
+  return next?.at;
+}
+
+export async function writeFacts(tx: OrgContext, cluster: Cluster, writes: FactRows[]): Promise<void> {
+  const rows = writes.flatMap(({ source, at, changes }) =>
+    [...changes].map(([fact, ref]) => ({ clusterId: cluster.id, source, fact, at, ref })),
+  );
+  const target = [factHistory.clusterId, factHistory.source, factHistory.fact, factHistory.at];
+  for (const batch of inBatches(rows)) {
+    await tx.db
+      .insert(factHistory)
+      .values(batch)
+      .onConflictDoUpdate({ target, set: { ref: proposed(factHistory.ref) } });
+  }
+}
+
+export async function writeMoments(tx: OrgContext, cluster: Cluster, moments: NewMoment[]): Promise<void> {
+  const { clusterId, source, at, presence, whole, gauges, processId, sequence } = sourceHistory;
+  const set = {
+    presence: proposed(presence),
+    whole: proposed(whole),
+    gauges: proposed(gauges),
+    processId: proposed(processId),
+    sequence: proposed(sequence),
+  };
+  for (const batch of inBatches(moments)) {
+    const rows = batch.map((moment) => ({ ...moment, clusterId: cluster.id }));
+    await tx.db
+      .insert(sourceHistory)
+      .values(rows)
+      .onConflictDoUpdate({ target: [clusterId, source, at], set });
+  }
+}
+
+/** Before this time, retention has removed the cluster's history. */
+export async function retainedSince(ctx: OrgContext, cluster: Cluster): Promise<number> {
+  const [row] = await ctx.db
+    .select({ at: revisions.keptSince })
+    .from(revisions)
+    .where(eq(revisions.clusterId, cluster.id));
+  return row?.at ?? 0;
+}
+
+/** The earliest time that can be read. Undefined before the first report. */
+export async function keptSince(ctx: OrgContext, cluster: Cluster): Promise<number | undefined> {
+  const [first] = await ctx.db
+    .select({ at: min(sourceHistory.at) })
+    .from(sourceHistory)
+    .where(eq(sourceHistory.clusterId, cluster.id));
+  return typeof first?.at === 'number' ? Math.max(first.at, await retainedSince(ctx, cluster)) : undefined;
+}
+
+/** Refuses a time that cannot be read, and says what can. */
+export async function checkKept(ctx: OrgContext, cluster: Cluster, at: number): Promise<void> {
+  const since = await keptSince(ctx, cluster);
+  if (since === undefined)
+    throw new Refusal('time-not-kept', `${cluster.name} has not reported yet, so it has no history.`);
+  if (at >= since && at <= ctx.now() + CLOCK_TOLERANCE_MS) return;
+  const [asked, from, to] = [at, since, ctx.now()].map((time) => new Date(time).toISOString());
+  throw new Refusal(
+    'time-not-kept',
+    `The history of ${cluster.name} runs from ${from} to ${to}; ${asked} is outside it.`,
+    { from, to },
+  );
+}

@@ -1,0 +1,95 @@
+import type {
+  CaptureReport,
+  ChunksReport,
+  ClusterReport,
+  NodeReport,
+  Report,
+  ReportReply,
+} from '@podpath/snapshot/wire';
+import {
+  type Cluster,
+  checkBinding,
+  checkNodeCount,
+  type OrgContext,
+  storeCapture,
+  storeLiveReport,
+  storeRollups,
+  touchLastSeen,
+} from '@podpath/store';
+import type { Services } from '../services.ts';
+import { checkChunks } from './chunks.ts';
+import { toCapture, toHours, toLiveReport } from './convert.ts';
+import { Planner, quietReply } from './replies.ts';
+import { Turns } from './turns.ts';
+
+/** Takes in reports. Everything that a report brings is committed before it is answered. */
+export class Ingest {
+  readonly #services: Services;
+  readonly #planner: Planner;
+  readonly #turns = new Turns();
+
+  constructor(services: Services) {
+    this.#services = services;
+    this.#planner = new Planner(services.now);
+  }
+
+  async receive(ctx: OrgContext, cluster: Cluster, report: Report, remoteAddress?: string): Promise<ReportReply> {
+    let changed = false;
+    if (report.kind === 'chunks') await this.#chunks(ctx, cluster, report);
+    else if (report.kind === 'capture') changed = await this.#capture(ctx, cluster, report);
+    else changed = await this.#live(ctx, cluster, report, remoteAddress);
+
+    if (changed) this.#services.waker.wake('evaluate', cluster.id);
+    this.#services.metrics.reports.inc({ kind: report.kind, outcome: changed ? 'changed' : 'quiet' });
+    return report.kind === 'node' ? this.#planner.replyTo(ctx, cluster, report) : quietReply(cluster);
+  }
+
+  #chunks(ctx: OrgContext, cluster: Cluster, { chunks = [] }: ChunksReport): Promise<void> {
+    return this.#turns.take(cluster.id, async () => {
+      const keepChunks = await checkChunks(ctx, cluster, chunks, []);
+      await keepChunks();
+    });
+  }
+
+  #capture(ctx: OrgContext, cluster: Cluster, report: CaptureReport): Promise<boolean> {
+    checkNodeCount(report.nodes.length, this.#services.settings.maxNodes);
+    const capture = toCapture(report, ctx.now());
+    const manifests = [...capture.sources.values()].map(({ manifest }) => manifest);
+    return this.#turns.take(cluster.id, async () => {
+      const keepChunks = await checkChunks(ctx, cluster, report.chunks ?? [], manifests);
+      await checkBinding(ctx, cluster, report.clusterUid);
+      await keepChunks();
+      await storeCapture(ctx, cluster, capture);
+      return true;
+    });
+  }
+
+  async #live(
+    ctx: OrgContext,
+    cluster: Cluster,
+    report: NodeReport | ClusterReport,
+    remoteAddress?: string,
+  ): Promise<boolean> {
+    const live = toLiveReport(report, ctx.now(), remoteAddress);
+    const { chunks = [], clusterUid = cluster.uid ?? undefined } = report;
+    const looksQuiet = live.changes.length === 0 && chunks.length === 0 && (clusterUid ?? null) === cluster.uid;
+    const isQuiet = looksQuiet && (await touchLastSeen(ctx, cluster, live));
+    const changed =
+      !isQuiet &&
+      (await this.#turns.take(cluster.id, async () => {
+        const keepChunks = await checkChunks(
+          ctx,
+          cluster,
+          chunks,
+          live.changes.map(({ facts }) => facts),
+        );
+        await checkBinding(ctx, cluster, clusterUid);
+        await keepChunks();
+        return storeLiveReport(ctx, cluster, live, this.#services.settings.maxNodes);
+      }));
+    if (report.kind === 'node' && report.rollups?.length) {
+      await storeRollups(ctx, cluster, report.processId, toHours(report, ctx.now()));
+    }
+    return changed;
+  }
+}

@@ -1,0 +1,38 @@
+import { DEFAULT_GRACE, planFor, type Roster } from '@podpath/engine';
+import type { NodeReport, ReportReply } from '@podpath/snapshot/wire';
+import { type Cluster, loadRoster, type OrgContext, type StoredRoster } from '@podpath/store';
+import { RecentLookups } from '../http/recent.ts';
+
+/** Under 30 s with room for a slow request. */
+const QUIET_SECONDS = 25;
+
+/** For a node whose plan is about to change, or whose change the engine may want to see confirmed. */
+const SOON_SECONDS = 3;
+
+const NO_ROSTER: Roster = { members: [], dnsEndpoints: [] };
+
+/** A cluster with a short grace for silence hears from its reporters four times within it. */
+export function quietReply({ grace }: Cluster): ReportReply {
+  const { silentSeconds = DEFAULT_GRACE.silentSeconds } = grace;
+  return { nextReportSeconds: Math.min(QUIET_SECONDS, silentSeconds / 4) };
+}
+
+/** Hands each node its probe plan, from the roster of its cluster's last evaluation. */
+export class Planner {
+  readonly #rosters: RecentLookups<StoredRoster | undefined>;
+
+  constructor(now: () => number) {
+    this.#rosters = new RecentLookups(2000, now);
+  }
+
+  async replyTo(ctx: OrgContext, cluster: Cluster, report: NodeReport): Promise<ReportReply> {
+    const stored = await this.#rosters.get(cluster.id, async (known) => loadRoster(ctx, cluster, await known));
+    const plan = planFor(stored?.roster ?? NO_ROSTER, report.node, ctx.now());
+    const { nextReportSeconds } = quietReply(cluster);
+    const soon = plan.peers.length === 0 || Boolean(report.changes?.length);
+    return {
+      nextReportSeconds: soon ? Math.min(SOON_SECONDS, nextReportSeconds) : nextReportSeconds,
+      plan: plan.id === report.planId ? undefined : { ...plan, key: cluster.probeKey },
+    };
+  }
+}

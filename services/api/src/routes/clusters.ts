@@ -1,0 +1,210 @@
+import {
+  type ClusterOverview,
+  createCluster,
+  deleteCluster,
+  getCluster,
+  getOverview,
+  type Labels,
+  listClusters,
+  type OrgContext,
+  putCluster,
+  type Registration,
+  updateCluster,
+} from '@podpath/store';
+import { z } from 'zod';
+import { defineRoute } from '../http/route.ts';
+import { installInstructions, installSchema } from '../install.ts';
+import { clusterParams, labels, resourceName, timestamp, tokenHash, toTimestamp } from '../schemas/common.ts';
+import { severity, status } from '../schemas/findings.ts';
+import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+import type { Services } from '../services.ts';
+import { currentStatus } from '../standing.ts';
+
+const MOST_HEADLINES = 10;
+const DAY_SECONDS = 86_400;
+
+const grace = z
+  .strictObject({
+    confirmSeconds: z
+      .number()
+      .min(0)
+      .max(DAY_SECONDS)
+      .describe('How long a fault must hold before it opens an incident.'),
+    joiningSeconds: z
+      .number()
+      .min(0)
+      .max(DAY_SECONDS)
+      .describe('For a node whose probes have not passed since it booted.'),
+    silentSeconds: z.number().min(4).max(DAY_SECONDS).describe('For a node or a probe that has gone silent.'),
+  })
+  .partial()
+  .meta({ id: 'Grace' });
+
+const clusterFields = {
+  id: z.uuid(),
+  name: z.string(),
+  labels,
+  grace,
+  uid: z.string().nullable().describe('The UID of the kube-system namespace that it is bound to.'),
+  createdAt: timestamp,
+  status,
+  evaluatedAt: timestamp.nullable(),
+  lastReportAt: timestamp.nullable(),
+  nodeCount: z.int(),
+  reportingNodeCount: z.int(),
+  openIncidentCount: z.int(),
+  headlines: z
+    .array(z.object({ rule: z.string(), severity, summary: z.string() }))
+    .describe('Its worst findings, in brief.'),
+};
+
+const clusterSchema = z.object(clusterFields).meta({ id: 'Cluster' });
+
+const registrationSchema = z
+  .object({
+    ...clusterFields,
+    token: z.string().optional().describe('Shown only when it is made.'),
+    install: installSchema,
+  })
+  .meta({ id: 'Registration' });
+
+function presentCluster(overview: ClusterOverview, now: number): z.infer<typeof clusterSchema> {
+  const { cluster } = overview;
+  return {
+    id: cluster.id,
+    name: cluster.name,
+    labels: cluster.labels,
+    grace: cluster.grace,
+    uid: cluster.uid,
+    createdAt: toTimestamp(cluster.createdAt),
+    status: currentStatus(overview, now),
+    evaluatedAt: toTimestamp(overview.evaluatedAt),
+    lastReportAt: toTimestamp(overview.lastReportAt),
+    nodeCount: overview.nodeCount,
+    reportingNodeCount: overview.reportingNodes,
+    openIncidentCount: overview.openIncidents,
+    headlines: overview.headlines.slice(0, MOST_HEADLINES),
+  };
+}
+
+async function showCluster(ctx: OrgContext, idOrName: string): Promise<z.infer<typeof clusterSchema>> {
+  return presentCluster(await getOverview(ctx, idOrName), ctx.now());
+}
+
+async function showRegistration(
+  ctx: OrgContext,
+  { settings }: Services,
+  { cluster, token }: Registration,
+): Promise<z.infer<typeof registrationSchema>> {
+  return { ...(await showCluster(ctx, cluster.id)), token, install: installInstructions(settings, token) };
+}
+
+function parseSelector(selector: string): Labels {
+  return Object.fromEntries(selector.split(',').map((term) => term.split(/=(.*)/s, 2)));
+}
+
+const specFields = { labels: labels.default({}), grace: grace.optional(), tokenHash: tokenHash.optional() };
+
+const create = defineRoute({
+  id: 'createCluster',
+  method: 'post',
+  path: '/v1/clusters',
+  summary: 'Register a cluster, and get its token',
+  permission: 'manage',
+  body: z.strictObject({ name: resourceName, ...specFields }),
+  status: 201,
+  response: registrationSchema,
+  problems: ['name-taken', 'conflict'],
+  handle: async ({ ctx, services, body }) => showRegistration(ctx, services, await createCluster(ctx, body)),
+});
+
+const put = defineRoute({
+  id: 'putCluster',
+  method: 'put',
+  path: '/v1/clusters/{cluster}',
+  summary: 'Register a cluster by name, or bring it in line',
+  description: 'Answers 201 if it made the cluster. A new tokenHash rotates the token, with an overlap of a day.',
+  permission: 'manage',
+  params: z.object({ cluster: resourceName.describe("The cluster's name.") }),
+  body: z.strictObject(specFields),
+  response: registrationSchema,
+  problems: ['conflict'],
+  async handle({ ctx, services, params, body, http }) {
+    const registration = await putCluster(ctx, { name: params.cluster, ...body });
+    if (registration.created) http.status(201);
+    return showRegistration(ctx, services, registration);
+  },
+});
+
+const list = defineRoute({
+  id: 'listClusters',
+  method: 'get',
+  path: '/v1/clusters',
+  summary: 'List the clusters by name, each with its status',
+  permission: 'read',
+  query: pageQuery.extend({
+    labels: z
+      .string()
+      .regex(/^[^=,]+=[^,]*(,[^=,]+=[^,]*)*$/, 'Expected key=value, or several with commas between')
+      .transform(parseSelector)
+      .optional()
+      .describe('Only clusters with all of these labels, such as env=prod,team=net.'),
+  }),
+  response: listOf(clusterSchema),
+  async handle({ ctx, query }) {
+    return toList(await listClusters(ctx, query.labels, query), (overview) => presentCluster(overview, ctx.now()));
+  },
+});
+
+const get = defineRoute({
+  id: 'getCluster',
+  method: 'get',
+  path: '/v1/clusters/{cluster}',
+  summary: 'Show a cluster',
+  permission: 'read',
+  params: clusterParams,
+  response: clusterSchema,
+  handle: ({ ctx, params }) => showCluster(ctx, params.cluster),
+});
+
+const patch = defineRoute({
+  id: 'updateCluster',
+  method: 'patch',
+  path: '/v1/clusters/{cluster}',
+  summary: 'Rename, relabel or rebind a cluster, or set its grace periods',
+  description: 'Each field that is given is replaced whole.',
+  permission: 'manage',
+  params: clusterParams,
+  body: z
+    .strictObject({
+      name: resourceName,
+      labels,
+      grace,
+      uid: z.string().min(1).max(253).nullable().describe('Null binds it to whichever cluster reports next.'),
+    })
+    .partial(),
+  response: clusterSchema,
+  problems: ['name-taken'],
+  async handle({ ctx, services, access, params, body }) {
+    const { id } = await updateCluster(ctx, await getCluster(ctx, params.cluster), body);
+    access.forgetAll();
+    services.waker.wake('evaluate', id);
+    return showCluster(ctx, id);
+  },
+});
+
+const remove = defineRoute({
+  id: 'deleteCluster',
+  method: 'delete',
+  path: '/v1/clusters/{cluster}',
+  summary: 'Delete a cluster and its history, and resolve its incidents on every channel',
+  permission: 'manage',
+  params: clusterParams,
+  async handle({ ctx, services, access, params }) {
+    await deleteCluster(ctx, await getCluster(ctx, params.cluster));
+    access.forgetAll();
+    services.waker.wake('notify', ctx.orgId);
+  },
+});
+
+export const clusterRoutes = [create, put, list, get, patch, remove];

@@ -1,0 +1,85 @@
+import { type Diagnosis, diagnose, type NotChecked } from '@podpath/engine';
+import {
+  type Cluster,
+  checkKept,
+  getCluster,
+  loadState,
+  type OrgContext,
+  pastHealth,
+  presentHealth,
+} from '@podpath/store';
+import { z } from 'zod';
+import { defineRoute } from '../http/route.ts';
+import { atQuery, clusterParams, timestamp, toTimestamp } from '../schemas/common.ts';
+import { findingSchema, notCheckedSchema, status } from '../schemas/findings.ts';
+import { currentStatus, isOverdue } from '../standing.ts';
+
+const healthSchema = z
+  .object({
+    status,
+    evaluatedAt: timestamp.nullable().describe("The moment that was judged: for a capture, the capture's own time."),
+    pending: z.boolean().describe('Whether an evaluation is due, so that this may be about to change.'),
+    findings: z.array(findingSchema),
+    notChecked: z.array(notCheckedSchema),
+  })
+  .meta({ id: 'Health' });
+
+type Health = z.infer<typeof healthSchema>;
+
+const NOT_EVALUATED: Diagnosis = {
+  status: 'unknown',
+  findings: [],
+  notChecked: [
+    {
+      what: 'everything',
+      nodes: [],
+      reason: 'no report has been evaluated yet',
+      collect: "Install the reporters with the cluster's token, or send a capture with `podpath push DIR`.",
+    },
+  ],
+};
+
+const WORKERS_BEHIND: NotChecked = {
+  what: 'the latest reports',
+  nodes: [],
+  reason: "the service's workers have stopped, or are minutes behind",
+  collect: 'Have the operator check that `podpath worker` is running.',
+};
+
+async function healthNow(ctx: OrgContext, cluster: Cluster): Promise<Health> {
+  const { diagnosis, evaluatedAt, dueAt } = await presentHealth(ctx, cluster);
+  const { status: judged, findings, notChecked } = diagnosis ?? NOT_EVALUATED;
+  const now = ctx.now();
+  return {
+    status: currentStatus({ status: judged, dueAt }, now),
+    evaluatedAt: toTimestamp(evaluatedAt),
+    pending: dueAt !== null && dueAt <= now,
+    findings,
+    notChecked: isOverdue(dueAt, now) ? [WORKERS_BEHIND, ...notChecked] : notChecked,
+  };
+}
+
+/** What was concluded at the time, unless late reports have since corrected that moment. */
+async function healthAt(ctx: OrgContext, cluster: Cluster, at: number): Promise<Health> {
+  await checkKept(ctx, cluster, at);
+  const past = (await pastHealth(ctx, cluster, at)) ?? { at, diagnosis: diagnose(await loadState(ctx, cluster, at)) };
+  return { ...past.diagnosis, evaluatedAt: toTimestamp(past.at), pending: false };
+}
+
+const get = defineRoute({
+  id: 'getHealth',
+  method: 'get',
+  path: '/v1/clusters/{cluster}/health',
+  summary: "Show a cluster's diagnosis",
+  permission: 'read',
+  params: clusterParams,
+  query: atQuery,
+  response: healthSchema,
+  problems: ['time-not-kept'],
+  async handle({ ctx, params, query: { at } }) {
+    const cluster = await getCluster(ctx, params.cluster);
+    return at === undefined ? healthNow(ctx, cluster) : healthAt(ctx, cluster, at);
+  },
+});
+
+export const healthRoutes = [get];

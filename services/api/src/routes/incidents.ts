@@ -1,0 +1,118 @@
+import { serviceUrl } from '@podpath/runtime';
+import {
+  type ClusterIncident,
+  eventsOf,
+  getCluster,
+  getIncident,
+  INCIDENT_EVENT_TYPES,
+  listIncidents,
+  setAcknowledged,
+} from '@podpath/store';
+import { z } from 'zod';
+import { defineRoute, type Route } from '../http/route.ts';
+import { actor, idParams, labels, timestamp, toTimestamp } from '../schemas/common.ts';
+import { findingSchema, severity, stateChangeSchema, upgradeSchema } from '../schemas/findings.ts';
+import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+import type { Services } from '../services.ts';
+
+const incidentStatus = z.enum(['open', 'resolved']);
+
+const incidentFields = {
+  id: z.uuid(),
+  url: z.string().describe('Its page in the dashboard.'),
+  status: incidentStatus,
+  cluster: z.object({ id: z.uuid(), name: z.string(), labels }),
+  finding: findingSchema,
+  upgrade: z.union([upgradeSchema, z.null()]).describe('The upgrade that is to blame.'),
+  changes: z.array(stateChangeSchema).describe('The changes that matter; without an upgrade, the last relevant one.'),
+  openedAt: timestamp,
+  updatedAt: timestamp,
+  resolvedAt: timestamp.nullable(),
+  acknowledgedAt: timestamp.nullable(),
+  acknowledgedBy: z.union([actor, z.null()]),
+};
+
+const incidentSchema = z.object(incidentFields).meta({ id: 'Incident' });
+
+function presentIncident(
+  { settings }: Services,
+  { incident, cluster }: ClusterIncident,
+): z.infer<typeof incidentSchema> {
+  return {
+    id: incident.id,
+    url: `${serviceUrl(settings)}/incidents/${incident.id}`,
+    status: incident.resolvedAt === null ? 'open' : 'resolved',
+    cluster,
+    finding: incident.finding,
+    upgrade: incident.blame?.upgrade ?? null,
+    changes: incident.blame?.changes ?? [],
+    openedAt: toTimestamp(incident.openedAt),
+    updatedAt: toTimestamp(incident.updatedAt),
+    resolvedAt: toTimestamp(incident.resolvedAt),
+    acknowledgedAt: toTimestamp(incident.acknowledgedAt),
+    acknowledgedBy: incident.acknowledgedBy,
+  };
+}
+
+const list = defineRoute({
+  id: 'listIncidents',
+  method: 'get',
+  path: '/v1/incidents',
+  summary: 'List incidents, newest first',
+  permission: 'read',
+  query: pageQuery.extend({
+    cluster: z.string().max(256).optional().describe("A cluster's id or name."),
+    status: incidentStatus.optional(),
+    severity: severity.optional(),
+    rule: z.string().max(256).optional(),
+  }),
+  response: listOf(incidentSchema),
+  problems: ['not-found'],
+  async handle({ ctx, services, query }) {
+    const clusterId = query.cluster === undefined ? undefined : (await getCluster(ctx, query.cluster)).id;
+    return toList(await listIncidents(ctx, { ...query, clusterId }, query), (row) => presentIncident(services, row));
+  },
+});
+
+const get = defineRoute({
+  id: 'getIncident',
+  method: 'get',
+  path: '/v1/incidents/{id}',
+  summary: 'Show an incident, with what has happened to it',
+  permission: 'read',
+  params: idParams,
+  response: z.object({
+    ...incidentFields,
+    events: z.array(z.object({ type: z.enum(INCIDENT_EVENT_TYPES), at: timestamp })),
+  }),
+  async handle({ ctx, services, params }) {
+    const row = await getIncident(ctx, params.id);
+    const events = (await eventsOf(ctx, row.incident)).map(({ type, at }) => ({ type, at: toTimestamp(at) }));
+    return { ...presentIncident(services, row), events };
+  },
+});
+
+function acknowledgement(method: 'post' | 'delete', id: string, summary: string): Route {
+  return defineRoute({
+    id,
+    method,
+    path: '/v1/incidents/{id}/acknowledge',
+    summary,
+    permission: 'respond',
+    params: idParams,
+    response: incidentSchema,
+    problems: ['conflict'],
+    async handle({ ctx, services, params }) {
+      const row = await setAcknowledged(ctx, params.id, method === 'post');
+      services.waker.wake('notify', ctx.orgId);
+      return presentIncident(services, row);
+    },
+  });
+}
+
+export const incidentRoutes = [
+  list,
+  get,
+  acknowledgement('post', 'acknowledgeIncident', 'Acknowledge an incident, which stops its reminders'),
+  acknowledgement('delete', 'unacknowledgeIncident', 'Take an acknowledgement back'),
+];

@@ -1,0 +1,138 @@
+// Written as text, cluster by cluster: a registry would hold an object for each of a fleet's 300,000 series.
+import type { Samples } from '@podpath/snapshot/wire';
+import {
+  type ClusterOverview,
+  type Cursor,
+  getOverview,
+  listClusters,
+  loadSamples,
+  type OrgContext,
+} from '@podpath/store';
+import { z } from 'zod';
+import { MAX_PAGE_SIZE } from '../http/limits.ts';
+import { defineRoute } from '../http/route.ts';
+import { status } from '../schemas/findings.ts';
+import { currentStatus } from '../standing.ts';
+
+type Series = [labels: Record<string, string>, value: number];
+
+interface Standing {
+  overview: ClusterOverview;
+  /** Of the nodes that are reporting. */
+  samples: Map<string, Samples>;
+  now: number;
+}
+
+interface Family {
+  name: string;
+  help: string;
+  series(standing: Standing): Series[];
+}
+
+function countFindings({ overview: { headlines } }: Standing): Series[] {
+  const counts = new Map<string, Series>();
+  for (const { rule, severity } of headlines) {
+    const key = `${rule} ${severity}`;
+    counts.set(key, [{ rule, severity }, (counts.get(key)?.[1] ?? 0) + 1]);
+  }
+  return [...counts.values()];
+}
+
+function successRatios({ samples }: Standing): Series[] {
+  return [...samples].flatMap(([node, { kinds }]) =>
+    Object.entries(kinds)
+      .filter(([, [sent]]) => sent > 0)
+      .map(([kind, [sent, lost]]): Series => [{ node, kind }, Math.max(0, 1 - lost / sent)]),
+  );
+}
+
+function podLatencies({ samples }: Standing): Series[] {
+  return [...samples].flatMap(([node, { kinds }]): Series[] => {
+    const [sent, lost, rttMicros] = kinds.pod ?? [0, 0, 0];
+    return sent > lost ? [[{ node }, rttMicros / 1e6]] : [];
+  });
+}
+
+const FAMILIES: Family[] = [
+  {
+    name: 'podpath_cluster_status',
+    help: '1 for the status that the cluster has, and 0 for the others.',
+    series: ({ overview, now }) =>
+      status.options.map((option) => [{ status: option }, Number(option === currentStatus(overview, now))]),
+  },
+  { name: 'podpath_findings', help: 'Findings, by rule and severity.', series: countFindings },
+  {
+    name: 'podpath_open_incidents',
+    help: 'Incidents that have not resolved.',
+    series: ({ overview }) => [[{}, overview.openIncidents]],
+  },
+  { name: 'podpath_nodes', help: 'Nodes in the cluster.', series: ({ overview }) => [[{}, overview.nodeCount]] },
+  {
+    name: 'podpath_reporting_nodes',
+    help: 'Nodes that have reported lately.',
+    series: ({ overview }) => [[{}, overview.reportingNodes]],
+  },
+  {
+    name: 'podpath_last_report_timestamp_seconds',
+    help: "When any of the cluster's reporters last spoke.",
+    series: ({ overview: { lastReportAt } }) => (lastReportAt === null ? [] : [[{}, lastReportAt / 1000]]),
+  },
+  {
+    name: 'podpath_probe_success_ratio',
+    help: "The share of a node's probes that passed in the last minute.",
+    series: successRatios,
+  },
+  {
+    name: 'podpath_pod_latency_seconds',
+    help: "The mean round trip of a node's pod probes in the last minute.",
+    series: podLatencies,
+  },
+];
+
+function toLine(name: string, cluster: string, [labels, value]: Series): string {
+  const escaped = (text: string): string => text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n');
+  const pairs = Object.entries({ cluster, ...labels }).map(([key, text]) => `${key}="${escaped(text)}"`);
+  return `${name}{${pairs.join(',')}} ${value}\n`;
+}
+
+async function* everyCluster(ctx: OrgContext): AsyncGenerator<ClusterOverview> {
+  let cursor: Cursor | undefined;
+  do {
+    const page = await listClusters(ctx, undefined, { limit: MAX_PAGE_SIZE, cursor });
+    yield* page.rows;
+    cursor = page.next;
+  } while (cursor);
+}
+
+const get = defineRoute({
+  id: 'getMetrics',
+  method: 'get',
+  path: '/v1/metrics',
+  summary: "Read Prometheus metrics of the organisation's clusters",
+  permission: 'read',
+  query: z.object({ cluster: z.string().max(256).optional().describe('Only this cluster, by id or name.') }),
+  response: z.string(),
+  contentType: 'text/plain',
+  problems: ['not-found'],
+  async handle({ ctx, query, http }) {
+    const sections = FAMILIES.map((family) => ({
+      ...family,
+      parts: [`# HELP ${family.name} ${family.help}\n# TYPE ${family.name} gauge\n`],
+    }));
+    const overviews = query.cluster === undefined ? everyCluster(ctx) : [await getOverview(ctx, query.cluster)];
+    for await (const overview of overviews) {
+      const standing = { overview, samples: await loadSamples(ctx, overview.cluster), now: ctx.now() };
+      for (const { name, series, parts } of sections) {
+        parts.push(
+          series(standing)
+            .map((one) => toLine(name, overview.cluster.name, one))
+            .join(''),
+        );
+      }
+    }
+    const text = sections.flatMap(({ parts }) => parts).join('');
+    return http.body(text, 200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' });
+  },
+});
+
+export const metricRoutes = [get];

@@ -1,0 +1,145 @@
+import { type Matrix, matrixOf, type NodeSummary, nodeSummaries } from '@podpath/engine';
+import { entriesOf, type Fact, isCollected, type NodeFacts } from '@podpath/snapshot/wire';
+import { forgetNode, found, getCluster, loadSamples, loadState, toPage } from '@podpath/store';
+import { z } from 'zod';
+import { defineRoute, type Route } from '../http/route.ts';
+import { Outlines } from '../outlines.ts';
+import { atQuery, clusterParams, timestamp, toTimestamp } from '../schemas/common.ts';
+import { ipFamily, probeKind } from '../schemas/findings.ts';
+import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+
+const addresses = z.array(z.string());
+const place = { name: z.string(), zone: z.string().nullable(), pool: z.string().nullable() };
+
+const nodeFields = {
+  ...place,
+  reporting: z.enum(['fresh', 'stale', 'never']),
+  lastSeenAt: timestamp.nullable(),
+  ready: z.boolean().nullable(),
+  os: z.enum(['linux', 'windows']),
+  internalIps: addresses,
+  externalIps: addresses,
+  podCidrs: addresses,
+  versions: z.object({ kubelet: z.string(), kernel: z.string(), os: z.string(), runtime: z.string() }).partial(),
+  failingProbes: z.int(),
+};
+
+const nodeSchema: z.ZodType<NodeSummary> = z.object(nodeFields).meta({ id: 'Node' });
+
+const factSchema = z.union([
+  z.object({ entries: z.array(z.unknown()).readonly(), since: timestamp.nullable() }),
+  z.object({ notCollected: z.string() }),
+]);
+
+const nodeDetailSchema = z
+  .object({
+    ...nodeFields,
+    remoteAddress: z.string().nullable().describe('Where its reports come from.'),
+    facts: z.record(z.string(), factSchema).describe('All that its reporter collected.'),
+  })
+  .meta({ id: 'NodeDetail' });
+
+const cell = z.object({
+  kind: probeKind,
+  from: z.string(),
+  to: z.string().nullable(),
+  address: z.string().nullable(),
+  family: ipFamily,
+  result: z.enum(['ok', 'fail']),
+  lossRatio: z.number().nullable(),
+  latencyMs: z.number().nullable(),
+});
+
+const matrixSchema: z.ZodType<Matrix> = z
+  .object({ nodes: z.array(z.object(place)), cells: z.array(cell).describe('A pair that is absent was not probed.') })
+  .meta({ id: 'Matrix' });
+
+const nodeParams = clusterParams.extend({ node: z.string().min(1).max(253) });
+
+function presentFacts(facts: NodeFacts): Record<string, z.infer<typeof factSchema>> {
+  const present = (fact: Fact<unknown>): z.infer<typeof factSchema> =>
+    isCollected(fact) ? { entries: entriesOf(fact) ?? [], since: toTimestamp(fact.since ?? null) } : fact;
+  return Object.fromEntries(Object.entries(facts).map(([name, fact]) => [name, present(fact)]));
+}
+
+const forget = defineRoute({
+  id: 'forgetNode',
+  method: 'delete',
+  path: '/v1/clusters/{cluster}/nodes/{node}',
+  summary: 'Forget a node that is gone',
+  description: 'Only needed without a cluster reporter. The history of the node stays.',
+  permission: 'manage',
+  params: nodeParams,
+  problems: ['conflict'],
+  async handle({ ctx, services, params }) {
+    const cluster = await getCluster(ctx, params.cluster);
+    await forgetNode(ctx, cluster, params.node);
+    services.waker.wake('evaluate', cluster.id);
+  },
+});
+
+export function nodeRoutes(): Route[] {
+  const outlines = new Outlines();
+
+  const list = defineRoute({
+    id: 'listNodes',
+    method: 'get',
+    path: '/v1/clusters/{cluster}/nodes',
+    summary: "List a cluster's nodes by name",
+    permission: 'read',
+    params: clusterParams,
+    query: pageQuery.extend(atQuery.shape),
+    response: listOf(nodeSchema),
+    problems: ['time-not-kept'],
+    async handle({ ctx, params, query }) {
+      const state = await outlines.load(ctx, await getCluster(ctx, params.cluster), query.at);
+      const rest = nodeSummaries(state).filter(({ name }) => name > (query.cursor?.key ?? ''));
+      return toList(
+        toPage(rest, query, ({ name }) => ({ key: name })),
+        (node) => node,
+      );
+    },
+  });
+
+  const get = defineRoute({
+    id: 'getNode',
+    method: 'get',
+    path: '/v1/clusters/{cluster}/nodes/{node}',
+    summary: 'Show a node, with its facts',
+    permission: 'read',
+    params: nodeParams,
+    query: atQuery,
+    response: nodeDetailSchema,
+    problems: ['time-not-kept'],
+    async handle({ ctx, params: { cluster: name, node }, query: { at } }) {
+      const cluster = await getCluster(ctx, name);
+      const summaries = nodeSummaries(await outlines.load(ctx, cluster, at));
+      const summary = found(
+        summaries.filter((candidate) => candidate.name === node),
+        `node ${node} in ${cluster.name}`,
+      );
+      const source = (await loadState(ctx, cluster, at, { sources: [node] })).nodes.get(node);
+      return { ...summary, remoteAddress: source?.remoteAddress ?? null, facts: presentFacts(source?.facts ?? {}) };
+    },
+  });
+
+  const matrix = defineRoute({
+    id: 'getMatrix',
+    method: 'get',
+    path: '/v1/clusters/{cluster}/matrix',
+    summary: 'Show probe results, node by node',
+    description: 'Loss and latency are of the last minute, or for a past time, of the hour around it.',
+    permission: 'read',
+    params: clusterParams,
+    query: atQuery.extend({ kind: probeKind.optional().describe('Only this kind of probe.') }),
+    response: matrixSchema,
+    problems: ['time-not-kept'],
+    async handle({ ctx, params, query: { at, kind } }) {
+      const cluster = await getCluster(ctx, params.cluster);
+      const { nodes, cells } = matrixOf(await outlines.load(ctx, cluster, at), await loadSamples(ctx, cluster, at));
+      return { nodes, cells: kind ? cells.filter((candidate) => candidate.kind === kind) : cells };
+    },
+  });
+
+  return [list, get, forget, matrix];
+}

@@ -1,0 +1,29 @@
+import { freePort, type LaunchOptions, launch, type Running } from './process.ts';
+import { program } from './requirements.ts';
+
+export interface Redis {
+  url: string;
+  port: number;
+  /** Nothing is saved, so it starts again empty. */
+  stop(): Promise<void>;
+  start(): Promise<void>;
+  signal(signal: NodeJS.Signals): void;
+}
+
+/** A server of the test's own, on loopback. Declare the program `redis-server`. */
+export async function startRedis({ prefix }: Pick<LaunchOptions, 'prefix'> = {}): Promise<Redis> {
+  const port = await freePort();
+  let server: Running;
+
+  async function start(): Promise<void> {
+    server = launch([program('redis-server'), '--bind', '127.0.0.1', '--port', String(port), '--save', ''], { prefix });
+    await server.waitForOutput(/Ready to accept connections/);
+  }
+
+  async function stop(): Promise<void> {
+    await server.stop();
+  }
+
+  await start();
+  return { url: `redis://127.0.0.1:${port}`, port, start, stop, signal: (signal) => server.signal(signal) };
+}

@@ -1,0 +1,42 @@
+import type { Handler } from '@podpath/queue';
+import { claimEvaluation, commitEvaluation, dueEvaluations, holdLeaseFor, LEASE_MS, StateCache } from '@podpath/store';
+import { LRUCache } from 'lru-cache';
+import type { WorkerServices } from '../services.ts';
+import { evaluateNext } from './judge.ts';
+
+/** Enough to keep the processor busy while others wait for the database. */
+const CONCURRENCY = 4;
+
+const RETRY_AFTER_FAILURE_MS = 5000;
+
+/** Past this, the clusters that were evaluated longest ago are loaded afresh next time. */
+const MOST_CACHED_SOURCES = 30_000;
+
+export function evaluateHandler(services: WorkerServices): Handler {
+  const caches = new LRUCache<string, StateCache>({ maxSize: MOST_CACHED_SOURCES });
+  return {
+    kind: 'evaluate',
+    concurrency: CONCURRENCY,
+    due: (limit) => dueEvaluations(services, limit),
+    async run(clusterId, job) {
+      const lease = await claimEvaluation(services, clusterId);
+      if (!lease) return undefined;
+      // A renewal that fails only lets the lease lapse sooner, and the commit is fenced.
+      const renewal = setInterval(() => holdLeaseFor(lease, LEASE_MS).catch(() => {}), LEASE_MS / 4);
+      try {
+        const cache = caches.get(clusterId) ?? new StateCache();
+        const outcome = await evaluateNext(lease, cache);
+        caches.delete(clusterId);
+        caches.set(clusterId, cache, { size: cache.sources.size + 1 });
+        const nextDueAt = await commitEvaluation(lease, outcome);
+        if (outcome.judgement?.transitions.length) job.wake('notify', lease.cluster.orgId);
+        return nextDueAt;
+      } catch (error) {
+        await holdLeaseFor(lease, RETRY_AFTER_FAILURE_MS).catch(() => {});
+        throw error;
+      } finally {
+        clearInterval(renewal);
+      }
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import { diagnose, evaluate } from '@podpath/engine';
+import { type ClusterState, entriesOf } from '@podpath/snapshot/wire';
+import {
+  type Judgement,
+  type Lease,
+  loadState,
+  nextWholeMoment,
+  type Outcome,
+  oldestPendingCapture,
+  openIncidents,
+  type PendingCapture,
+  type StateCache,
+} from '@podpath/store';
+import { endDeletedNodes } from './deleted-nodes.ts';
+
+/** Every evaluation that can open an incident passes through here, live or captured. */
+async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
+  const open = await openIncidents(lease);
+  const evaluation = evaluate({ state, open, memory: lease.memory ?? undefined, grace: lease.cluster.grace });
+  const nodeCount = entriesOf(state.cluster?.facts.nodes)?.length || state.nodes.size;
+  // A transition's `blame`, if set here, commits with it, and so is already in the alert that opens the incident.
+  return { ...evaluation, at: state.at, nodeCount };
+}
+
+/** A capture from before what was already judged fills in the timeline, and leaves incidents and alerts alone. */
+async function evaluateCapture(lease: Lease, capture: PendingCapture, cache: StateCache): Promise<Outcome> {
+  const { ctx, cluster, evaluatedAt } = lease;
+  const state = await loadState(ctx, cluster, capture.at, { cache });
+  const isOvertaken =
+    capture.at < (evaluatedAt ?? 0) && (await nextWholeMoment(ctx, cluster, capture.at)) !== undefined;
+  if (isOvertaken) return { capture: { ...capture, diagnosis: diagnose(state) } };
+  const judgement = await judge(lease, state);
+  return { judgement, capture: { ...capture, diagnosis: judgement.diagnosis } };
+}
+
+/** One step: the oldest capture that is waiting, or else the present. */
+export async function evaluateNext(lease: Lease, cache: StateCache): Promise<Outcome> {
+  const capture = await oldestPendingCapture(lease);
+  if (capture) return evaluateCapture(lease, capture, cache);
+  const state = await loadState(lease.ctx, lease.cluster, undefined, { cache });
+  // A capture is judged only at its own time; and a cluster that has never reported has nothing to judge.
+  const neverReported = lease.evaluatedAt === null && !state.cluster && state.nodes.size === 0;
+  if (state.settled || neverReported) return {};
+  await endDeletedNodes(lease, state);
+  return { judgement: await judge(lease, state) };
+}
