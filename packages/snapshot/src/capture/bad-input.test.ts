@@ -96,6 +96,11 @@ describe('damage is refused with its file, line and cause:', () => {
     ['cluster/nodes.yaml', 'kind: Node\nmetadata:\n\tname: a', 'line 3: this is not valid YAML'],
     ['cluster/nodes.yaml', 'kind: node\nmetadata:\n  name: a', 'line 1: the kind must be spelled Node'],
     ['probes.csv', 'Title\nfrom,to,kind,result\n\na,b,pod,maybe', 'line 4: "result" must be ok or fail'],
+    [
+      'cluster/a.yaml',
+      'kind: Node\nmetadata:\n  name: a\nspec:\n  podCIDR: 10.0.0/24',
+      'line 5: Node a: "10.0.0" is not',
+    ],
     ['probes.csv', 'a,b,pod,ok', 'line 1: there is no header'],
   ])('%s %#', (path, text, message) => {
     expect(() => captureOf({ [path]: text })).toThrow(`${path}, ${message}`);

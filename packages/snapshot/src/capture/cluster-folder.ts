@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { IncompleteError, ParseError } from '../parse/errors.ts';
+import { IncompleteError, lineOf, ParseError } from '../parse/errors.ts';
 import { isObject, type JsonObject, objectOf, parseJson, textOf, textsOf } from '../parse/json.ts';
 import { isCniKind, trimCniResource } from '../parse/kubernetes/cni-resources.ts';
 import { trimConfigMap } from '../parse/kubernetes/config-maps.ts';
@@ -67,13 +67,18 @@ function refuseMisspelling(kind: string): void {
   if (meant) throw new ParseError(`the kind must be spelled ${meant}`);
 }
 
+/** Calico and Knative have kinds of their own called Node and Service. */
+function isCustomResource(object: JsonObject): boolean {
+  const [group = ''] = textOf(object.apiVersion)?.split('/') ?? [];
+  return group.includes('.') && !group.endsWith('.k8s.io');
+}
+
 function gatherObject(gathered: Gathered, fileName: string, object: JsonObject): void {
   const kind = textOf(object.kind) ?? '';
   const [fact, trim] = trimmerOf(kind) ?? [];
   if (!fact) refuseMisspelling(kind);
-  // Calico and Knative have kinds of their own called Node and Service.
-  const isNamesake = TRIMMERS.has(kind) && /\.(?!k8s\.io\/)[a-z]+\//.test(textOf(object.apiVersion) ?? '');
-  if (!fact || !trim || isNamesake) return;
+
+  if (!fact || !trim || (TRIMMERS.has(kind) && isCustomResource(object))) return;
   try {
     const entries = [trim(object)].filter((entry) => entry !== undefined);
     checkEntries(fact, entries);
@@ -97,11 +102,11 @@ function gatherSection(gathered: Gathered, fileName: string, { format, lines, fi
     else if (format !== 'failure') {
       const { listedKind = '', objects } = readDocument(lines.join('\n'), format);
       const [fact] = trimmerOf(listedKind) ?? [];
-      if (fact && fact !== 'info') addEntries(gathered, fact, []);
+      if (fact && fact !== 'info' && objects.length === 0) addEntries(gathered, fact, []);
       objects.forEach(use);
     }
   } catch (error) {
-    if (error instanceof ParseError) error.line = firstLine + (error.line ?? 1) - 1;
+    if (error instanceof ParseError) error.line = firstLine + (lineOf(error, lines) ?? 1) - 1;
     throw error;
   }
 }

@@ -104,6 +104,12 @@ describe('facts on one object', () => {
   });
 });
 
+it("passes over another API's kind of the same name", () => {
+  const object = (apiVersion, kind) => ({ apiVersion, kind, metadata: { name: 'a' } });
+  const items = [object('projectcalico.org/v3', 'Node'), object('discovery.k8s.io/v1', 'EndpointSlice')];
+  expect(Object.keys(clusterOf(JSON.stringify({ kind: 'List', items })))).toEqual(['endpointSlices']);
+});
+
 it('takes a kind with no file as not collected, and an empty list of it as empty', () => {
   expect(clusterOf('{"kind":"PodList","items":[]}')).toEqual({ pods: [] });
 });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { parseCniFile } from '../parse/cni-file.ts';
 import { parseDriver, parseOffloads } from '../parse/devices.ts';
-import { IncompleteError } from '../parse/errors.ts';
+import { IncompleteError, lineOf, ParseError } from '../parse/errors.ts';
 import { defined, parseJson, unlessEmpty } from '../parse/json.ts';
 import { withoutIptablesTables } from '../parse/nftables.ts';
 import { parseMixedRoutes, routesOfFamily } from '../parse/routes.ts';
@@ -43,6 +43,7 @@ function gather(gathered: Gathered, { name, text, device }: Output, file: NodeFi
       checkEntries(fact, entries);
       addEntries(gathered, fact, entries);
     } catch (error) {
+      if (error instanceof ParseError) error.line = lineOf(error, text.split('\n'));
       if (!(error instanceof IncompleteError)) throw error;
       markUnknown(gathered, fact, `${name}: ${error.message}`);
     }

@@ -3,6 +3,8 @@ export class ParseError extends Error {
   override name = 'ParseError';
   /** Counted from 1. */
   line?: number;
+  /** The value that the message quotes. */
+  word?: string;
 
   constructor(message: string, line?: number) {
     super(message);
@@ -27,6 +29,12 @@ export function atLine<Result>(line: number, read: () => Result): Result {
     if (error instanceof ParseError) error.line ??= line;
     throw error;
   }
+}
+
+/** JSON and YAML lose their lines when they are parsed, but a bad value can be found again. */
+export function lineOf({ line, word }: ParseError, lines: readonly string[]): number | undefined {
+  if (line !== undefined || word === undefined) return line;
+  return lines.findIndex((candidate) => candidate.includes(word)) + 1 || undefined;
 }
 
 /** For a value that its entry can do without. */

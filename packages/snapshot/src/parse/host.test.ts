@@ -6,6 +6,7 @@ import {
   parseOffloads,
   parseResolver,
   parseSockets,
+  parseSubnetEnv,
   parseSysctls,
   parseWireguard,
 } from './index.ts';
@@ -89,6 +90,13 @@ it('reads the checksum features and the driver', () => {
     device: 'a',
     driver: 'vmxnet3',
   });
+});
+
+it('reads subnet.env as a shell does', () => {
+  expect(parseSubnetEnv(lines('FLANNEL_SUBNET="10.42.1.1/24" # checked', 'FLANNEL_IPMASQ=True', 'OTHER=1'))).toEqual([
+    { key: 'FLANNEL_IPMASQ', value: 'true' },
+    { key: 'FLANNEL_SUBNET', value: '10.42.1.1/24' },
+  ]);
 });
 
 it('reads resolv.conf as the resolver does', () => {

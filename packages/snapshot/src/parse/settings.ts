@@ -3,7 +3,7 @@ import { notOutputOf, ParseError } from './errors.ts';
 import { storable, wordSet } from './json.ts';
 import { forEachLine, splitAt, wordsOf } from './lines.ts';
 import { byText } from './order.ts';
-import { containsMask, maskedError, toAddress, toCidr, toInteger } from './values.ts';
+import { toAddress, toCidr, toInteger } from './values.ts';
 
 const SYSCTLS = wordSet(`
   net.ipv4.ip_forward net.ipv4.ip_no_pmtu_disc net.ipv4.ip_forward_use_pmtu net.ipv4.tcp_mtu_probing
@@ -49,16 +49,21 @@ export function parseConntrackCount(text: string): number | undefined {
   return count === undefined ? undefined : toInteger(count);
 }
 
+function toFlannelValue(key: string, written: string): string {
+  // Shells read this file too, so quotes and a comment may surround the value.
+  const value = (wordsOf(written)[0] ?? '').replace(/^(["'])(.*)\1$/, '$2');
+  if (key === 'FLANNEL_MTU') return String(toInteger(value, 'an MTU'));
+  if (key !== 'FLANNEL_IPMASQ') return value === '' ? '' : value.split(',').map(toCidr).join(',');
+  if (!/^(?:true|false)$/i.test(value)) throw new ParseError('FLANNEL_IPMASQ is neither true nor false');
+  return value.toLowerCase();
+}
+
 export function parseSubnetEnv(text: string): Setting[] {
   const values = new Map<string, string>();
   forEachLine(text, (line) => {
     const [key = '', value = ''] = splitAt(line, '=') ?? [];
     if (!/^\w+$/.test(key)) throw new ParseError('this is not a line of the form NAME=value');
-    if (!/^FLANNEL_(?:(?:IPV6_)?(?:NETWORK|SUBNET)|MTU|IPMASQ)$/.test(key)) return;
-    if (containsMask(value)) throw maskedError();
-    if (key === 'FLANNEL_MTU') toInteger(value, 'an MTU');
-    else if (key !== 'FLANNEL_IPMASQ' && value !== '') value.split(',').forEach(toCidr);
-    values.set(key, value);
+    if (/^FLANNEL_(?:(?:IPV6_)?(?:NETWORK|SUBNET)|MTU|IPMASQ)$/.test(key)) values.set(key, toFlannelValue(key, value));
   });
   return sortedSettings(values);
 }

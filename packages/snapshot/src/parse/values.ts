@@ -35,8 +35,8 @@ export function maskedError(): IncompleteError {
 
 function invalid(word: string | undefined, what: string): ParseError {
   if (!word) return new ParseError(`${what} is missing`);
-  const shown = word.length > QUOTED_LENGTH ? 'a long word' : JSON.stringify(word);
-  return new ParseError(`${shown} is not ${what}`);
+  if (word.length > QUOTED_LENGTH) return new ParseError(`a long word is not ${what}`);
+  return Object.assign(new ParseError(`${JSON.stringify(word)} is not ${what}`), { word });
 }
 
 function badAddress(word: string | undefined, what: string): ParseError {
