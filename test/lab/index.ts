@@ -1,4 +1,5 @@
 import type { Requirements } from '../support/requirements.ts';
+import { NEEDS_POSTGRES } from '../support/service.ts';
 
 export { Cluster } from './cluster/cluster.ts';
 export { KUBECONFIG } from './cluster/control-plane.ts';
@@ -8,6 +9,8 @@ export { failingTraffic, waitForTraffic } from './cluster/traffic.ts';
 export type { Pod, Workload } from './cluster/workload.ts';
 export { Network, type Undo } from './network/network.ts';
 export { INTERNET_ADDRESS } from './network/topology.ts';
+export { Podpath, type PodpathOptions, verdictOf } from './podpath/podpath.ts';
+export { CLUSTER_REPORTER, NODE_REPORTER, PROBE } from './podpath/reporters.ts';
 export { Lab } from './sandbox/lab.ts';
 export type { Namespace } from './sandbox/namespace.ts';
 export type { LabProcess } from './sandbox/process.ts';
@@ -22,4 +25,9 @@ export const NEEDS_NETWORK: Requirements = { root: true, programs: NETWORK_PROGR
 export const NEEDS_CLUSTER: Requirements = {
   root: true,
   programs: [...NETWORK_PROGRAMS, 'nft', 'conntrack', 'etcd', 'kube-apiserver', 'kube-proxy', 'kubectl', 'coredns'],
+};
+
+export const NEEDS_PODPATH: Requirements = {
+  root: true,
+  programs: [...(NEEDS_CLUSTER.programs ?? []), ...NEEDS_POSTGRES.programs, 'ethtool', 'wg', 'wireguard-go', 'bird'],
 };

@@ -64,3 +64,13 @@ export function vagrant(size = 3, options: Partial<ClusterSpec> = {}): ClusterSp
     ...options,
   };
 }
+
+/** `oneLan`, with a second NIC in each node on a storage network. */
+export function twoLans(size = 3, options: Partial<ClusterSpec> = {}): ClusterSpec {
+  const { lans, nodes } = oneLan(size);
+  return {
+    lans: { ...lans, storage: { cidr: '10.30.0.0/24' } },
+    nodes: nodes.map((node, index) => ({ ...node, secondNic: { lan: 'storage', address: `10.30.0.${11 + index}` } })),
+    ...options,
+  };
+}

@@ -5,7 +5,7 @@ import { type KubeObject, ref } from '../cluster/kube-api.ts';
 import type { Pod, Workload } from '../cluster/workload.ts';
 import { SCRATCH } from '../sandbox/namespace.ts';
 
-export const DIST = join(import.meta.dirname, '../../../dist');
+const REPORTER = join(import.meta.dirname, '../../../dist/reporter.js');
 
 export const NODE_REPORTER = 'podpath-node';
 export const PROBE = 'podpath-probe';
@@ -55,7 +55,7 @@ export function reporterWorkloads(
   { env, nodeFlags = [] }: ReporterOptions,
 ): Workload[] {
   const run = (pod: Pod, role: string, settings: Record<string, string>): Promise<unknown> => {
-    const command = [process.execPath, ...(role === 'cluster' ? [] : nodeFlags), join(DIST, 'reporter.js'), role];
+    const command = [process.execPath, ...(role === 'cluster' ? [] : nodeFlags), REPORTER, role];
     return pod.exec(command, { env: { ...settings, ...env?.(pod.node.name) } });
   };
   return [

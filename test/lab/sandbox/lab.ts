@@ -5,6 +5,7 @@ import { Namespace } from './namespace.ts';
 export class Lab {
   private readonly namespaces: Namespace[] = [];
   private readonly doorways = new Map<Namespace, Doorway>();
+  private readonly closers: (() => Promise<unknown>)[] = [];
 
   /** A machine with only a loopback device, or a pod on `host`. */
   async namespace(name: string, host?: Namespace): Promise<Namespace> {
@@ -28,8 +29,14 @@ export class Lab {
       .join('\n');
   }
 
+  /** For what lies outside the namespaces. It runs when they are gone. */
+  onClose(closer: () => Promise<unknown>): void {
+    this.closers.push(closer);
+  }
+
   async close(): Promise<void> {
     for (const doorway of this.doorways.values()) doorway.close();
     await Promise.all(this.namespaces.map((namespace) => namespace.destroy()));
+    await Promise.all(this.closers.map((closer) => closer()));
   }
 }

@@ -1,0 +1,80 @@
+// What the lab's test files share: a cluster for each topology, and the plot of a case.
+import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest';
+import { describeWith } from '../support/requirements.ts';
+import type { Fault } from './faults/index.ts';
+import { applyFix } from './fixes.ts';
+import {
+  Cluster,
+  type ClusterSpec,
+  failingTraffic,
+  Lab,
+  NEEDS_PODPATH,
+  Podpath,
+  type PodpathOptions,
+  verdictOf,
+  waitForTraffic,
+} from './index.ts';
+
+/** Long enough for a node to boot on a busy machine, and short enough to wait out. */
+export const SHORT_GRACE = { joiningSeconds: 20, silentSeconds: 30 };
+
+export interface Stage {
+  readonly cluster: Cluster;
+  readonly podpath: Podpath;
+}
+
+/** A suite whose cases share one cluster, with podpath watching it. */
+export function describeCluster(
+  title: string,
+  spec: ClusterSpec,
+  cases: (stage: Stage) => void,
+  options: PodpathOptions = {},
+): void {
+  describeWith(NEEDS_PODPATH, title, () => {
+    const lab = new Lab();
+    const stage = {} as { cluster: Cluster; podpath: Podpath };
+    beforeAll(async () => {
+      stage.cluster = await Cluster.start(lab, spec);
+      stage.podpath = await Podpath.start(stage.cluster, { grace: SHORT_GRACE, ...options });
+    });
+    beforeEach(({ onTestFailed }) =>
+      onTestFailed(() => console.error(lab.logs(/podpath/, 5), stage.podpath.service.logs().slice(-2000))),
+    );
+    afterAll(() => lab.close());
+    cases(stage);
+  });
+}
+
+/** The fault is made, one incident names it, the finding's own fix is run, traffic returns, and the incident resolves. */
+export async function play({ cluster, podpath }: Stage, fault: Fault): Promise<void> {
+  const earlier = (await podpath.incidents()).length;
+  const undo = await fault.inject(cluster);
+  let undone: Promise<unknown> | undefined;
+  const undoOnce = (): Promise<unknown> => {
+    undone ??= undo();
+    return undone;
+  };
+  try {
+    const [{ finding }, failing] = await Promise.all([podpath.waitForIncident(fault), failingTraffic(cluster)]);
+    if (!fault.sparesTraffic) expect(failing).not.toEqual([]);
+
+    await applyFix(cluster, finding, undoOnce);
+
+    await waitForTraffic(cluster);
+    await podpath.waitUntilHealthy();
+    const opened = (await podpath.incidents()).slice(earlier);
+    expect(opened.map((incident) => verdictOf(incident.finding))).toEqual([verdictOf(fault)]);
+  } finally {
+    await undoOnce();
+  }
+}
+
+/** A case for each fault, each starting from a healthy cluster. */
+export function itNamesAndFixes(stage: Stage, ...faults: Fault[]): void {
+  for (const fault of faults) {
+    it(`${fault.rule}: ${fault.story}`, async () => {
+      await stage.podpath.waitUntilHealthy();
+      await play(stage, fault);
+    });
+  }
+}
