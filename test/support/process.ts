@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -84,6 +84,14 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
+/** A folder that goes when this process ends, even if it is killed: that closes the pipe on which a shell waits. */
 export function scratchFolder(name: string): string {
-  return mkdtempSync(join(tmpdir(), `podpath-${name}-`));
+  const folder = mkdtempSync(join(tmpdir(), `podpath-${name}-`));
+  const janitor = spawn('sh', ['-c', 'read -r _; sleep 1; rm -rf -- "$0"', folder], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  janitor.unref();
+  (janitor.stdin as Socket).unref();
+  return folder;
 }
