@@ -31,8 +31,9 @@ function withoutSettlingNodes(view: ClusterView, cause: Cause): Cause | undefine
 export function findCauses(view: ClusterView, regressions: readonly Regression[], rules = RULES): FoundCause[] {
   const found: FoundCause[] = [];
   let unexplained = view.probes.faults;
+  const explainedBy = (probe: Probe): string | undefined => found.find(({ paths }) => paths.has(probe))?.rule.id;
   for (const rule of rules) {
-    for (const candidate of rule.check({ view, unexplained, regressions })) {
+    for (const candidate of rule.check({ view, unexplained, regressions, explainedBy })) {
       const cause = withoutSettlingNodes(view, candidate);
       if (!cause) continue;
       const deeper = found.find((other) => subsumes(other, rule, cause));

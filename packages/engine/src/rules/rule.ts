@@ -24,6 +24,8 @@ export interface RuleContext {
   unexplained: readonly Probe[];
   /** Loss and latency that are lastingly worse than the cluster's own past. Empty without history. */
   regressions: readonly Regression[];
+  /** The id of the deeper rule that has explained a failure, if one has. */
+  explainedBy(probe: Probe): string | undefined;
 }
 
 export interface Regression {

@@ -1,0 +1,138 @@
+import type { NodeEntries } from '@podpath/snapshot/wire';
+import { cniOf, tunnelBetween, tunnelTitle } from '../../cni/index.ts';
+import type { Evidence, FixStep } from '../../finding.ts';
+import { investigate, MOST_STEPS, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
+import { type ClusterView, compareText, distinct, groupBy, listOf, type Probe } from '../../view/index.ts';
+import { type Break, breaksIn, hostsConnect, namesOf, reachesEndpoint, reversed } from '../overlay/shared/breaks.ts';
+import { fewestNodes } from '../overlay/shared/culprits.ts';
+import { blindSpots, captureFilter, routesRuledOut, underlayDevice, watchTheWire } from '../overlay/shared/wording.ts';
+import type { Rule } from '../rule.ts';
+
+/** What each fact lets the other rules exclude. */
+const SUSPECTS: Partial<Record<keyof NodeEntries, string>> = {
+  links: 'tunnel devices and MTUs',
+  routes: 'routes',
+  rules: 'policy rules',
+  fdb: 'the FDB',
+  sysctls: 'kernel settings',
+  iptables: 'iptables',
+  nftables: 'nftables',
+  offloads: 'checksum offload',
+};
+
+function blamed(view: ClusterView, failures: readonly Probe[], breaks: readonly Break[]): string[] {
+  const measured = breaks.filter((cut) => cut.measured);
+  const crossing = measured.length > 0 ? fewestNodes(measured) : [];
+  const cutOff = new Set(measured.map(({ from }) => from.node.name));
+  const others = failures.filter(
+    (probe) => (measured.length === 0 || probe.kind === 'pod') && (!cutOff.has(probe.from) || probe.to === probe.from),
+  );
+  // With only settling nodes named the finding would be dropped, and this rule must take whatever is left.
+  return distinct([...crossing, ...others.map((probe) => probe.from)])
+    .filter((name) => !view.node(name)?.settling)
+    .sort();
+}
+
+function whatFails(failures: readonly Probe[]): Evidence[] {
+  const byKind = [...groupBy(failures, (probe) => probe.kind)].sort(([a], [b]) => compareText(a, b));
+  return byKind.map(([kind, probes]) => {
+    const paths = distinct(
+      probes.map(({ from, to }) => (to === undefined ? `from ${from}` : `${from} → ${to}`)),
+    ).sort();
+    return { text: `${kind} probes fail: ${listOf(paths)}.` };
+  });
+}
+
+function whatIsKnown(view: ClusterView, nodes: readonly string[], breaks: readonly Break[]): Evidence[] {
+  const linux = nodes.flatMap((name) => view.node(name) ?? []).filter((node) => node.os === 'linux');
+  const suspects = linux.length === 0 ? [] : (Object.entries(SUSPECTS) as [keyof NodeEntries, string][]);
+  const names = (seen: boolean): string =>
+    listOf(
+      suspects.filter(([fact]) => linux.every((node) => node.has(fact)) === seen).map(([, name]) => name),
+      suspects.length,
+    );
+  const holdsForAll = (test: (cut: Break) => boolean | undefined): boolean => breaks.length > 0 && breaks.every(test);
+  const sentences = [
+    names(true) && `Checked, with no cause found: ${names(true)}.`,
+    holdsForAll((cut) => hostsConnect(view, cut)) && 'Ruled out: the hosts reach each other.',
+    holdsForAll((cut) => [cut, reversed(cut)].every((pair) => reachesEndpoint(view, 'tunnel', pair))) &&
+      'Ruled out: tunnel frames arrive both ways.',
+    names(false) && `Not collected on every named node, so not ruled out: ${names(false)}.`,
+    'Network policies are not read. One that covers the probed pods would look like this.',
+  ];
+  return sentences.flatMap((text) => (text ? [{ text }] : []));
+}
+
+function whatToCollect(view: ClusterView, nodes: readonly string[], breaks: readonly Break[]): FixStep[] {
+  const [first] = breaks;
+  const tunnel = first && tunnelBetween(cniOf(view), first.from, first.to);
+  const verify = 'Diagnose the capture: with more facts, a rule may name the cause.';
+  const steps = [
+    ...investigate(
+      'Collect the whole network state',
+      nodes.slice(0, MOST_STEPS),
+      ['podpath capture podpath-capture'],
+      verify,
+    ),
+    withKubectl(
+      {
+        purpose: 'investigate',
+        title: 'Look for a network policy that covers these pods',
+        disruption: NO_DISRUPTION,
+        verify: 'None should select them.',
+      },
+      ['kubectl get networkpolicies --all-namespaces'],
+    ),
+  ];
+  if (!first || !tunnel) return steps;
+  const nic = underlayDevice(first.from);
+  const commands = [...(nic ? [sh`ethtool -i ${nic}`] : []), sh`ethtool -k ${tunnel.device}`];
+  const title = `Read the NIC's driver and the offloads of ${tunnelTitle(tunnel)}, and try ping between the pods`;
+  return [
+    ...steps,
+    ...watchTheWire(breaks, captureFilter(tunnel)),
+    ...investigate(
+      title,
+      namesOf([first.from]),
+      commands,
+      'If ping crosses while TCP does not, checksum offload is the cause.',
+    ),
+  ];
+}
+
+export const unexplainedLoss: Rule = {
+  id: 'unexplained-loss',
+  title: 'Probes fail for an unknown reason',
+  group: 'general',
+  firesWhen: 'Probes fail, and no other rule explains them.',
+  lookAlikes: [
+    'Failing host or tunnel probes, which only tell causes apart.',
+    'UDP, ICMP, egress or outside DNS that has never passed while TCP does: many clouds and proxies filter those.',
+  ],
+  remedy: 'The finding lists what was ruled out, and the commands that collect the rest.',
+  needs: {},
+  causedByUpgradeOf: ['kubelet', 'kernel', 'os', 'runtime', 'cni', 'kube-proxy', 'dns'],
+  check({ view, unexplained }) {
+    if (unexplained.length === 0) return [];
+    const breaks = breaksIn(view, unexplained);
+    const nodes = blamed(view, unexplained, breaks);
+    const what = breaks.some((cut) => cut.measured) ? 'Pod traffic between nodes fails' : 'Probes fail';
+    return [
+      {
+        severity: 'critical',
+        confidence: 'possible',
+        nodes,
+        summary: `${what}${nodes.length > 0 ? ` at ${listOf(nodes)}` : ''}, and nothing that was collected explains it.`,
+        evidence: [
+          ...routesRuledOut(view, breaks),
+          ...whatIsKnown(view, nodes, breaks),
+          ...blindSpots(view),
+          ...whatFails(unexplained),
+        ],
+        toConfirm: 'Collect what the steps name, and diagnose again.',
+        fix: whatToCollect(view, nodes, breaks),
+        explains: unexplained,
+      },
+    ];
+  },
+};

@@ -1,0 +1,184 @@
+import {
+  type Attachment,
+  cniOf,
+  deviceHolding,
+  isOnLink,
+  tunnelBetween,
+  tunnelTitle,
+  wireProtocol,
+} from '../../cni/index.ts';
+import type { Confidence, Evidence } from '../../finding.ts';
+import {
+  type ClusterView,
+  commonest,
+  compareText,
+  contains,
+  familyOf,
+  groupBy,
+  isPrivate,
+  isPublic,
+  listOf,
+} from '../../view/index.ts';
+import type { Cause, Rule } from '../rule.ts';
+import {
+  type Break,
+  breaksIn,
+  hostsConnect,
+  isDeadBothWays,
+  namesOf,
+  type Pair,
+  probesOf,
+  reachesEndpoint,
+  resultsOf,
+  reversed,
+} from './shared/breaks.ts';
+import { advertiseInstead, type Move } from './shared/endpoint-fix.ts';
+import { subject } from './shared/wording.ts';
+
+/** One sender that cannot reach one receiver's endpoint. */
+interface Miss extends Pair {
+  cut: Break;
+  confidence: Confidence;
+  /** Another address of the receiver that the sender does reach, and by which probe. */
+  reached?: { address: string; byTunnel: boolean };
+}
+
+interface Stranded extends Move {
+  misses: Miss[];
+  /** The address is only where its reports come from. */
+  guessed: boolean;
+}
+
+const SUREST_FIRST: readonly Confidence[] = ['confirmed', 'likely', 'possible'];
+
+function otherAddressReached(view: ClusterView, pair: Pair, endpoint: string): Miss['reached'] {
+  const results = [...resultsOf(view, 'tunnel', pair), ...resultsOf(view, 'host', pair)];
+  const found = results.find(
+    ({ ok, address }) => ok && address && address !== endpoint && familyOf(address) === familyOf(endpoint),
+  );
+  return found?.address === undefined ? undefined : { address: found.address, byTunnel: found.kind === 'tunnel' };
+}
+
+function externalAddress({ node, endpoint = '' }: Attachment): string | undefined {
+  return node.kube?.externalIps.find((address) => address !== endpoint && familyOf(address) === familyOf(endpoint));
+}
+
+/** How sure the addresses alone make it that the sender is outside the receiver's private network. */
+function judgeAddresses({ from, to }: Pair, endpoint: string): Confidence | undefined {
+  if (!isPrivate(endpoint) || from.endpoint === undefined || isOnLink(from.node, endpoint)) return undefined;
+  if (from.node.routesTo(endpoint)?.some((route) => !route.destination.endsWith('/0'))) return undefined;
+  if (isPublic(from.endpoint)) return 'likely';
+  // One private network, such as a VPC, rarely spans more than this.
+  const sameNetwork = contains(`${from.endpoint}/${familyOf(endpoint) === 4 ? 16 : 48}`, endpoint);
+  return !sameNetwork && externalAddress(to) ? 'possible' : undefined;
+}
+
+function judge(view: ClusterView, pair: Pair): Pick<Miss, 'confidence' | 'reached'> | undefined {
+  const { endpoint, node } = pair.to;
+  if (endpoint === undefined || !tunnelBetween(cniOf(view), pair.from, pair.to)) return undefined;
+  const [host, tunnel] = [reachesEndpoint(view, 'host', pair), reachesEndpoint(view, 'tunnel', pair)];
+  if (host || tunnel) return undefined;
+  const reached = otherAddressReached(view, pair, endpoint);
+  if (reached && (host === false || (tunnel === false && reached.byTunnel)))
+    return { confidence: 'confirmed', reached };
+  const isGone =
+    node.has('addresses') && !deviceHolding(node, endpoint) && reached && deviceHolding(node, reached.address);
+  if (isGone) return { confidence: 'likely', reached };
+  const confidence = judgeAddresses(pair, endpoint);
+  if (host === undefined) return confidence && { confidence, reached };
+  // Where its public address was tried too, and nothing answers either way, another address is no cure.
+  const triedExternal = resultsOf(view, 'host', pair).some(
+    ({ address }) => address !== undefined && address === externalAddress(pair.to),
+  );
+  if (triedExternal && !hostsConnect(view, pair)) return undefined;
+  const callsOut = isPrivate(endpoint) && isOnLink(pair.from.node, endpoint) === false && hostsConnect(view, pair);
+  return confidence || (callsOut && isPublic(node.source?.remoteAddress ?? '')) ? { confidence: 'likely' } : undefined;
+}
+
+function strandedNodes(view: ClusterView, breaks: readonly Break[]): Stranded[] {
+  const misses = breaks
+    .filter((cut) => isDeadBothWays(view, cut))
+    .flatMap((cut) =>
+      [cut, reversed(cut)].flatMap(({ from, to }): Miss[] => {
+        const verdict = judge(view, { from, to });
+        return verdict ? [{ from, to, cut, ...verdict }] : [];
+      }),
+    );
+  return [...groupBy(misses, (miss) => miss.to)].map(([at, own]) => {
+    const reached = own.flatMap((miss) => miss.reached ?? []);
+    const proven = commonest(reached.filter(({ byTunnel }) => byTunnel).map(({ address }) => address));
+    const known = proven ?? commonest(reached.map(({ address }) => address)) ?? externalAddress(at);
+    const source = at.node.source?.remoteAddress;
+    const guess = source && isPublic(source) && familyOf(source) === familyOf(at.endpoint ?? '') ? source : undefined;
+    return { at, misses: own, address: known ?? guess, guessed: known === undefined };
+  });
+}
+
+function evidenceOf({ at, misses, address, guessed }: Stranded): Evidence {
+  const senders = listOf(namesOf(misses.map(({ from }) => from)));
+  const reached = misses.map((miss) => miss.reached).find((other) => other?.address === address);
+  const start = `${at.node.name} ${at.published ? 'advertises' : 'has'} ${at.endpoint} as its tunnel address`;
+  const kind = at.tunnel ? tunnelTitle(at.tunnel) : 'The tunnel';
+  if (reached && misses.some((miss) => miss.confidence === 'confirmed')) {
+    const proof = reached.byTunnel
+      ? `${kind} does not arrive there, and does at`
+      : 'Nothing answers there, but the host does at';
+    return { node: at.node.name, text: `${start}. From ${senders}: ${proof} ${address}.` };
+  }
+  const where = isPrivate(at.endpoint ?? '')
+    ? `a private address on no network of ${senders}`
+    : `which it no longer holds`;
+  const other = guessed ? `Its reports come from ${address}.` : `It also has ${address}.`;
+  return { node: at.node.name, text: `${start}, ${where}. ${address ? other : 'No other address of it is known.'}` };
+}
+
+function describe(view: ClusterView, stranded: readonly Stranded[]): Cause {
+  const misses = stranded.flatMap((node) => node.misses);
+  const nodes = namesOf(stranded.map(({ at }) => at));
+  const surest = SUREST_FIRST.find((level) => misses.some((miss) => miss.confidence === level)) ?? 'possible';
+  const tunnel = stranded[0]?.at.tunnel;
+  const exposed = tunnel && tunnel.kind !== 'wireguard' && stranded.some(({ address }) => isPublic(address ?? ''));
+  const warning = exposed
+    ? [
+        {
+          text: `${tunnelTitle(tunnel)} over public addresses is unencrypted. Admit ${wireProtocol(tunnel)} from the other nodes only, or use WireGuard.`,
+        },
+      ]
+    : [];
+  const addresses = listOf(stranded.map(({ at }) => at.endpoint ?? ''));
+  const senders = listOf(namesOf(misses.map(({ from }) => from)));
+  return {
+    severity: 'critical',
+    confidence: surest,
+    nodes,
+    summary: `${subject(nodes, 'advertises a tunnel address', 'advertise tunnel addresses')} (${addresses}) that ${senders} cannot reach.`,
+    evidence: [...warning, ...stranded.map(evidenceOf)],
+    ...(surest !== 'confirmed' && {
+      toConfirm: `From ${senders}, connect to ${addresses}, and then to the same node's public address. Only the second should answer.`,
+    }),
+    fix: advertiseInstead(view, stranded),
+    explains: probesOf(misses.map(({ cut }) => cut)),
+  };
+}
+
+export const endpointUnreachable: Rule = {
+  id: 'endpoint-unreachable',
+  title: 'A tunnel address is out of reach',
+  group: 'overlay',
+  firesWhen:
+    "Pod traffic fails, and the address that a node advertises for its tunnel is out of some peers' reach: it is behind NAT, or on another network.",
+  lookAlikes: [
+    'Private tunnel addresses where nodes share a network or a VPN, even if they also have external addresses.',
+    'A host that answers at its tunnel address while the tunnel is lost: that is tunnel-blocked.',
+  ],
+  remedy:
+    "Advertise a reachable address: k3s's --flannel-external-ip, or flannel's public-ip-overwrite annotation and a restart. Use WireGuard across public networks.",
+  needs: { cluster: ['nodes'] },
+  causedByUpgradeOf: ['cni', 'kubelet'],
+  check({ view, unexplained }) {
+    const stranded = strandedNodes(view, breaksIn(view, unexplained)).sort((a, b) =>
+      compareText(a.at.node.name, b.at.node.name),
+    );
+    return stranded.length > 0 ? [describe(view, stranded)] : [];
+  },
+};

@@ -1,0 +1,164 @@
+import { isCollected } from '@podpath/snapshot/wire';
+import { type Attachment, cniOf, type Gap, incompleteTables, isOnLink, ownRoutes, routeFact } from '../../cni/index.ts';
+import type { Evidence, FixStep } from '../../finding.ts';
+import { MOST_STEPS, type NodeCommands, onEach, onNodes, restartAgent, sh, writeFile } from '../../fixes/index.ts';
+import { type ClusterView, distinct, familyOf, groupBy, listOf } from '../../view/index.ts';
+import type { Rule } from '../rule.ts';
+import { breaksIn, namesOf, reachesEndpoint } from './shared/breaks.ts';
+import { describeGap, restoreEntry, unroutedPairs } from './shared/entries.ts';
+import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
+import { MOST_DETAILS, subject } from './shared/wording.ts';
+
+interface Lack extends Flaw {
+  /** What is missing, in one or two words each. */
+  entries: string[];
+  details(): { evidence: Evidence[]; work: NodeCommands[] };
+}
+
+/** With more gaps than this on a node, restarting its agent is the quicker cure. */
+const MOST_GAPS = 48;
+const ENTRY_NAMES = { route: 'routes', neighbour: 'neighbour entries', mac: 'neighbour entries', fdb: 'FDB entries' };
+
+/** A route that the kernel would refuse, or that BGP cannot bring, is missing for a reason of its own. */
+function isOwnFault(view: ClusterView, at: Attachment, { peer, entry }: Gap): boolean {
+  if (entry !== 'route') return entry !== 'mac';
+  if (at.mode === 'direct' && peer.endpoint && isOnLink(at.node, peer.endpoint) === false) return false;
+  const cutOff = [
+    { from: at, to: peer },
+    { from: peer, to: at },
+  ].some((pair) => reachesEndpoint(view, 'host', pair) === false);
+  return !(cniOf(view).bgp && cutOff);
+}
+
+function tableLacks(view: ClusterView): Lack[] {
+  return incompleteTables(view).flatMap((tables): Lack[] => {
+    const { at } = tables;
+    const counts = (gap: Gap): boolean => isOwnFault(view, at, gap);
+    const some = tables.gaps(counts, MOST_DETAILS);
+    if (some.length === 0) return [];
+    const details = (): ReturnType<Lack['details']> => {
+      const gaps = tables.gaps(counts, MOST_GAPS + 1);
+      return {
+        evidence: some.map((gap) => ({ node: at.node.name, text: describeGap(view, at, gap) })),
+        work: gaps.length > MOST_GAPS ? [] : gaps.map((gap) => restoreEntry(view, at, gap)),
+      };
+    };
+    const entries = distinct(some.map(({ entry }) => ENTRY_NAMES[entry]));
+    // Plain BGP may peer with a router instead, and follow the default route.
+    const needsFailure = cniOf(view).bgp && at.mode === 'direct';
+    return [{ at, entries, details, needsFailure, perPeer: true, hurts: (peer) => tables.gapsTo(peer).some(counts) }];
+  });
+}
+
+/** flannel's WireGuard backend has one route for all peers. */
+function wireguardLacks(view: ClusterView): Lack[] {
+  const cni = cniOf(view);
+  return cni.attachments.flatMap((at): Lack[] => {
+    const { node, family, tunnel } = at;
+    if (cni.name !== 'flannel' || tunnel?.kind !== 'wireguard' || !isCollected(routeFact(node, family))) return [];
+    if (
+      ownRoutes(node, family).some(
+        (route) =>
+          route.device === tunnel.device &&
+          !route.destination.startsWith('fe80') &&
+          !/\/(32|128)$/.test(route.destination),
+      )
+    )
+      return [];
+    const range = cni.podRanges.find((pool) => familyOf(pool) === family);
+    const text = `${node.name} lacks the route \`${range ?? 'POD-RANGE'} dev ${tunnel.device}\`, which leads to every peer's pods.`;
+    const work = range ? [{ node: node.name, commands: [sh`ip route replace ${range} dev ${tunnel.device}`] }] : [];
+    return [
+      { at, entries: ['routes'], hurts: () => true, details: () => ({ evidence: [{ node: node.name, text }], work }) },
+    ];
+  });
+}
+
+function plainLacks(view: ClusterView): Lack[] {
+  const pairs = unroutedPairs(view, breaksIn(view, view.probes.faults));
+  return [...groupBy(pairs, ({ from }) => from)].map(([at, own]) => {
+    const peers = own.map(({ to }) => to);
+    const text = `On ${at.node.name}, nothing but the default route leads to the pods of ${listOf(namesOf(peers))}.`;
+    const details = (): ReturnType<Lack['details']> => ({ evidence: [{ node: at.node.name, text }], work: [] });
+    return {
+      at,
+      entries: ['routes'],
+      details,
+      perPeer: true,
+      needsFailure: true,
+      hurts: (peer) => peers.includes(peer),
+    };
+  });
+}
+
+function keepForeignRoutes(nodes: readonly string[]): FixStep[] {
+  const path = '/etc/systemd/networkd.conf.d/90-keep-cni-routes.conf';
+  const title = 'If a restart of systemd-networkd removed them, have it leave the routes of other programs alone';
+  const text = {
+    purpose: 'lasting' as const,
+    title,
+    disruption: 'None: it applies from the next restart.',
+    verify: 'The routes survive `systemctl restart systemd-networkd`.',
+  };
+  return onEach(text, nodes, writeFile(path, ['[Network]', 'ManageForeignRoutes=no']), [sh`rm ${path}`]);
+}
+
+function describe(view: ClusterView, lacks: readonly Lack[]): Description {
+  const cni = cniOf(view);
+  const nodes = namesOf(lacks.map(({ at }) => at));
+  const shown = lacks.slice(0, MOST_STEPS).map((lack) => lack.details());
+  const byHand =
+    lacks.length <= MOST_STEPS &&
+    shown.every(({ work }) => work.length > 0 && work.every(({ commands }) => commands.length > 0));
+  const entries = distinct(lacks.flatMap((lack) => lack.entries)).sort();
+  const staysMissing = cni.name === 'flannel' && cni.mode === 'vxlan';
+  const text = { purpose: 'now' as const, title: 'Put the entries back', disruption: 'None.' };
+  return {
+    summary: `${subject(nodes, 'lacks', 'lack')} ${listOf(entries)} that ${cni.title} should have written for other nodes' pods.`,
+    evidence: [
+      ...(staysMissing
+        ? [{ text: 'flannel writes these only when it starts or a node changes, so they stay missing.' }]
+        : []),
+      ...shown.flatMap(({ evidence }) => evidence),
+    ],
+    fix: [
+      ...(byHand
+        ? onNodes(
+            text,
+            shown.flatMap(({ work }) => work),
+          )
+        : []),
+      ...restartAgent(view, nodes, byHand ? 'lasting' : 'now'),
+      ...(entries.includes('routes') ? keepForeignRoutes(nodes) : []),
+    ],
+  };
+}
+
+export const peerEntryMissing: Rule = {
+  id: 'peer-entry-missing',
+  title: 'A route, neighbour or FDB entry for a peer is missing',
+  group: 'overlay',
+  firesWhen: "A node's route, neighbour entry or FDB entry for a peer's pods is absent, or leads elsewhere.",
+  lookAlikes: [
+    "Calico's routes via a block's own first address, and its blackhole for the local block.",
+    'No tunnel routes under host-gw, DirectRouting or CrossSubnet.',
+    "One route for the whole range under flannel's WireGuard, and no FDB entries under Cilium.",
+    'No entries yet for a node that is joining, or none left for one that is going.',
+  ],
+  remedy:
+    "Write the entry again, or restart the CNI's agent, which writes them all. Stop the network manager from removing them.",
+  needs: { node: ['routes', 'neighbours', 'fdb'] },
+  causedByUpgradeOf: ['cni', 'os', 'kubelet'],
+  check(context) {
+    const { view } = context;
+    const lacks = [...tableLacks(view), ...wireguardLacks(view), ...plainLacks(view)];
+    return causeOf(context, lacks, (found) => describe(view, found), [
+      'route-overridden',
+      'tunnel-port-conflict',
+      'tunnel-settings-differ',
+      'tunnel-device-down',
+      'endpoint-wrong-interface',
+      'bgp-session-down',
+    ]);
+  },
+};

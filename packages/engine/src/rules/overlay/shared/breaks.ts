@@ -1,0 +1,132 @@
+// Failing probes, gathered into the pairs of nodes between which pod traffic does not flow.
+import type { IpFamily, ProbeKind } from '@podpath/snapshot/wire';
+import { type Attachment, cniOf } from '../../../cni/index.ts';
+import { type ClusterView, distinct, dnsEndpoints, groupBy, memoize, type Probe } from '../../../view/index.ts';
+
+export interface Pair {
+  from: Attachment;
+  to: Attachment;
+}
+
+export interface Break extends Pair {
+  probes: Probe[];
+  /** A `pod` probe fails. Otherwise none was tried, and something that rides on the pod network fails. */
+  measured: boolean;
+}
+
+/** What someone tries by hand when they have not tried pod to pod. */
+const STAND_IN_KINDS: readonly ProbeKind[] = [
+  'service',
+  'dns',
+  'dns-direct',
+  'host-pod',
+  'host-service',
+  'pod-udp',
+  'pod-icmp',
+];
+const PROOF_KINDS: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'service', 'dns', 'dns-direct'];
+const MOST_GUESSED_PEERS = 16;
+
+/** A result without an address is of the cluster's first family. */
+export function familyOfProbe(view: ClusterView, probe: Probe): IpFamily {
+  return probe.address === undefined ? (cniOf(view).families[0] ?? 4) : probe.family;
+}
+
+const probesByPeer = memoize((probes: readonly Probe[]) => groupBy(probes, (probe) => probe.to));
+
+/** The results of one kind, in any family, from one node to another. */
+export function resultsOf(view: ClusterView, kind: ProbeKind, { from, to }: Pair): Probe[] {
+  const towards = probesByPeer(view.probes.from(from.node.name)).get(to.node.name) ?? [];
+  return towards.filter((probe) => probe.kind === kind);
+}
+
+/** Whether a kind of probe passes from one node's pod to another's. Undefined if it was not tried. */
+export function passes(view: ClusterView, kind: ProbeKind, pair: Pair): boolean | undefined {
+  const results = resultsOf(view, kind, pair).filter((probe) => familyOfProbe(view, probe) === pair.from.family);
+  return results.length === 0 ? undefined : results.every((probe) => probe.ok);
+}
+
+export function reversed({ from, to }: Pair): Pair {
+  return { from: to, to: from };
+}
+
+/** One connection needs packets both ways, so one that opens proves both nodes' tables and the path. */
+export function isDeadBothWays(view: ClusterView, pair: Pair): boolean {
+  return !PROOF_KINDS.some((kind) => passes(view, kind, reversed(pair)));
+}
+
+/** The nodes that a failing probe may have been on its way to. */
+function farEnds(view: ClusterView, probe: Probe): string[] {
+  if (probe.kind === 'pod') return distinct([probe.to]);
+  if (!view.state.settled || !STAND_IN_KINDS.includes(probe.kind)) return [];
+  if (view.probes.passes({ kind: probe.kind, from: probe.from, to: probe.from }) === false) return [];
+  if (probe.to !== undefined) return [probe.to];
+  if (probe.kind !== 'dns' || view.probes.passes({ kind: 'pod', from: probe.from }) !== undefined) return [];
+  const servers = distinct(dnsEndpoints(view)?.map((endpoint) => endpoint.node) ?? []);
+  return servers.length > 0 ? servers : view.nodes.slice(0, MOST_GUESSED_PEERS).map((node) => node.name);
+}
+
+function findBreaks(view: ClusterView, probes: readonly Probe[]): Break[] {
+  const cni = cniOf(view);
+  const byPair = new Map<string, Break>();
+  for (const probe of probes) {
+    for (const far of farEnds(view, probe)) {
+      const family = familyOfProbe(view, probe);
+      const [from, to] = [cni.attachment(probe.from, family), cni.attachment(far, family)];
+      if (!from || !to || from === to || from.node.settling || to.node.settling) continue;
+      const key = JSON.stringify([probe.from, far, family]);
+      const known = byPair.get(key) ?? { from, to, probes: [], measured: false };
+      known.probes.push(probe);
+      known.measured ||= probe.kind === 'pod';
+      byPair.set(key, known);
+    }
+  }
+  const isUntried = (pair: Pair): boolean =>
+    passes(view, 'pod', pair) === undefined && !PROOF_KINDS.some((kind) => passes(view, kind, pair));
+  const inOrder = [...byPair.keys()].sort().flatMap((key) => byPair.get(key) ?? []);
+  return inOrder.filter((found) => found.measured || isUntried(found));
+}
+
+const breaksByList = memoize((view: ClusterView) => memoize((probes: readonly Probe[]) => findBreaks(view, probes)));
+
+export function breaksIn(view: ClusterView, probes: readonly Probe[]): Break[] {
+  return breaksByList(view)(probes);
+}
+
+export function probesOf(breaks: readonly Break[]): Probe[] {
+  return distinct(breaks.flatMap((found) => found.probes));
+}
+
+export function namesOf(attachments: readonly Attachment[]): string[] {
+  return distinct(attachments.map(({ node }) => node.name)).sort();
+}
+
+export function endsOf(pairs: readonly Pair[]): Attachment[] {
+  return distinct(pairs.flatMap(({ from, to }) => [from, to]));
+}
+
+/** Whether a `host` or `tunnel` probe reached the address that the receiver advertises. Undefined if none tried it. */
+export function reachesEndpoint(view: ClusterView, kind: 'host' | 'tunnel', pair: Pair): boolean | undefined {
+  const { endpoint, node } = pair.to;
+  // A result with no address can only be of the endpoint if the node has no other.
+  const onlyAddress = [...(node.kube?.internalIps ?? []), ...(node.kube?.externalIps ?? [])].every(
+    (own) => own === endpoint,
+  );
+  const results = resultsOf(view, kind, pair).filter(({ address }) =>
+    address === undefined ? onlyAddress : address === endpoint,
+  );
+  return results.length === 0 ? undefined : results.some((probe) => probe.ok);
+}
+
+/** Whether either host reaches the other, at any address. Undefined if neither tried. */
+export function hostsConnect(view: ClusterView, pair: Pair): boolean | undefined {
+  const both = (kind: ProbeKind): Probe[] => [...resultsOf(view, kind, pair), ...resultsOf(view, kind, reversed(pair))];
+  const hosts = both('host');
+  if ([...hosts, ...both('tunnel')].some((probe) => probe.ok)) return true;
+  return hosts.length === 0 ? undefined : false;
+}
+
+/** A pod that cannot reach its own gateway says nothing of the network between nodes. */
+export function leavesItsNode(view: ClusterView, { from, to }: Pair): boolean {
+  return [from, to].every((end) => passes(view, 'pod', { from: end, to: end }) !== false);
+}

@@ -1,0 +1,91 @@
+// A peer's entries in a node's tables, as text and as the commands that write them.
+import { type Attachment, cniOf, type Gap, macsOf, ownRoutes, sampleRoutes, travelsBare } from '../../../cni/index.ts';
+import { type NodeCommands, sh } from '../../../fixes/index.ts';
+import type { ClusterView } from '../../../view/index.ts';
+import { type Break, type Pair, resultsOf } from './breaks.ts';
+
+/** The words of the route that `at` should have, as `ip route` takes them. */
+function routeWords(view: ClusterView, at: Attachment, { peer, range }: Gap): string[] | undefined {
+  const cni = cniOf(view);
+  if (cni.name === 'cilium' && at.tunnel) {
+    const router = sampleRoutes(at.node, at.family).find(
+      (route) => route.device === 'cilium_host' && route.gateway,
+    )?.gateway;
+    return router ? [range, 'via', router, 'dev', 'cilium_host', 'src', router] : undefined;
+  }
+  if (!at.tunnel || travelsBare(cni, at, peer)) return peer.endpoint ? [range, 'via', peer.endpoint] : undefined;
+  const gateway = at.tunnel.kind === 'vxlan' ? peer.tunnel?.address : peer.endpoint;
+  return gateway ? [range, 'via', gateway, 'dev', at.tunnel.device, 'onlink'] : undefined;
+}
+
+export function macEntryCommands(at: Attachment, peer: Attachment, entries: readonly Gap['entry'][]): string[] {
+  const [mac] = macsOf(peer);
+  const [device, address] = [at.tunnel?.device, peer.tunnel?.address];
+  if (!mac || !device) return [];
+  const neighbour =
+    address && entries.includes('neighbour')
+      ? [sh`ip neigh replace to ${address} lladdr ${mac} dev ${device} nud permanent`]
+      : [];
+  const fdb =
+    peer.endpoint && entries.includes('fdb')
+      ? [sh`bridge fdb replace ${mac} dev ${device} dst ${peer.endpoint} self permanent`]
+      : [];
+  return [...neighbour, ...fdb];
+}
+
+/** No commands where a value that the entry needs was not collected. */
+export function restoreEntry(view: ClusterView, at: Attachment, gap: Gap): NodeCommands {
+  const node = at.node.name;
+  if (gap.entry !== 'route') return { node, commands: macEntryCommands(at, gap.peer, [gap.entry]) };
+  const words = routeWords(view, at, gap);
+  return words
+    ? { node, commands: [sh`ip route replace ${words}`], undo: [sh`ip route delete ${words}`] }
+    : { node, commands: [] };
+}
+
+export function describeGap(view: ClusterView, at: Attachment, gap: Gap): string {
+  const { node, tunnel } = at;
+  const { peer, range } = gap;
+  const [mac] = macsOf(peer);
+  if (gap.entry === 'route') {
+    const expected = routeWords(view, at, gap)?.join(' ') ?? range;
+    const found = node.routesTo(range)?.find((route) => route.destination === range && !route.table);
+    const instead = found && [
+      found.type,
+      found.gateway && `via ${found.gateway}`,
+      found.device && `dev ${found.device}`,
+    ];
+    const wrong = instead ? ` Its route for that range is \`${instead.filter(Boolean).join(' ')}\`.` : '';
+    return `${node.name} lacks the route \`${expected}\` to the pods of ${peer.node.name}.${wrong}`;
+  }
+  if (gap.entry !== 'fdb') {
+    return `${node.name} lacks the neighbour entry ${peer.tunnel?.address} → ${mac ?? 'its MAC'} on ${tunnel?.device}, for ${peer.node.name}.`;
+  }
+  const found = node.fdbEntriesFor(mac ?? '')?.find((entry) => entry.device === tunnel?.device)?.destination;
+  const wrong = found ? ` It sends to ${found} instead.` : '';
+  return `${node.name} lacks the FDB entry ${mac} → ${peer.endpoint} on ${tunnel?.device}, for ${peer.node.name}.${wrong}`;
+}
+
+/** For a peer whose ranges were not collected: whether nothing but the default route leads to its pods. */
+function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
+  const { node, family, tunnel } = pair.from;
+  const address = pair.to.node.podAddresses[0] ?? resultsOf(view, 'pod', pair)[0]?.address;
+  const isDefault = ({ destination }: { destination: string }): boolean => destination.endsWith('/0');
+  if (address) return node.routesTo(address)?.every(isDefault) === true;
+  const leadsToPeers = sampleRoutes(node, family).some(
+    (route) => (route.gateway && !isDefault(route)) || (tunnel && route.device === tunnel.device),
+  );
+  return ownRoutes(node, family).length > 0 && !leadsToPeers;
+}
+
+/** Both directions of failing pairs in which the sender plainly has no route, though the peer's ranges are unknown. */
+export function unroutedPairs(view: ClusterView, breaks: readonly Break[]): Pair[] {
+  const cni = cniOf(view);
+  if (!cni.routesPerPeer || cni.mode === 'external') return [];
+  return breaks
+    .flatMap(({ from, to }): Pair[] => [
+      { from, to },
+      { from: to, to: from },
+    ])
+    .filter((pair) => (pair.to.podRanges.length === 0 || pair.from.mode === 'unknown') && hasNoRouteAtAll(view, pair));
+}
