@@ -1,6 +1,6 @@
+import { TestReporter } from '@podpath/api/testing';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { TestReporter } from '../../services/api/src/testing/reporter.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { describeInBothModes, runPodpath, type Service, startService } from '../support/service.ts';
 import { addCluster, captureFolder, eventually, newOrg } from './support.ts';

@@ -1,3 +1,5 @@
+import type { TurnLimits } from './turns.ts';
+
 const MIB = 1024 * 1024;
 
 /** What one request body may hold. Parsed JSON can take 30 times its size in memory, hence the count of values. */
@@ -8,7 +10,7 @@ export interface BodyLimits {
 }
 
 export const BODY_LIMITS: BodyLimits = { sentBytes: MIB / 4, inflatedBytes: MIB / 4, values: 50_000 };
-export const REPORT_LIMITS: BodyLimits = { sentBytes: 8 * MIB, inflatedBytes: 16 * MIB, values: 1_000_000 };
+export const REPORT_LIMITS: BodyLimits = { sentBytes: 8 * MIB, inflatedBytes: 16 * MIB, values: 250_000 };
 
 export const MAX_NESTING = 32;
 export const DEFAULT_PAGE_SIZE = 100;
@@ -19,3 +21,9 @@ export const BURST_SECONDS = 5;
 
 /** How long a process trusts what it looked up, and so how long a revoked credential may go on working. */
 export const LOOKUP_TTL_MS = 3000;
+
+/** Fewer at once than the database pool has connections, and as many waiting as are stored in a few seconds. */
+export const CHANGE_TURNS: TurnLimits = { atOnce: 3, waiting: 500, what: 'changes waiting for each cluster' };
+
+/** A trace holds a whole cluster in memory. */
+export const TRACE_TURNS: TurnLimits = { atOnce: 1, waiting: 20, what: 'traces waiting for each organisation' };

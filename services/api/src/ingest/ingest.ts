@@ -16,17 +16,18 @@ import {
   storeRollups,
   touchLastSeen,
 } from '@podpath/store';
+import { CHANGE_TURNS } from '../http/limits.ts';
+import { Turns } from '../http/turns.ts';
 import type { Services } from '../services.ts';
 import { checkChunks } from './chunks.ts';
 import { toCapture, toHours, toLiveReport } from './convert.ts';
 import { Planner, quietReply } from './replies.ts';
-import { Turns } from './turns.ts';
 
 /** Takes in reports. Everything that a report brings is committed before it is answered. */
 export class Ingest {
   readonly #services: Services;
   readonly #planner: Planner;
-  readonly #turns = new Turns();
+  readonly #turns = new Turns(CHANGE_TURNS);
 
   constructor(services: Services) {
     this.#services = services;

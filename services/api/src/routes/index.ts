@@ -14,6 +14,7 @@ import { reportRoutes } from './reports.ts';
 import { ruleRoutes } from './rules.ts';
 import { silenceRoutes } from './silences.ts';
 import { tokenRoutes } from './tokens.ts';
+import { traceRoutes } from './trace.ts';
 
 export function createRoutes(services: Services): Route[] {
   return [
@@ -25,6 +26,7 @@ export function createRoutes(services: Services): Route[] {
     ...tokenRoutes,
     ...healthRoutes,
     ...nodeRoutes(),
+    ...traceRoutes(),
     ...incidentRoutes,
     ...ruleRoutes,
     ...metricRoutes,

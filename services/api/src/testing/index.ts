@@ -3,6 +3,8 @@ import { createOrg, systemContext } from '@podpath/store';
 import { openTestStore } from '@podpath/store/testing';
 import { createApp } from '../app.ts';
 
+export { TestReporter } from './reporter.ts';
+
 export const OPERATOR_KEY = 'operator-key-for-the-tests';
 
 /** The API in this process, on a store in memory and a clock that the test moves. Open one for a test file. */

@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import { afterEach, expect, it, vi } from 'vitest';
+import { drain, startRunner } from './runner.ts';
+
+const observer = { jobEnded: vi.fn(), swept: vi.fn(), trouble: vi.fn() };
+const eventually = (check) => vi.waitFor(check, { timeout: 30_000 });
+const untilAborted = (_key, { signal }) => once(signal, 'abort');
+
+/** A handler over a set that stands for its outbox. */
+function outbox(kind, keys, work = async (_key, _job) => {}) {
+  const waiting = new Set<string>(keys);
+  const started: string[] = [];
+  const dueAt = Date.now();
+  const run = async (key, job) => {
+    started.push(key);
+    await work(key, job);
+    waiting.delete(key);
+  };
+  return { kind, concurrency: 2, waiting, started, run, due: async () => [...waiting].map((key) => ({ key, dueAt })) };
+}
+
+let runner: ReturnType<typeof startRunner> | undefined;
+afterEach(() => runner?.stop());
+
+it('finds work that nobody announced, while another kind hangs', async () => {
+  const [slow, quick] = [outbox('slow', ['a', 'b', 'c'], untilAborted), outbox('quick', [])];
+  runner = startRunner({ handlers: [slow, quick], observer });
+  await eventually(() => expect(slow.started).toEqual(['a', 'b']));
+  quick.waiting.add('x');
+  await eventually(() => expect(quick.started).toEqual(['x']));
+  expect(slow.started).toEqual(['a', 'b']);
+});
+
+it('runs a key once more for any number of wake-ups during its job', async () => {
+  let release = () => {};
+  const handler = outbox('work', [], () => new Promise((resolve) => (release = resolve)));
+  runner = startRunner({ handlers: [handler], observer });
+  runner.wake('work', 'a');
+  await eventually(() => expect(handler.started).toEqual(['a']));
+  for (let count = 0; count < 5; count++) runner.wake('work', 'a');
+  release();
+  await eventually(() => expect(handler.started).toEqual(['a', 'a']));
+  release();
+  await runner.stop();
+  expect(handler.started).toEqual(['a', 'a']);
+});
+
+it('runs a key again at the time that its job returns', async () => {
+  const run = vi.fn().mockResolvedValueOnce(Date.now() + 50);
+  runner = startRunner({ handlers: [{ ...outbox('work', []), run }], observer });
+  runner.wake('work', 'a');
+  await eventually(() => expect(run).toHaveBeenCalledTimes(2));
+});
+
+it('tries a failed job again, and outlives a failed sweep', async () => {
+  const handler = outbox('work', ['a'], vi.fn().mockRejectedValueOnce(new Error('job')));
+  const due = vi.fn(handler.due).mockRejectedValueOnce(new Error('sweep'));
+  runner = startRunner({ handlers: [{ ...handler, due }], observer });
+  await eventually(() => expect(handler.waiting.size).toBe(0));
+  expect(handler.started).toEqual(['a', 'a']);
+  expect(observer.jobEnded).toHaveBeenCalledWith(expect.objectContaining({ error: new Error('job') }));
+});
+
+it('runs work itself when the carrier swallows it', async () => {
+  const handler = outbox('work', ['a']);
+  const carrier = { ready: true, wake: vi.fn(), consume: vi.fn() };
+  runner = startRunner({ handlers: [handler], observer, carrier });
+  await eventually(() => expect(handler.started).toEqual(['a']));
+  expect(carrier.wake).toHaveBeenCalledWith('work', 'a');
+});
+
+it('drains what is due, and what that makes due', async () => {
+  const second = outbox('second', []);
+  const first = outbox('first', ['a', 'b', 'c'], async (key) => void second.waiting.add(key));
+  expect(await drain({ handlers: [second, first], observer, deadline: Date.now() + 30_000 })).toEqual({
+    finished: true,
+  });
+  expect(second.started).toEqual(['a', 'b', 'c']);
+});
+
+it('stops draining at its deadline, and leaves the rest due', async () => {
+  const handler = outbox('slow', ['a', 'b', 'c'], async (key, job) => job.signal.aborted || untilAborted(key, job));
+  expect(await drain({ handlers: [handler], observer, deadline: Date.now() + 200 })).toEqual({ finished: false });
+  expect(handler.waiting).toContain('c');
+});
