@@ -1,11 +1,18 @@
 import type { NodeEntries } from '@podpath/snapshot/wire';
 import { cniOf, tunnelBetween, tunnelTitle } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
-import { investigate, MOST_STEPS, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
+import { investigate, MOST_STEPS, sh } from '../../fixes/index.ts';
 import { type ClusterView, compareText, distinct, groupBy, listOf, type Probe } from '../../view/index.ts';
 import { type Break, breaksIn, hostsConnect, namesOf, reachesEndpoint, reversed } from '../overlay/shared/breaks.ts';
 import { fewestNodes } from '../overlay/shared/culprits.ts';
-import { blindSpots, captureFilter, routesRuledOut, underlayDevice, watchTheWire } from '../overlay/shared/wording.ts';
+import {
+  blindSpots,
+  captureFilter,
+  LOOK_FOR_POLICIES,
+  routesRuledOut,
+  underlayDevice,
+  watchTheWire,
+} from '../overlay/shared/wording.ts';
 import type { Rule } from '../rule.ts';
 
 /** What each fact lets the other rules exclude. */
@@ -74,15 +81,7 @@ function whatToCollect(view: ClusterView, nodes: readonly string[], breaks: read
       ['podpath capture podpath-capture'],
       verify,
     ),
-    withKubectl(
-      {
-        purpose: 'investigate',
-        title: 'Look for a network policy that covers these pods',
-        disruption: NO_DISRUPTION,
-        verify: 'None should select them.',
-      },
-      ['kubectl get networkpolicies --all-namespaces'],
-    ),
+    LOOK_FOR_POLICIES,
   ];
   if (!first || !tunnel) return steps;
   const nic = underlayDevice(first.from);

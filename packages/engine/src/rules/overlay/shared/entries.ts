@@ -2,7 +2,7 @@
 import { type Attachment, cniOf, type Gap, macsOf, ownRoutes, sampleRoutes, travelsBare } from '../../../cni/index.ts';
 import { type NodeCommands, sh } from '../../../fixes/index.ts';
 import type { ClusterView } from '../../../view/index.ts';
-import { type Break, type Pair, resultsOf } from './breaks.ts';
+import { type Pair, resultsOf } from './breaks.ts';
 
 /** The words of the route that `at` should have, as `ip route` takes them. */
 function routeWords(view: ClusterView, at: Attachment, { peer, range }: Gap): string[] | undefined {
@@ -79,7 +79,7 @@ function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
 }
 
 /** Both directions of failing pairs in which the sender plainly has no route, though the peer's ranges are unknown. */
-export function unroutedPairs(view: ClusterView, breaks: readonly Break[]): Pair[] {
+export function unroutedPairs(view: ClusterView, breaks: readonly Pair[]): Pair[] {
   const cni = cniOf(view);
   if (!cni.routesPerPeer || cni.mode === 'external') return [];
   return breaks

@@ -2,7 +2,7 @@
 import { isCollected } from '@podpath/snapshot/wire';
 import { type Attachment, cniOf, deviceHolding, incompleteTables, routeFact, type Tunnel } from '../../../cni/index.ts';
 import type { Evidence, FixStep } from '../../../finding.ts';
-import { investigate, sh } from '../../../fixes/index.ts';
+import { investigate, NO_DISRUPTION, sh, withKubectl } from '../../../fixes/index.ts';
 import { type ClusterView, listOf } from '../../../view/index.ts';
 import { endsOf, namesOf, type Pair } from './breaks.ts';
 
@@ -68,3 +68,13 @@ export function watchTheWire(pairs: readonly Pair[], filter: string): FixStep[] 
     verify,
   );
 }
+
+export const LOOK_FOR_POLICIES = withKubectl(
+  {
+    purpose: 'investigate',
+    title: 'Look for a network policy that covers these pods',
+    disruption: NO_DISRUPTION,
+    verify: 'None should select them.',
+  },
+  ['kubectl get networkpolicies --all-namespaces'],
+);

@@ -1,0 +1,185 @@
+import { type Cni, cniOf, isOnLink, isServer, resourcesOf, travelsBare } from '../../cni/index.ts';
+import type { FixStep } from '../../finding.ts';
+import {
+  calicoOperatorSetting,
+  ciliumSetting,
+  elsewhere,
+  flannelBackendSetting,
+  kubespraySetting,
+  rancherSetting,
+  restartRancher,
+  specSetting,
+} from '../../fixes/index.ts';
+import { type ClusterView, listOf } from '../../view/index.ts';
+import type { Cause, Rule } from '../rule.ts';
+import {
+  type Break,
+  breaksIn,
+  endsOf,
+  hostsConnect,
+  isDeadBothWays,
+  leavesItsNode,
+  type Pair,
+  passes,
+  probesOf,
+  reversed,
+} from './shared/breaks.ts';
+import { fewestNodes } from './shared/culprits.ts';
+import {
+  blindSpots,
+  MOST_DETAILS,
+  pathsText,
+  routesRuledOut,
+  tablesAreRight,
+  watchTheWire,
+  withAddress,
+} from './shared/wording.ts';
+
+/** A route via a peer can only be made where the peer is on the link. */
+function isOffLink(cni: Cni, { from, to }: Pair): boolean {
+  return (
+    cni.routesPerPeer &&
+    from.mode === 'direct' &&
+    to.endpoint !== undefined &&
+    isOnLink(from.node, to.endpoint) === false
+  );
+}
+
+function isDropped(view: ClusterView, cut: Break): boolean {
+  const cni = cniOf(view);
+  if (!travelsBare(cni, cut.from, cut.to) || !isDeadBothWays(view, cut)) return false;
+  const connect = hostsConnect(view, cut);
+  if (connect === false || passes(view, 'pod-icmp', cut)) return false;
+  if (isOffLink(cni, cut) || isOffLink(cni, reversed(cut))) return true;
+  return cut.measured && leavesItsNode(view, cut) && (connect === true || tablesAreRight(view, [cut]));
+}
+
+function encapsulate(view: ClusterView, purpose: FixStep['purpose'], acrossSubnetsOnly: boolean): FixStep[] {
+  const { name, install, directOnSameSubnet, mode } = cniOf(view);
+  const text = {
+    purpose,
+    title: 'Encapsulate pod traffic, so that the network sees only the addresses of nodes',
+    disruption:
+      'Pod traffic between nodes stops until every node has changed over, and pods must be recreated for the smaller MTU.',
+  };
+  if (name === 'cilium') return [ciliumSetting(view, text, { routingMode: 'tunnel', autoDirectNodeRoutes: false })];
+  if (name === 'flannel') {
+    if (install !== 'embedded' || (directOnSameSubnet && mode !== 'direct')) {
+      return flannelBackendSetting(view, text, { Type: 'vxlan', DirectRouting: acrossSubnetsOnly });
+    }
+    const agents = view.nodes.filter((node) => !isServer(node)).map((node) => node.name);
+    const servers = view.nodes.filter(isServer).map((node) => ({ node: node.name, value: 'vxlan' }));
+    return [...rancherSetting(view, text, 'flannel-backend', servers), ...restartRancher(view, agents, purpose)];
+  }
+  if (name !== 'calico') return [];
+  const [key, variable] = mode === 'vxlan' ? ['vxlanMode', 'calico_vxlan_mode'] : ['ipipMode', 'calico_ipip_mode'];
+  const value = acrossSubnetsOnly ? 'CrossSubnet' : 'Always';
+  const pools = resourcesOf(view, 'IPPool').filter(({ spec }) => !String(spec.cidr).includes(':'));
+  if (install === 'operator' && pools.length > 0) {
+    const encapsulation = `${mode === 'vxlan' ? 'VXLAN' : 'IPIP'}${acrossSubnetsOnly ? 'CrossSubnet' : ''}`;
+    return [
+      calicoOperatorSetting(view, text, { ipPools: pools.map(({ spec }) => ({ cidr: spec.cidr, encapsulation })) }),
+    ];
+  }
+  const known = pools.length > 0 ? pools : [{ name: 'default-ipv4-ippool', spec: {} as Record<string, unknown> }];
+  return [
+    ...known.map((pool) =>
+      specSetting(text, `ippool/${pool.name}`, { [key]: value }, { [key]: pool.spec[key] ?? 'Never' }),
+    ),
+    ...kubespraySetting(view, { [variable]: value }),
+  ];
+}
+
+function admitPodAddresses(view: ClusterView, breaks: readonly Break[], nodes: readonly string[]): FixStep {
+  const cni = cniOf(view);
+  const step = { purpose: 'now' as const, disruption: 'None.' };
+  if (cni.name === 'aws-vpc') {
+    return elsewhere({
+      ...step,
+      title: `Admit traffic between the pods' subnets in the security groups and network ACLs of every interface of ${listOf(nodes)}`,
+    });
+  }
+  const ranges = listOf(cni.podRanges) || 'the pod range';
+  const title = `Let ${listOf(nodes)} send and receive for ${ranges}: turn off the cloud's source/destination check or port security, and admit the range`;
+  const onAws = endsOf(breaks).some(({ node }) => node.kube?.provider === 'aws');
+  const setCheck = (flag: string): string[] => [
+    `aws ec2 modify-instance-attribute --instance-id "$INSTANCE_ID" ${flag}`,
+  ];
+  return onAws
+    ? elsewhere({ ...step, title }, setCheck('--no-source-dest-check'), setCheck('--source-dest-check'))
+    : elsewhere({ ...step, title });
+}
+
+function offLinkCause(view: ClusterView, breaks: readonly Break[]): Cause {
+  const cni = cniOf(view);
+  const pairs = breaks.flatMap((cut) => [cut, reversed(cut)]);
+  const nodes = fewestNodes(pairs);
+  const evidence = pairs
+    .filter((pair) => isOffLink(cni, pair))
+    .slice(0, MOST_DETAILS)
+    .map(({ from, to }) => ({
+      node: from.node.name,
+      text: `${withAddress(from)} reaches ${withAddress(to)} only through a router.`,
+    }));
+  const confirmed = breaks.some((cut) => cut.measured);
+  return {
+    severity: 'critical',
+    confidence: confirmed ? 'confirmed' : 'likely',
+    nodes,
+    summary: `${cni.title} routes pod traffic without encapsulation, which needs one link, and a router lies between ${listOf(nodes)} and other nodes.`,
+    evidence,
+    ...(!confirmed && { toConfirm: 'Connect from pod to pod between these nodes.' }),
+    fix: encapsulate(view, 'now', true),
+    explains: probesOf(breaks),
+  };
+}
+
+function fabricCause(view: ClusterView, breaks: readonly Break[]): Cause {
+  const nodes = fewestNodes(breaks);
+  const connecting = breaks.filter((cut) => hostsConnect(view, cut));
+  const [range] = breaks[0]?.to.podRanges ?? [];
+  return {
+    severity: 'critical',
+    confidence: connecting.length > 0 ? 'likely' : 'possible',
+    nodes,
+    summary: `Unencapsulated pod traffic of ${listOf(nodes)} is lost in the network between nodes, as by a source check or a security group.`,
+    evidence: [
+      { text: `Pod packets leave with their own addresses, and get no answer: ${pathsText(breaks)}.` },
+      ...(connecting.length > 0 ? [{ text: `The hosts themselves reach each other: ${pathsText(connecting)}.` }] : []),
+      ...routesRuledOut(view, breaks),
+      ...blindSpots(view),
+    ],
+    toConfirm: 'Watch both nodes with tcpdump: packets with pod addresses leave one and do not reach the other.',
+    fix: [
+      admitPodAddresses(view, breaks, nodes),
+      ...encapsulate(view, 'lasting', false),
+      ...watchTheWire(breaks, range ? `net ${range}` : 'tcp'),
+    ],
+    explains: probesOf(breaks),
+  };
+}
+
+export const directRouteDropped: Rule = {
+  id: 'direct-route-dropped',
+  title: 'Unencapsulated pod traffic is dropped',
+  group: 'overlay',
+  firesWhen:
+    'Pod packets that travel without a tunnel are lost between hosts that reach each other, or a peer is not on the link.',
+  lookAlikes: [
+    'No tunnel routes under host-gw, DirectRouting or CrossSubnet, while traffic flows.',
+    'Nodes in several subnets whose routers know the pod ranges.',
+  ],
+  remedy: "Turn off the cloud's source check for the nodes, or encapsulate.",
+  needs: { node: ['routes'] },
+  causedByUpgradeOf: ['cni'],
+  check({ view, unexplained }) {
+    const cni = cniOf(view);
+    const dropped = breaksIn(view, unexplained).filter((cut) => isDropped(view, cut));
+    const isRouted = (cut: Break): boolean => isOffLink(cni, cut) || isOffLink(cni, reversed(cut));
+    const [routed, onLink] = [dropped.filter(isRouted), dropped.filter((cut) => !isRouted(cut))];
+    return [
+      ...(routed.length > 0 ? [offLinkCause(view, routed)] : []),
+      ...(onLink.length > 0 ? [fabricCause(view, onLink)] : []),
+    ];
+  },
+};

@@ -1,0 +1,282 @@
+import { type Attachment, cniOf, type Tunnel, tunnelBetween } from '../../cni/index.ts';
+import type { FixStep } from '../../finding.ts';
+import { elsewhere, investigate, MOST_STEPS, onNodes, sh } from '../../fixes/index.ts';
+import { type ClusterView, commonest, distinct, listOf, type Probe } from '../../view/index.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { endsOf, familyOfProbe, namesOf, type Pair, passes } from './shared/breaks.ts';
+import { fewestNodes, oddOnesOut } from './shared/culprits.ts';
+import { keepMtu, recreatePods, setDeviceMtu } from './shared/mtu-fix.ts';
+import { MOST_DETAILS, pathsText, subject, underlayDevice } from './shared/wording.ts';
+
+/** A path on which small packets pass and full ones do not. */
+interface BlackHole extends Pair {
+  probe: Probe;
+}
+
+/** One node's MTUs, from the inside out. */
+interface Stack {
+  at: Attachment;
+  pod?: number;
+  bridge?: number;
+  tunnel?: Tunnel;
+  tunnelMtu?: number;
+  nic?: string;
+  nicMtu?: number;
+}
+
+interface Misfit {
+  stack: Stack;
+  text: string;
+  /** The device to change, and to what. Without one, only the pods are wrong. */
+  device?: string;
+  mtu: number;
+}
+
+type Partly = Pick<Cause, 'summary' | 'evidence' | 'fix' | 'nodes' | 'confidence' | 'toConfirm'>;
+
+/** Every IPv6 link carries this much, and so do the usual VPNs and clouds. */
+const SAFE_MTU = 1280;
+
+function stackOf(at: Attachment, tunnel = at.encryption ?? at.tunnel): Stack {
+  const { node } = at;
+  const nic = underlayDevice(at);
+  const pod = node.entries('podLinks')?.find(({ name }) => name === 'eth0')?.mtu;
+  const mtuOf = (device: string | undefined): number | undefined =>
+    device === undefined ? undefined : node.link(device)?.mtu;
+  return { at, pod, bridge: mtuOf('cni0'), tunnel, tunnelMtu: mtuOf(tunnel?.device), nic, nicMtu: mtuOf(nic) };
+}
+
+/** Cilium leaves its devices at the underlay's MTU, and takes the overhead off on routes. */
+const keepsMtuOnDevices = (view: ClusterView): boolean => cniOf(view).name !== 'cilium';
+
+function tunnelTooWide(stack: Stack): Misfit | undefined {
+  const { at, tunnel, tunnelMtu, nic, nicMtu } = stack;
+  if (!tunnel || !tunnelMtu || !nicMtu || tunnelMtu + tunnel.overhead <= nicMtu) return undefined;
+  const text = `On ${at.node.name}, ${tunnel.device} has MTU ${tunnelMtu} and adds ${tunnel.overhead} bytes, but ${nic} carries only ${nicMtu}.`;
+  return { stack, text, device: tunnel.device, mtu: nicMtu - tunnel.overhead };
+}
+
+function podsTooWide(stack: Stack): Misfit | undefined {
+  const { at, pod, bridge, tunnel, tunnelMtu, nic, nicMtu } = stack;
+  const room = nicMtu && nicMtu - (tunnel?.overhead ?? 0);
+  const limits = [
+    { device: tunnel?.device, mtu: tunnelMtu },
+    { device: nic, mtu: room },
+    { device: 'cni0', mtu: bridge },
+  ];
+  const limit = limits.find(({ mtu }) => pod && mtu && mtu < pod);
+  if (!limit?.mtu || !pod) return undefined;
+  const text = `On ${at.node.name}, pods have MTU ${pod}, but ${limit.device} leaves them only ${limit.mtu}.`;
+  // Where the NIC has room for the pods' packets, it is the narrow device that is out of line.
+  return room && room >= pod ? { stack, text, device: limit.device, mtu: pod } : { stack, text, mtu: limit.mtu };
+}
+
+function coversAll(holes: readonly Pair[], stacks: readonly Stack[]): boolean {
+  const nodes = new Set(stacks.map(({ at }) => at));
+  return holes.every(({ from, to }) => nodes.has(from) || nodes.has(to));
+}
+
+function describeMisfits(view: ClusterView, misfits: readonly Misfit[]): Partly {
+  const nodes = namesOf(misfits.map(({ stack }) => stack.at));
+  const mtu = misfits.reduce((least, misfit) => Math.min(least, misfit.mtu), Number.POSITIVE_INFINITY);
+  const overhead = misfits[0]?.stack.tunnel?.overhead ?? 0;
+  const work = misfits.flatMap((misfit) =>
+    misfit.device ? [setDeviceMtu(misfit.stack.at, misfit.device, misfit.mtu)] : [],
+  );
+  const widePods = namesOf(
+    misfits
+      .filter((misfit) => (misfit.stack.pod ?? Number.POSITIVE_INFINITY) > misfit.mtu)
+      .map(({ stack }) => stack.at),
+  );
+  return {
+    confidence: 'confirmed',
+    nodes,
+    summary: `The MTUs of pods, tunnel and interface do not add up on ${listOf(nodes)}: ${mtu} fits.`,
+    evidence: misfits.map(({ stack, text }) => ({ node: stack.at.node.name, text })),
+    fix: [
+      ...onNodes({ purpose: 'now', title: "Correct the device's MTU", disruption: 'None.' }, work),
+      ...keepMtu(view, mtu + overhead, overhead),
+      ...(widePods.length > 0 ? [recreatePods(widePods.slice(0, MOST_STEPS), mtu)] : []),
+    ],
+  };
+}
+
+/** Nodes whose interfaces disagree, where every failing path crosses that difference. */
+function disagreement(view: ClusterView, holes: readonly BlackHole[]): Partly | undefined {
+  const cni = cniOf(view);
+  const stacks = new Map(
+    cni.attachments
+      .filter(({ node, family }) => !node.settling && family === holes[0]?.from.family)
+      .map((at) => [at, stackOf(at)]),
+  );
+  const layers = [
+    { read: (stack?: Stack) => stack?.nicMtu, device: (stack: Stack) => stack.nic },
+    { read: (stack?: Stack) => stack?.tunnelMtu, device: (stack: Stack) => stack.tunnel?.device },
+    { read: (stack?: Stack) => stack?.pod, device: () => undefined },
+  ];
+  for (const { read, device } of layers) {
+    const { odd, usual } = oddOnesOut([...stacks.values()], read);
+    const acrossOnly = holes.every(({ from, to }) => read(stacks.get(from)) !== read(stacks.get(to)));
+    if (odd.length === 0 || !coversAll(holes, odd) || !acrossOnly) continue;
+    const wanted =
+      usual ?? odd.reduce((least, stack) => Math.min(least, read(stack) ?? least), Number.POSITIVE_INFINITY);
+    const nodes = namesOf(odd.map(({ at }) => at));
+    const moving = odd.filter((stack) => read(stack) !== wanted);
+    const work = moving.flatMap((stack) => {
+      const name = device(stack);
+      const tunnel =
+        name === stack.nic && stack.tunnel && keepsMtuOnDevices(view)
+          ? [setDeviceMtu(stack.at, stack.tunnel.device, wanted - stack.tunnel.overhead)]
+          : [];
+      return name ? [setDeviceMtu(stack.at, name, wanted), ...tunnel] : [];
+    });
+    const podMtu =
+      commonest([...stacks.values()].filter((stack) => read(stack) === wanted).map(({ pod }) => pod)) ?? wanted;
+    const movingNames = namesOf(moving.map(({ at }) => at));
+    return {
+      confidence: 'confirmed',
+      nodes,
+      summary: `${subject(nodes, 'has', 'have')} MTU ${listOf(distinct(odd.map(read)).map(String))}${usual ? `, while the other nodes have ${usual}` : ', which do not match'}.`,
+      evidence: odd.map((stack) => ({
+        node: stack.at.node.name,
+        text: `On ${stack.at.node.name}, ${device(stack) ?? "the pods' link"} has MTU ${read(stack)}.`,
+      })),
+      fix: [
+        ...onNodes(
+          { purpose: 'now', title: `Set the MTU to ${wanted}`, disruption: 'Some NICs drop their link for a second.' },
+          work,
+        ),
+        elsewhere({
+          purpose: 'lasting',
+          title: `Keep MTU ${wanted} in the network configuration or DHCP lease of ${listOf(movingNames)}`,
+          disruption: 'None.',
+        }),
+        recreatePods(movingNames.slice(0, MOST_STEPS), podMtu),
+      ],
+    };
+  }
+  return undefined;
+}
+
+function measurePath({ from, to }: Pair): FixStep[] {
+  const verify = 'The largest size that is answered, plus 28 (48 over IPv6), is the MTU of the path.';
+  const command = `for size in 8972 1472 1452 1422 1392 1372 1332 1252; do ${sh`ping -c 1 -W 1 -M do -s "$size" ${to.endpoint ?? ''}`} > /dev/null 2>&1 && echo "$size"; done`;
+  return to.endpoint
+    ? investigate('Measure the path, to raise the MTU to what it carries', [from.node.name], [command], verify)
+    : [];
+}
+
+function narrowPath(view: ClusterView, holes: readonly BlackHole[], stacks: readonly Stack[]): Partly {
+  const nodes = fewestNodes(holes);
+  const overhead = stacks[0]?.tunnel?.overhead ?? 0;
+  const assumed = commonest(stacks.map(({ nicMtu }) => nicMtu));
+  const safe =
+    assumed !== undefined && assumed > 1500
+      ? 1500
+      : SAFE_MTU + (holes.some(({ from }) => from.family === 6) ? overhead : 0);
+  const work = stacks.flatMap(({ at, tunnel, nic }) => {
+    const device = tunnel && keepsMtuOnDevices(view) ? tunnel.device : nic;
+    return device ? [setDeviceMtu(at, device, device === nic ? safe : safe - overhead)] : [];
+  });
+  const evidence = stacks
+    .filter(({ nicMtu }) => nicMtu)
+    .slice(0, MOST_DETAILS)
+    .map(({ at, pod, tunnel, tunnelMtu, nic, nicMtu }) => {
+      const layers = [pod && `pods ${pod}`, tunnelMtu && `${tunnel?.device} ${tunnelMtu}`, `${nic} ${nicMtu}`].filter(
+        Boolean,
+      );
+      return { node: at.node.name, text: `On ${at.node.name}, the MTUs add up: ${layers.join(', ')}.` };
+    });
+  return {
+    confidence: 'likely',
+    nodes,
+    summary: `The path between nodes has a smaller MTU than ${assumed ? `the ${assumed} that they assume` : 'they assume'}, so full-sized packets of ${listOf(nodes)} vanish.`,
+    evidence,
+    toConfirm: 'Ping between the hosts with packets that may not be fragmented: the large ones go unanswered.',
+    fix: [
+      ...onNodes(
+        {
+          purpose: 'now',
+          title: `Lower the MTU to fit a path of ${safe}, which is safe until it is measured`,
+          disruption: 'Pods learn the smaller MTU from their node, at the cost of one resent packet.',
+        },
+        work,
+      ),
+      ...holes.slice(0, 1).flatMap(measurePath),
+      ...keepMtu(view, safe, overhead),
+    ],
+  };
+}
+
+function blackHoles(view: ClusterView, failures: readonly Probe[]): BlackHole[] {
+  const cni = cniOf(view);
+  return failures.flatMap((probe) => {
+    if (probe.kind !== 'pod-large') return [];
+    const family = familyOfProbe(view, probe);
+    const [from, to] = [cni.attachment(probe.from, family), cni.attachment(probe.to, family)];
+    if (!from || !to) return [];
+    const small = (['pod', 'pod-udp'] as const).map((kind) => passes(view, kind, { from, to }));
+    return small.includes(false) || (!small.includes(true) && !passes(view, 'pod-icmp', { from, to }))
+      ? []
+      : [{ from, to, probe }];
+  });
+}
+
+function explain(view: ClusterView, holes: readonly BlackHole[]): Partly {
+  const tunnels = new Map(
+    holes.flatMap(
+      ({ from, to }) =>
+        [
+          [from, tunnelBetween(cniOf(view), from, to)],
+          [to, tunnelBetween(cniOf(view), to, from)],
+        ] as const,
+    ),
+  );
+  const stacks = endsOf(holes).map((at) => ({ ...stackOf(at, tunnels.get(at)), tunnel: tunnels.get(at) }));
+  const misfits = keepsMtuOnDevices(view)
+    ? stacks.flatMap((stack) => tunnelTooWide(stack) ?? podsTooWide(stack) ?? [])
+    : [];
+  if (
+    misfits.length > 0 &&
+    coversAll(
+      holes,
+      misfits.map(({ stack }) => stack),
+    )
+  )
+    return describeMisfits(view, misfits);
+  return disagreement(view, holes) ?? narrowPath(view, holes, stacks);
+}
+
+export const mtuMismatch: Rule = {
+  id: 'mtu-mismatch',
+  title: 'MTUs do not add up',
+  group: 'overlay',
+  firesWhen:
+    'Small packets pass between pods and full-sized ones do not, because the MTUs of pod, tunnel, interface and path do not add up. A tunnel too wide for its interface is a risk even before that.',
+  lookAlikes: [
+    'Any MTU on which all nodes agree, jumbo frames included.',
+    "Cilium's MTU on routes.",
+    "A tunnel narrower than the pod's link, unless large probes fail.",
+    'Large datagrams that fail where all UDP is filtered.',
+  ],
+  remedy: "Set the MTU that the finding names on the device, keep it in the CNI's setting, and recreate the pods.",
+  needs: { node: ['links'] },
+  causedByUpgradeOf: ['cni', 'os', 'kernel'],
+  check({ view, unexplained }) {
+    const holes = blackHoles(view, unexplained);
+    if (holes.length > 0) {
+      const found = explain(view, holes);
+      const evidence = [
+        { text: `Small packets pass and full-sized ones are lost: ${pathsText(holes)}.` },
+        ...found.evidence,
+      ];
+      const harm = 'Connections open, then hang once they carry much data.';
+      return [{ ...found, evidence, harm, severity: 'critical', explains: holes.map(({ probe }) => probe) }];
+    }
+    const tunnelled = keepsMtuOnDevices(view)
+      ? cniOf(view).attachments.filter(({ node, tunnel }) => tunnel && !node.settling)
+      : [];
+    const risks = tunnelled.flatMap((at) => tunnelTooWide(stackOf(at)) ?? []);
+    return risks.length > 0 ? [{ ...describeMisfits(view, risks), severity: 'info', explains: [] }] : [];
+  },
+};

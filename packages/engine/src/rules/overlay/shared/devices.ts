@@ -1,0 +1,26 @@
+// The tunnel devices that nodes should have, and their state.
+import { type Attachment, type Cni, type Tunnel, tunnelBetween } from '../../../cni/index.ts';
+import type { Flaw } from './flaws.ts';
+
+export interface ExpectedDevice extends Flaw {
+  tunnel: Tunnel;
+}
+
+/** Each tunnel device of each Linux node, with the peers whose traffic needs it. */
+export function expectedDevices(cni: Cni): ExpectedDevice[] {
+  return cni.attachments.flatMap((at) =>
+    [at.tunnel, at.encryption].flatMap((tunnel) =>
+      tunnel && at.node.os === 'linux'
+        ? [{ at, tunnel, hurts: (peer: Attachment) => tunnelBetween(cni, at, peer) === tunnel }]
+        : [],
+    ),
+  );
+}
+
+/** Undefined if links were not collected. */
+export function stateOf({ at: { node }, tunnel }: ExpectedDevice): 'up' | 'down' | 'missing' | undefined {
+  if (!node.has('links')) return undefined;
+  const link = node.link(tunnel.device);
+  if (!link) return 'missing';
+  return link.up ? 'up' : 'down';
+}

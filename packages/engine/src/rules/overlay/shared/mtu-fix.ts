@@ -1,0 +1,70 @@
+// Setting the MTU of pods and tunnels, now and in each CNI's own setting.
+import { type Attachment, cniOf, configMap } from '../../../cni/index.ts';
+import type { FixStep } from '../../../finding.ts';
+import {
+  agentEnvSetting,
+  calicoOperatorSetting,
+  ciliumSetting,
+  elsewhere,
+  flannelBackendSetting,
+  kubespraySetting,
+  type NodeCommands,
+  rolloutCommands,
+  sh,
+  withKubectl,
+} from '../../../fixes/index.ts';
+import type { ClusterView } from '../../../view/index.ts';
+
+export function setDeviceMtu({ node }: Attachment, device: string, mtu: number): NodeCommands {
+  const set = (value: number): string[] => [sh`ip link set dev ${device} mtu ${value}`];
+  const before = node.link(device)?.mtu;
+  return { node: node.name, commands: set(mtu), undo: before === undefined ? [] : set(before) };
+}
+
+/** flannel and Cilium are told the underlay's MTU, and subtract their overhead. Calico is told the pods'. */
+export function keepMtu(view: ClusterView, underlay: number, overhead: number): FixStep[] {
+  const { name, install, agent, mode } = cniOf(view);
+  const pods = underlay - overhead;
+  const text = {
+    title: `Keep it: an MTU of ${pods} for pods, for a path that carries ${underlay}`,
+    disruption: 'The agents restart. Running pods keep their old MTU until they are recreated.',
+  };
+  if (name === 'flannel' && (mode === 'vxlan' || mode === 'wireguard'))
+    return flannelBackendSetting(view, text, { MTU: underlay });
+  if (name === 'cilium') return [ciliumSetting(view, text, { MTU: underlay })];
+  if (name === 'aws-vpc') return agentEnvSetting(view, text, { AWS_VPC_ENI_MTU: underlay, POD_MTU: pods });
+  if (name !== 'calico')
+    return [
+      elsewhere({
+        ...text,
+        purpose: 'lasting',
+        title: `${text.title}, in the nodes' network configuration or the CNI's`,
+      }),
+    ];
+  if (install === 'operator' || install === 'addon') return [calicoOperatorSetting(view, text, { mtu: pods })];
+  const patch = (value: string): string[] => [
+    sh`kubectl --namespace=${agent?.namespace ?? 'kube-system'} patch configmap/calico-config --type=merge --patch=${JSON.stringify({ data: { veth_mtu: value } })}`,
+    ...rolloutCommands(view),
+  ];
+  const before = configMap(view, 'calico-config')?.data.veth_mtu ?? '0';
+  return [
+    withKubectl({ ...text, purpose: 'lasting' }, patch(String(pods)), patch(before)),
+    ...kubespraySetting(view, { calico_mtu: pods }),
+  ];
+}
+
+export function recreatePods(nodes: readonly string[], mtu: number): FixStep {
+  const title = `Recreate the pods, which keep the MTU that they started with; new ones should show ${mtu}`;
+  const commands = nodes.flatMap((node) => [
+    sh`kubectl drain node/${node} --ignore-daemonsets`,
+    sh`kubectl uncordon node/${node}`,
+  ]);
+  return withKubectl(
+    {
+      purpose: 'lasting',
+      title,
+      disruption: "Each node's pods move, one node at a time. Those of DaemonSets need a rollout restart.",
+    },
+    commands,
+  );
+}

@@ -1,0 +1,119 @@
+import { cniOf, cniOfDevice, tunnelTitle } from '../../cni/index.ts';
+import type { FixStep } from '../../finding.ts';
+import { ciliumSetting, felixSetting, flannelBackendSetting, investigate, sh } from '../../fixes/index.ts';
+import { type ClusterView, distinct, listOf } from '../../view/index.ts';
+import type { Rule } from '../rule.ts';
+import { namesOf } from './shared/breaks.ts';
+import { type ExpectedDevice, expectedDevices, stateOf } from './shared/devices.ts';
+import { causeOf, type Description } from './shared/flaws.ts';
+
+interface Conflict extends ExpectedDevice {
+  port: number;
+  /** The device that has the port. Absent when only a socket shows that some program does. */
+  holder?: string;
+  holderIsWireguard: boolean;
+}
+
+function conflictAt(device: ExpectedDevice): Conflict | undefined {
+  const {
+    at: { node },
+    tunnel,
+  } = device;
+  const { port } = tunnel;
+  const state = stateOf(device);
+  // A device that is up has bound its port.
+  if (port === undefined || state === 'up') return undefined;
+  const wireguards = node.entries('wireguardDevices') ?? [];
+  const wireguard = wireguards.find((other) => other.port === port && other.device !== tunnel.device)?.device;
+  const holder = wireguard ?? node.entries('links')?.find((link) => link.up && link.tunnel?.port === port)?.name;
+  // What an earlier CNI or backend left is `cni-leftover`.
+  if (holder !== undefined && cniOfDevice(holder)) return undefined;
+  const isBound =
+    state !== undefined && node.entries('sockets')?.some((socket) => socket.protocol === 'udp' && socket.port === port);
+  if (holder === undefined && !isBound) return undefined;
+  const unlisted = node.has('wireguardDevices')
+    ? undefined
+    : node.entries('links')?.find((link) => link.up && link.kind === 'wireguard' && !cniOfDevice(link.name));
+  const suspect = holder ?? (tunnel.kind === 'wireguard' ? unlisted?.name : undefined);
+  return {
+    ...device,
+    port,
+    holder: suspect,
+    holderIsWireguard: suspect !== undefined && (wireguard !== undefined || holder === undefined),
+    needsFailure: state === undefined,
+  };
+}
+
+/** The next port that no node is known to use. It skips one, which flannel takes for IPv6. */
+function freePort(view: ClusterView, taken: number): number {
+  const used = new Set(
+    view.nodes.flatMap((node) =>
+      [...(node.entries('sockets') ?? []), ...(node.entries('wireguardDevices') ?? [])].map(({ port }) => port),
+    ),
+  );
+  let port = taken + 2;
+  while (used.has(port)) port += 1;
+  return port;
+}
+
+function movePort(view: ClusterView, { tunnel, port: taken, at }: Conflict): FixStep[] {
+  const port = freePort(view, taken);
+  const text = {
+    purpose: 'now' as const,
+    title: `Move ${tunnel.device} to UDP port ${port}, and admit that port between the nodes`,
+    disruption: 'Pod traffic between nodes stops until every node has the new port.',
+  };
+  const suffix = at.family === 6 ? 'V6' : '';
+  const isWireguard = tunnel.kind === 'wireguard';
+  const { name } = cniOf(view);
+  if (name === 'flannel')
+    return flannelBackendSetting(view, text, { [isWireguard ? `ListenPort${suffix}` : 'Port']: port });
+  if (name === 'calico')
+    return [felixSetting(text, { [isWireguard ? `wireguardListeningPort${suffix}` : 'vxlanPort']: port })];
+  return name === 'cilium' && !isWireguard ? [ciliumSetting(view, text, { tunnelPort: port })] : [];
+}
+
+function describe(view: ClusterView, conflicts: readonly Conflict[], first: Conflict): Description {
+  const nodes = namesOf(conflicts.map(({ at }) => at));
+  const holders = listOf(distinct(conflicts.map(({ holder }) => holder ?? 'another program')));
+  const { tunnel, port, holder, holderIsWireguard } = first;
+  const isRedundant = holderIsWireguard && tunnel.kind === 'wireguard' && cniOf(view).name === 'flannel';
+  const alternative = `Or, if ${holder} links all nodes, drop the second encryption: use flannel's VXLAN backend with ${holder} as its interface.`;
+  return {
+    summary: `On ${listOf(nodes)}, ${holders} holds UDP port ${port}, which the ${tunnelTitle(tunnel)} device ${tunnel.device} needs.`,
+    evidence: [
+      ...(isRedundant ? [{ text: alternative }] : []),
+      ...conflicts.map((conflict) => ({
+        node: conflict.at.node.name,
+        text: `On ${conflict.at.node.name}, ${conflict.holder ?? 'a socket'} listens on UDP port ${conflict.port}, and ${conflict.tunnel.device} is ${stateOf(conflict) ?? 'not seen to run'}.`,
+      })),
+    ],
+    fix: [
+      ...movePort(view, first),
+      ...investigate(
+        'See what holds the port, in case that is easier to move',
+        nodes,
+        [sh`ss -lunp ${`sport = :${port}`}`],
+        'A socket with no process belongs to a kernel device.',
+      ),
+    ],
+  };
+}
+
+export const tunnelPortConflict: Rule = {
+  id: 'tunnel-port-conflict',
+  title: "Something else holds the tunnel's port",
+  group: 'overlay',
+  firesWhen:
+    "The tunnel device is not up, and another device or program listens on its UDP port, such as an operator's wg0 beside flannel's WireGuard backend.",
+  lookAlikes: ["The tunnel's own socket.", "An operator's wg0 on port 51820 under a VXLAN tunnel."],
+  remedy: "Give the tunnel another port, or run VXLAN over the operator's WireGuard interface.",
+  needs: { node: ['links', 'sockets'] },
+  causedByUpgradeOf: ['cni'],
+  subsumes: ['cni-agent-down', 'pod-sandbox-failing', 'wireguard-peer-broken'],
+  check(context) {
+    const conflicts = expectedDevices(cniOf(context.view)).flatMap((device) => conflictAt(device) ?? []);
+    const [first] = conflicts;
+    return first ? causeOf(context, conflicts, (found) => describe(context.view, found, found[0] ?? first)) : [];
+  },
+};

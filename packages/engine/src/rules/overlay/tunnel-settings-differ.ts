@@ -1,0 +1,173 @@
+import type { IpFamily } from '@podpath/snapshot/wire';
+import { type Attachment, type Cni, cniOf, resourcesOf, travelsBare } from '../../cni/index.ts';
+import type { FixStep } from '../../finding.ts';
+import {
+  felixSetting,
+  flannelBackendSetting,
+  kubespraySetting,
+  onNodes,
+  restartAgent,
+  sh,
+  specSetting,
+} from '../../fixes/index.ts';
+import { type ClusterView, distinct, listOf } from '../../view/index.ts';
+import type { Rule } from '../rule.ts';
+import { namesOf } from './shared/breaks.ts';
+import { oddOnesOut } from './shared/culprits.ts';
+import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
+import { subject } from './shared/wording.ts';
+
+type Value = string | number;
+type SettingName = 'backend' | 'VNI' | 'port';
+
+interface Difference extends Flaw {
+  setting: SettingName;
+  value: Value;
+  /** Absent where no majority says what is right. */
+  wanted?: Value;
+  forWindows?: true;
+}
+
+const WINDOWS = { VNI: 4096, port: 4789 };
+const FLANNEL_KEYS = { backend: 'Type', VNI: 'VNI', port: 'Port' };
+const FELIX_KEYS = { backend: undefined, VNI: 'vxlanVNI', port: 'vxlanPort' };
+
+const READERS: Record<SettingName, (at: Attachment) => Value | undefined> = {
+  backend: ({ mode }) => (mode === 'unknown' ? undefined : mode === 'direct' ? 'host-gw' : mode),
+  VNI: ({ tunnel }) => tunnel?.vni,
+  // Each WireGuard peer names its own port.
+  port: ({ tunnel }) => (tunnel?.portAssumed || tunnel?.kind === 'wireguard' ? undefined : tunnel?.port),
+};
+
+function disagreements(cni: Cni, nodes: readonly Attachment[], setting: SettingName): Difference[] {
+  const read = READERS[setting];
+  const { odd, usual } = oddOnesOut(nodes, read);
+  return odd.map((at) => ({
+    at,
+    setting,
+    value: read(at) ?? '',
+    wanted: usual,
+    hurts: (peer) => (read(peer) ?? usual) !== read(at) && (setting === 'backend' || !travelsBare(cni, at, peer)),
+  }));
+}
+
+/** Windows has no IPIP or WireGuard, and under flannel takes only its own port and a high VNI. */
+function unfitForWindows(cni: Cni, at: Attachment, windows: readonly Attachment[]): Difference[] {
+  const { mode, tunnel } = at;
+  const flaw = { at, forWindows: true as const, hurts: ({ node }: Attachment): boolean => node.os === 'windows' };
+  if (mode === 'ipip' || mode === 'wireguard') return [{ ...flaw, setting: 'backend', value: mode, wanted: 'vxlan' }];
+  if (cni.name !== 'flannel' || tunnel?.kind !== 'vxlan') return [];
+  const [vni, port] = [tunnel.vni, READERS.port(at)];
+  const wantedVni = Math.max(WINDOWS.VNI, windows[0]?.tunnel?.vni ?? 0);
+  const wrongVni = vni !== undefined && vni < WINDOWS.VNI;
+  // With the default VNI comes the default port, unless one was seen.
+  const wrongPort = port === undefined ? wrongVni : port !== WINDOWS.port;
+  return [
+    ...(wrongVni ? [{ ...flaw, setting: 'VNI' as const, value: vni, wanted: wantedVni }] : []),
+    ...(wrongPort ? [{ ...flaw, setting: 'port' as const, value: tunnel.port ?? '', wanted: WINDOWS.port }] : []),
+  ];
+}
+
+function differencesIn(cni: Cni, family: IpFamily): Difference[] {
+  const nodes = cni.attachments.filter(
+    (at) => at.family === family && !at.node.settling && at.node.kube?.ready !== false,
+  );
+  const [linux, windows] = [
+    nodes.filter(({ node }) => node.os === 'linux'),
+    nodes.filter(({ node }) => node.os === 'windows'),
+  ];
+  const unfit = windows.length > 0 && family === 4 ? linux.flatMap((at) => unfitForWindows(cni, at, windows)) : [];
+  if (unfit.length > 0) return unfit;
+  // An unknown CNI's mode is our reading of one route, which is too little to compare.
+  const backends = cni.name === 'other' ? [] : disagreements(cni, nodes, 'backend');
+  const odd = new Set(backends.map(({ at }) => at));
+  const alike = nodes.filter((at) => !odd.has(at));
+  return [...backends, ...disagreements(cni, alike, 'VNI'), ...disagreements(cni, alike, 'port')];
+}
+
+function setForCluster(view: ClusterView, flaws: readonly Difference[], purpose: FixStep['purpose']): FixStep[] {
+  const wanted = new Map(flaws.map(({ setting, wanted, value }) => [setting, wanted ?? value]));
+  const title = `Use ${listOf([...wanted].map(([setting, value]) => `${setting} ${value}`))} on every node`;
+  const text = { purpose, title, disruption: 'Pod traffic between nodes stops until every node has the same setting.' };
+  const named = (keys: Record<SettingName, string | undefined>): Record<string, Value> =>
+    Object.fromEntries([...wanted].flatMap(([setting, value]) => (keys[setting] ? [[keys[setting], value]] : [])));
+  const { name } = cniOf(view);
+  if (name === 'flannel') return flannelBackendSetting(view, text, named(FLANNEL_KEYS));
+  if (name !== 'calico') return [];
+  if (!wanted.has('backend')) return [felixSetting(text, named(FELIX_KEYS))];
+  const pools = resourcesOf(view, 'IPPool').map((pool) => pool.name);
+  const toVxlan = (pool: string): FixStep =>
+    specSetting(
+      text,
+      `ippool/${pool}`,
+      { ipipMode: 'Never', vxlanMode: 'Always' },
+      { ipipMode: 'Always', vxlanMode: 'Never' },
+    );
+  return [
+    ...(pools.length > 0 ? pools : ['default-ipv4-ippool']).map(toVxlan),
+    ...kubespraySetting(view, {
+      calico_network_backend: 'vxlan',
+      calico_ipip_mode: 'Never',
+      calico_vxlan_mode: 'Always',
+    }),
+  ];
+}
+
+function fix(view: ClusterView, flaws: readonly Difference[]): FixStep[] {
+  // Without a majority, all move to the value of the last node, as `setForCluster` has it.
+  const target = flaws.at(-1)?.value;
+  const moving = flaws.filter(({ wanted, value }) => wanted !== undefined || value !== target);
+  const work = moving.flatMap(({ at: { node, tunnel } }) =>
+    tunnel && tunnel.device !== 'tunl0' && node.os === 'linux'
+      ? [{ node: node.name, commands: [sh`ip link delete dev ${tunnel.device}`] }]
+      : [],
+  );
+  const text = {
+    purpose: 'now' as const,
+    title: 'Remove the device that has the old setting',
+    disruption: "The node's tunnel is gone until its agent has restarted.",
+  };
+  const remake = [...onNodes(text, work), ...restartAgent(view, namesOf(moving.map(({ at }) => at)))];
+  if (flaws.some(({ forWindows }) => forWindows)) return [...setForCluster(view, flaws, 'now'), ...remake];
+  return [...remake, ...setForCluster(view, flaws, 'lasting')];
+}
+
+function describe(view: ClusterView, flaws: readonly Difference[]): Description {
+  const nodes = namesOf(flaws.map(({ at }) => at));
+  const have = listOf(distinct(flaws.map(({ setting, value }) => `${setting} ${value}`)));
+  const wanted = listOf(
+    distinct(flaws.map(({ setting, wanted }) => (wanted === undefined ? undefined : `${setting} ${wanted}`))),
+  );
+  const others = flaws.some(({ forWindows }) => forWindows) ? 'Windows nodes need' : 'the other nodes use';
+  return {
+    summary: wanted
+      ? `${subject(nodes, 'uses', 'use')} ${have}, while ${others} ${wanted}.`
+      : `${listOf(nodes)} disagree on their tunnel: ${have}.`,
+    evidence: flaws.map(({ at: { node, tunnel }, setting, value }) => ({
+      node: node.name,
+      text: `${node.name} has ${setting} ${value}${tunnel ? ` (${tunnel.device})` : ''}.`,
+    })),
+    fix: fix(view, flaws),
+  };
+}
+
+export const tunnelSettingsDiffer: Rule = {
+  id: 'tunnel-settings-differ',
+  title: "Nodes disagree on the tunnel's settings",
+  group: 'overlay',
+  firesWhen: 'The backend, VNI or port differs between nodes, or does not suit a Windows node.',
+  lookAlikes: [
+    'Any port or VNI on which all nodes agree.',
+    'Different WireGuard ports, since each node publishes its own.',
+  ],
+  remedy:
+    "Give the odd nodes the others' value and restart their agent. With Windows nodes, flannel needs VNI 4096 and port 4789 everywhere.",
+  needs: { node: ['links'], cluster: ['nodes'] },
+  causedByUpgradeOf: ['cni'],
+  subsumes: ['windows-hns-broken'],
+  check(context) {
+    const cni = cniOf(context.view);
+    const flaws = cni.families.flatMap((family) => differencesIn(cni, family));
+    return causeOf(context, flaws, (found) => describe(context.view, found));
+  },
+};

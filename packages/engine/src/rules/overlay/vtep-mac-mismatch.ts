@@ -1,0 +1,200 @@
+import {
+  type Attachment,
+  CALICO_PREFIX,
+  type Cni,
+  cniOf,
+  FLANNEL_PREFIX,
+  type Gap,
+  incompleteTables,
+  macsOf,
+  tunnelBetween,
+} from '../../cni/index.ts';
+import type { FixStep } from '../../finding.ts';
+import {
+  MOST_STEPS,
+  type NodeCommands,
+  onEach,
+  onNodes,
+  restartAgent,
+  sh,
+  withKubectl,
+  writeFile,
+} from '../../fixes/index.ts';
+import { type ClusterView, distinct, groupBy, listOf } from '../../view/index.ts';
+import type { Rule } from '../rule.ts';
+import { namesOf } from './shared/breaks.ts';
+import { macEntryCommands } from './shared/entries.ts';
+import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
+import { MOST_DETAILS } from './shared/wording.ts';
+
+interface Mismatch extends Flaw {
+  /** Which of the three disagrees with the other two, or that two nodes have one MAC. */
+  wrong: 'device' | 'annotation' | 'entries' | 'shared';
+  text: string;
+  repair?: NodeCommands;
+}
+
+const WITNESSES = 3;
+const SUMMARIES = {
+  device: 'the tunnel device has another MAC than the one that peers send to',
+  annotation: "the published MAC is not the tunnel device's",
+  entries: "the entries for a peer hold a MAC that is not that peer's",
+  shared: 'the tunnel devices share one MAC',
+};
+
+const deviceMac = ({ node, tunnel }: Attachment): string | undefined => tunnel && node.link(tunnel.device)?.mac;
+
+function macHeldFor({ node }: Attachment, { tunnel }: Attachment): string | undefined {
+  return node.neighboursAt(tunnel?.address ?? '')?.find(({ device }) => device === tunnel?.device)?.mac;
+}
+
+function sharedMacs(cni: Cni, vteps: readonly Attachment[]): Mismatch[] {
+  const byMac = groupBy(vteps, (at) => macsOf(at)[0]);
+  return [...byMac].flatMap(([mac, sharers]) => {
+    if (mac === undefined || sharers.length < 2) return [];
+    const names = listOf(namesOf(sharers));
+    return sharers.map(
+      (at): Mismatch => ({
+        at,
+        wrong: 'shared',
+        // Peers send the shared MAC's frames to one of them, so that one may work.
+        perPeer: true,
+        hurts: (peer) => tunnelBetween(cni, at, peer) === at.tunnel,
+        text: `${at.tunnel?.device} on ${at.node.name} has the MAC ${mac}, which ${names} share, as clones with one machine-id do.`,
+      }),
+    );
+  });
+}
+
+function ownMismatch(cni: Cni, at: Attachment, witnesses: readonly Attachment[], isDisputed: boolean): Mismatch[] {
+  const { node, tunnel } = at;
+  const [actual, published] = [deviceMac(at), tunnel?.mac];
+  if (!tunnel || actual === undefined || actual === published || (published === undefined && !isDisputed)) return [];
+  const held = distinct(witnesses.filter((peer) => peer !== at).map((peer) => macHeldFor(peer, at)));
+  const start = `${tunnel.device} on ${node.name} has the MAC ${actual}`;
+  if (held.includes(actual)) {
+    const text = `${start}, and peers use that, but its annotation says ${published}. A peer that restarts will take the annotation.`;
+    return published === undefined ? [] : [{ at, wrong: 'annotation', text, hurts: () => false }];
+  }
+  const expected = published ?? held[0];
+  if (expected === undefined) return [];
+  const others = [published && 'its annotation', held.includes(expected) && "its peers' entries"]
+    .filter(Boolean)
+    .join(' and ');
+  const setMac = (mac: string): string[] => [sh`ip link set dev ${tunnel.device} address ${mac}`];
+  // The kernel flushes a device's neighbours when its MAC changes, so the agent has to write them again.
+  const repair = { node: node.name, commands: setMac(expected), undo: setMac(actual) };
+  const text = `${start}, against ${expected} in ${others}. The device is wrong, so it drops their frames.`;
+  return [{ at, wrong: 'device', text, repair, hurts: (peer) => tunnelBetween(cni, at, peer) === tunnel }];
+}
+
+function mismatches(view: ClusterView): Mismatch[] {
+  const cni = cniOf(view);
+  if (cni.name !== 'flannel' && cni.name !== 'calico') return [];
+  const tables = incompleteTables(view);
+  const isOtherMac = ({ entry }: Gap): boolean => entry === 'mac';
+  const disputed = new Set(
+    tables.slice(0, WITNESSES).flatMap((one) => one.gaps(isOtherMac, view.nodes.length).map(({ peer }) => peer)),
+  );
+  const owners = cni.families.flatMap((family) => {
+    const vteps = cni.attachments.filter(
+      (at) => at.family === family && at.mode === 'vxlan' && !at.node.settling && at.node.kube?.ready !== false,
+    );
+    const witnesses = vteps.filter(({ node }) => node.has('neighbours')).slice(0, WITNESSES + 1);
+    return [...sharedMacs(cni, vteps), ...vteps.flatMap((at) => ownMismatch(cni, at, witnesses, disputed.has(at)))];
+  });
+  const atFault = new Set(owners.map(({ at }) => at));
+  const isStale = (gap: Gap): boolean => isOtherMac(gap) && !atFault.has(gap.peer);
+  const holders = tables.flatMap(({ at, gaps, gapsTo }): Mismatch[] => {
+    const peers = distinct(gaps(isStale, MOST_DETAILS).map(({ peer }) => peer));
+    const [first] = peers;
+    if (!first) return [];
+    const text = `${at.node.name} sends to ${first.node.name} at the MAC ${macHeldFor(at, first)}, but that node has ${macsOf(first)[0]}. The entry is wrong.`;
+    const repair = {
+      node: at.node.name,
+      commands: peers.flatMap((peer) => macEntryCommands(at, peer, ['neighbour', 'fdb'])),
+    };
+    return [{ at, wrong: 'entries', text, repair, perPeer: true, hurts: (peer) => gapsTo(peer).some(isStale) }];
+  });
+  return [...owners, ...holders];
+}
+
+function keepUdevAway(flaws: readonly Mismatch[]): FixStep[] {
+  const path = '/etc/systemd/network/10-cni-tunnel.link';
+  const devices = distinct(flaws.map(({ at }) => at.tunnel?.device)).join(' ');
+  const lines = ['[Match]', `OriginalName=${devices}`, '[Link]', 'MACAddressPolicy=none'];
+  const text = {
+    title: 'Stop udev from giving the device a MAC of its own (MACAddressPolicy=none)',
+    disruption: 'None: it applies when the device is next made.',
+  };
+  // A clone's new device would get the same MAC again, so for clones this comes first.
+  const purpose = flaws.some(({ wrong }) => wrong === 'shared') ? 'now' : 'lasting';
+  return onEach({ ...text, purpose }, namesOf(flaws.map(({ at }) => at)), writeFile(path, lines), [sh`rm ${path}`]);
+}
+
+/** Agents take a published MAC over for a new device, so both have to go. */
+function takeNewMacs(cni: Cni, clones: readonly Attachment[]): FixStep[] {
+  if (clones.length === 0) return [];
+  const keys =
+    cni.name === 'flannel'
+      ? { 4: `${FLANNEL_PREFIX}backend-data`, 6: `${FLANNEL_PREFIX}backend-v6-data` }
+      : { 4: `${CALICO_PREFIX}VXLANTunnelMACAddr`, 6: `${CALICO_PREFIX}VXLANTunnelMACAddrV6` };
+  const text = { purpose: 'now' as const, disruption: "The node's tunnel is gone until its agent has restarted." };
+  const unpublish = clones
+    .slice(0, MOST_STEPS)
+    .map(({ node, family }) => sh`kubectl annotate node/${node.name} ${keys[family]}-`);
+  const remove = clones.map(({ node, tunnel }) => ({
+    node: node.name,
+    commands: [sh`ip link delete dev ${tunnel?.device ?? ''}`],
+  }));
+  return [
+    withKubectl({ ...text, title: 'Withdraw the shared MAC' }, unpublish),
+    ...onNodes({ ...text, title: 'Remove the device that has it' }, remove),
+  ];
+}
+
+function describe(view: ClusterView, flaws: readonly Mismatch[]): Description {
+  const having = (...kinds: Mismatch['wrong'][]): Mismatch[] => flaws.filter(({ wrong }) => kinds.includes(wrong));
+  const parts = [...groupBy(flaws, ({ wrong }) => wrong)].map(
+    ([wrong, own]) => `On ${listOf(namesOf(own.map(({ at }) => at)))}, ${SUMMARIES[wrong]}.`,
+  );
+  const udev = keepUdevAway(having('device', 'annotation', 'shared'));
+  const restarts = namesOf(having('device', 'annotation', 'shared').map(({ at }) => at));
+  return {
+    summary: parts.join(' '),
+    evidence: flaws.map(({ at, text }) => ({ node: at.node.name, text })),
+    fix: [
+      ...onNodes(
+        { purpose: 'now', title: 'Put the right MAC in place', disruption: 'None.' },
+        flaws.flatMap(({ repair }) => repair ?? []),
+      ),
+      ...udev.filter(({ purpose }) => purpose === 'now'),
+      ...takeNewMacs(
+        cniOf(view),
+        having('shared').map(({ at }) => at),
+      ),
+      ...restartAgent(view, restarts),
+      ...udev.filter(({ purpose }) => purpose === 'lasting'),
+    ],
+  };
+}
+
+export const vtepMacMismatch: Rule = {
+  id: 'vtep-mac-mismatch',
+  title: "A VXLAN device's MAC is in dispute",
+  group: 'overlay',
+  firesWhen: "A node's VXLAN device, its annotation and its peers' entries disagree on its MAC, or nodes share one.",
+  lookAlikes: [
+    "ee:ee:ee:ee:ee:ee on every one of Calico's pod links.",
+    'A stale annotation while device and peers agree, which is only a risk.',
+  ],
+  remedy: "Correct whichever of the three is wrong, and set udev's MACAddressPolicy=none for the device.",
+  needs: { node: ['links', 'neighbours'] },
+  causedByUpgradeOf: ['os', 'cni'],
+  check: (context) =>
+    causeOf(context, mismatches(context.view), (flaws) => describe(context.view, flaws), [
+      'tunnel-settings-differ',
+      'tunnel-port-conflict',
+      'tunnel-device-down',
+    ]),
+};
