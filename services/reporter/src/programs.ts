@@ -1,4 +1,5 @@
 import type { Environment } from './settings.ts';
+import { keepMemorySmall } from './support/memory.ts';
 
 export const PROGRAMS = ['node', 'probe', 'cluster'] as const;
 export type ProgramName = (typeof PROGRAMS)[number];
@@ -12,6 +13,7 @@ function stopSignal(): AbortSignal {
 /** Runs until SIGTERM or SIGINT. Each program loads only its own code, since every kilobyte is paid on every node. */
 export async function runProgram(name: ProgramName, env: Environment): Promise<void> {
   const signal = stopSignal();
+  keepMemorySmall();
   if (name === 'node') await (await import('./node/run.ts')).runNode(env, signal);
   if (name === 'probe') await (await import('./pod/run.ts')).runProbe(env, signal);
   if (name === 'cluster') await (await import('./cluster/run.ts')).runCluster(env, signal);

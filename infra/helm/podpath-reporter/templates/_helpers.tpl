@@ -86,7 +86,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 
 {{/* Node.js's flags on every node. They trade peak speed, which these programs never need, for memory. */}}
 {{- define "podpath.nodeFlags" -}}
---jitless, --max-semi-space-size=1, --v8-pool-size=1
+--lite-mode, --single-threaded, --v8-pool-size=1, --max-semi-space-size=1, --expose-gc
 {{- end }}
 
 {{- define "podpath.confined" -}}

@@ -19,7 +19,7 @@ import { PodProbe } from './pod-probe.ts';
 import { Prober } from './prober.ts';
 import { Results } from './results.ts';
 import { SampleBook } from './samples.ts';
-import { ROUND_MS } from './schedule.ts';
+import { roundMs } from './schedule.ts';
 import { planTargets } from './targets.ts';
 
 /** Caps the rate of probes however often the loop is woken, and lets a run of kernel events finish. */
@@ -86,7 +86,7 @@ export class NodeReporter implements Sender {
       const startedAt = monotonic();
       await this.#step();
       await sleep(startedAt + MIN_ROUND_GAP_MS - monotonic(), this.#signal);
-      await this.#alarm.wait(startedAt + ROUND_MS - monotonic());
+      await this.#alarm.wait(startedAt + roundMs(this.#results.targets) - monotonic());
     }
     await reporting;
     this.pod.view = undefined;

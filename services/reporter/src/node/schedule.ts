@@ -1,46 +1,63 @@
 // Which targets a round tries. A quiet node pays for `pod` to every peer, and for a handful of other probes.
 import type { ProbeKind } from '@podpath/snapshot/wire';
+import { SECOND } from '../support/time.ts';
 import type { Results } from './results.ts';
 import type { PlannedTarget } from './targets.ts';
 
-export const ROUND_MS = 3000;
+/** Rounds are spaced so that `pod` probes cost the same however many peers there are. */
+const MS_PER_POD_PROBE = 300;
+const SHORTEST_ROUND_MS = 2 * SECOND;
+/** In a cluster this large, a node's peers are likely to notice its fault before it does, and wake it. */
+const LONGEST_ROUND_MS = 5 * SECOND;
 
-/** Every so many rounds, a kind tries so many of its targets, in turn. */
-const TURNS: Record<ProbeKind, { everyRounds: number; targets: number }> = {
-  pod: { everyRounds: 1, targets: Infinity },
-  // Nothing else notices an MTU black hole, so all 16 peers get one within four rounds.
-  'pod-large': { everyRounds: 1, targets: 4 },
-  'pod-udp': { everyRounds: 1, targets: 1 },
+/** How often a kind tries its next target, and the longest that it may take to get through all of them. */
+const TURNS: Record<ProbeKind, { everySeconds: number; allWithinSeconds?: number }> = {
+  pod: { everySeconds: 0, allWithinSeconds: 0 },
+  // Nothing else notices an MTU black hole.
+  'pod-large': { everySeconds: 0, allWithinSeconds: 15 },
+  'pod-udp': { everySeconds: 5 },
   // It starts a process, which costs as much as a whole round.
-  'pod-icmp': { everyRounds: 20, targets: 1 },
-  'host-pod': { everyRounds: 2, targets: 1 },
-  'host-service': { everyRounds: 3, targets: 2 },
-  service: { everyRounds: 1, targets: 2 },
-  nodeport: { everyRounds: 3, targets: 1 },
-  'load-balancer': { everyRounds: 4, targets: 1 },
-  dns: { everyRounds: 1, targets: 1 },
-  'dns-direct': { everyRounds: 2, targets: 1 },
-  'dns-upstream': { everyRounds: 4, targets: 1 },
-  egress: { everyRounds: 4, targets: 1 },
-  host: { everyRounds: 3, targets: 1 },
-  tunnel: { everyRounds: 1, targets: 0 },
+  'pod-icmp': { everySeconds: 60 },
+  'host-pod': { everySeconds: 5 },
+  'host-service': { everySeconds: 10, allWithinSeconds: 10 },
+  service: { everySeconds: 0, allWithinSeconds: 0 },
+  nodeport: { everySeconds: 10 },
+  'load-balancer': { everySeconds: 10 },
+  dns: { everySeconds: 0 },
+  'dns-direct': { everySeconds: 5 },
+  'dns-upstream': { everySeconds: 10 },
+  egress: { everySeconds: 10 },
+  host: { everySeconds: 10 },
+  tunnel: { everySeconds: Infinity },
 };
 
 /** A troubled peer gets every kind this often, which keeps its `heard` fact alive. */
-const TROUBLED_EVERY_ROUNDS = 3;
+const TROUBLED_EVERY_SECONDS = 9;
 
-function inTurn(targets: readonly PlannedTarget[], round: number): PlannedTarget[] {
-  return Object.entries(TURNS).flatMap(([kind, turn]) => {
-    if (round % turn.everyRounds !== 0) return [];
+export function roundMs(targets: readonly PlannedTarget[]): number {
+  const podProbes = targets.filter(({ target }) => target.kind === 'pod').length;
+  return Math.min(Math.max(podProbes * MS_PER_POD_PROBE, SHORTEST_ROUND_MS), LONGEST_ROUND_MS);
+}
+
+function roundsIn(seconds: number, roundLengthMs: number): number {
+  return Math.max(1, Math.floor((seconds * SECOND) / roundLengthMs));
+}
+
+function inTurn(targets: readonly PlannedTarget[], round: number, roundLengthMs: number): PlannedTarget[] {
+  return Object.entries(TURNS).flatMap(([kind, { everySeconds, allWithinSeconds = Infinity }]) => {
+    const everyRounds = roundsIn(everySeconds, roundLengthMs);
+    if (round % everyRounds !== 0) return [];
     const ofKind = targets.filter(({ target }) => target.kind === kind);
-    if (ofKind.length <= turn.targets) return ofKind;
-    const first = ((round / turn.everyRounds) * turn.targets) % ofKind.length;
-    return [...ofKind, ...ofKind].slice(first, first + turn.targets);
+    const count = Math.max(1, Math.ceil((ofKind.length * everyRounds) / roundsIn(allWithinSeconds, roundLengthMs)));
+    const first = ((round / everyRounds) * count) % ofKind.length;
+    return [...ofKind, ...ofKind].slice(first, first + count);
   });
 }
 
 export function dueTargets(results: Results, round: number): PlannedTarget[] {
-  const turn = new Set(inTurn(results.targets, round));
+  const roundLengthMs = roundMs(results.targets);
+  const turn = new Set(inTurn(results.targets, round, roundLengthMs));
+  const isTroubledTurn = round % roundsIn(TROUBLED_EVERY_SECONDS, roundLengthMs) === 0;
   const troubled = results.troubledPeers();
   return results.targets.filter((planned) => {
     const { kind } = planned.target;
@@ -49,6 +66,6 @@ export function dueTargets(results: Results, round: number): PlannedTarget[] {
     if (turn.has(planned)) return true;
     if (results.passes(planned) === undefined) return !planned.peer?.rotating;
     if (kind === 'pod-icmp') return false;
-    return results.isFault(planned) || (trouble !== undefined && round % TROUBLED_EVERY_ROUNDS === 0);
+    return results.isFault(planned) || (trouble !== undefined && isTroubledTurn);
   });
 }

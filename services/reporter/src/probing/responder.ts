@@ -36,8 +36,9 @@ export async function startResponder({ port, portSetting, identity, onProbe }: R
     socket.on('error', ignore).on('close', () => clearTimeout(timer));
     onLine(socket, (line) => {
       const reply = answer(line);
+      // The kernel takes so small a write at once, and closing now saves being woken for the peer's goodbye.
       if (reply) socket.write(reply);
-      else socket.destroy();
+      socket.destroy();
     });
   }
 

@@ -84,7 +84,7 @@ export class StandInService {
 
   private apply(source: string, report: NodeReport | ClusterReport) {
     const changes = (report.changes ?? []).filter(
-      ({ sequence }) => sequence > (this.applied.get(report.processId) ?? 0),
+      ({ sequence }) => sequence > (this.applied.get(source + report.processId) ?? 0),
     );
     const named = changes.flatMap((change) => Object.values(change.facts).filter(Array.isArray).flat());
     const missing = named.filter((hash) => !this.chunks.has(hash));
@@ -98,7 +98,7 @@ export class StandInService {
     if (manifestDigest(manifest) !== report.digest) return { code: 'state-unknown' };
     this.manifests.set(source, manifest);
     this.changes.set(source, [...this.history(source), ...steps]);
-    for (const { sequence } of changes) this.applied.set(report.processId, sequence);
+    for (const { sequence } of changes) this.applied.set(source + report.processId, sequence);
     return undefined;
   }
 

@@ -1,0 +1,111 @@
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import fc from 'fast-check';
+import { afterEach, beforeEach, describe, expect, it } from 'vitest';
+import { runJob } from './job.ts';
+import { MAX_LINE_BYTES, openReply, openRequest, type ProbeRequest, sealReply, sealRequest } from './message.ts';
+import { startResponder } from './responder.ts';
+
+const key = 'the-key';
+const address = '127.0.0.1';
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, address);
+  await once(server, 'listening');
+  const { port } = server.address() as { port: number };
+  await once(server.close(), 'close');
+  return port;
+}
+
+describe('a responder', () => {
+  let port: number;
+  let stop: () => void;
+  let heard: ProbeRequest[];
+  const options = () => ({
+    port,
+    portSetting: 'PORT',
+    identity: () => ({ node: 'b', key }),
+    onProbe: (request) => heard.push(request),
+  });
+  const passes = async (target: object, identity = { node: 'a', key }) => {
+    const job = { target: { kind: 'pod' as const, to: 'b', address, port, ...target }, attempts: 3, expectPass: true };
+    return (await runJob({ ...job, failing: true }, identity)).passed;
+  };
+
+  beforeEach(async () => {
+    port = await freePort();
+    heard = [];
+    stop = await startResponder(options());
+  });
+  afterEach(() => stop());
+
+  it.each(['pod', 'pod-udp', 'pod-large', 'host'])('answers %s, and tells whom it heard', async (kind) => {
+    expect(await passes({ kind, bytes: kind === 'pod-large' ? 8000 : undefined })).toBe(true);
+    expect(heard[0]).toMatchObject({ kind, from: 'a', address, failing: true });
+  });
+
+  it.each(['pod', 'pod-udp'])("ignores another cluster's %s", async (kind) => {
+    expect(await passes({ kind }, { node: 'a', key: 'another' })).toBe(false);
+    expect(heard).toEqual([]);
+  });
+
+  it('does not pass for the node that was meant', async () => {
+    expect(await passes({ kind: 'host', to: 'c' })).toBe(false);
+    expect(heard).toEqual([]);
+  });
+
+  it('is not needed for a host to count as reached', async () => {
+    const closed = await freePort();
+    expect(await passes({ kind: 'host', port: closed })).toBe(true);
+    expect(await passes({ kind: 'pod', port: closed })).toBe(false);
+  });
+
+  it('names the setting when its port is taken', async () => {
+    await expect(startResponder(options())).rejects.toThrow(/EADDRINUSE.*set PORT/);
+  });
+});
+
+describe('a burst', () => {
+  it.each([
+    { expectPass: true, answered: [3], passed: true },
+    { expectPass: true, answered: [], passed: false },
+    { expectPass: false, answered: [1, 3], passed: false },
+    { expectPass: false, answered: [1, 2, 3], passed: true },
+  ])('changes a result only if all three agree: %j', async ({ expectPass, answered, passed }) => {
+    let count = 0;
+    const peer = createSocket('udp4', (packet, sender) => {
+      const reply = sealReply(key, { nonce: openRequest(key, packet)?.nonce ?? '', node: 'b' });
+      if (answered.includes(++count)) peer.send(reply, sender.port, sender.address);
+    });
+    await once(peer.bind(0, address), 'listening');
+    const target = { kind: 'pod-udp' as const, to: 'b', address, port: peer.address().port };
+    const outcome = await runJob({ target, attempts: 3, expectPass }, { node: 'a', key });
+    peer.close();
+    expect(outcome.passed).toBe(passed);
+  });
+});
+
+describe('messages', () => {
+  const request: ProbeRequest = { nonce: 'n'.repeat(13), kind: 'pod', from: 'a', address };
+
+  it('never make a reply larger than its request, even with the longest names', () => {
+    const name = 'x'.repeat(253);
+    expect(sealReply(key, { nonce: request.nonce, node: name }).length).toBeLessThanOrEqual(
+      sealRequest(key, request).length,
+    );
+    const longest = { ...request, from: name, to: name, address: 'f'.repeat(45), failing: true, wake: true } as const;
+    expect(sealRequest(key, longest).length).toBeLessThanOrEqual(MAX_LINE_BYTES);
+  });
+
+  it('cannot be turned round', () => {
+    expect(openRequest(key, sealReply(key, { nonce: 'n', node: 'b' }))).toBeUndefined();
+    expect(openReply(key, sealRequest(key, request))).toBeUndefined();
+  });
+
+  it('are not made by any other bytes', () => {
+    fc.assert(
+      fc.property(fc.uint8Array({ size: 'medium' }), (bytes) => openRequest(key, Buffer.from(bytes)) === undefined),
+    );
+  });
+});
