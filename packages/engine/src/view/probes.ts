@@ -137,6 +137,11 @@ export class Probes {
     // A documented limit of Windows: its host reaches neither services nor, under VXLAN, remote pods.
     const fromHost = probe.kind === 'host-service' || probe.kind === 'host-pod';
     if (fromHost && this.#nodes.get(probe.from)?.os === 'windows') return false;
+    if (probe.kind === 'nodeport' && probe.to !== undefined) {
+      // An address that is out of reach altogether, such as a private one at another site, says nothing of its ports.
+      const reached = this.passes({ kind: 'host', from: probe.from, to: probe.to, address: probe.address });
+      return reached ?? !probe.neverPassed;
+    }
     const neverSeenPassing = this.#options.settled || probe.neverPassed;
     if (!OFTEN_FILTERED_KINDS.includes(probe.kind) || !neverSeenPassing) return true;
     const { from, to, family } = probe;
