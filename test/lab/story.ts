@@ -23,6 +23,10 @@ export interface Stage {
   readonly podpath: Podpath;
 }
 
+function complaints(logs: string): string {
+  return logs.replace(/^.*("level":"info"|travel unencrypted).*\n?/gm, '').replace(/^--- .*\n(?=--- )/gm, '');
+}
+
 /** A suite whose cases share one cluster, with podpath watching it. */
 export function describeCluster(
   title: string,
@@ -38,7 +42,7 @@ export function describeCluster(
       stage.podpath = await Podpath.start(stage.cluster, { grace: SHORT_GRACE, ...options });
     });
     beforeEach(({ onTestFailed }) =>
-      onTestFailed(() => console.error(lab.logs(/podpath/, 5), stage.podpath.service.logs().slice(-2000))),
+      onTestFailed(() => console.error(complaints(lab.logs(/podpath/) + stage.podpath.service.logs()))),
     );
     afterAll(() => lab.close());
     cases(stage);

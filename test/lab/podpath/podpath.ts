@@ -12,6 +12,9 @@ const PODPATH_URL = `http://${INTERNET_NAME}:${PORT}`;
 const RECEIVER_PORT = 9000;
 const CLUSTER = '/v1/clusters/lab';
 
+/** These also try addresses that a healthy cluster need not reach, such as private ones at another site. */
+const MAY_FAIL = ['host', 'tunnel', 'nodeport'];
+
 export interface Incident {
   id: string;
   finding: Finding;
@@ -101,9 +104,7 @@ export class Podpath {
       const reaches = (from: string, to: string): boolean =>
         cells.some((cell) => cell.kind === 'pod' && cell.from === from && cell.to === to);
       const isMeshed = nodes.every((from) => nodes.every((to) => from === to || reaches(from, to)));
-      const nothingFails = cells.every(
-        (cell) => cell.result === 'ok' || cell.kind === 'host' || cell.kind === 'tunnel',
-      );
+      const nothingFails = cells.every((cell) => cell.result === 'ok' || MAY_FAIL.includes(cell.kind));
       if (status === 'healthy' && isMeshed && nothingFails && incidents.every((one) => one.resolvedAt)) return true;
       throw new Error(await this.describe());
     });

@@ -24,17 +24,11 @@ export interface ReporterOptions {
 
 function readOnlyAccount(): KubeObject[] {
   const rbac = 'rbac.authorization.k8s.io';
-  const verbs = ['get', 'list', 'watch'];
-  const core = ['namespaces', 'nodes', 'pods', 'services', 'configmaps', 'events'];
-  const others = ['apps', 'discovery.k8s.io', 'networking.k8s.io', 'crd.projectcalico.org'];
   return [
     { ...ref('v1', 'ServiceAccount', CLUSTER_REPORTER, NAMESPACE) },
     {
       ...ref(`${rbac}/v1`, 'ClusterRole', CLUSTER_REPORTER),
-      rules: [
-        { apiGroups: [''], resources: core, verbs },
-        { apiGroups: others, resources: ['*'], verbs },
-      ],
+      rules: [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'watch'] }],
     },
     {
       ...ref(`${rbac}/v1`, 'ClusterRoleBinding', CLUSTER_REPORTER),
