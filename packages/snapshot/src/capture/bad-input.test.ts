@@ -101,6 +101,7 @@ describe('damage is refused with its file, line and cause:', () => {
       'kind: Node\nmetadata:\n  name: a\nspec:\n  podCIDR: 10.0.0/24',
       'line 5: Node a: "10.0.0" is not',
     ],
+    ['nodes/a/sysctl', 'net.netfilter.nf_conntrack_count = many', 'line 1: "many" is not a number'],
     ['probes.csv', 'a,b,pod,ok', 'line 1: there is no header'],
   ])('%s %#', (path, text, message) => {
     expect(() => captureOf({ [path]: text })).toThrow(`${path}, ${message}`);

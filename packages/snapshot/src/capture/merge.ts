@@ -31,13 +31,16 @@ function factIn(gathered: Gathered, name: string): GatheredFact {
   return fact;
 }
 
-/** The later value wins, unless it is a list that its source left empty. */
+/** The later value wins, unless it is a list that its source left empty. Changes `earlier` in place. */
 function merged(earlier: unknown, later: unknown): unknown {
   if (Array.isArray(later) && later.length === 0) return earlier ?? later;
   if (!isObject(earlier) || !isObject(later)) return later;
-  const fields = new Map(Object.entries(earlier));
-  for (const [key, value] of Object.entries(later)) fields.set(key, merged(fields.get(key), value));
-  return Object.fromEntries(fields);
+  for (const [key, value] of Object.entries(later)) {
+    // Defined, not assigned, because a key may be `__proto__`.
+    const field = merged(Object.hasOwn(earlier, key) ? earlier[key] : undefined, value);
+    Object.defineProperty(earlier, key, { value: field, enumerable: true, writable: true, configurable: true });
+  }
+  return earlier;
 }
 
 export function addEntries(gathered: Gathered, name: string, entries: readonly unknown[]): void {

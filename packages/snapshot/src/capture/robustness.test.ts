@@ -23,7 +23,7 @@ const PIECES = [
   'x.x.x.x',
 ];
 const edit = fc.record({
-  at: fc.nat(),
+  at: fc.noBias(fc.nat()),
   remove: fc.nat(40),
   insert: fc.oneof(fc.constantFrom(...PIECES), fc.string({ unit: 'binary' })),
 });
@@ -47,8 +47,13 @@ function outcomeOf(path, text) {
 
 const READ_OR_REFUSED = expect.stringMatching(/^(?:read|refused)$/);
 
-describe.each([...SAMPLES])('%s is read into valid entries or refused', (path, sample) => {
-  it('when it is damaged', () => {
+describe.each([...SAMPLES])('%s', (path, sample) => {
+  it('yields facts', () => {
+    // A capture that yields none is refused.
+    expect(outcomeOf(path, sample)).toBe('read');
+  });
+
+  it('is read into valid entries, or refused, when it is damaged', () => {
     const damaged = fc.array(edit, { minLength: 1, maxLength: 3 }).map((edits) => edited(sample, edits));
     fc.assert(
       fc.property(damaged, (text) => {
@@ -59,7 +64,7 @@ describe.each([...SAMPLES])('%s is read into valid entries or refused', (path, s
   });
 
   // Code that took quadratic time would not finish these within the test's limit.
-  it('when it repeats itself at length', () => {
+  it('is read or refused when it repeats itself at length', () => {
     const start = sample.slice(0, 150);
     for (const piece of [' ', '\n', '1', 'a.', '"', '\\"', '[', ' dev a', '\x1b[;']) {
       expect(outcomeOf(path, `${start}${piece.repeat(100_000 / piece.length)}!`)).toEqual(READ_OR_REFUSED);

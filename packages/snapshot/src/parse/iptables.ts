@@ -5,9 +5,12 @@ import { forEachLine, lastLineOf } from './lines.ts';
 import { withoutQuoted } from './rule-text.ts';
 import { containsMask, maskedError } from './values.ts';
 
+/** Spares most of a node's 100,000 rules the closer look. */
+const NOT_PLAIN_IPV4 = /(?:-[sd]|--to-destination|--to-source) [\d.:/-]*[^\d.:/ -]/;
+
 /** A filter rule with a masked address only makes its own verdict unknown. A masked NAT rule would look missing. */
 function hidesTranslation(table: string, rule: string): boolean {
-  return table === 'nat' && containsMask(withoutQuoted(rule));
+  return table === 'nat' && NOT_PLAIN_IPV4.test(rule) && containsMask(withoutQuoted(rule));
 }
 
 function readTableLine(table: string, chains: Map<string, IptablesChain>, line: string): void {

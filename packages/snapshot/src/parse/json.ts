@@ -108,7 +108,9 @@ export function keepKeys(value: unknown, keep: (key: string) => boolean, depth =
 
 /** The same entry without its undefined fields. */
 export function defined<Entry extends object>(entry: Entry): Entry {
-  return Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== undefined)) as Entry;
+  const copy = {} as Entry;
+  for (const key in entry) if (entry[key] !== undefined) copy[key] = entry[key];
+  return copy;
 }
 
 export function unlessEmpty<Value extends object>(value: Value): Value | undefined {

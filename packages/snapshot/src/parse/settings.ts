@@ -3,7 +3,7 @@ import { notOutputOf, ParseError } from './errors.ts';
 import { storable, wordSet } from './json.ts';
 import { forEachLine, splitAt, wordsOf } from './lines.ts';
 import { byText } from './order.ts';
-import { toAddress, toCidr, toInteger } from './values.ts';
+import { optional, toAddress, toCidr, toInteger } from './values.ts';
 
 const SYSCTLS = wordSet(`
   net.ipv4.ip_forward net.ipv4.ip_no_pmtu_disc net.ipv4.ip_forward_use_pmtu net.ipv4.tcp_mtu_probing
@@ -24,14 +24,15 @@ function sortedSettings(values: Map<string, string>): Setting[] {
   return [...values].sort(byText(([key]) => key)).map(([key, value]) => ({ key, value: storable(value) }));
 }
 
-function readSysctls(text: string, wanted: (key: string) => boolean): Map<string, string> {
+function readSysctls(text: string): Map<string, string> {
   const values = new Map<string, string>();
   forEachLine(text, (line) => {
     const absent = NO_BRIDGE_MODULE.exec(line);
     if (!absent && /^(?:sysctl|error): /.test(line)) return;
     const [key, value] = absent ? [`net.bridge.${absent[1]}`, '0'] : (splitAt(line, '=') ?? []);
     if (key === undefined || value === undefined || /\s/.test(key)) throw notOutputOf('sysctl -a');
-    if (!wanted(key)) return;
+    if (key === CONNTRACK_COUNT) toInteger(value);
+    else if (!isWantedSysctl(key)) return;
     if (!/^-?\d+$/.test(value)) throw new ParseError(`the value of ${key} is not a number`);
     values.set(key, value);
   });
@@ -40,13 +41,12 @@ function readSysctls(text: string, wanted: (key: string) => boolean): Map<string
 
 /** `sysctl -a` or a part of it, cut down to the settings that affect pod traffic. */
 export function parseSysctls(text: string): Setting[] {
-  return sortedSettings(readSysctls(text, isWantedSysctl));
+  return sortedSettings(readSysctls(text)).filter(({ key }) => key !== CONNTRACK_COUNT);
 }
 
 /** A counter, so it travels as a gauge and not among the settings. */
 export function parseConntrackCount(text: string): number | undefined {
-  const count = readSysctls(text, (key) => key === CONNTRACK_COUNT).get(CONNTRACK_COUNT);
-  return count === undefined ? undefined : toInteger(count);
+  return optional(toInteger, readSysctls(text).get(CONNTRACK_COUNT));
 }
 
 function toFlannelValue(key: string, written: string): string {
