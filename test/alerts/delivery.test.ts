@@ -315,6 +315,7 @@ describe('secrets', () => {
 
   it('move to a new encryption key, and alerts wait while a worker lacks it', async () => {
     const hook = await scene.addChannel();
+    await scene.run();
     const withKeys = (...keys) => notifyHandlers({ ...api.services, secrets: createSecretBox(keys) });
     await withKeys('new key', ...api.services.settings.encryptionKeys)[2].run('all', JOB);
     await scene.open();

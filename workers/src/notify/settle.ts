@@ -1,6 +1,7 @@
 // Records a round of sending: each attempt, what follows from it, and the health of the channel.
 import { afterAttempt, type Outcome, type Verdict } from '@podpath/alerts';
 import {
+  type AttemptRecord,
   audit,
   type Channel,
   type Delivery,
@@ -8,12 +9,13 @@ import {
   holdDeliveries,
   nextDeliveryAt,
   type OrgContext,
-  recordAttempt,
+  recordAttempts,
   releaseChannel,
   resumeDeliveries,
+  saveThreadOutcomes,
   setChannelHealth,
   skipDeliveries,
-  updateThread,
+  type Thread,
   withAlertLock,
 } from '@podpath/store';
 
@@ -21,6 +23,10 @@ export interface Sent extends DueDelivery {
   outcome: Outcome;
   at: number;
   durationMs: number;
+}
+
+interface Judged extends Sent {
+  verdict: Verdict;
 }
 
 interface FinishedRound {
@@ -37,24 +43,28 @@ const STATUS_AFTER: Record<Verdict['next'], Delivery['status']> = {
   disable: 'held',
 };
 
-async function record(tx: OrgContext, channel: Channel, sent: Sent): Promise<Verdict> {
-  const { delivery, thread, outcome, at, durationMs } = sent;
-  const number = delivery.attemptCount + 1;
-  const attempt = { outcome, number, queuedAt: delivery.queuedAt, channelFailingSince: channel.failingSince };
-  const verdict = afterAttempt(attempt, tx.now(), Math.random());
-
+function attemptRecord({ delivery, outcome, at, durationMs, verdict }: Judged): AttemptRecord {
   const { result, status: httpStatus = null, error = null } = outcome;
-  await recordAttempt(
-    tx,
-    { deliveryId: delivery.id, number, at, durationMs, result, httpStatus, error },
-    { status: STATUS_AFTER[verdict.next], dueAt: verdict.next === 'retry' ? verdict.at : tx.now() },
-  );
-  if (thread && verdict.next === 'done') {
-    await updateThread(tx, thread, { opening: 'delivered', memory: outcome.memory ?? thread.memory });
-  } else if (thread?.opening === 'pending' && verdict.next === 'fail') {
-    await updateThread(tx, thread, { opening: 'failed', memory: null });
-  }
-  return verdict;
+  return {
+    attempt: { deliveryId: delivery.id, number: delivery.attemptCount + 1, at, durationMs, result, httpStatus, error },
+    status: STATUS_AFTER[verdict.next],
+    dueAt: verdict.next === 'retry' ? verdict.at : at,
+  };
+}
+
+function changedThread({ thread, outcome, verdict }: Judged): Thread[] {
+  if (thread && verdict.next === 'done')
+    return [{ ...thread, opening: 'delivered', memory: outcome.memory ?? thread.memory }];
+  return thread?.opening === 'pending' && verdict.next === 'fail' ? [{ ...thread, opening: 'failed' }] : [];
+}
+
+function judge(sent: Sent, { failingSince }: Channel, now: number): Judged {
+  const {
+    outcome,
+    delivery: { attemptCount, queuedAt },
+  } = sent;
+  const attempt = { outcome, number: attemptCount + 1, queuedAt, channelFailingSince: failingSince };
+  return { ...sent, verdict: afterAttempt(attempt, now, Math.random()) };
 }
 
 /** Returns when the channel is next due. */
@@ -70,10 +80,13 @@ export function settle(ctx: OrgContext, leased: Channel, round: FinishedRound): 
     const isBack = isWorking && channel.failingSince !== null && channel.disabledReason === null;
     if (isBack) await resumeDeliveries(tx, channel);
 
+    const judged = sent.map((entry) => judge(entry, channel, tx.now()));
+    await recordAttempts(tx, judged.map(attemptRecord));
+    await saveThreadOutcomes(tx, judged.flatMap(changedThread));
+
     let { disabledReason } = channel;
     let pausedUntil = round.waitUntil ?? tx.now();
-    for (const entry of sent) {
-      const verdict = await record(tx, channel, entry);
+    for (const { verdict } of judged) {
       if (verdict.next === 'retry' && verdict.pauseChannel) pausedUntil = Math.max(pausedUntil, verdict.at);
       if (verdict.next === 'disable') disabledReason ??= verdict.reason;
     }

@@ -59,9 +59,13 @@ export function advance(
   };
 }
 
-/** The conversation of a new incident. `recent` are those that ended within the flap window, newest first. */
-export function begin(incident: IncidentState, recent: readonly Conversation[], now: number): Conversation {
-  const earlier = recent.find(({ alert }) => isSameFault(alert, incident));
+/** The conversation of a new incident. `known` must include its cluster's that ended within the flap window. */
+export function begin(incident: IncidentState, known: readonly Conversation[], now: number): Conversation {
+  const [earlier] = known
+    .filter(
+      ({ alert, closesAt }) => closesAt !== null && now - closesAt < FLAP_WINDOW_MS && isSameFault(alert, incident),
+    )
+    .sort((a, b) => b.alert.reopenings - a.alert.reopenings);
   const reopenings = earlier ? earlier.alert.reopenings + 1 : 0;
   if (earlier?.closesAt && earlier.closesAt > now) {
     const held = { ...earlier, alert: { ...earlier.alert, reopenings } };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { alert, finding } from '../testing/fixtures.ts';
-import { advance, begin, FLAP_WINDOW_MS } from './conversation.ts';
+import { advance, begin } from './conversation.ts';
 import { silencedUntil } from './matching.ts';
 import { afterTelling, nextOwed } from './routing.ts';
 
@@ -35,10 +35,8 @@ function play(story, { silences = [], minutes = 90, ...settings } = {}) {
 function apply(threads, [incidentId, { quiet, ...changes } = {}], now) {
   const incident = alert({ incidentId, ...changes });
   const own = threads.find(({ conversation }) => conversation.alert.latestIncidentId === incidentId)?.conversation;
-  const recent = threads
-    .map(({ conversation }) => conversation)
-    .filter(({ closesAt }) => closesAt && now - closesAt < FLAP_WINDOW_MS);
-  const conversation = own ? advance(own, incident, !quiet, now) : begin(incident, recent, now);
+  const known = threads.map(({ conversation }) => conversation);
+  const conversation = own ? advance(own, incident, !quiet, now) : begin(incident, known, now);
   const thread = threads.find((other) => other.conversation.alert.incidentId === conversation.alert.incidentId);
   if (thread) Object.assign(thread, { conversation, dueAt: now });
   else threads.unshift({ conversation, dueAt: now });

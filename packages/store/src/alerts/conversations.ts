@@ -1,12 +1,33 @@
 // The queries of routing, which turns incident events and due conversations into deliveries. Hold the alert lock.
-import { and, asc, desc, eq, exists, gt, inArray, isNull, lte, min, or } from 'drizzle-orm';
+import {
+  and,
+  asc,
+  type Column,
+  eq,
+  exists,
+  getTableColumns,
+  gt,
+  inArray,
+  isNull,
+  lte,
+  min,
+  or,
+  type SQL,
+} from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import type { Database } from '../database/database.ts';
+import { inBatches, proposed } from '../database/sql.ts';
 import type { IncidentEvent } from '../incidents/events.ts';
 import { conversations, deliveries, incidentEvents, threads } from '../schema/index.ts';
 
 export type Thread = typeof threads.$inferSelect;
-type NewDelivery = Omit<typeof deliveries.$inferInsert, 'orgId' | 'status' | 'createdAt' | 'queuedAt' | 'dueAt'>;
+export type ConversationRow = Omit<typeof conversations.$inferSelect, 'orgId'>;
+export type NewDelivery = Pick<typeof deliveries.$inferSelect, 'channelId' | 'kind' | 'alert' | 'clusterLabels'> & {
+  conversationId: string;
+};
+
+/** A row can hold a finding on thousands of nodes. */
+const DOCUMENTS_PER_STATEMENT = 100;
 
 export interface DueKey {
   key: string;
@@ -47,44 +68,32 @@ export async function takeEvents(tx: OrgContext, limit: number): Promise<Inciden
   return events;
 }
 
-export async function conversationOf(tx: OrgContext, incidentId: string): Promise<unknown> {
-  const [row] = await tx.db
+function selectStates(tx: OrgContext, condition: SQL | undefined) {
+  return tx.db
     .select({ state: conversations.state })
     .from(conversations)
-    .where(and(eq(conversations.orgId, tx.orgId), eq(conversations.latestIncidentId, incidentId)));
-  return row?.state;
+    .where(and(eq(conversations.orgId, tx.orgId), condition));
 }
 
-/** Newest first. */
-export async function conversationsClosedSince(tx: OrgContext, clusterId: string, since: number): Promise<unknown[]> {
-  const rows = await tx.db
-    .select({ state: conversations.state })
-    .from(conversations)
-    .where(
-      and(eq(conversations.orgId, tx.orgId), eq(conversations.clusterId, clusterId), gt(conversations.closesAt, since)),
-    )
-    .orderBy(desc(conversations.closesAt));
+/** The conversations that these events may belong to: their incidents' own, and their clusters' recent ones. */
+export async function conversationsFor(
+  tx: OrgContext,
+  events: IncidentEvent[],
+  closedSince: number,
+): Promise<unknown[]> {
+  if (events.length === 0) return [];
+  const incidentIds = events.map(({ incidentId }) => incidentId);
+  const clusterIds = events.map(({ cluster }) => cluster.id);
+  const isRecent = and(inArray(conversations.clusterId, clusterIds), gt(conversations.closesAt, closedSince));
+  const rows = await selectStates(tx, or(inArray(conversations.latestIncidentId, incidentIds), isRecent));
   return rows.map(({ state }) => state);
 }
 
 export async function dueConversations(tx: OrgContext, limit: number): Promise<unknown[]> {
-  const rows = await tx.db
-    .select({ state: conversations.state })
-    .from(conversations)
-    .where(and(eq(conversations.orgId, tx.orgId), lte(conversations.dueAt, tx.now())))
+  const rows = await selectStates(tx, lte(conversations.dueAt, tx.now()))
     .orderBy(asc(conversations.dueAt))
     .limit(limit);
   return rows.map(({ state }) => state);
-}
-
-export async function saveConversation(
-  tx: OrgContext,
-  { id, ...fields }: Omit<typeof conversations.$inferSelect, 'orgId'>,
-): Promise<void> {
-  await tx.db
-    .insert(conversations)
-    .values({ id, orgId: tx.orgId, ...fields })
-    .onConflictDoUpdate({ target: conversations.id, set: fields });
 }
 
 /** Has routing look again at every conversation that some channel may still be owed a message of. */
@@ -99,35 +108,49 @@ export async function reviewConversations(tx: OrgContext): Promise<void> {
     .where(and(eq(conversations.orgId, tx.orgId), or(isNull(conversations.closesAt), exists(unfinishedThreads))));
 }
 
-export function threadsOf(tx: OrgContext, conversationId: string): Promise<Thread[]> {
-  return tx.db.select().from(threads).where(eq(threads.conversationId, conversationId));
+export function threadsOf(tx: OrgContext, conversationIds: string[]): Promise<Thread[]> {
+  return tx.db.select().from(threads).where(inArray(threads.conversationId, conversationIds));
 }
 
-/** Queues a message, and records that its channel has been told. */
-export async function queueDelivery(
-  tx: OrgContext,
-  thread: Omit<Thread, 'memory'>,
-  content: Pick<NewDelivery, 'kind' | 'alert' | 'clusterLabels'>,
-): Promise<void> {
-  const { conversationId, channelId } = thread;
-  await tx.db
-    .insert(threads)
-    .values(thread)
-    .onConflictDoUpdate({ target: [threads.conversationId, threads.channelId], set: thread });
-  if (content.kind === 'refresh') {
-    // Each one supersedes the last, so a resend every minute does not fill the table.
-    const sameThread = and(eq(deliveries.conversationId, conversationId), eq(deliveries.channelId, channelId));
-    await tx.db.delete(deliveries).where(and(sameThread, eq(deliveries.kind, 'refresh')));
+function allProposed(columns: Record<string, Column>): Record<string, SQL> {
+  return Object.fromEntries(Object.entries(columns).map(([field, column]) => [field, proposed(column)]));
+}
+
+export async function saveConversations(tx: OrgContext, rows: ConversationRow[]): Promise<void> {
+  const { latestIncidentId, state, closesAt, dueAt } = conversations;
+  const set = allProposed({ latestIncidentId, state, closesAt, dueAt });
+  for (const batch of inBatches(rows, DOCUMENTS_PER_STATEMENT)) {
+    const values = batch.map((row) => ({ ...row, orgId: tx.orgId }));
+    await tx.db.insert(conversations).values(values).onConflictDoUpdate({ target: conversations.id, set });
   }
+}
+
+async function upsertThreads(tx: OrgContext, rows: Thread[], columns: Record<string, Column>): Promise<void> {
+  const target = [threads.conversationId, threads.channelId];
+  const set = allProposed(columns);
+  for (const batch of inBatches(rows)) await tx.db.insert(threads).values(batch).onConflictDoUpdate({ target, set });
+}
+
+export function saveThreads(tx: OrgContext, rows: Thread[]): Promise<void> {
+  return upsertThreads(tx, rows, getTableColumns(threads));
+}
+
+/** Writes only what a send finds out, since routing may have changed the rest while it was under way. */
+export function saveThreadOutcomes(tx: OrgContext, rows: Thread[]): Promise<void> {
+  return upsertThreads(tx, rows, { opening: threads.opening, memory: threads.memory });
+}
+
+/** Their order here is the order of sending. */
+export async function queueDeliveries(tx: OrgContext, rows: NewDelivery[]): Promise<void> {
   const now = tx.now();
-  await tx.db.insert(deliveries).values({
-    ...content,
-    orgId: tx.orgId,
-    conversationId,
-    channelId,
-    status: 'pending',
-    createdAt: now,
-    queuedAt: now,
-    dueAt: now,
-  });
+  const shared = { orgId: tx.orgId, status: 'pending', createdAt: now, queuedAt: now, dueAt: now } as const;
+  for (const batch of inBatches(rows, DOCUMENTS_PER_STATEMENT)) {
+    // A refresh supersedes the last one, so that a resend every minute does not fill the table.
+    const refreshed = batch
+      .filter(({ kind }) => kind === 'refresh')
+      .map((row) => and(eq(deliveries.conversationId, row.conversationId), eq(deliveries.channelId, row.channelId)));
+    if (refreshed.length > 0)
+      await tx.db.delete(deliveries).where(and(eq(deliveries.kind, 'refresh'), or(...refreshed)));
+    await tx.db.insert(deliveries).values(batch.map((row) => ({ ...row, ...shared })));
+  }
 }

@@ -8,7 +8,7 @@ import { channels, deliveries, deliveryAttempts } from '../schema/index.ts';
 import { type Channel, getChannel } from './channels.ts';
 import { withAlertLock } from './lock.ts';
 import { containsLabels } from './reach.ts';
-import { type Delivery, type DeliveryAttempt, recordAttempt } from './sending.ts';
+import type { Delivery, DeliveryAttempt } from './sending.ts';
 
 export interface DeliveryRecord {
   delivery: Omit<Delivery, 'alert'>;
@@ -112,14 +112,14 @@ export function recordTest(
   attempt: DeliveryAttempt,
 ): Promise<DeliveryRecord> {
   const { deliveryId: id, at, result } = attempt;
-  const outcome = { status: result === 'delivered' ? result : 'failed', dueAt: at } as const;
+  const outcome = { status: result === 'delivered' ? result : 'failed', attemptCount: 1, dueAt: at } as const;
   const owner = { orgId: ctx.orgId, channelId: channel.id, clusterLabels: channel.filter.labels ?? {} };
   return withAlertLock(ctx, async (tx) => {
     await getChannel(tx, channel.id);
     await tx.db
       .insert(deliveries)
       .values({ ...owner, ...outcome, id, kind: 'test', alert, createdAt: at, queuedAt: at });
-    await recordAttempt(tx, attempt, outcome);
+    await tx.db.insert(deliveryAttempts).values(attempt);
     await audit(tx, 'channel.tested', channel, { result });
     return getDelivery(tx, id);
   });

@@ -4,6 +4,7 @@ import { and, asc, eq, gt, inArray, isNull, lt, lte, min, notExists, or, type SQ
 import { alias } from 'drizzle-orm/pg-core';
 import type { OrgContext } from '../context.ts';
 import type { Database } from '../database/database.ts';
+import { sqlTime } from '../database/sql.ts';
 import { channels, deliveries, deliveryAttempts, threads } from '../schema/index.ts';
 import type { Channel } from './channels.ts';
 import { type DueKey, dueKeys, type Thread } from './conversations.ts';
@@ -86,29 +87,28 @@ export async function releaseChannel(tx: OrgContext, { id, lease }: Channel): Pr
   return channel;
 }
 
-export async function recordAttempt(
-  tx: OrgContext,
-  attempt: DeliveryAttempt,
-  next: Pick<Delivery, 'status' | 'dueAt'>,
-): Promise<void> {
-  const updated = await tx.db
-    .update(deliveries)
-    .set({ ...next, attemptCount: attempt.number })
-    .where(eq(deliveries.id, attempt.deliveryId))
-    .returning({ id: deliveries.id });
-  // A refresh may have been superseded while it was under way.
-  if (updated.length > 0) await tx.db.insert(deliveryAttempts).values(attempt);
+/** An attempt, and what becomes of its delivery. */
+export interface AttemptRecord extends Pick<Delivery, 'status' | 'dueAt'> {
+  attempt: DeliveryAttempt;
 }
 
-export async function updateThread(
-  tx: OrgContext,
-  { conversationId, channelId }: Thread,
-  changes: Pick<Thread, 'opening' | 'memory'>,
-): Promise<void> {
-  await tx.db
-    .update(threads)
-    .set(changes)
-    .where(and(eq(threads.conversationId, conversationId), eq(threads.channelId, channelId)));
+export async function recordAttempts(tx: OrgContext, records: AttemptRecord[]): Promise<void> {
+  if (records.length === 0) return;
+  const rows = records.map(
+    ({ attempt, status, dueAt }) =>
+      sql`(${attempt.deliveryId}::uuid, ${attempt.number}::int, ${status}, ${sqlTime(dueAt)})`,
+  );
+  const updated = await tx.db
+    .update(deliveries)
+    .set({ attemptCount: sql`outcome.number`, status: sql`outcome.status`, dueAt: sql`outcome.due_at` })
+    .from(sql`(values ${sql.join(rows, sql`, `)}) as outcome (id, number, status, due_at)`)
+    .where(sql`${deliveries.id} = outcome.id`)
+    .returning({ id: deliveries.id });
+  // A refresh may have been superseded while it was under way.
+  const attempts = records
+    .map(({ attempt }) => attempt)
+    .filter(({ deliveryId }) => updated.some(({ id }) => id === deliveryId));
+  if (attempts.length > 0) await tx.db.insert(deliveryAttempts).values(attempts);
 }
 
 export async function skipDeliveries(tx: OrgContext, ids: string[]): Promise<void> {

@@ -47,8 +47,8 @@ export async function listSilences(
   return toPage(rows, page, ({ createdAt, id }) => ({ at: createdAt, key: id }));
 }
 
-export function activeSilences(ctx: OrgContext): Promise<Silence[]> {
-  return selectSilences(ctx, hasStatus('active', ctx.now()));
+export function activeSilences(ctx: OrgContext, now: number): Promise<Silence[]> {
+  return selectSilences(ctx, hasStatus('active', now));
 }
 
 export async function getSilence(ctx: OrgContext, id: string): Promise<Silence> {
