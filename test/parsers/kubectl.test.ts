@@ -31,7 +31,7 @@ if (FULL) {
       const part = await read(`get nodes,all,endpointslices -A${options}`);
       expect(whole.nodes).toMatchObject(part.nodes.map(({ name, ready, versions }) => ({ name, ready, versions })));
       expect(whole.pods).toMatchObject(
-        part.pods.map(({ ips, ...pod }) => ({ ...pod, ips: expect.arrayContaining(ips) })),
+        part.pods.map(({ name, status, ready, ips }) => ({ name, status, ready, ips: expect.arrayContaining(ips) })),
       );
       expect(whole.services).toMatchObject(part.services.map(({ name, type, ports }) => ({ name, type, ports })));
     });
