@@ -38,7 +38,7 @@ const SIGNS: Record<CniName, Signs> = {
   other: { agent: /^(weave-net|kube-router|antrea-agent|ovnkube-node|kube-ovn-cni|kindnet)(-|$)/ },
 };
 
-const WEIGHTS = { agent: 10, embedded: 6, routes: 4, annotation: 2, devices: 1, settings: 1 };
+const WEIGHTS = { agent: 10, embedded: 6, routes: 4, annotation: 2, devices: 1, settings: 1, usual: 0.1 };
 /** Calico beside flannel or the AWS VPC CNI only enforces policy, though it leaves all its own signs. */
 const POLICY_ONLY_PENALTY = 8;
 const SAMPLED_NODES = 24;
@@ -96,6 +96,7 @@ function weigh(view: ClusterView, name: CniName, distribution: Distribution): nu
   return (
     WEIGHTS.agent * Number(runsAgent(view, name)) +
     (embedded ? WEIGHTS.embedded * Math.max(published, 0.1) : 0) +
+    WEIGHTS.usual * Number(name === 'flannel' && distribution.name === 'rke2') +
     WEIGHTS.routes * routing +
     WEIGHTS.annotation * published +
     WEIGHTS.devices * share(withTables, hasDevices) +

@@ -2,7 +2,7 @@ import type { IpFamily, KubeNode } from '@podpath/snapshot/wire';
 import { addressIn, type ClusterView, commonest, memoize, type NodeView } from '../view/index.ts';
 import { sampledNodes } from './detect.ts';
 import { inferEndpoint } from './endpoint.ts';
-import { deviceNames, ownRoutes, podCidrsOf, sampleRoutes } from './node-tables.ts';
+import { deviceNames, isOnLink, ownRoutes, podCidrsOf, primaryAddress, sampleRoutes } from './node-tables.ts';
 import { asAddress, asCount, asRanges, asText, configMap, field, parseJson, serverFlag } from './settings.ts';
 import type { Attachment, Design, Distribution, Mode, Tunnel } from './types.ts';
 
@@ -18,6 +18,8 @@ const MODES = new Map<string | undefined, Mode>([
   ['extension', 'external'],
 ]);
 const VXLAN_DEVICES = { 4: /^flannel\.(\d+)$/, 6: /^flannel-v6\.(\d+)$/ };
+
+const COMPARED_NODES = 8;
 
 type Published = Pick<Tunnel, 'mac' | 'publicKey' | 'vni' | 'port'>;
 
@@ -74,7 +76,8 @@ function vxlanOf(node: NodeView, family: IpFamily, published: Published, backend
     overhead: 50,
     mac: published.mac,
     vni: actual?.vni ?? asCount(device?.slice(prefix.length)) ?? expectedVni,
-    port: port ?? 8472,
+    // A VNI of 4096 is chosen for Windows, and its port with it.
+    port: port ?? (expectedVni === 4096 ? 4789 : 8472),
     portAssumed: port === undefined,
   };
 }
@@ -103,14 +106,18 @@ function tunnelOf(node: NodeView, family: IpFamily, mode: Mode, backend: unknown
   return mode === 'ipip' && family === 4 ? { kind: 'ipip', device: 'flannel.ipip', overhead: 20 } : undefined;
 }
 
-/** Whether some node routes a peer's range straight to that peer. */
-function routesDirectly(nodes: readonly NodeView[]): boolean {
-  const [ranges = []] = nodes.map((node) => podRangesOf(node, 4)).filter((own) => own.length > 0);
-  const isDirect = (node: NodeView, range: string): boolean =>
-    node
-      .routesTo(range)
-      ?.some((route) => route.destination === range && route.gateway && !modeOfDevice(route.device)) === true;
-  return ranges.some((range) => nodes.some((node) => isDirect(node, range)));
+/** Whether peers on the same link are routed to directly, and none of them through the tunnel. */
+function routesDirectly(sample: readonly NodeView[]): boolean {
+  const nodes = sample.slice(0, COMPARED_NODES);
+  const routes = nodes.flatMap((peer) => {
+    const [range = ''] = podRangesOf(peer, 4);
+    const address = peer.annotation(`${FLANNEL_PREFIX}public-ip`) ?? primaryAddress(peer, 4) ?? '';
+    return nodes.flatMap((node) => {
+      const route = node.routesTo(range)?.find(({ destination, gateway }) => destination === range && gateway);
+      return route ? [{ tunnelled: modeOfDevice(route.device) !== undefined, onLink: isOnLink(node, address) }] : [];
+    });
+  });
+  return routes.some(({ tunnelled }) => !tunnelled) && !routes.some(({ tunnelled, onLink }) => tunnelled && onLink);
 }
 
 function defaultMode(view: ClusterView, backend: unknown, distribution: Distribution): Mode {
@@ -120,7 +127,7 @@ function defaultMode(view: ClusterView, backend: unknown, distribution: Distribu
   if (seen) return seen;
   if (routesDirectly(nodes)) return 'direct';
   const tablesAtHand = nodes.some((node) => node.has('links') || sampleRoutes(node, 4).length > 0);
-  return distribution.name === 'k3s' && !tablesAtHand ? 'vxlan' : 'unknown';
+  return ['k3s', 'rke2'].includes(distribution.name) && !tablesAtHand ? 'vxlan' : 'unknown';
 }
 
 export function flannelDesign(view: ClusterView, distribution: Distribution): Design {
@@ -148,7 +155,9 @@ export function flannelDesign(view: ClusterView, distribution: Distribution): De
   }
 
   return {
-    directOnSameSubnet: backend === undefined ? routesDirectly(nodes) : field(backend, 'DirectRouting') === true,
+    directOnSameSubnet:
+      usualMode !== 'direct' &&
+      (backend === undefined ? routesDirectly(nodes) : field(backend, 'DirectRouting') === true),
     bgp: false,
     routesPerPeer: true,
     podRanges: configured.length > 0 ? configured : asRanges(fromNodes),

@@ -16,6 +16,14 @@ interface RouteDigest {
   samples: Route[];
 }
 
+const CONTAINER_BRIDGE =
+  /^(docker\d|docker_gwbridge|br-[0-9a-f]{12}$|cni\d|cni-podman|podman\d|nerdctl\d|virbr\d|lx[cd]br\d|incusbr\d|kube-ipvs|kube-bridge|nodelocaldns)/;
+
+/** A device that leads to no other machine: a container or VM manager's bridge, or a holder of service addresses. */
+export function isContainerBridge(device = ''): boolean {
+  return CONTAINER_BRIDGE.test(device);
+}
+
 const sampleOf = (routes: readonly Route[]): Route[] => [
   ...new Map(routes.map((route) => [`${route.device} ${route.protocol} ${!route.gateway}`, route])).values(),
 ];
@@ -85,10 +93,14 @@ export function primaryAddress(node: NodeView, family: IpFamily): string | undef
 export function isOnLink(node: NodeView, address: string): boolean | undefined {
   const family = familyOf(address);
   if (isCollected(routeFact(node, family))) {
-    return ownRoutes(node, family).some((route) => route.type === undefined && contains(route.destination, address));
+    return ownRoutes(node, family).some(
+      ({ type, destination, device }) => !type && contains(destination, address) && !isContainerBridge(device),
+    );
   }
   if (!node.has('addresses')) return undefined;
-  return localAddresses(node).some(({ subnet }) => subnet !== undefined && contains(subnet, address));
+  return localAddresses(node).some(
+    ({ subnet = '', device }) => contains(subnet, address) && !isContainerBridge(device),
+  );
 }
 
 export function podCidrsOf(node: NodeView, family: IpFamily): string[] {

@@ -97,26 +97,34 @@ class Reader<Entry> {
 }
 
 /** The nodes that should have entries for each other. One on another backend is a different fault. */
-export function meshOf(cni: Cni, family: IpFamily): Attachment[] {
+function meshOf(cni: Cni, family: IpFamily): Attachment[] {
   const present = cni.attachments.filter(
     (one) => one.family === family && !one.node.settling && one.node.kube?.ready !== false && !one.node.kube?.deleting,
   );
-  const mode = commonest(present.map((one) => one.mode));
+  const backendOf = ({ mode, tunnel }: Attachment): string => `${mode} ${tunnel?.device}`;
+  const backend = commonest(present.map(backendOf));
   // The agent has never run on a node that has published nothing while others have.
   const neverJoined = ({ published, node }: Attachment): boolean =>
     !published && node.kube?.uid !== undefined && !node.kube.masked;
   const somePublished = present.some((one) => one.published);
-  return present.filter((one) => one.mode === mode && !(somePublished && neverJoined(one)));
+  return present.filter((one) => backendOf(one) === backend && !(somePublished && neverJoined(one)));
 }
 
 function audit(cni: Cni, family: IpFamily): IncompleteTables[] {
   const mesh = meshOf(cni, family).filter(({ mode }) => ['vxlan', 'geneve', 'ipip', 'direct'].includes(mode));
-  const targets = mesh
-    .flatMap((peer) => peer.podRanges.map((range) => ({ peer, range, macs: macsOf(peer) })))
-    .map((target, id): Target => ({ ...target, id }));
+  // A range or a MAC that two nodes claim cannot lead to both. That too is a different fault.
+  const rangeClaims = groupBy(
+    mesh.flatMap((peer) => peer.podRanges.map((range) => ({ peer, range }))),
+    ({ range }) => range,
+  );
+  const macClaims = groupBy(mesh, (peer) => macsOf(peer)[0]);
+  const targets = [...rangeClaims.values()]
+    .flatMap((claims) => (claims.length === 1 ? claims : []))
+    .map(({ peer, range }, id): Target => ({ id, peer, range, macs: macsOf(peer) }));
   const isBridged = ({ peer }: Target): boolean => cni.name !== 'cilium' && peer.mode === 'vxlan';
   const needsNeighbour = (target: Target): boolean => isBridged(target) && target.peer.tunnel?.address !== undefined;
-  const needsFdb = (target: Target): boolean => isBridged(target) && target.macs.length > 0;
+  const needsFdb = (target: Target): boolean =>
+    isBridged(target) && target.macs.length > 0 && macClaims.get(target.macs[0])?.length === 1;
 
   const byPeer = groupBy(targets, (target) => target.peer);
   const byRange = new Map(targets.map((target) => [target.range, target]));

@@ -143,8 +143,10 @@ export class Probes {
       return reached ?? !probe.neverPassed;
     }
     const neverSeenPassing = this.#options.settled || probe.neverPassed;
-    if (!OFTEN_FILTERED_KINDS.includes(probe.kind) || !neverSeenPassing) return true;
     const { from, to, family } = probe;
+    // The large probe is a datagram, so it is filtered wherever UDP is.
+    const isFilteredUdp = probe.kind === 'pod-large' && this.passes({ kind: 'pod-udp', from, to, family }) === false;
+    if (!(OFTEN_FILTERED_KINDS.includes(probe.kind) || isFilteredUdp) || !neverSeenPassing) return true;
     // Without a passing TCP probe beside it, nothing suggests a filter.
     return probe.kind.startsWith('pod-') && this.passes({ kind: 'pod', from, to, family }) !== true;
   }

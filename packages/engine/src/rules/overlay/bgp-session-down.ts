@@ -153,12 +153,10 @@ function describe(view: ClusterView, down: readonly Break[]): Cause {
     ...(unready.length > 0
       ? [{ text: `calico-node runs but is not ready on ${listOf(unready)}, as when a session is not established.` }]
       : []),
-    ...down
-      .slice(0, MOST_DETAILS)
-      .map(({ from, to }) => ({
-        node: from.node.name,
-        text: `No pod routes pass between ${withAddress(from)} and ${withAddress(to)}.`,
-      })),
+    ...down.slice(0, MOST_DETAILS).map(({ from, to }) => ({
+      node: from.node.name,
+      text: `No pod routes pass between ${withAddress(from)} and ${withAddress(to)}.`,
+    })),
   ];
   const confirmed = (dropsExplainAll || unready.length > 0) && down.some(({ from }) => from.node.has('routes'));
   return {

@@ -20,7 +20,6 @@ import {
   isDeadBothWays,
   leavesItsNode,
   type Pair,
-  passes,
   probesOf,
   reversed,
 } from './shared/breaks.ts';
@@ -49,7 +48,7 @@ function isDropped(view: ClusterView, cut: Break): boolean {
   const cni = cniOf(view);
   if (!travelsBare(cni, cut.from, cut.to) || !isDeadBothWays(view, cut)) return false;
   const connect = hostsConnect(view, cut);
-  if (connect === false || passes(view, 'pod-icmp', cut)) return false;
+  if (connect === false) return false;
   if (isOffLink(cni, cut) || isOffLink(cni, reversed(cut))) return true;
   return cut.measured && leavesItsNode(view, cut) && (connect === true || tablesAreRight(view, [cut]));
 }

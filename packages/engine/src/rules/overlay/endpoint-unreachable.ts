@@ -2,8 +2,10 @@ import {
   type Attachment,
   cniOf,
   deviceHolding,
+  isContainerBridge,
   isOnLink,
-  tunnelBetween,
+  primaryAddress,
+  travelsBare,
   tunnelTitle,
   wireProtocol,
 } from '../../cni/index.ts';
@@ -63,36 +65,62 @@ function externalAddress({ node, endpoint = '' }: Attachment): string | undefine
   return node.kube?.externalIps.find((address) => address !== endpoint && familyOf(address) === familyOf(endpoint));
 }
 
+/** One private network, such as a VPC, rarely spans more than a /16. */
+function isSameNetwork({ endpoint: own = '' }: Attachment, address: string): boolean {
+  return contains(`${own}/${familyOf(own) === 4 ? 16 : 48}`, address);
+}
+
+/** A private address for which the sender has nothing better than its default route. */
+function isForeign({ node }: Attachment, address: string): boolean {
+  const hasRoute = node
+    .routesTo(address)
+    ?.some(({ destination, device }) => !destination.endsWith('/0') && !isContainerBridge(device));
+  return isPrivate(address) && !hasRoute && !isOnLink(node, address);
+}
+
 /** How sure the addresses alone make it that the sender is outside the receiver's private network. */
 function judgeAddresses({ from, to }: Pair, endpoint: string): Confidence | undefined {
-  if (!isPrivate(endpoint) || from.endpoint === undefined || isOnLink(from.node, endpoint)) return undefined;
-  if (from.node.routesTo(endpoint)?.some((route) => !route.destination.endsWith('/0'))) return undefined;
+  if (from.endpoint === undefined || !isForeign(from, endpoint)) return undefined;
   if (isPublic(from.endpoint)) return 'likely';
-  // One private network, such as a VPC, rarely spans more than this.
-  const sameNetwork = contains(`${from.endpoint}/${familyOf(endpoint) === 4 ? 16 : 48}`, endpoint);
-  return !sameNetwork && externalAddress(to) ? 'possible' : undefined;
+  return !isSameNetwork(from, endpoint) && externalAddress(to) ? 'possible' : undefined;
+}
+
+/** What it advertises is none of its addresses: an old lease, or a mistyped annotation. */
+function isDisowned({ node, endpoint = '', published, overwritten }: Attachment): boolean {
+  const listed = [...(node.kube?.internalIps ?? []), ...(node.kube?.externalIps ?? [])];
+  const complete = !node.kube?.masked && (node.has('addresses') || overwritten === true);
+  return published && complete && !listed.includes(endpoint) && !deviceHolding(node, endpoint);
+}
+
+/** The endpoint does not answer, and nor does any other address. */
+function judgeSilence(view: ClusterView, pair: Pair, endpoint: string): Confidence | undefined {
+  const { from, to } = pair;
+  if (hostsConnect(view, pair)) {
+    // It calls out and cannot be called, as from behind NAT. Within one network, that is a firewall.
+    const [source, sendersSource] = [to, from].map(({ node }) => node.source?.remoteAddress ?? '');
+    const isElsewhere = !isSameNetwork(from, endpoint) || (isPublic(source ?? '') && source !== sendersSource);
+    return isForeign(from, endpoint) && isElsewhere ? 'likely' : undefined;
+  }
+  // Where a public address was tried too, another address is no cure.
+  const triedPublic = [pair, reversed(pair)].some((one) =>
+    resultsOf(view, 'host', one).some(({ address = '' }) => isPublic(address)),
+  );
+  return triedPublic ? undefined : judgeAddresses(pair, endpoint);
 }
 
 function judge(view: ClusterView, pair: Pair): Pick<Miss, 'confidence' | 'reached'> | undefined {
-  const { endpoint, node } = pair.to;
-  if (endpoint === undefined || !tunnelBetween(cniOf(view), pair.from, pair.to)) return undefined;
+  const { from, to } = pair;
+  const { endpoint } = to;
+  if (endpoint === undefined || from.mode === 'external' || travelsBare(cniOf(view), from, to)) return undefined;
   const [host, tunnel] = [reachesEndpoint(view, 'host', pair), reachesEndpoint(view, 'tunnel', pair)];
   if (host || tunnel) return undefined;
   const reached = otherAddressReached(view, pair, endpoint);
   if (reached && (host === false || (tunnel === false && reached.byTunnel)))
     return { confidence: 'confirmed', reached };
-  const isGone =
-    node.has('addresses') && !deviceHolding(node, endpoint) && reached && deviceHolding(node, reached.address);
-  if (isGone) return { confidence: 'likely', reached };
-  const confidence = judgeAddresses(pair, endpoint);
-  if (host === undefined) return confidence && { confidence, reached };
-  // Where its public address was tried too, and nothing answers either way, another address is no cure.
-  const triedExternal = resultsOf(view, 'host', pair).some(
-    ({ address }) => address !== undefined && address === externalAddress(pair.to),
-  );
-  if (triedExternal && !hostsConnect(view, pair)) return undefined;
-  const callsOut = isPrivate(endpoint) && isOnLink(pair.from.node, endpoint) === false && hostsConnect(view, pair);
-  return confidence || (callsOut && isPublic(node.source?.remoteAddress ?? '')) ? { confidence: 'likely' } : undefined;
+  const sharesOtherLink = reached && isForeign(from, endpoint) && isOnLink(from.node, reached.address);
+  if (sharesOtherLink || (isDisowned(to) && (reached || isPrivate(endpoint)))) return { confidence: 'likely', reached };
+  const confidence = host === false ? judgeSilence(view, pair, endpoint) : judgeAddresses(pair, endpoint);
+  return confidence && { confidence, reached };
 }
 
 function strandedNodes(view: ClusterView, breaks: readonly Break[]): Stranded[] {
@@ -107,7 +135,10 @@ function strandedNodes(view: ClusterView, breaks: readonly Break[]): Stranded[] 
   return [...groupBy(misses, (miss) => miss.to)].map(([at, own]) => {
     const reached = own.flatMap((miss) => miss.reached ?? []);
     const proven = commonest(reached.filter(({ byTunnel }) => byTunnel).map(({ address }) => address));
-    const known = proven ?? commonest(reached.map(({ address }) => address)) ?? externalAddress(at);
+    const known =
+      proven ??
+      commonest(reached.map(({ address }) => address)) ??
+      (isDisowned(at) && !at.overwritten ? primaryAddress(at.node, at.family) : externalAddress(at));
     const source = at.node.source?.remoteAddress;
     const guess = source && isPublic(source) && familyOf(source) === familyOf(at.endpoint ?? '') ? source : undefined;
     return { at, misses: own, address: known ?? guess, guessed: known === undefined };
@@ -125,9 +156,7 @@ function evidenceOf({ at, misses, address, guessed }: Stranded): Evidence {
       : 'Nothing answers there, but the host does at';
     return { node: at.node.name, text: `${start}. From ${senders}: ${proof} ${address}.` };
   }
-  const where = isPrivate(at.endpoint ?? '')
-    ? `a private address on no network of ${senders}`
-    : `which it no longer holds`;
+  const where = isDisowned(at) ? 'which is none of its addresses' : `a private address on no network of ${senders}`;
   const other = guessed ? `Its reports come from ${address}.` : `It also has ${address}.`;
   return { node: at.node.name, text: `${start}, ${where}. ${address ? other : 'No other address of it is known.'}` };
 }

@@ -3,6 +3,7 @@ import {
   cniOf,
   cniOfDevice,
   deviceHolding,
+  isContainerBridge,
   type LocalAddress,
   localAddresses,
 } from '../../cni/index.ts';
@@ -19,12 +20,8 @@ interface WrongAddress extends Flaw {
   why: string;
 }
 
-/** Devices that exist on one machine only: bridges of container and VM managers, and holders of service addresses. */
-const HOST_ONLY_DEVICE =
-  /^(docker\d|docker_gwbridge|br-[0-9a-f]{12}$|cni\d|cni-podman|podman\d|nerdctl\d|virbr\d|lx[cd]br\d|incusbr\d|kube-ipvs|kube-bridge|nodelocaldns)/;
-
 function isHostOnly(device: string): boolean {
-  return HOST_ONLY_DEVICE.test(device) || cniOfDevice(device) !== undefined;
+  return isContainerBridge(device) || cniOfDevice(device) !== undefined;
 }
 
 const holdersOf = memoize((view: ClusterView) => {
@@ -39,9 +36,9 @@ function sharedAddress(at: Attachment, sharers: readonly Attachment[]): WrongAdd
   if (sharers.length < 2) return undefined;
   // Where the others have copied this node's address, it is theirs that is wrong.
   if (isInternalIp(at) && !sharers.some((other) => other !== at && isInternalIp(other))) return undefined;
-  const why = `${sharers.length} nodes advertise`;
+  const why = `${sharers.length} nodes share`;
   // An unpublished address may only be our guess, from a default route that all share.
-  return { at, why, hurts: () => true, needsFailure: !at.published };
+  return { at, why, hurts: () => true, needsFailure: !at.published, isGuess: !at.published };
 }
 
 function floatingAddress(view: ClusterView, at: Attachment, endpoint: string): WrongAddress | undefined {
@@ -65,8 +62,7 @@ function floatingAddress(view: ClusterView, at: Attachment, endpoint: string): W
 function wrongAddresses(view: ClusterView): WrongAddress[] {
   const cni = cniOf(view);
   const advertising = cni.attachments.filter(
-    ({ node, endpoint, mode }) =>
-      endpoint && !node.settling && node.kube?.ready !== false && mode !== 'external' && mode !== 'unknown',
+    ({ node, endpoint, mode }) => endpoint && !node.settling && node.kube?.ready !== false && mode !== 'external',
   );
   const byEndpoint = groupBy(advertising, ({ family, endpoint }) => `${family} ${endpoint}`);
   return advertising.flatMap((at) => {
@@ -78,6 +74,7 @@ function wrongAddresses(view: ClusterView): WrongAddress[] {
         why: `belongs to ${device}, a device that other nodes cannot reach`,
         hurts: () => true,
         needsFailure: !at.published,
+        isGuess: !at.published,
       };
     return (
       sharedAddress(at, byEndpoint.get(`${family} ${endpoint}`) ?? []) ?? floatingAddress(view, at, endpoint) ?? []
@@ -117,6 +114,9 @@ function describe(view: ClusterView, flaws: readonly WrongAddress[]): Descriptio
   return {
     summary: `${subject(nodes, 'advertises', 'advertise')} the wrong local address, ${addresses}, for pod traffic${right.length > 0 ? `; the right interface is ${listOf(right)}` : ''}.`,
     evidence,
+    ...(flaws.every(({ isGuess }) => isGuess) && {
+      toConfirm: "The CNI's annotations on the Node objects show the address that it really uses.",
+    }),
     fix: [
       ...useInterface(view, choices, 'now'),
       ...investigate(

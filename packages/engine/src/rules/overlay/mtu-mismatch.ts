@@ -1,35 +1,17 @@
-import { type Attachment, cniOf, type Tunnel, tunnelBetween } from '../../cni/index.ts';
+import { cniOf, tunnelBetween } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, investigate, MOST_STEPS, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, commonest, distinct, listOf, type Probe } from '../../view/index.ts';
 import type { Cause, Rule } from '../rule.ts';
-import { endsOf, familyOfProbe, namesOf, type Pair, passes } from './shared/breaks.ts';
+import { familyOfProbe, namesOf, type Pair, passes } from './shared/breaks.ts';
 import { fewestNodes, oddOnesOut } from './shared/culprits.ts';
 import { keepMtu, recreatePods, setDeviceMtu } from './shared/mtu-fix.ts';
-import { MOST_DETAILS, pathsText, subject, underlayDevice } from './shared/wording.ts';
+import { type Misfit, misfitOf, type Stack, stackOf, tunnelTooWide } from './shared/mtu-stack.ts';
+import { MOST_DETAILS, pathsText, subject } from './shared/wording.ts';
 
 /** A path on which small packets pass and full ones do not. */
 interface BlackHole extends Pair {
   probe: Probe;
-}
-
-/** One node's MTUs, from the inside out. */
-interface Stack {
-  at: Attachment;
-  pod?: number;
-  bridge?: number;
-  tunnel?: Tunnel;
-  tunnelMtu?: number;
-  nic?: string;
-  nicMtu?: number;
-}
-
-interface Misfit {
-  stack: Stack;
-  text: string;
-  /** The device to change, and to what. Without one, only the pods are wrong. */
-  device?: string;
-  mtu: number;
 }
 
 type Partly = Pick<Cause, 'summary' | 'evidence' | 'fix' | 'nodes' | 'confidence' | 'toConfirm'>;
@@ -37,39 +19,8 @@ type Partly = Pick<Cause, 'summary' | 'evidence' | 'fix' | 'nodes' | 'confidence
 /** Every IPv6 link carries this much, and so do the usual VPNs and clouds. */
 const SAFE_MTU = 1280;
 
-function stackOf(at: Attachment, tunnel = at.encryption ?? at.tunnel): Stack {
-  const { node } = at;
-  const nic = underlayDevice(at);
-  const pod = node.entries('podLinks')?.find(({ name }) => name === 'eth0')?.mtu;
-  const mtuOf = (device: string | undefined): number | undefined =>
-    device === undefined ? undefined : node.link(device)?.mtu;
-  return { at, pod, bridge: mtuOf('cni0'), tunnel, tunnelMtu: mtuOf(tunnel?.device), nic, nicMtu: mtuOf(nic) };
-}
-
 /** Cilium leaves its devices at the underlay's MTU, and takes the overhead off on routes. */
 const keepsMtuOnDevices = (view: ClusterView): boolean => cniOf(view).name !== 'cilium';
-
-function tunnelTooWide(stack: Stack): Misfit | undefined {
-  const { at, tunnel, tunnelMtu, nic, nicMtu } = stack;
-  if (!tunnel || !tunnelMtu || !nicMtu || tunnelMtu + tunnel.overhead <= nicMtu) return undefined;
-  const text = `On ${at.node.name}, ${tunnel.device} has MTU ${tunnelMtu} and adds ${tunnel.overhead} bytes, but ${nic} carries only ${nicMtu}.`;
-  return { stack, text, device: tunnel.device, mtu: nicMtu - tunnel.overhead };
-}
-
-function podsTooWide(stack: Stack): Misfit | undefined {
-  const { at, pod, bridge, tunnel, tunnelMtu, nic, nicMtu } = stack;
-  const room = nicMtu && nicMtu - (tunnel?.overhead ?? 0);
-  const limits = [
-    { device: tunnel?.device, mtu: tunnelMtu },
-    { device: nic, mtu: room },
-    { device: 'cni0', mtu: bridge },
-  ];
-  const limit = limits.find(({ mtu }) => pod && mtu && mtu < pod);
-  if (!limit?.mtu || !pod) return undefined;
-  const text = `On ${at.node.name}, pods have MTU ${pod}, but ${limit.device} leaves them only ${limit.mtu}.`;
-  // Where the NIC has room for the pods' packets, it is the narrow device that is out of line.
-  return room && room >= pod ? { stack, text, device: limit.device, mtu: pod } : { stack, text, mtu: limit.mtu };
-}
 
 function coversAll(holes: readonly Pair[], stacks: readonly Stack[]): boolean {
   const nodes = new Set(stacks.map(({ at }) => at));
@@ -107,7 +58,7 @@ function disagreement(view: ClusterView, holes: readonly BlackHole[]): Partly | 
   const stacks = new Map(
     cni.attachments
       .filter(({ node, family }) => !node.settling && family === holes[0]?.from.family)
-      .map((at) => [at, stackOf(at)]),
+      .map((at) => [at, stackOf(at, at.encryption ?? at.tunnel)]),
   );
   const layers = [
     { read: (stack?: Stack) => stack?.nicMtu, device: (stack: Stack) => stack.nic },
@@ -222,22 +173,22 @@ function blackHoles(view: ClusterView, failures: readonly Probe[]): BlackHole[] 
   });
 }
 
-function explain(view: ClusterView, holes: readonly BlackHole[]): Partly {
-  const tunnels = new Map(
+function explain(view: ClusterView, all: readonly BlackHole[]): Partly {
+  // IPv6 tunnels are often narrower by design, so IPv4 tells more where it fails too.
+  const holes = all.some(({ from }) => from.family === 4) ? all.filter(({ from }) => from.family === 4) : all;
+  const peers = new Map(
     holes.flatMap(
       ({ from, to }) =>
         [
-          [from, tunnelBetween(cniOf(view), from, to)],
-          [to, tunnelBetween(cniOf(view), to, from)],
+          [from, to],
+          [to, from],
         ] as const,
     ),
   );
-  const stacks = endsOf(holes).map((at) => ({ ...stackOf(at, tunnels.get(at)), tunnel: tunnels.get(at) }));
-  const misfits = keepsMtuOnDevices(view)
-    ? stacks.flatMap((stack) => tunnelTooWide(stack) ?? podsTooWide(stack) ?? [])
-    : [];
+  const stacks = [...peers].map(([at, peer]) => stackOf(at, tunnelBetween(cniOf(view), at, peer), peer));
+
+  const misfits = keepsMtuOnDevices(view) ? distinct(stacks.map(misfitOf)) : [];
   if (
-    misfits.length > 0 &&
     coversAll(
       holes,
       misfits.map(({ stack }) => stack),
@@ -276,7 +227,7 @@ export const mtuMismatch: Rule = {
     const tunnelled = keepsMtuOnDevices(view)
       ? cniOf(view).attachments.filter(({ node, tunnel }) => tunnel && !node.settling)
       : [];
-    const risks = tunnelled.flatMap((at) => tunnelTooWide(stackOf(at)) ?? []);
+    const risks = tunnelled.flatMap((at) => tunnelTooWide(stackOf(at, at.tunnel)) ?? []);
     return risks.length > 0 ? [{ ...describeMisfits(view, risks), severity: 'info', explains: [] }] : [];
   },
 };

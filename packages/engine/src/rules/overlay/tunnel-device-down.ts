@@ -19,7 +19,7 @@ function problemOf(view: ClusterView, device: ExpectedDevice): BrokenDevice['pro
   if (state !== 'up') return state;
   const { at, tunnel } = device;
   const holdsAddress = tunnel === at.tunnel && ['flannel', 'calico'].includes(cniOf(view).name);
-  if (!holdsAddress || !at.node.has('addresses')) return undefined;
+  if (!holdsAddress || !at.node.entries('addresses')?.some(({ device }) => device === 'lo')) return undefined;
   const hasOne = at.node.addressesOn(tunnel.device).some(({ address }) => familyOf(address) === at.family);
   return hasOne ? undefined : 'without its address';
 }
@@ -120,6 +120,7 @@ export const tunnelDeviceDown: Rule = {
     "Load the kernel module or bring the device up, restart the CNI's agent, and exclude the device from the network manager.",
   needs: { node: ['links', 'addresses'] },
   causedByUpgradeOf: ['kernel', 'os', 'cni'],
+  subsumes: ['peer-entry-missing'],
   check(context) {
     const broken = brokenDevices(context.view);
     const causes = causeOf(context, broken, (found) => describe(context.view, found), [

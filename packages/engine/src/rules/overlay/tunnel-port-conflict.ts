@@ -88,6 +88,7 @@ function describe(view: ClusterView, conflicts: readonly Conflict[], first: Conf
         text: `On ${conflict.at.node.name}, ${conflict.holder ?? 'a socket'} listens on UDP port ${conflict.port}, and ${conflict.tunnel.device} is ${stateOf(conflict) ?? 'not seen to run'}.`,
       })),
     ],
+    ...(holder === undefined && { toConfirm: '`ss -lunp` on the node names the program that holds the port.' }),
     fix: [
       ...movePort(view, first),
       ...investigate(
@@ -110,7 +111,13 @@ export const tunnelPortConflict: Rule = {
   remedy: "Give the tunnel another port, or run VXLAN over the operator's WireGuard interface.",
   needs: { node: ['links', 'sockets'] },
   causedByUpgradeOf: ['cni'],
-  subsumes: ['cni-agent-down', 'pod-sandbox-failing', 'wireguard-peer-broken'],
+  subsumes: [
+    'tunnel-device-down',
+    'peer-entry-missing',
+    'cni-agent-down',
+    'pod-sandbox-failing',
+    'wireguard-peer-broken',
+  ],
   check(context) {
     const conflicts = expectedDevices(cniOf(context.view)).flatMap((device) => conflictAt(device) ?? []);
     const [first] = conflicts;

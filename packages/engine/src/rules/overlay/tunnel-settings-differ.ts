@@ -164,7 +164,7 @@ export const tunnelSettingsDiffer: Rule = {
     "Give the odd nodes the others' value and restart their agent. With Windows nodes, flannel needs VNI 4096 and port 4789 everywhere.",
   needs: { node: ['links'], cluster: ['nodes'] },
   causedByUpgradeOf: ['cni'],
-  subsumes: ['windows-hns-broken'],
+  subsumes: ['tunnel-device-down', 'peer-entry-missing', 'windows-hns-broken'],
   check(context) {
     const cni = cniOf(context.view);
     const flaws = cni.families.flatMap((family) => differencesIn(cni, family));

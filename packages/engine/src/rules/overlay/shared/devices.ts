@@ -1,5 +1,5 @@
 // The tunnel devices that nodes should have, and their state.
-import { type Attachment, type Cni, type Tunnel, tunnelBetween } from '../../../cni/index.ts';
+import { type Attachment, type Cni, routesOver, type Tunnel, tunnelBetween } from '../../../cni/index.ts';
 import type { Flaw } from './flaws.ts';
 
 export interface ExpectedDevice extends Flaw {
@@ -18,9 +18,10 @@ export function expectedDevices(cni: Cni): ExpectedDevice[] {
 }
 
 /** Undefined if links were not collected. */
-export function stateOf({ at: { node }, tunnel }: ExpectedDevice): 'up' | 'down' | 'missing' | undefined {
+export function stateOf({ at: { node, family }, tunnel }: ExpectedDevice): 'up' | 'down' | 'missing' | undefined {
   if (!node.has('links')) return undefined;
   const link = node.link(tunnel.device);
-  if (!link) return 'missing';
+  // A list without the loopback device is an excerpt.
+  if (!link) return node.link('lo') && !routesOver(node, family, tunnel.device) ? 'missing' : undefined;
   return link.up ? 'up' : 'down';
 }

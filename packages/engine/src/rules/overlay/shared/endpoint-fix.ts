@@ -88,7 +88,9 @@ export function advertiseInstead(view: ClusterView, moves: readonly Move[]): Fix
   const choices = moves.map((move) => ({ ...move, device: deviceHolding(move.at.node, move.address) }));
   const [local, translated] = [choices.filter(({ device }) => device), choices.filter(({ device }) => !device)];
   if (cni.name !== 'flannel') {
-    const title = `${cni.title} needs nodes to reach each other without NAT: join ${listOf(namesOf(translated.map(({ at }) => at)))} and their peers by a VPN such as WireGuard, and use its addresses`;
+    const hint =
+      cni.name === 'other' ? `. Under flannel, the annotation ${FLANNEL_PREFIX}public-ip-overwrite is enough` : '';
+    const title = `${cni.title} needs nodes to reach each other without NAT: join ${listOf(namesOf(translated.map(({ at }) => at)))} and their peers by a VPN such as WireGuard, and use its addresses${hint}`;
     const vpn = elsewhere({ purpose: 'lasting', title, disruption: 'Each node changes its address once.' });
     return [...useInterface(view, local, 'now'), ...(translated.length > 0 ? [vpn] : [])];
   }

@@ -12,6 +12,8 @@ export interface Flaw {
   perPeer?: boolean;
   /** It is often harmless, so only failing probes make it a fault. */
   needsFailure?: boolean;
+  /** It rests on a guess at a missing fact, and is not worth a mention while traffic flows. */
+  isGuess?: boolean;
 }
 
 export type Description = Pick<Cause, 'summary' | 'evidence' | 'fix'> & Partial<Pick<Cause, 'nodes' | 'toConfirm'>>;
@@ -82,8 +84,11 @@ export function causeOf<Kind extends Flaw>(
   const judged = flaws
     .filter(({ at }) => !at.node.settling)
     .map((flaw) => ({ flaw, ...effectOf(context, flaw, deeper) }));
+  const some = (wanted: Effect['state']): boolean => judged.some(({ state }) => state === wanted);
+  // Where all the flaws that probes tried are another rule's doing, so are those that none tried.
+  if (some('consequence') && !some('failing')) return [];
   const harmful = judged.filter(({ state }) => state === 'failing' || state === 'untested');
-  const reported = harmful.length > 0 ? harmful : judged.filter(({ state }) => state === 'harmless');
+  const reported = harmful.length > 0 ? harmful : judged.filter(({ flaw }) => !flaw.isGuess);
   if (reported.length === 0) return [];
   const breaks = [...new Set(harmful.flatMap((effect) => effect.breaks))];
   const chosen = reported.map(({ flaw }) => flaw);

@@ -1,0 +1,131 @@
+import { describe, expect, it } from 'vitest';
+import { capture, commandsOf, EVERY_NODE, textOf } from '../../testing/index.ts';
+import { overlayBetween, overlayOf } from '../../testing/overlay.ts';
+
+const RULE = 'peer-entry-missing';
+const toRackB = overlayBetween('rack-a', 'rack-b');
+
+describe(RULE, () => {
+  it('names the node that lost its routes, and puts each back', () => {
+    const scenario = capture('routes-lost');
+    expect(scenario.verdicts()).toEqual([`${RULE}: worker-1`]);
+    expect(commandsOf(scenario.finding(RULE), 'now').split('\n')).toEqual([
+      'ip route replace 10.244.0.0/24 via 10.244.0.0 dev flannel.1 onlink',
+      'ip route replace 10.244.2.0/24 via 10.244.2.0 dev flannel.1 onlink',
+    ]);
+  });
+
+  it.each([
+    ['host-gw', 'pi-1', 'pi-3', '10.42.2.0/24 via 192.168.100.13'],
+    ['calico-vxlan', 'node1', 'node2', '10.233.105.128/26 via 10.233.105.128 dev vxlan.calico onlink'],
+    ['calico-ipip-ipvs', 'os-1', 'os-2', '10.233.90.64/26 via 192.168.120.12 dev tunl0 onlink'],
+    ['cilium-vxlan-pasted', 'lab-w1', 'lab-w2', '10.0.1.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12'],
+  ])('knows the route of %s', (name, node, peer, route) => {
+    const scenario = capture(name)
+      .remove(node, 'routes', ({ destination }) => route.startsWith(destination))
+      .fail(...overlayBetween(node, peer));
+    expect(scenario.verdicts()).toEqual([`${RULE}: ${node}`]);
+    expect(commandsOf(scenario.finding(RULE), 'now')).toBe(`ip route replace ${route}`);
+  });
+
+  it("knows the one route of flannel's WireGuard", () => {
+    const scenario = capture('flannel-wireguard')
+      .remove('site-2', 'routes', ({ destination }) => destination === '10.42.0.0/16')
+      .fail(overlayOf('site-2'));
+    expect(commandsOf(scenario.finding(RULE), 'now')).toBe('ip route replace 10.42.0.0/16 dev flannel-wg');
+  });
+
+  it('finds a lost IPv6 neighbour', () => {
+    const scenario = capture('dual-stack')
+      .remove('ds-1', 'neighbours', ({ address }) => address === 'fd00:10:244:1::')
+      .fail(...overlayBetween('ds-1', 'ds-2').map((filter) => ({ ...filter, family: 6 as const })));
+    expect(scenario.verdicts()).toEqual([`${RULE}: ds-1`]);
+    expect(commandsOf(scenario.finding(RULE), 'now')).toContain(
+      'to fd00:10:244:1:: lladdr c6:19:fe:ea:75:17 dev flannel-v6.1',
+    );
+  });
+
+  it('finds an FDB entry that leads elsewhere', () => {
+    const scenario = capture('jumbo-nftables')
+      .update('rack-a', 'fdb', ({ destination }) => destination === '10.20.0.12', { destination: '10.20.0.99' })
+      .fail(...toRackB);
+    expect(scenario.verdicts()).toEqual([`${RULE}: rack-a`]);
+    expect(textOf(scenario.finding(RULE))).toMatch(/sends to 10.20.0.99 instead.*dst 10.20.0.12 self permanent/);
+  });
+
+  it('names every node where it does harm, even all', () => {
+    const scenario = capture('jumbo-nftables')
+      .remove(EVERY_NODE, 'fdb', ({ destination }) => destination)
+      .fail(overlayOf());
+    expect(scenario.verdicts()).toEqual([`${RULE}: rack-a, rack-b, rack-c`]);
+  });
+
+  it('is a second finding on a node whose MAC is wrong too', () => {
+    const scenario = capture('upgrade-os-3-regressed').remove(
+      'prod-3',
+      'routes',
+      ({ device }) => device === 'flannel.1',
+    );
+    expect(scenario.verdicts()).toEqual(['vtep-mac-mismatch: prod-3, prod-4', `${RULE}: prod-3`]);
+  });
+
+  it('accepts DirectRouting, with no setting at hand that says so', () => {
+    const scenario = capture('upgrade-os-1-before')
+      .edit(EVERY_NODE, 'routes', (routes) =>
+        routes.map((route) =>
+          route.onlink
+            ? {
+                destination: route.destination,
+                gateway: `10.50.0.1${Number(route.gateway?.split('.')[2]) + 1}`,
+                device: 'ens3',
+              }
+            : route,
+        ),
+      )
+      .remove(EVERY_NODE, 'neighbours', ({ device }) => device === 'flannel.1')
+      .remove(EVERY_NODE, 'fdb', ({ destination }) => destination);
+    expect(scenario.withoutProbes().diagnose().findings).toEqual([]);
+  });
+
+  it('expects no entries for a node that is NotReady or has not joined', () => {
+    const scenario = capture('jumbo-nftables')
+      .addToCluster('nodes', {
+        name: 'new',
+        uid: '1',
+        internalIps: ['10.20.0.14'],
+        externalIps: [],
+        podCidrs: ['10.244.3.0/24'],
+        versions: {},
+      })
+      .kubeNode('rack-b', { ready: false })
+      .remove(['rack-a', 'rack-c'], 'routes', ({ destination }) => destination === '10.244.1.0/24');
+    expect(scenario.withoutProbes().finding(RULE)).toBeUndefined();
+  });
+
+  it('is a risk while traffic flows, and a warning where nothing tried the path', () => {
+    const scenario = capture('jumbo-nftables').remove(
+      'rack-a',
+      'routes',
+      ({ destination }) => destination === '10.244.1.0/24',
+    );
+    expect(scenario.finding(RULE)?.severity).toBe('info');
+    expect(scenario.withoutProbes(toRackB[0]).withoutProbes(toRackB[1]).finding(RULE)).toMatchObject({
+      severity: 'warning',
+      confidence: 'likely',
+    });
+  });
+
+  it('works from route tables alone, even from just one', () => {
+    const scenario = capture('routes-lost').dropFromCluster().keepOnly(EVERY_NODE, 'routes');
+    expect(scenario.verdicts()).toEqual([`${RULE}: worker-1`]);
+    const single = capture('routes-lost')
+      .kubeNode(EVERY_NODE, { podCidrs: [] })
+      .keepOnly('worker-1', 'routes')
+      .keepOnly(['cp-1', 'worker-2']);
+    expect(single.verdicts()).toEqual([`${RULE}: worker-1`]);
+  });
+
+  it('does not read a table that was not collected as empty', () => {
+    expect(capture('routes-lost').drop('worker-1', 'routes').finding(RULE)).toBeUndefined();
+  });
+});
