@@ -10,7 +10,7 @@ import { ClusterView, compareText, distinct, groupBy, type Probe, pathKey } from
 import { earliestAfter, heldProbePolls, pollAfter, silenceDeadlines } from './due.ts';
 import { applyGrace, DEFAULT_GRACE, type Grace, type GraceMemory } from './grace.ts';
 import type { Candidate, OpenIncident, Tracking, Transition } from './incident.ts';
-import { matchIncidents } from './match.ts';
+import { isSecondOpinion, matchIncidents } from './match.ts';
 import { Pending, type PendingMemory } from './pending.ts';
 import { isOver, type Scene } from './resolve.ts';
 
@@ -115,13 +115,11 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     isHeld: verdict?.isHeld,
   });
 
-  const found = findCauses(view, regressions).map(
-    (cause): Candidate => ({
-      finding: toFinding(cause),
-      paths: trafficPaths(cause),
-      waitsByItself: cause.rule.waitsByItself === true,
-    }),
-  );
+  const found = findCauses(view, regressions).map((cause): Candidate => {
+    const [finding, paths] = [toFinding(cause), trafficPaths(cause)];
+    const waitsByItself = cause.rule.waitsByItself === true;
+    return { finding, paths, waitsByItself, isSecondOpinion: isSecondOpinion(finding, paths, open) };
+  });
   const candidates = found.filter(({ finding }) => finding.severity !== 'info');
   const risks = found.filter(({ finding }) => finding.severity === 'info').map(({ finding }) => finding);
 

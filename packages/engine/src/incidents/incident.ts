@@ -25,4 +25,5 @@ export interface Candidate {
   finding: Finding;
   paths: Path[];
   waitsByItself: boolean;
+  isSecondOpinion: boolean;
 }

@@ -1,3 +1,4 @@
+import type { Confidence, Finding, Path } from '../finding.ts';
 import { pathKey } from '../view/index.ts';
 import type { Candidate, OpenIncident } from './incident.ts';
 
@@ -31,4 +32,17 @@ export function matchIncidents(
     taken.add(incident);
   }
   return matches;
+}
+
+const CERTAINTY: Record<Confidence, number> = { possible: 0, likely: 1, confirmed: 2 };
+
+/** Whether a finding is about paths for which an open incident already names a cause, and at least as surely. */
+export function isSecondOpinion(finding: Finding, paths: readonly Path[], open: readonly OpenIncident[]): boolean {
+  const keys = new Set(paths.filter(({ to }) => to !== undefined).map(pathKey));
+  return open.some(
+    ({ finding: first, tracking }) =>
+      first.rule !== 'unexplained-loss' &&
+      CERTAINTY[first.confidence] >= CERTAINTY[finding.confidence] &&
+      tracking.paths.some((path) => keys.has(pathKey(path))),
+  );
 }

@@ -4,6 +4,12 @@ import type { Candidate } from './incident.ts';
 
 export type PendingMemory = [key: string, since: number][];
 
+/**
+ * While a fault is being mended, nodes report the new tables and the old failures for a few rounds, which looks like
+ * another fault. People already know of those paths, so a second opinion on them waits this many times longer.
+ */
+const SECOND_OPINION_PATIENCE = 6;
+
 function clockKey({ finding, paths }: Candidate, incidentId: string | undefined, node: string): string {
   return JSON.stringify([incidentId ?? '', finding.rule, paths.length > 0, finding.nodes.length > 0 ? node : '']);
 }
@@ -46,7 +52,8 @@ export class Pending {
       this.firstSeen(candidate, incidentId, node),
     ]);
     const since = clocks.reduce((earliest, [, started]) => Math.min(earliest, started), at);
-    const until = since + (isProbed ? this.#grace.confirmSeconds : this.#grace.joiningSeconds) * 1000;
+    const confirmSeconds = this.#grace.confirmSeconds * (candidate.isSecondOpinion ? SECOND_OPINION_PATIENCE : 1);
+    const until = since + (isProbed ? confirmSeconds : this.#grace.joiningSeconds) * 1000;
     // A machine that is shutting down may report its own failures first. It does not report twice.
     const bothEndsSpoke = paths.some(({ from, to }) => this.#spokeAfter(from, since) && this.#spokeAfter(to, since));
     if (at >= until && (bothEndsSpoke || !isProbed)) return true;
