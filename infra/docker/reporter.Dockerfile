@@ -13,6 +13,8 @@ FROM node:24-trixie-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ethtool iproute2 ipset iptables iputils-ping ipvsadm nftables wireguard-tools \
  && rm -rf /var/lib/apt/lists/*
+# A copy has no file capabilities, with which ping would not start in a container that drops them all.
+RUN install -D /usr/bin/ping /usr/local/bin/ping
 WORKDIR /app
 COPY --from=build /src/node_modules node_modules
 COPY --from=build /src/package.json /src/dist/reporter.js ./

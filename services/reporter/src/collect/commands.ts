@@ -13,7 +13,8 @@ export const COMMANDS = {
   'ip6tables-save': ['ip6tables-nft-save'],
   'iptables-legacy-save': ['iptables-legacy-save'],
   'ip6tables-legacy-save': ['ip6tables-legacy-save'],
-  'nft-ruleset': ['nft', '--stateless', 'list', 'ruleset'],
+  // This only finds the tables, for `nftTable`.
+  'nft-ruleset': ['nft', 'list', 'chains'],
   'ipset-save': ['ipset', 'save'],
   ipvsadm: ['ipvsadm', '-Ln'],
   // Unlike `wg show all dump`, this hides the private and pre-shared keys.
@@ -22,6 +23,12 @@ export const COMMANDS = {
 } as const satisfies Record<string, Command>;
 
 export type CommandName = keyof typeof COMMANDS;
+
+export function nftTable(family: string, table: string): Command {
+  // nft reads its arguments as a script.
+  if (!/^[\w.][\w./-]*$/.test(table)) throw new Error(`nft cannot list the table "${table}" by name`);
+  return ['nft', '--stateless', 'list', 'table', family, table];
+}
 
 export function ethtool(flag: 'i' | 'k', device: string): Command {
   return ['ethtool', `-${flag}`, device];

@@ -11,7 +11,8 @@ import type {
 import { inRanges } from '../support/addresses.ts';
 import { ethtool } from './commands.ts';
 import { carriesTraffic } from './network.ts';
-import { type CollectedFact, factFrom, notCollected, output, run } from './run.ts';
+import { output } from './output.ts';
+import { type CollectedFact, factFrom, notCollected, run } from './run.ts';
 
 const MAX_DEVICES = 16;
 /** From here up, the kernel hands out ports to clients and to programs that take any. */

@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { parseIpsets, parseIptablesSave, parseIpvs, parseNftRuleset } from '@podpath/snapshot/parse';
 import type { Collected, NodeEntries } from '@podpath/snapshot/wire';
 import type { CommandName } from './commands.ts';
-import { notCollected, output } from './run.ts';
+import { output } from './output.ts';
+import { notCollected } from './run.ts';
 
 const DUMPS: [fact: keyof NodeEntries, command: CommandName, parse: (text: string) => unknown[]][] = [
   ['iptables', 'iptables-save', parseIptablesSave],

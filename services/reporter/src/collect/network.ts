@@ -7,7 +7,8 @@ import {
   parseRoutes,
 } from '@podpath/snapshot/parse';
 import type { Collected, Link, NodeEntries, Route } from '@podpath/snapshot/wire';
-import { factFrom, output } from './run.ts';
+import { output } from './output.ts';
+import { factFrom } from './run.ts';
 
 /** The host's end of a pod's link, as the bridge plugin, Calico, Cilium, AWS, Azure and GKE name it. */
 export function isPodDevice(name: string | undefined): boolean {

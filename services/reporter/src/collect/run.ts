@@ -1,9 +1,8 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { codeOf, messageOf } from '../support/log.ts';
 import { IS_WINDOWS } from '../support/platform.ts';
 import { SECOND } from '../support/time.ts';
-import { COMMANDS, type Command, type CommandName } from './commands.ts';
+import type { Command } from './commands.ts';
 
 export type CollectedFact<Entry> = Entry[] | { notCollected: string };
 
@@ -42,28 +41,6 @@ export function run([program, ...args]: Command): Promise<string> {
     });
     running.add(child);
   });
-}
-
-/** Files that the kernel fills only once a feature is in use. The command might load its module, so it is not run. */
-const SIGNS_OF_USE: Partial<Record<CommandName, string>> = {
-  'iptables-legacy-save': '/proc/net/ip_tables_names',
-  'ip6tables-legacy-save': '/proc/net/ip6_tables_names',
-  ipvsadm: '/proc/net/ip_vs',
-};
-
-const NO_IPVS = 'Prot LocalAddress:Port Scheduler Flags\n';
-
-function isUnused(sign: string): boolean {
-  try {
-    return readFileSync(sign, 'utf8') === '';
-  } catch (error) {
-    return codeOf(error) === 'ENOENT';
-  }
-}
-
-export function output(name: CommandName): Promise<string> {
-  const sign = SIGNS_OF_USE[name];
-  return sign && isUnused(sign) ? Promise.resolve(name === 'ipvsadm' ? NO_IPVS : '') : run(COMMANDS[name]);
 }
 
 export function notCollected(error: unknown): { notCollected: string } {

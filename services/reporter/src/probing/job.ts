@@ -2,7 +2,7 @@ import { monotonic } from '../support/time.ts';
 import { dnsQuery, NO_ERROR, NO_SUCH_NAME, responseCode } from './dns.ts';
 import { openReply, sealRequest } from './message.ts';
 import type { Identity, Job, Outcome, Target } from './target.ts';
-import { type Attempt, byPing, overTcp, overUdp } from './transport.ts';
+import { type Attempt, byPing, ignore, overTcp, overUdp } from './transport.ts';
 import { vxlanFrame } from './vxlan.ts';
 
 /** Two round trips across the world, which a TCP probe needs, take about 700 ms. */
@@ -46,6 +46,7 @@ export function tryOnce(attempt: Attempt): Promise<Outcome> {
   return new Promise((resolve) => {
     const startedAt = monotonic();
     let settled = false;
+    let release = ignore;
     const settle = (passed: boolean, rttMicros = (monotonic() - startedAt) * 1000): void => {
       if (settled) return;
       settled = true;
@@ -55,7 +56,12 @@ export function tryOnce(attempt: Attempt): Promise<Outcome> {
     };
     // After a stall, timers run before sockets are read. An answer that is already there still counts.
     const timer = setTimeout(() => setImmediate(settle, false), ATTEMPT_TIMEOUT_MS);
-    const release = attempt(settle);
+    try {
+      release = attempt(settle);
+    } catch {
+      // Such as a ping whose file asks for a capability that the container lacks.
+      settle(false);
+    }
   });
 }
 
