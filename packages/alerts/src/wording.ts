@@ -4,8 +4,8 @@ import type { Alert } from './message.ts';
 
 const NAMES_SHOWN = 10;
 const LINES_SHOWN = 5;
-const MAX_LINE = 280;
-const MAX_LIST = 400;
+const MAX_LINE = 400;
+const MAX_LIST = 600;
 
 /** Cuts text to `max` UTF-16 units, never inside a surrogate pair. */
 export function clip(text: string, max: number): string {
@@ -65,7 +65,8 @@ export interface Detail {
 /** What a responder needs besides the cause and the fix, in reading order. */
 export function details({ finding, upgrade, changes, reopenings }: Alert): Detail[] {
   const { impact } = finding;
-  const sufferers = impact.nodes.length > 0 ? `\nNodes: ${nameList(impact.nodes)}` : '';
+  const namesThem = impact.nodes.every((node) => impact.summary.includes(node));
+  const sufferers = namesThem ? '' : `\nNodes: ${nameList(impact.nodes)}`;
   const flapping = `It has come back ${counted(reopenings, 'time')}, so its resolution waits until it stays away.`;
   const history = changes.map(({ at, node, text }) => ({ node, text: `${text} (${readableTime(at)})` }));
   return [
