@@ -1,27 +1,10 @@
 // The service is not trusted to aim a node. A plan can name only a bounded number of ordinary unicast addresses.
-import { isIP } from 'node:net';
 import type { PlannedPeer, ProbePlan } from '@podpath/snapshot/wire';
-import { familyOf, inRanges, isPort } from '../support/addresses.ts';
+import { familyOf, inRanges, isOrdinaryAddress, isPort } from '../support/addresses.ts';
 
 export const MAX_PEERS = 32;
 const MAX_ADDRESSES = 4;
 const MAX_DNS_ENDPOINTS = 16;
-
-/** Unspecified, loopback, link-local, multicast and broadcast. IPv4-mapped addresses match their IPv4 range. */
-const isSpecial = inRanges([
-  '0.0.0.0/8',
-  '127.0.0.0/8',
-  '169.254.0.0/16',
-  '224.0.0.0/4',
-  '255.255.255.255',
-  '::/96',
-  'fe80::/10',
-  'ff00::/8',
-]);
-
-export function isOrdinaryAddress(address: string): boolean {
-  return isIP(address) !== 0 && !address.includes('%') && !isSpecial(address);
-}
 
 function isNodeName(name: unknown): boolean {
   return typeof name === 'string' && Buffer.byteLength(name) <= 253;

@@ -1,7 +1,7 @@
 import { lookup } from 'node:dns/promises';
 import { ignore } from '../probing/transport.ts';
+import { isOrdinaryAddress } from '../support/addresses.ts';
 import { MINUTE, monotonic } from '../support/time.ts';
-import { isOrdinaryAddress } from './guard.ts';
 
 const LOOKUP_GAP_MS = MINUTE;
 

@@ -1,22 +1,25 @@
 import { getServers } from 'node:dns';
 import { networkInterfaces } from 'node:os';
 import { parseAddresses, parseLinks, parseResolver, parseRoutes } from '@podpath/snapshot/parse';
+import type { Address } from '@podpath/snapshot/wire';
 import type { PodView } from '../channel/messages.ts';
 import { COMMANDS } from '../collect/commands.ts';
 import { HostFiles } from '../collect/host-files.ts';
-import { entriesOrNone, factFrom, run } from '../collect/run.ts';
+import { type CollectedFact, entriesOrNone, factFrom, run } from '../collect/run.ts';
 import { tryOnce } from '../probing/job.ts';
 import { byPing } from '../probing/transport.ts';
 import type { ProbeSettings } from '../settings.ts';
-import { familyOf } from '../support/addresses.ts';
+import { familyOf, isOrdinaryAddress } from '../support/addresses.ts';
 import { IS_WINDOWS } from '../support/platform.ts';
 
-function ownAddresses(): { device: string; address: string }[] {
-  return Object.entries(networkInterfaces()).flatMap(([device, addresses = []]) =>
-    addresses
-      .filter(({ internal, address }) => !internal && !/^(fe80:|169\.254\.)/.test(address))
-      .map(({ address }) => ({ device, address })),
-  );
+/** Node's own list serves where there is no `ip`. It leaves out a link that is down, which is a fault to be found. */
+function ownAddresses(listed: CollectedFact<Address>): Pick<Address, 'device' | 'address'>[] {
+  const known = Array.isArray(listed)
+    ? listed
+    : Object.entries(networkInterfaces()).flatMap(([device, all = []]) =>
+        all.map(({ address }) => ({ device, address })),
+      );
+  return known.filter(({ address }) => isOrdinaryAddress(address));
 }
 
 let canPing = false;
@@ -34,7 +37,7 @@ export async function lookAround({ hostRoot, podPort }: ProbeSettings): Promise<
   ]);
   const defaults = [routes, routes6].flatMap(entriesOrNone).filter((route) => route.destination.endsWith('/0'));
   // A pod may have further interfaces. The cluster's network is the one with the default route.
-  const candidates = ownAddresses();
+  const candidates = ownAddresses(podAddresses);
   const device = defaults[0]?.device ?? candidates[0]?.device;
   const own = candidates.filter((entry) => entry.device === device).map((entry) => entry.address);
   canPing ||= !IS_WINDOWS && (await tryOnce(byPing('127.0.0.1'))).passed;

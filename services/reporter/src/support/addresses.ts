@@ -31,6 +31,22 @@ export function inRanges(cidrs: readonly string[]): (address: string) => boolean
   return (address) => list.check(address, `ipv${familyOf(address)}`);
 }
 
+/** Unspecified, loopback, link-local, multicast and broadcast. IPv4-mapped addresses match their IPv4 range. */
+const isSpecial = inRanges([
+  '0.0.0.0/8',
+  '127.0.0.0/8',
+  '169.254.0.0/16',
+  '224.0.0.0/4',
+  '255.255.255.255',
+  '::/96',
+  'fe80::/10',
+  'ff00::/8',
+]);
+
+export function isOrdinaryAddress(address: string): boolean {
+  return isIP(address) !== 0 && !address.includes('%') && !isSpecial(address);
+}
+
 export function endpointOf(url: URL): Endpoint {
   const defaultPort = url.protocol === 'https:' ? 443 : 80;
   return { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || defaultPort) };

@@ -1,0 +1,63 @@
+// Renders the reporter's chart, and starts its containers with the commands, settings and privileges that it gives them.
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import type { Pod } from '../lab/index.ts';
+import { LAB_PATH } from '../lab/sandbox/namespace.ts';
+import { program } from '../support/requirements.ts';
+import { ROOT } from './fleet.ts';
+import { type Image, inImage } from './image.ts';
+
+export const CHART = join(ROOT, 'infra/helm/podpath-reporter');
+
+export interface ChartContainer {
+  command: string[];
+  env: { name: string; value?: string }[];
+  securityContext: SecurityContext;
+}
+
+interface SecurityContext {
+  runAsUser?: number;
+  runAsGroup?: number;
+  capabilities?: { add?: string[] };
+  sysctls?: { name: string; value: string }[];
+}
+
+export function helm(command: 'lint' | 'template', values: object): string {
+  const args = [command, CHART, '--namespace=podpath', '--values=-'];
+  return execFileSync(program('helm'), args, { input: JSON.stringify(values), encoding: 'utf8', stdio: 'pipe' });
+}
+
+export function objectsIn(manifest: string) {
+  return parseAllDocuments(manifest).flatMap((document) => document.toJS() ?? []);
+}
+
+export function containerOf(manifest: string, workload: string): ChartContainer {
+  const { spec } = objectsIn(manifest).find(({ metadata, spec }) => metadata.name === workload && spec?.template).spec
+    .template;
+  const [container] = spec.containers;
+  return { ...container, securityContext: { ...spec.securityContext, ...container.securityContext } };
+}
+
+function asContainerUser({ runAsUser, runAsGroup, capabilities }: SecurityContext): string[] {
+  // The checkout may be in root's home, which the image's files would not be.
+  const granted = [...(capabilities?.add ?? []), 'DAC_READ_SEARCH'].map((name) => `+${name.toLowerCase()}`).join();
+  const sets = ['bounding-set', 'inh-caps', 'ambient-caps'].map((set) => `--${set}=-all,${granted}`);
+  return ['setpriv', '--no-new-privs', `--reuid=${runAsUser}`, `--regid=${runAsGroup}`, '--clear-groups', ...sets];
+}
+
+/** The lab mounts no volumes, so the caller puts their files in place, and the host's are where they always are. */
+export async function startContainer(
+  pod: Pod,
+  image: Image,
+  container: ChartContainer,
+  more: Record<string, string> = {},
+) {
+  const { command, env, securityContext } = container;
+  for (const { name, value } of securityContext.sysctls ?? [])
+    await pod.sandbox.run(['sysctl', '-qw', `${name}=${value}`]);
+  const settings = Object.fromEntries(env.map(({ name, value }) => [name, value ?? pod.node.name]));
+  return pod.exec([...asContainerUser(securityContext), ...inImage(image, command)], {
+    env: { ...settings, PATH: `${image.root}/usr/local/bin:${LAB_PATH}`, PODPATH_HOST_ROOT: '/', ...more },
+  });
+}
