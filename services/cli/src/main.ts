@@ -3,12 +3,17 @@ import { VERSION } from '@podpath/snapshot/wire';
 import { Command } from 'commander';
 import { registerApi } from './commands/api.ts';
 import { registerCapture } from './commands/capture.ts';
+import { registerChannels } from './commands/channels.ts';
+import { registerClusters } from './commands/clusters.ts';
 import { registerDiagnose } from './commands/diagnose.ts';
-import { registerKeysRecover } from './commands/keys-recover.ts';
+import { registerIncidents } from './commands/incidents.ts';
+import { registerKeys } from './commands/keys.ts';
 import { registerMigrate } from './commands/migrate.ts';
 import { registerPush } from './commands/push.ts';
 import { registerReporter } from './commands/reporter.ts';
 import { registerServe } from './commands/serve.ts';
+import { registerSilences } from './commands/silences.ts';
+import { registerStatus } from './commands/status.ts';
 import { registerWorker } from './commands/worker.ts';
 
 const program = new Command('podpath')
@@ -28,7 +33,12 @@ const commands: ((program: Command) => void)[] = [
   registerPush,
   registerReporter,
   registerCapture,
-  registerKeysRecover,
+  registerClusters,
+  registerStatus,
+  registerIncidents,
+  registerChannels,
+  registerSilences,
+  registerKeys,
 ];
 for (const register of commands) register(program);
 

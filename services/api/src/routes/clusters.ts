@@ -58,9 +58,9 @@ const clusterFields = {
     .describe('Its worst findings, in brief.'),
 };
 
-const clusterSchema = z.object(clusterFields).meta({ id: 'Cluster' });
+export const clusterSchema = z.object(clusterFields).meta({ id: 'Cluster' });
 
-const registrationSchema = z
+export const registrationSchema = z
   .object({
     ...clusterFields,
     token: z.string().optional().describe('Shown only when it is made.'),

@@ -14,7 +14,7 @@ import { atQuery, clusterParams, timestamp, toTimestamp } from '../schemas/commo
 import { findingSchema, notCheckedSchema, status } from '../schemas/findings.ts';
 import { currentStatus, isOverdue } from '../standing.ts';
 
-const healthSchema = z
+export const healthSchema = z
   .object({
     status,
     evaluatedAt: timestamp.nullable().describe("The moment that was judged: for a capture, the capture's own time."),

@@ -32,7 +32,7 @@ const incidentFields = {
   acknowledgedBy: z.union([actor, z.null()]),
 };
 
-const incidentSchema = z.object(incidentFields).meta({ id: 'Incident' });
+export const incidentSchema = z.object(incidentFields).meta({ id: 'Incident' });
 
 function presentIncident(
   { settings }: Services,

@@ -26,7 +26,7 @@ const matchers = z
   })
   .meta({ id: 'SilenceMatchers' });
 
-const silenceSchema = z
+export const silenceSchema = z
   .object({
     id: z.uuid(),
     status: z.enum(SILENCE_STATUSES),

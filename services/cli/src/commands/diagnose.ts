@@ -1,20 +1,20 @@
 import type { Command } from 'commander';
+import { type JsonOption, jsonOption } from '../options.ts';
 import { EXIT_CODES, renderDiagnosis } from '../output/diagnosis.ts';
-import { printJson } from '../output/style.ts';
+import { printResult } from '../output/style.ts';
 
 const HELP = `
 Exit code: 0 healthy, 1 degraded or broken, 2 unknown or unreadable.
 
 Examples:
-  $ podpath diagnose ./capture
-  $ podpath diagnose ./capture --json | jq '.findings[].fix'`;
+  podpath diagnose ./capture
+  podpath diagnose ./capture --json | jq '.findings[].fix'`;
 
-async function run(folder: string, options: { json?: boolean }): Promise<void> {
+async function run(folder: string, options: JsonOption): Promise<void> {
   const { readCapture, stateOfCapture } = await import('@podpath/snapshot/capture');
   const { diagnose } = await import('@podpath/engine');
   const diagnosis = diagnose(stateOfCapture(readCapture(folder), Date.now()));
-  if (options.json) printJson(diagnosis);
-  else console.log(renderDiagnosis(diagnosis));
+  printResult(diagnosis, options, renderDiagnosis(diagnosis));
   process.exitCode = EXIT_CODES[diagnosis.status];
 }
 
@@ -23,7 +23,7 @@ export function registerDiagnose(program: Command): void {
     .command('diagnose')
     .description('name the cause in a capture, offline')
     .argument('<dir>', 'a folder of saved command output')
-    .option('--json', 'print the diagnosis as JSON')
+    .addOption(jsonOption())
     .addHelpText('after', HELP)
     .action(run);
 }

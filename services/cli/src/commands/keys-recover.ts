@@ -22,11 +22,7 @@ async function recover(options: { org?: string; keepOthers?: true }): Promise<vo
   }
 }
 
-/** Joins the `keys` command if that is registered already. */
-export function registerKeysRecover(program: Command): void {
-  const keys =
-    program.commands.find((command) => command.name() === 'keys') ??
-    program.command('keys').description('manage API keys');
+export function registerKeysRecover(keys: Command): void {
   keys
     .command('recover')
     .description('replace a lost admin key, with access to the database')

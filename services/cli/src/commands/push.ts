@@ -8,9 +8,9 @@ const HELP = `
 Needs PODPATH_TOKEN, the cluster's token, and PODPATH_URL unless the service is on this machine.
 
 Examples:
-  $ podpath push ./capture
-  $ podpath push ./before-upgrade --at 2h
-  $ podpath push ./before-upgrade --at 2026-03-01T14:00:00Z`;
+  podpath push ./capture
+  podpath push ./before-upgrade --at 2h
+  podpath push ./before-upgrade --at 2026-03-01T14:00:00Z`;
 
 const MOST_ATTEMPTS = 5;
 

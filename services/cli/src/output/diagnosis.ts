@@ -1,5 +1,5 @@
 import type { Diagnosis, Finding, FixStep, NotChecked, Severity, Status } from '@podpath/engine';
-import { paint, printable, wrap } from './style.ts';
+import { nameList, paint, printable, wrap } from './style.ts';
 
 const STATUS_COLOURS = { healthy: 'green', degraded: 'yellow', broken: 'red', unknown: 'cyan' } as const;
 const SEVERITY_COLOURS = { critical: 'red', warning: 'yellow', info: 'cyan' } as const satisfies Record<
@@ -7,12 +7,6 @@ const SEVERITY_COLOURS = { critical: 'red', warning: 'yellow', info: 'cyan' } as
   string
 >;
 const PURPOSES: Record<FixStep['purpose'], string> = { now: 'Now', lasting: 'For good', investigate: 'Find out' };
-const MOST_NAMES = 8;
-
-function names(nodes: readonly string[]): string {
-  const rest = nodes.length - MOST_NAMES;
-  return nodes.slice(0, MOST_NAMES).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}
 
 function verdict(status: Status, alarms: number): string {
   const meanings: Record<Status, string> = {
@@ -36,7 +30,7 @@ function commandLines(commands: readonly string[]): string[] {
 function stepLines(step: FixStep, index: number): string[] {
   const places = {
     kubectl: 'With kubectl:',
-    nodes: `On ${names(step.nodes ?? [])}:`,
+    nodes: `On ${nameList(step.nodes ?? [])}:`,
     elsewhere: 'Outside the cluster:',
   };
   const indent = '     ';
@@ -52,7 +46,7 @@ function stepLines(step: FixStep, index: number): string[] {
 
 export function renderFinding(finding: Finding): string {
   const severity = paint(SEVERITY_COLOURS[finding.severity], finding.severity.toUpperCase());
-  const place = finding.nodes.length > 0 ? ` on ${printable(names(finding.nodes))}` : '';
+  const place = finding.nodes.length > 0 ? ` on ${nameList(finding.nodes)}` : '';
   return [
     `${severity} ${paint('bold', finding.rule)}${place} (${finding.confidence})`,
     wrap(finding.summary, '  '),
@@ -67,7 +61,7 @@ export function renderFinding(finding: Finding): string {
 }
 
 function renderGap({ what, nodes, reason, collect }: NotChecked): string {
-  const place = nodes.length > 0 ? ` on ${names(nodes)}` : '';
+  const place = nodes.length > 0 ? ` on ${nameList(nodes)}` : '';
   return `${wrap(`${what}${place}: ${reason}`, '  - ')}\n${paint('dim', wrap(collect, '    '))}`;
 }
 

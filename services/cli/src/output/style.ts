@@ -33,3 +33,15 @@ export function wrap(text: string, lead = ''): string {
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }
+
+export function printResult(value: unknown, { json }: { json?: true }, text: string): void {
+  if (json) printJson(value);
+  else console.log(text);
+}
+
+const MOST_NAMES = 8;
+
+export function nameList(names: readonly string[], most = MOST_NAMES): string {
+  const rest = names.length - most;
+  return printable(names.slice(0, most).join(', ')) + (rest > 0 ? ` and ${rest} more` : '');
+}

@@ -1,0 +1,20 @@
+// What the API answers, for its own clients: the command line and the dashboard.
+import type { z } from 'zod';
+import type { clusterSchema, registrationSchema } from './routes/clusters.ts';
+import type { healthSchema } from './routes/health.ts';
+import type { incidentSchema } from './routes/incidents.ts';
+import type { keySchema } from './routes/keys.ts';
+import type { silenceSchema } from './routes/silences.ts';
+import type { channelSchema, deliverySchema } from './schemas/alerts.ts';
+
+export type { Finding, Matrix, NodeSummary, StateChange, Trace, Upgrade } from '@podpath/engine';
+export type { List } from './schemas/paging.ts';
+
+export type Channel = z.infer<typeof channelSchema>;
+export type Cluster = z.infer<typeof clusterSchema>;
+export type Delivery = z.infer<typeof deliverySchema>;
+export type Health = z.infer<typeof healthSchema>;
+export type Incident = z.infer<typeof incidentSchema>;
+export type Key = z.infer<typeof keySchema>;
+export type Registration = z.infer<typeof registrationSchema>;
+export type Silence = z.infer<typeof silenceSchema>;

@@ -1,0 +1,80 @@
+import type { Cluster, Registration } from '@podpath/api/types';
+import type { Command } from 'commander';
+import { type JsonOption, jsonOption, labelOption, remoteHelp } from '../options.ts';
+import { printResult, wrap } from '../output/style.ts';
+import { labelList, printList, relativeTime } from '../output/table.ts';
+import { list, path, send } from '../remote.ts';
+import { parseDuration } from '../time.ts';
+
+type LabelOptions = JsonOption & { label?: Record<string, string> };
+
+export const NO_CLUSTERS = 'No clusters. Add one with `podpath clusters add NAME`.';
+
+function installText({ token, install }: Pick<Registration, 'token' | 'install'>): string {
+  const missing = install.missing.map((item) => wrap(item, '  - '));
+  return [
+    `Its token, shown only this once:\n\n  ${token}`,
+    `Install the reporters:\n\n${install.command}`,
+    ...(missing.length > 0 ? [`Before that:\n${missing.join('\n')}`] : []),
+    'Or feed it captures, with nothing installed: PODPATH_TOKEN=<the token> podpath push DIR',
+  ].join('\n\n');
+}
+
+async function add(name: string, options: LabelOptions): Promise<void> {
+  const cluster = await send<Registration>('POST', '/v1/clusters', { name, labels: options.label });
+  printResult(cluster, options, `Added ${cluster.name}. ${installText(cluster)}`);
+}
+
+async function listAll(options: LabelOptions): Promise<void> {
+  const clusters = await list<Cluster>('/v1/clusters', { labels: labelList(options.label) || undefined });
+  printList(clusters, options, options.label ? 'No cluster has these labels.' : NO_CLUSTERS, {
+    NAME: (cluster) => cluster.name,
+    STATUS: (cluster) => cluster.status,
+    REPORTING: (cluster) => `${cluster.reportingNodeCount}/${cluster.nodeCount}`,
+    'LAST REPORT': (cluster) => relativeTime(cluster.lastReportAt),
+    LABELS: (cluster) => labelList(cluster.labels),
+  });
+}
+
+async function rotateToken(name: string, options: JsonOption & { overlap?: number }): Promise<void> {
+  const overlapSeconds = options.overlap === undefined ? undefined : options.overlap / 1000;
+  const rotated = await send<Registration>('POST', path`/v1/clusters/${name}/tokens`, { overlapSeconds });
+  printResult(rotated, options, `Rotated. ${installText(rotated)}`);
+}
+
+async function remove(name: string): Promise<void> {
+  await send('DELETE', path`/v1/clusters/${name}`);
+  console.log(`Removed ${name} and its history.`);
+}
+
+export function registerClusters(program: Command): void {
+  const clusters = program
+    .command('clusters')
+    .description('add, list and remove clusters')
+    .addHelpText(
+      'afterAll',
+      remoteHelp('clusters add prod -l env=prod', 'clusters list -l env=prod', 'clusters remove prod'),
+    );
+  clusters
+    .command('list', { isDefault: true })
+    .description('list the clusters')
+    .addOption(labelOption('only clusters with this label'))
+    .addOption(jsonOption())
+    .action(listAll);
+  clusters
+    .command('add <name>')
+    .description('register a cluster, and print its token and install command')
+    .addOption(labelOption('a label for filters and silences'))
+    .addOption(jsonOption())
+    .action(add);
+  clusters
+    .command('rotate-token <name>')
+    .description('make a new token')
+    .option('--overlap <duration>', 'how long the earlier ones go on working (default: 1d)', parseDuration)
+    .addOption(jsonOption())
+    .action(rotateToken);
+  clusters
+    .command('remove <name>')
+    .description('delete a cluster and its history, and resolve its incidents')
+    .action(remove);
+}
