@@ -3,7 +3,7 @@ import type { WireChunk } from '../wire/index.ts';
 import { clusterEntrySchemas } from './cluster-entries.ts';
 import { LIMITS } from './limits.ts';
 import { nodeEntrySchemas } from './node-entries.ts';
-import { isStorable, NOT_STORABLE } from './values.ts';
+import { isStorable, NOT_STORABLE, STOP_AT_FIRST_FAULT } from './values.ts';
 
 export class ChunkError extends Error {
   override name = 'ChunkError';
@@ -35,7 +35,7 @@ export function flawInEntries(fact: string, entries: readonly unknown[]): string
   const schema = schemaOf(fact);
   if (flaw || !schema) return flaw;
   for (const [index, entry] of entries.entries()) {
-    const issue = schema.safeParse(entry).error?.issues[0];
+    const issue = schema.safeParse(entry, STOP_AT_FIRST_FAULT).error?.issues[0];
     if (issue) return `${z.core.toDotPath([index, ...issue.path]).slice(0, LIMITS.nameLength)}: ${issue.message}`;
   }
   return undefined;

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { PROBE_KINDS, type ProbePlan, type Report, type ReportReply, WIRE_VERSION } from '../wire/index.ts';
 import { LIMITS } from './limits.ts';
-import { address, count, dictionaryUpTo, marker, name, port, text, textUpTo, time } from './values.ts';
+import { address, count, dictionaryUpTo, fatal, marker, name, port, text, textUpTo, time } from './values.ts';
 
-const hash = z.string().regex(/^[\w-]{22}$/, 'must be a hash of 22 base64url characters');
+const hash = z.string().regex(/^[\w-]{22}$/, fatal('must be a hash of 22 base64url characters'));
 const factName = z.string().regex(/^[a-z][A-Za-z0-9]{0,63}$/, "must be a fact's name, in camelCase");
 const amount = z.number().min(0).max(Number.MAX_SAFE_INTEGER);
 

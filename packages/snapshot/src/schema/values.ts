@@ -9,6 +9,14 @@ export function isStorable(text: string): boolean {
 
 export const NOT_STORABLE = 'must not contain a NUL or a lone surrogate';
 
+/** Pass it to `safeParse`. Describing each of a huge list's faults would take far more memory than the list. */
+export const STOP_AT_FIRST_FAULT: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
+
+/** Makes a check one that `STOP_AT_FIRST_FAULT` stops at, as it does at a wrong type. */
+export function fatal(error: string): { error: string; abort: true } {
+  return { error, abort: true };
+}
+
 function addressBits(text: string): number | undefined {
   const family = text.includes('%') ? 0 : isIP(text);
   if (family === 0) return undefined;
@@ -42,9 +50,11 @@ export function dictionaryUpTo<Value extends z.ZodType>(
 
 export const text = z.string();
 export const name = textUpTo(LIMITS.nameLength).min(1);
-export const address = z.string().refine(isAddress, 'must be an IP address');
-export const cidr = z.string().refine(isCidr, 'must be an address range, such as 10.42.0.0/16');
-export const mac = z.string().regex(/^[0-9a-f]{2}(:[0-9a-f]{2}){5}$/, 'must be a MAC in lower case, with colons');
+export const address = z.string().refine(isAddress, fatal('must be an IP address'));
+export const cidr = z.string().refine(isCidr, fatal('must be an address range, such as 10.42.0.0/16'));
+export const mac = z
+  .string()
+  .regex(/^[0-9a-f]{2}(:[0-9a-f]{2}){5}$/, fatal('must be a MAC in lower case, with colons'));
 export const count = z.int().min(0);
 export const port = count.max(65_535);
 export const marker = z.literal(true).optional();

@@ -1,21 +1,16 @@
-import { type BodyLimits, MAX_NESTING } from './limits.ts';
+import { isStorable } from '@podpath/snapshot/schema';
+import { type BodyLimits, MAX_FIELDS, MAX_NESTING } from './limits.ts';
 import { Problem } from './problem.ts';
 
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
+const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,:[]{}');
 
-/** Postgres can hold neither a NUL nor half of a surrogate pair. */
-const UNSTORABLE = /[\0\p{Surrogate}]/u;
-
-/** JSON can spell those only with these escapes, so most bodies need no second look. */
+/** JSON can spell a NUL or a lone surrogate only with these escapes, so most bodies need no second look. */
 const SUSPECT_ESCAPE = /\\u(0000|d[89a-f])/i;
 
-export function isStorable(text: string): boolean {
-  return !UNSTORABLE.test(text);
-}
-
-/** Measures JSON without building it, and returns roughly how many values it holds. */
-export function checkShape(text: string, maxValues: number): number {
-  let depth = 0;
+/** Refuses JSON that would be costly to build or to validate, without building it. */
+export function checkShape(text: string, maxValues: number): void {
+  const outerFields: number[] = [];
+  let fields = 0;
   let values = 0;
   let inString = false;
   for (let index = 0; index < text.length; index++) {
@@ -23,14 +18,18 @@ export function checkShape(text: string, maxValues: number): number {
     if (char === QUOTE) inString = !inString;
     else if (inString) index += Number(char === BACKSLASH);
     else if (char === COMMA) values++;
-    else if (char === CLOSE_LIST || char === CLOSE_OBJECT) depth--;
+    else if (char === COLON) fields++;
+    else if (char === CLOSE_LIST || char === CLOSE_OBJECT) fields = outerFields.pop() ?? 0;
     else if (char === OPEN_LIST || char === OPEN_OBJECT) {
+      outerFields.push(fields);
+      fields = 0;
       values++;
-      if (++depth > MAX_NESTING) throw new Problem('body-too-deep', `The limit is ${MAX_NESTING} levels of nesting.`);
     }
+    if (outerFields.length > MAX_NESTING)
+      throw new Problem('body-too-deep', `The limit is ${MAX_NESTING} levels of nesting.`);
+    if (fields > MAX_FIELDS) throw new Problem('body-too-large', `The limit is ${MAX_FIELDS} fields in one object.`);
+    if (values > maxValues) throw new Problem('body-too-large', `The limit is ${maxValues} JSON values.`);
   }
-  if (values > maxValues) throw new Problem('body-too-large', `The limit is ${maxValues} JSON values.`);
-  return values;
 }
 
 function holdsUnstorable(value: unknown): boolean {

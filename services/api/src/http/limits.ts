@@ -13,6 +13,7 @@ export const BODY_LIMITS: BodyLimits = { sentBytes: MIB / 4, inflatedBytes: MIB 
 export const REPORT_LIMITS: BodyLimits = { sentBytes: 8 * MIB, inflatedBytes: 16 * MIB, values: 250_000 };
 
 export const MAX_NESTING = 32;
+export const MAX_FIELDS = 20_000;
 export const DEFAULT_PAGE_SIZE = 100;
 export const MAX_PAGE_SIZE = 1000;
 

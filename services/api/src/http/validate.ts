@@ -1,11 +1,9 @@
+import { STOP_AT_FIRST_FAULT } from '@podpath/snapshot/schema';
 import type { z } from 'zod';
 import { Problem, type ProblemCode } from './problem.ts';
 
 const MAX_FAULTS_SHOWN = 10;
 const MAX_FAULT_LENGTH = 300;
-
-/** Describing each of a huge list's faults would take far more memory than the list. */
-const STOP_AT_A_WRONG_TYPE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
 /** The one-line `detail` names the first fault, and `errors` lists the first few. */
 export function validate<Value>(
@@ -14,7 +12,7 @@ export function validate<Value>(
   where: 'path' | 'query' | 'body',
   code: ProblemCode = 'invalid-request',
 ): Value {
-  const result = schema.safeParse(input, STOP_AT_A_WRONG_TYPE);
+  const result = schema.safeParse(input, STOP_AT_FIRST_FAULT);
   if (result.success) return result.data;
   const errors = result.error.issues.slice(0, MAX_FAULTS_SHOWN).map((issue) => ({
     field: [where, ...issue.path].join('.').slice(0, MAX_FAULT_LENGTH),

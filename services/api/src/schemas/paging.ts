@@ -1,6 +1,6 @@
+import { isStorable } from '@podpath/snapshot/schema';
 import type { Cursor, Page } from '@podpath/store';
 import { z } from 'zod';
-import { isStorable } from '../http/json.ts';
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from '../http/limits.ts';
 
 const cursorFields = z.object({
