@@ -1,3 +1,4 @@
+import { versionEvidence } from '../rules/general/versions.ts';
 import { RULES } from '../rules/index.ts';
 import type { Cause, Regression, Rule } from '../rules/rule.ts';
 import type { ClusterView, Probe } from '../view/index.ts';
@@ -17,7 +18,7 @@ function subsumes(deeper: FoundCause, rule: Rule, cause: Cause): boolean {
   // A cause that breaks paths which the deeper one does not is a second fault, even on the same node.
   if (cause.explains.length > 0 && deeper.paths.size > 0)
     return cause.explains.every((probe) => deeper.paths.has(probe));
-  const deeperNodes = new Set(deeper.cause.nodes);
+  const deeperNodes = new Set([...deeper.cause.nodes, ...(deeper.cause.sufferers ?? [])]);
   return cause.nodes.every((node) => deeperNodes.has(node));
 }
 
@@ -27,14 +28,20 @@ function withoutSettlingNodes(view: ClusterView, cause: Cause): Cause | undefine
   return nodes.length === 0 && cause.nodes.length > 0 ? undefined : { ...cause, nodes };
 }
 
+/** The setting wins over the version that brought it, which goes in the evidence. */
+function withVersions(view: ClusterView, rule: Rule, cause: Cause): Cause {
+  return { ...cause, evidence: [...cause.evidence, ...versionEvidence(view, rule.id, cause.nodes)] };
+}
+
 /** Runs the rules, deepest first, and keeps one entry for each cause. */
 export function findCauses(view: ClusterView, regressions: readonly Regression[], rules = RULES): FoundCause[] {
   const found: FoundCause[] = [];
   let unexplained = view.probes.faults;
+  let unclaimed = view.probes.failing;
   const explainedBy = (probe: Probe): string | undefined => found.find(({ paths }) => paths.has(probe))?.rule.id;
   for (const rule of rules) {
-    for (const candidate of rule.check({ view, unexplained, regressions, explainedBy })) {
-      const cause = withoutSettlingNodes(view, candidate);
+    for (const candidate of rule.check({ view, unexplained, unclaimed, regressions, explainedBy })) {
+      const cause = withoutSettlingNodes(view, withVersions(view, rule, candidate));
       if (!cause) continue;
       const deeper = found.find((other) => subsumes(other, rule, cause));
       const entry = deeper ?? { rule, cause, paths: new Set<Probe>(), folded: [] };
@@ -44,6 +51,7 @@ export function findCauses(view: ClusterView, regressions: readonly Regression[]
       if (cause.severity === 'info' || cause.explains.length === 0) continue;
       for (const probe of [...cause.explains, ...knockOnFailures(view, cause.explains)]) entry.paths.add(probe);
       unexplained = unexplained.filter((probe) => !entry.paths.has(probe));
+      unclaimed = unclaimed.filter((probe) => !entry.paths.has(probe));
     }
   }
   return found;

@@ -1,5 +1,5 @@
 import type { ProbeKind } from '@podpath/snapshot/wire';
-import { type ClusterView, dnsEndpoints, groupBy, type Probe } from '../view/index.ts';
+import { type ClusterView, dnsNodes, groupBy, type Probe } from '../view/index.ts';
 
 const DNS_KINDS: readonly ProbeKind[] = ['dns', 'dns-direct', 'dns-upstream'];
 const SERVICE_KINDS: readonly ProbeKind[] = ['service', 'host-service', 'nodeport', 'load-balancer'];
@@ -16,7 +16,7 @@ const DEPENDANTS: Partial<Record<ProbeKind, readonly ProbeKind[]>> = {
 
 /** The failures that follow from those that a cause explains: a dead tunnel also kills services and DNS. */
 export function knockOnFailures(view: ClusterView, explained: readonly Probe[]): Probe[] {
-  const dnsNodes = new Set(dnsEndpoints(view)?.flatMap((endpoint) => endpoint.node ?? []));
+  const dnsServers = new Set(dnsNodes(view));
   const brokenPodPaths = explained.filter((probe) => probe.kind === 'pod');
   const brokenNodes = new Set(brokenPodPaths.flatMap((probe) => [probe.from, probe.to]));
 
@@ -25,7 +25,7 @@ export function knockOnFailures(view: ClusterView, explained: readonly Probe[]):
     // A probe with no peer goes wherever a service sends it; a node cut off from its own gateway reaches nothing.
     if (root.to === undefined || (root.kind === 'pod' && root.to === root.from)) return true;
     if (probe.to !== undefined) return probe.to === root.to && probe.family === root.family;
-    return !DNS_KINDS.includes(probe.kind) || dnsNodes.size === 0 || dnsNodes.has(root.to);
+    return !DNS_KINDS.includes(probe.kind) || dnsServers.size === 0 || dnsServers.has(root.to);
   }
 
   /** In a large cluster most nodes do not probe the broken one, yet services still send them there. */
@@ -36,13 +36,20 @@ export function knockOnFailures(view: ClusterView, explained: readonly Probe[]):
     const passesTo = (to: string | undefined): boolean =>
       to === probe.from || view.probes.passes({ kind: 'pod', from: probe.from, to }) === true;
     const isBackend = (node: string | undefined): boolean =>
-      SERVICE_KINDS.includes(probe.kind) || (DNS_KINDS.includes(probe.kind) && dnsNodes.has(node ?? ''));
+      SERVICE_KINDS.includes(probe.kind) || (DNS_KINDS.includes(probe.kind) && dnsServers.has(node ?? ''));
     for (const node of brokenNodes) if (isBackend(node) && !passesTo(node)) return true;
     return false;
   }
 
+  // CoreDNS is a pod too, and needs the way out.
+  const upstreamIsCut = explained.some(
+    ({ kind, from }) => kind === 'egress' && (dnsServers.size === 0 || dnsServers.has(from)),
+  );
   const roots = groupBy(explained, (probe) => probe.from);
   return view.probes.failing.filter(
-    (probe) => roots.get(probe.from)?.some((root) => dependsOn(probe, root)) || landsOnBrokenNode(probe),
+    (probe) =>
+      roots.get(probe.from)?.some((root) => dependsOn(probe, root)) ||
+      landsOnBrokenNode(probe) ||
+      (upstreamIsCut && probe.kind === 'dns-upstream'),
   );
 }

@@ -22,6 +22,8 @@ export interface RuleContext {
   view: ClusterView;
   /** The faults that no deeper rule has explained. A rule that infers from probes looks only at these. */
   unexplained: readonly Probe[];
+  /** As `unexplained`, with the failures that count only where the collected state explains them. */
+  unclaimed: readonly Probe[];
   /** Loss and latency that are lastingly worse than the cluster's own past. Empty without history. */
   regressions: readonly Regression[];
   /** The id of the deeper rule that has explained a failure, if one has. */
@@ -43,6 +45,8 @@ export interface Cause extends Omit<Finding, 'rule' | 'impact' | 'docs'> {
   explains: readonly Probe[];
   /** What it does to users, where the failing probes do not say it. */
   harm?: string;
+  /** Nodes that are not at fault, and on which causes that it subsumes may show. */
+  sufferers?: readonly string[];
 }
 
 export interface Rule extends RuleMetadata {

@@ -21,11 +21,16 @@ import { memoize } from './memo.ts';
 import { fdbEntriesFor, neighboursAt, routesCovering } from './tables.ts';
 
 const NO_FACTS: NodeFacts = {};
+const VIRTUAL_NODE_TAINT = /^(virtual-kubelet\.io\/|eks\.amazonaws\.com\/compute-type$)/;
 
 const linksByName = memoize((links: readonly Link[]) => new Map(links.map((link) => [link.name, link])));
 const settingsByKey = memoize(
   (settings: readonly Setting[]) => new Map(settings.map(({ key, value }) => [key, value])),
 );
+const DEFAULT_ROUTES = {
+  4: memoize((fact: Fact<Route>) => routesCovering(fact, '0.0.0.0/0')),
+  6: memoize((fact: Fact<Route>) => routesCovering(fact, '::/0')),
+};
 
 export interface NodeParts {
   name: string;
@@ -61,6 +66,17 @@ export class NodeView {
     const said = this.entries('host')?.[0]?.os ?? this.kube?.os ?? this.kube?.versions.os;
     if (said) return /windows/i.test(said) ? 'windows' : 'linux';
     return this.has('hnsNetworks') || this.has('hnsEndpoints') ? 'windows' : 'linux';
+  }
+
+  /** Fargate and virtual-kubelet nodes run no DaemonSets. */
+  get isVirtual(): boolean {
+    const { labels = {}, taints = [] } = this.kube ?? {};
+    return (
+      taints.some((key) => VIRTUAL_NODE_TAINT.test(key)) ||
+      labels.type === 'virtual-kubelet' ||
+      labels['eks.amazonaws.com/compute-type'] === 'fargate' ||
+      this.name.startsWith('fargate-ip-')
+    );
   }
 
   get gauges(): Gauges | undefined {
@@ -101,8 +117,9 @@ export class NodeView {
     return routesCovering(familyOf(addressOrRange) === 4 ? this.facts.routes : this.facts.routes6, addressOrRange);
   }
 
-  defaultRoutes(family: IpFamily): Route[] | undefined {
-    return this.routesTo(family === 4 ? '0.0.0.0/0' : '::/0');
+  defaultRoutes(family: IpFamily): readonly Route[] | undefined {
+    const fact = family === 4 ? this.facts.routes : this.facts.routes6;
+    return fact && DEFAULT_ROUTES[family](fact);
   }
 
   neighboursAt(address: string): Neighbour[] | undefined {

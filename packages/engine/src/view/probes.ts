@@ -45,6 +45,7 @@ export class Probes {
   readonly #options: ProbeOptions;
   readonly #failingFrom: Map<string, Probe[]>;
   readonly #failingTo: Map<string | undefined, Probe[]>;
+  #passingTo: Map<string | undefined, Probe[]> | undefined;
   readonly #allFrom = memoize((node: NodeView) => this.#read(node));
 
   constructor(nodes: ReadonlyMap<string, NodeView>, options: ProbeOptions) {
@@ -72,6 +73,15 @@ export class Probes {
 
   failingTo(name: string): readonly Probe[] {
     return this.#failingTo.get(name) ?? [];
+  }
+
+  /** The first call reads every node's results, so keep it off the path of a healthy cluster. */
+  passingTo(name: string): readonly Probe[] {
+    this.#passingTo ??= groupBy(
+      [...this.#nodes.keys()].flatMap((from) => this.from(from).filter((probe) => probe.ok)),
+      (probe) => probe.to,
+    );
+    return this.#passingTo.get(name) ?? [];
   }
 
   /** True if every matching probe passes, false if any fails, undefined if none was measured. */

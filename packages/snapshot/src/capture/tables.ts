@@ -58,6 +58,14 @@ function toNode(row: Row): JsonObject {
   };
 }
 
+const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, y: 31_536_000 };
+
+function secondsIn(age: string | undefined): number | undefined {
+  const parts = [...(age ?? '').matchAll(/(\d{1,4})([smhdy])/g)];
+  const seconds = parts.map(([, count, unit = '']) => Number(count) * (SECONDS[unit] ?? 0));
+  return seconds.length > 0 ? seconds.reduce((sum, part) => sum + part) : undefined;
+}
+
 function toPod(row: Row): JsonObject {
   const [, ready, total] = /^(\d+)\/(\d+)$/.exec(row('READY') ?? '') ?? [];
   if (!total) throw new ParseError("the pod's READY is not of the form 1/1");
@@ -65,6 +73,8 @@ function toPod(row: Row): JsonObject {
     kind: 'Pod',
     metadata: { ...metadataIn(row), deletionTimestamp: row('STATUS') === 'Terminating' },
     spec: { nodeName: row('NODE') },
+    // Only a pod without an address may be stuck. Other ages would just make two captures differ.
+    ageSeconds: row('IP') ? undefined : secondsIn(row('AGE')),
     status: {
       phase: row('STATUS'),
       podIP: row('IP'),

@@ -46,6 +46,7 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
       status: text,
       ready: z.boolean().optional(),
       restarts: count.optional(),
+      ageSeconds: count.optional(),
       owner: z.object({ kind: text, name: text }).optional(),
       labels: strings.optional(),
       containers: containers.optional(),

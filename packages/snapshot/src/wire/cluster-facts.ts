@@ -63,6 +63,8 @@ export interface KubePod {
   status: string;
   ready?: boolean;
   restarts?: number;
+  /** Only from a pasted table, which shows an age in place of `createdAt`. */
+  ageSeconds?: number;
   owner?: { kind: string; name: string };
   labels?: Record<string, string>;
   containers?: Container[];

@@ -95,6 +95,7 @@ export function trimPod(pod: unknown): KubePod {
     status: statusOf(status, Boolean(metadata.deletionTimestamp)),
     ready: readinessOf(status),
     restarts: unlessEmpty(restarts)?.reduce((sum, count) => sum + count),
+    ageSeconds: optional(toInteger, objectOf(pod).ageSeconds),
     owner: owner && { kind: textOf(owner.kind) ?? '', name: textOf(owner.name) ?? '' },
     labels: identityLabelsOf(pod),
     containers: isNetworkComponent(pod) ? unlessEmpty(objectsOf(spec.containers).map(trimContainer)) : undefined,

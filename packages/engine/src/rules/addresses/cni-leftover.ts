@@ -1,0 +1,199 @@
+import type { CniFile, Route } from '@podpath/snapshot/wire';
+import { type CniName, cniOf, cniOfDevice, isAgentOf } from '../../cni/index.ts';
+import { NO_DISRUPTION, type NodeCommands, onNodes, restartAgent, sh } from '../../fixes/index.ts';
+import { type ClusterView, contains, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import { describeRoute } from '../../walk/index.ts';
+import { recreatePods } from '../daemons.ts';
+import { iptablesProgram } from '../host/allow-rules.ts';
+import { dropText } from '../host/firewalls.ts';
+import { intendedRoute, type Leg, legsOf, routeOf, routeWords } from '../pod-routes.ts';
+import { dropsOf } from '../probe-walks.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { blaming, causesByHarm, namesOf, type Some, type Suspect, TO_PODS, touching, whereOf } from '../suspects.ts';
+import { inRuntimeOrder, pluginOf } from './config-files.ts';
+import { stuckPods } from './stuck-pods.ts';
+
+interface Leftover extends Suspect, NodeCommands {
+  /** Who left it. */
+  from: string;
+  /** Pods that were made under it keep its network. */
+  isConfig?: true;
+}
+
+const TITLES: Record<CniName, string> = {
+  flannel: 'flannel',
+  calico: 'Calico',
+  cilium: 'Cilium',
+  'aws-vpc': 'the AWS VPC CNI',
+  other: 'an earlier CNI',
+};
+const PLUGINS = new Map<string | undefined, CniName>([
+  ['flannel', 'flannel'],
+  ['calico', 'calico'],
+  ['cilium-cni', 'cilium'],
+  ['aws-cni', 'aws-vpc'],
+]);
+/** These call the real CNI in their turn. */
+const META_PLUGIN = /^(multus|genie|loopback|istio|linkerd)/;
+const UNMODELLED_DEVICE = /^(weave|datapath|vxlan-6784|kube-bridge|antrea-gw0|ovn-k8s-mp0)$/;
+const POD_LINK = /^(cali|eni|lxc)[\da-f]{11}/;
+
+/** Who left a device behind, unless it belongs to the pod network as it is now. */
+function formerOwner(view: ClusterView, node: NodeView, device: string): string | undefined {
+  const cni = cniOf(view);
+  const attachments = cni.families.flatMap((family) => cni.attachment(node.name, family) ?? []);
+  const isInUse = attachments.some(({ tunnel, encryption }) => [tunnel?.device, encryption?.device].includes(device));
+  if (cni.name === 'other' || isInUse || POD_LINK.test(device)) return undefined;
+  if (device === 'cni0') return cni.name === 'flannel' ? undefined : TITLES.other;
+  if (UNMODELLED_DEVICE.test(device)) return TITLES.other;
+  const maker = device === 'tunl0' ? 'calico' : cniOfDevice(device);
+  if (maker !== cni.name) return maker && TITLES[maker];
+  const knowsBackend = cni.routesPerPeer && attachments.every(({ mode }) => mode !== 'unknown');
+  return knowsBackend && (maker === 'flannel' || maker === 'calico') ? `an earlier backend of ${cni.title}` : undefined;
+}
+
+/** Routes that name no device of their maker: Calico's bare ones, and host-gw's, which are narrower than WireGuard's. */
+function formerRouter(view: ClusterView, leg: Leg, route: Route): string | undefined {
+  const cni = cniOf(view);
+  if (cni.name !== 'flannel' || route.table) return undefined;
+  if (route.protocol === 'bird' || route.protocol === '80') return TITLES.calico;
+  const peer = cni.attachment(leg.owner, leg.probe.family);
+  const isDirect =
+    peer?.mode === 'wireguard' && peer.podRanges.includes(route.destination) && route.gateway === peer.endpoint;
+  return isDirect && intendedRoute(view, leg) !== route ? `an earlier backend of ${cni.title}` : undefined;
+}
+
+function winningRoute(view: ClusterView, leg: Leg): Leftover[] {
+  const route = routeOf(leg);
+  const { node, probe, destination } = leg;
+  if (!route || route.destination.endsWith('/0')) return [];
+  const { device = '' } = route;
+  const ofDevice = formerOwner(view, node, device);
+  const from = ofDevice ?? formerRouter(view, leg, route);
+  if (!from) return [];
+  const text = `On ${node.name}, packets for pod ${destination} follow \`${describeRoute(route)}\`, which ${from} left.`;
+  // tunl0 belongs to the ipip module, and cannot be deleted.
+  const command =
+    ofDevice && device !== 'tunl0'
+      ? sh`ip link delete dev ${device}`
+      : sh`ip -${probe.family} route del ${routeWords(route)}`;
+  return [{ node: node.name, text, explains: [probe], from, commands: [command] }];
+}
+
+/** The CNI's own tunnel cannot come up, because an old one has its port. */
+function portHolder(view: ClusterView, node: NodeView, failing: readonly Probe[]): Leftover[] {
+  const tunnel = cniOf(view).attachment(node.name, 4)?.tunnel;
+  if (tunnel?.kind !== 'vxlan' || node.link(tunnel.device)?.up) return [];
+  return (node.entries('links') ?? []).flatMap(({ name, up, tunnel: held }) => {
+    const port = held?.port ?? (/^(flannel\.\d+|cilium_vxlan)$/.test(name) ? 8472 : undefined);
+    // Two ordinary VXLAN devices can share a port. Cilium's takes every VNI, and so cannot.
+    const clashes = up && port === tunnel.port && [name, tunnel.device].includes('cilium_vxlan');
+    const from = clashes && formerOwner(view, node, name);
+    if (!from) return [];
+    const text = `On ${node.name}, ${name}, which ${from} left, holds UDP ${port}, so ${tunnel.device} cannot come up.`;
+    const explains = touching(failing, node.name, TO_PODS);
+    return [{ node: node.name, text, explains, from, commands: [sh`ip link delete dev ${name}`] }];
+  });
+}
+
+function winningConfig(view: ClusterView, node: NodeView, failing: readonly Probe[]): Leftover[] {
+  const cni = cniOf(view);
+  const files = node.entries('cniFiles');
+  const [first, ...rest] = files ? inRuntimeOrder(files) : [];
+  const isCurrent = (file: CniFile): boolean => {
+    const maker = PLUGINS.get(pluginOf(file));
+    return maker === cni.name || (maker === 'calico' && cni.canal);
+  };
+  const current = rest.find(isCurrent);
+  if (!first || !current || isCurrent(first) || META_PLUGIN.test(pluginOf(first) ?? '')) return [];
+  // Cilium can be chained to the AWS plugin, from a file of its own.
+  if (cni.name === 'aws-vpc' && first.name.includes('cilium')) return [];
+  const from = TITLES[PLUGINS.get(pluginOf(first)) ?? 'other'];
+  const ranges = cni.families.flatMap((family) => cni.attachment(node.name, family)?.podRanges ?? []);
+  const isOlderPod = node.podAddresses.some((address) => ranges.some((range) => contains(range, address)));
+  const [path, aside] = [`/etc/cni/net.d/${first.name}`, `/etc/cni/net.d/${first.name}.unused`];
+  return [
+    {
+      node: node.name,
+      text: `On ${node.name}, ${first.name}, which ${from} left, comes before ${current.name}, so new pods are set up by ${pluginOf(first)}.`,
+      explains: isOlderPod ? [] : touching(failing, node.name, TO_PODS),
+      from,
+      commands: [sh`mv ${path} ${aside}`],
+      undo: [sh`mv ${aside} ${path}`],
+      isConfig: true,
+    },
+  ];
+}
+
+/** Calico's chains refuse what they do not know, and stay when Calico goes. */
+function winningChains(view: ClusterView, failing: readonly Probe[]): Leftover[] {
+  const { name, canal } = cniOf(view);
+  if (failing.length === 0 || name === 'other' || name === 'calico' || canal) return [];
+  if (view.entries('pods')?.some((pod) => isAgentOf('calico', pod)) ?? true) return [];
+  return dropsOf(view, failing, 'firewall')
+    .filter(({ drop }) => drop.chain.startsWith('cali-'))
+    .map(({ probe, drop }) => ({
+      node: drop.node,
+      text: `${dropText(drop)} Calico no longer runs here.`,
+      explains: [probe],
+      from: TITLES.calico,
+      commands: [`${iptablesProgram(view, drop)} ${sh`-t ${drop.table} -F ${drop.path[1] ?? drop.chain}`}`],
+    }));
+}
+
+function describe(view: ClusterView, leftovers: Some<Leftover>): Cause {
+  const blamed = blaming(leftovers);
+  return {
+    ...blamed,
+    severity: blamed.explains.length > 0 ? 'critical' : 'warning',
+    confidence: 'confirmed',
+    summary: `What ${listOf(distinct(leftovers.map(({ from }) => from)))} left on ${whereOf(leftovers)} wins over the pod network that runs now.`,
+    fix: [
+      ...onNodes({ purpose: 'now', title: 'Remove what was left', disruption: NO_DISRUPTION }, leftovers),
+      ...restartAgent(view, blamed.nodes),
+      ...recreatePods(
+        'now',
+        'Recreate the pods that the old file set up',
+        namesOf(leftovers.filter(({ isConfig }) => isConfig)),
+      ),
+    ],
+  };
+}
+
+export const cniLeftover: Rule = {
+  id: 'cni-leftover',
+  title: 'An earlier CNI or backend is in the way',
+  group: 'addresses',
+  firesWhen: "An earlier CNI's or backend's device, route, firewall chain or config file wins over the current one's.",
+  lookAlikes: [
+    'An idle device, such as `tunl0`, that no route uses.',
+    'A config file that comes later by name, or that of Multus.',
+  ],
+  remedy:
+    'The finding names what to delete. Restart the agent afterwards, and recreate pods that an old config file set up.',
+  needs: { node: ['routes', 'links', 'cniFiles'] },
+  causedByUpgradeOf: ['cni', 'runtime', 'os'],
+  subsumes: [
+    'cni-agent-down',
+    'pod-sandbox-failing',
+    'pod-cidr-mismatch',
+    'tunnel-port-conflict',
+    'tunnel-device-down',
+    'peer-entry-missing',
+  ],
+  check({ view, unexplained }): Cause[] {
+    const leftovers = [
+      ...legsOf(view, unexplained).flatMap((leg) => winningRoute(view, leg)),
+      ...view.nodes.flatMap((node) => [
+        ...portHolder(view, node, unexplained),
+        ...winningConfig(view, node, unexplained),
+      ]),
+      ...winningChains(view, unexplained),
+    ];
+    return causesByHarm(
+      leftovers,
+      (found) => describe(view, found),
+      ({ node, explains, isConfig }) => explains.length > 0 || (isConfig === true && stuckPods(view).has(node)),
+    );
+  },
+};

@@ -1,0 +1,161 @@
+import { cniOf, localAddresses } from '../../cni/index.ts';
+import type { FixStep } from '../../finding.ts';
+import { agentEnvSetting, elsewhere, investigate, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
+import {
+  ADDRESS_BITS,
+  type ClusterView,
+  contains,
+  familyOf,
+  listOf,
+  memoize,
+  type NodeView,
+  networkOf,
+  parseCidr,
+} from '../../view/index.ts';
+import { troubleOf } from '../daemons.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { blaming, namesOf, oneCause, type Suspect, sureUnless, TO_PODS, touching, whereOf } from '../suspects.ts';
+import { describeStuck, NEW_PODS_STUCK, type StuckPods, stuckPods } from './stuck-pods.ts';
+
+const OUT_OF_ADDRESSES =
+  /no ip addresses available|failed to assign an ip address|InsufficientFreeAddresses|InsufficientCidrBlocks|range is full|no (more )?ips available|no more free (affine )?blocks|assigned 0 out of|cidr ranges are exhausted|no available (ip|addresses)/i;
+/** Of each range: its own address, broadcast, the gateway, and Cilium's health endpoint. */
+const RESERVED = 4;
+/** aws-node keeps spare addresses on each node, which no pod shows. */
+const AWS_SUBNET_FULL = 0.8;
+const PODS_START = 'New pods start.';
+
+interface Exhausted extends Suspect {
+  /** It is more than a count of pods that suggests it. */
+  isCertain: boolean;
+}
+
+function sizeOf(ranges: readonly string[]): number {
+  const sizes = ranges.map(parseCidr).map((cidr) => (cidr ? 2 ** (ADDRESS_BITS[cidr.family] - cidr.length) : 0));
+  return sizes.reduce((sum, size) => sum + size, 0);
+}
+
+const isPoolAllocated = memoize((view: ClusterView): boolean => {
+  const { podRanges, attachments } = cniOf(view);
+  const pools = podRanges.filter((range) => familyOf(range) === 4);
+  const allocated = attachments.flatMap((attachment) => (attachment.family === 4 ? attachment.podRanges : []));
+  return pools.length > 0 && sizeOf(allocated) >= sizeOf(pools);
+});
+
+function fullRanges(view: ClusterView, node: NodeView): string | undefined {
+  const cni = cniOf(view);
+  // A live cluster reports only the network's own pods.
+  if (!view.state.settled) return undefined;
+  const isAws = cni.name === 'aws-vpc';
+  const subnet = localAddresses(node).find(({ address }) => node.kube?.internalIps.includes(address))?.subnet;
+  const ranges = isAws ? [networkOf(subnet ?? '') ?? ''] : (cni.attachment(node.name, 4)?.podRanges ?? []);
+  const pods = (isAws ? view.entries('pods') : view.podsOn(node.name)) ?? [];
+  const used = new Set(pods.flatMap(({ ips }) => ips).filter((ip) => ranges.some((range) => contains(range, ip)))).size;
+  const usable = isAws ? sizeOf(ranges) * AWS_SUBNET_FULL : sizeOf(ranges) - RESERVED;
+  // Calico takes another block while its pools have one.
+  if (used === 0 || used < usable || (cni.name === 'calico' && !isPoolAllocated(view))) return undefined;
+  return `Pods hold ${used} of the ${sizeOf(ranges)} addresses of ${listOf(ranges)}.`;
+}
+
+function exhaustedOn(view: ClusterView, stuck: StuckPods): Exhausted[] {
+  const node = view.node(stuck.node);
+  // The AWS plugin fails in the same words when its agent is down.
+  if (!node || cniOf(view).agentPodsOn(node.name)?.some(troubleOf)) return [];
+  const messages = stuck.messages.filter((message) => OUT_OF_ADDRESSES.test(message));
+  const full = fullRanges(view, node);
+  if (messages.length === 0 && (stuck.messages.length > 0 || !full)) return [];
+  const text = [describeStuck({ ...stuck, messages }), full ?? []].flat().join(' ');
+  return [{ node: node.name, text, explains: [], isCertain: messages.length > 0 }];
+}
+
+/** Every range of the pool is taken, so a new node gets none, and its agent cannot start. */
+function nodesWithoutRange(view: ClusterView): NodeView[] {
+  const cni = cniOf(view);
+  if (cni.name !== 'flannel' && cni.name !== 'cilium') return [];
+  const bare = view.nodes.filter(
+    (node) => cni.attachment(node.name, 4)?.podRanges.length === 0 && node.kube && !node.kube.masked && !node.isVirtual,
+  );
+  return bare.length > 0 && isPoolAllocated(view) ? bare : [];
+}
+
+function makeRoom(view: ClusterView, nodes: string[]): FixStep[] {
+  const cni = cniOf(view);
+  const pools = listOf(cni.podRanges) || 'the pod range';
+  const lasting = (title: string, disruption = NO_DISRUPTION): FixStep =>
+    elsewhere({ purpose: 'lasting', title, disruption, verify: PODS_START });
+  switch (cni.name) {
+    case 'aws-vpc':
+      return [
+        ...agentEnvSetting(
+          view,
+          { title: 'Keep fewer spare addresses on each node' },
+          { WARM_IP_TARGET: 2, MINIMUM_IP_TARGET: 10 },
+        ),
+        lasting(
+          "If the subnet is full, add subnets for pods. If the instance's interfaces are, set ENABLE_PREFIX_DELEGATION=true or lower max-pods",
+        ),
+      ];
+    case 'calico':
+      return [lasting(`Add an IPPool beside ${pools}; \`calicoctl ipam check\` finds leaked addresses`)];
+    case 'cilium':
+      return [
+        lasting(
+          `Add a range beside ${pools} to ipam.operator.clusterPoolIPv4PodCIDRList, or lower max-pods to fit a node's range`,
+        ),
+      ];
+    default:
+      return [
+        ...investigate(
+          'Look for leaked addresses: each file is a lease, and one that no pod holds can be deleted',
+          nodes,
+          ['ls /var/lib/cni/networks/*/'],
+          'There are no more leases than pods on the node.',
+        ),
+        lasting(
+          `Lower max-pods to fit a node's range, or widen ${pools} and --node-cidr-mask-size`,
+          'A node gets a new range only by joining again.',
+        ),
+      ];
+  }
+}
+
+function cordon(view: ClusterView, nodes: string[]): FixStep[] {
+  const text = {
+    purpose: 'now',
+    title: 'Send new pods to other nodes',
+    disruption: 'Running pods stay. The stuck ones must be deleted to move.',
+    verify: PODS_START,
+  } as const;
+  const command = (verb: string): string[] => nodes.map((node) => sh`kubectl ${verb} node/${node}`);
+  return nodes.length < view.nodes.length ? [withKubectl(text, command('cordon'), command('uncordon'))] : [];
+}
+
+export const ipamExhausted: Rule = {
+  id: 'ipam-exhausted',
+  title: 'No pod addresses are left',
+  group: 'addresses',
+  firesWhen:
+    "New pods are stuck, and the CNI says that it has no address or pods fill the node's range; or the pool has no range left for a node.",
+  lookAlikes: ['A full range while no pod waits.', 'A full Calico block while its pool has more.'],
+  remedy: "Steer pods elsewhere, free leaked addresses, and widen the pool in the CNI's own way.",
+  needs: { cluster: ['pods'] },
+  causedByUpgradeOf: ['cni', 'runtime'],
+  subsumes: ['cni-agent-down', 'pod-sandbox-failing', 'tunnel-device-down', 'peer-entry-missing'],
+  check({ view, unexplained }): Cause[] {
+    const rangeless = nodesWithoutRange(view).map(({ name }) => ({
+      node: name,
+      text: `${name} has no pod range, and all of ${listOf(cniOf(view).podRanges)} is given to other nodes.`,
+      explains: touching(unexplained, name, TO_PODS),
+      isCertain: true,
+    }));
+    const full = [...stuckPods(view).values()].flatMap((stuck) => exhaustedOn(view, stuck));
+    return oneCause([...rangeless, ...full], (suspects) => ({
+      ...blaming(suspects),
+      ...sureUnless(!suspects.some(({ isCertain }) => isCertain) && "Read a stuck pod's FailedCreatePodSandBox event."),
+      severity: 'warning',
+      summary: `There are no addresses left for new pods on ${whereOf(suspects)}.`,
+      harm: NEW_PODS_STUCK,
+      fix: [...cordon(view, namesOf(suspects)), ...makeRoom(view, namesOf(suspects))],
+    }));
+  },
+};

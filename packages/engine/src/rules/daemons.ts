@@ -1,0 +1,92 @@
+// The pods that must run on every node: the CNI's agent and kube-proxy.
+import type { KubePod } from '@podpath/snapshot/wire';
+import type { FixStep } from '../finding.ts';
+import { NO_DISRUPTION, sh, withKubectl } from '../fixes/index.ts';
+import { type ClusterView, groupBy, type NodeView } from '../view/index.ts';
+
+const CRASHING = /BackOff|Err|OOMKilled|ExitCode|Invalid|CannotRun|Evicted|Failed|Completed/;
+/** A pod that is caught running between its crashes has restarted at least this often. */
+const CRASH_LOOP_RESTARTS = 3;
+const MOST_LOGS = 3;
+
+export type PodTrouble = 'crashing' | 'starting';
+
+export interface DaemonTrouble {
+  node: NodeView;
+  state: PodTrouble | 'absent';
+  pod?: KubePod;
+}
+
+export function troubleOf({ status, ready, restarts = 0 }: KubePod): PodTrouble | undefined {
+  if (status === 'Running') return ready === false && restarts >= CRASH_LOOP_RESTARTS ? 'crashing' : undefined;
+  if (status === 'Unknown') return undefined;
+  return CRASHING.test(status) ? 'crashing' : 'starting';
+}
+
+export function describePod({ namespace, name, status, ready }: KubePod): string {
+  return `${namespace}/${name} is ${status === 'Running' && ready === false ? 'running but not ready' : status}`;
+}
+
+/**
+ * The nodes that lack a working pod. It counts as absent only where other nodes of the same OS have one.
+ * `kubectl get pods` without `-o wide` shows no nodes, so its crashing pods are laid to the nodes that `suffer`.
+ */
+export function daemonTroubles(
+  view: ClusterView,
+  isDaemon: (pod: KubePod) => boolean,
+  suffers: (node: NodeView) => boolean,
+): DaemonTrouble[] {
+  const byNode = groupBy(view.entries('pods')?.filter(isDaemon) ?? [], (pod) => pod.node);
+  const unplaced = byNode.get(undefined)?.find((pod) => troubleOf(pod) === 'crashing');
+  const systems = new Set(view.nodes.filter((node) => byNode.has(node.name)).map((node) => node.os));
+  return view.nodes.flatMap((node): DaemonTrouble[] => {
+    const pods = byNode.get(node.name);
+    if (!pods) {
+      if (unplaced) return suffers(node) ? [{ node, state: 'crashing', pod: unplaced }] : [];
+      return systems.has(node.os) && !node.isVirtual ? [{ node, state: 'absent' }] : [];
+    }
+    if (pods.some((pod) => !troubleOf(pod))) return [];
+    const crashing = pods.find((pod) => troubleOf(pod) === 'crashing');
+    return [{ node, state: crashing ? 'crashing' : 'starting', pod: crashing ?? pods[0] }];
+  });
+}
+
+/** A capture may catch a restart, or list only some pods. A live finding is held until it has lasted. */
+export function isLastingTrouble(view: ClusterView, { node, state }: DaemonTrouble): boolean {
+  return state === 'crashing' || (!view.state.settled && node.fresh);
+}
+
+export function readLogs(title: string, pods: readonly (KubePod | undefined)[]): FixStep[] {
+  const commands = pods
+    .filter((pod) => pod !== undefined)
+    .slice(0, MOST_LOGS)
+    .flatMap(({ namespace, name }) => [
+      sh`kubectl --namespace=${namespace} describe pod/${name}`,
+      sh`kubectl --namespace=${namespace} logs pod/${name} --all-containers --tail=50`,
+    ]);
+  const verify = 'The events, or the last lines of the log, name the error.';
+  return commands.length > 0
+    ? [withKubectl({ purpose: 'investigate', title, disruption: NO_DISRUPTION, verify }, commands)]
+    : [];
+}
+
+export function deletePods(pods: readonly KubePod[]): string[] {
+  return pods.map(({ namespace, name }) => sh`kubectl --namespace=${namespace} delete pod/${name} --wait=false`);
+}
+
+/** A pod keeps the network that it was made with. */
+export function recreatePods(purpose: FixStep['purpose'], title: string, nodes: readonly string[]): FixStep[] {
+  const commands = nodes.map(
+    (node) => sh`kubectl delete pods --all-namespaces --field-selector=spec.nodeName=${node} --wait=false`,
+  );
+  return nodes.length > 0
+    ? [withKubectl({ purpose, title, disruption: 'Every pod on the node restarts.' }, commands)]
+    : [];
+}
+
+export function lookAtDaemonSet(namespace: string, name: string): FixStep {
+  const title = 'See why the DaemonSet leaves the node out: its selector, or a taint that it does not tolerate';
+  const verify = 'It exists, and as many pods are desired as there are nodes.';
+  const command = sh`kubectl --namespace=${namespace} describe daemonset/${name}`;
+  return withKubectl({ purpose: 'investigate', title, disruption: NO_DISRUPTION, verify }, [command]);
+}

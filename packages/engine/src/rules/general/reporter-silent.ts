@@ -1,0 +1,179 @@
+import type { KubeDaemonSet } from '@podpath/snapshot/wire';
+import type { FixStep } from '../../finding.ts';
+import { quote } from '../../fixes/index.ts';
+import { type ClusterView, changedAt, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { isDown } from './node-down.ts';
+
+const NAME_LABEL = 'app.kubernetes.io/name';
+const OS_LABELS = ['kubernetes.io/os', 'beta.kubernetes.io/os'];
+
+type Program = 'podpath-node' | 'podpath-probe' | 'podpath-cluster';
+
+function podOf(view: ClusterView, node: NodeView, program: Program): { status: string } | undefined {
+  return view.podsOn(node.name)?.find((pod) => pod.labels?.[NAME_LABEL] === program);
+}
+
+/** Undefined when the selector names a label that reporters do not collect. */
+function selects({ nodeSelector = {} }: KubeDaemonSet, node: NodeView): boolean | undefined {
+  const verdicts = Object.entries(nodeSelector).map(([key, wanted]) => {
+    const value = OS_LABELS.includes(key) ? node.os : node.kube?.labels?.[key];
+    return value === undefined ? undefined : value === wanted;
+  });
+  if (verdicts.includes(false)) return false;
+  return verdicts.includes(undefined) ? undefined : true;
+}
+
+function shouldRun(view: ClusterView, node: NodeView, program: Program): boolean {
+  if (node.isVirtual) return false;
+  const daemonSets = view.entries('daemonSets')?.filter((set) => set.labels?.[NAME_LABEL] === program) ?? [];
+  // Without the chart's DaemonSets to go by, Windows is opt-in.
+  if (daemonSets.length === 0) return node.os === 'linux' || node.source !== undefined;
+  const verdicts = daemonSets.map((set) => selects(set, node));
+  return verdicts.includes(true) || (verdicts.includes(undefined) && podOf(view, node, program) !== undefined);
+}
+
+function hasLasted(view: ClusterView, since: number): boolean {
+  return view.state.at - Math.max(since, view.state.ingestUpSince ?? since) >= view.silentAfterMs;
+}
+
+function lookAt(program: Program, node?: NodeView): FixStep {
+  const onNode = node ? ` --field-selector ${quote(`spec.nodeName=${node.name}`)}` : '';
+  return {
+    purpose: 'investigate',
+    title: `See why ${program} is not running, or what its log says about the service and the token`,
+    runOn: 'kubectl',
+    commands: [
+      `kubectl describe pods -A -l ${NAME_LABEL}=${program}${onNode}`,
+      `kubectl get pods -A -l ${NAME_LABEL}=${program}${onNode} -o jsonpath='{range .items[*]}-n {.metadata.namespace} {.metadata.name}{"\\n"}{end}' | head -n 3 | xargs -r -L 1 kubectl logs --tail=20`,
+    ],
+    disruption: 'None.',
+    verify: 'This finding clears with the next report.',
+  };
+}
+
+function blindSpot(
+  parts: Pick<Cause, 'nodes' | 'summary' | 'harm' | 'evidence' | 'fix'>,
+  explains: Probe[] = [],
+): Cause {
+  return { severity: 'warning', confidence: 'confirmed', explains, ...parts };
+}
+
+function lastReport(source: { lastSeenAt: number } | undefined): string {
+  return source ? `last reported at ${new Date(source.lastSeenAt).toISOString()}` : 'has never reported';
+}
+
+function silentCluster(lastSeenAt: number): Cause {
+  return blindSpot({
+    nodes: [],
+    summary: 'The whole cluster has stopped reporting: it is down, cannot reach podpath, or its token is refused.',
+    harm: 'A network fault in this cluster would go unseen.',
+    evidence: [{ text: `The cluster ${lastReport({ lastSeenAt })}.` }],
+    fix: [lookAt('podpath-node')],
+  });
+}
+
+function silentClusterReporter(view: ClusterView): Cause[] {
+  const { cluster } = view.state;
+  if (!cluster || !hasLasted(view, cluster.lastSeenAt)) return [];
+  return [
+    blindSpot({
+      nodes: [],
+      summary: 'The cluster reporter has stopped, while nodes still report.',
+      harm: 'New nodes, upgrades and failing network pods go unseen.',
+      evidence: [{ text: `The cluster reporter ${lastReport(cluster)}.` }],
+      fix: [lookAt('podpath-cluster')],
+    }),
+  ];
+}
+
+/** With the reporter gone, nothing says that the probe pod which its peers still aim at exists. */
+function probesOfLostPod(view: ClusterView, node: NodeView): readonly Probe[] {
+  const failing = view.probes.failingTo(node.name);
+  const isCutOff = failing.some((probe) => probe.kind === 'host');
+  return isCutOff || podOf(view, node, 'podpath-probe')?.status === 'Running' ? [] : failing;
+}
+
+function silentNodes(view: ClusterView): Cause[] {
+  const nodes = view.nodes.filter(
+    (node) => view.isSilent(node) && shouldRun(view, node, 'podpath-node') && !isDown(view, node),
+  );
+  if (nodes.length === 0) return [];
+  const names = nodes.map((node) => node.name);
+  const evidence = nodes.map((node) => {
+    const pod = podOf(view, node, 'podpath-node');
+    return {
+      node: node.name,
+      text: `${node.name} ${lastReport(node.source)}${pod ? `; its pod is ${pod.status}` : ''}.`,
+    };
+  });
+  const parts = {
+    nodes: names,
+    summary: `No reports come from ${listOf(names)}.`,
+    harm: 'A network fault there would go unseen, or unexplained.',
+    evidence,
+    fix: [lookAt('podpath-node', nodes[0])],
+  };
+  return [
+    blindSpot(
+      parts,
+      nodes.flatMap((node) => probesOfLostPod(view, node)),
+    ),
+  ];
+}
+
+function stoppedProbes(view: ClusterView): Cause[] {
+  const nodes = view.nodes.filter(
+    (node) =>
+      node.entries('probe')?.[0]?.running === false &&
+      hasLasted(view, changedAt(node.facts.probe)) &&
+      shouldRun(view, node, 'podpath-probe'),
+  );
+  if (nodes.length === 0) return [];
+  const names = nodes.map((node) => node.name);
+  const evidence = nodes.map((node) => {
+    const status = podOf(view, node, 'podpath-probe')?.status ?? 'not listed';
+    return {
+      node: node.name,
+      text: `The reporter on ${node.name} gets no answer from its probe pod, which is ${status}.`,
+    };
+  });
+  return [
+    blindSpot({
+      nodes: names,
+      summary: `The probe pod is not running on ${listOf(names)}.`,
+      harm: 'Pod traffic there is not being tested.',
+      evidence,
+      fix: [lookAt('podpath-probe', nodes[0])],
+    }),
+  ];
+}
+
+export const reporterSilent: Rule = {
+  id: 'reporter-silent',
+  title: 'A reporter has stopped',
+  group: 'general',
+  firesWhen:
+    'A node that is up and should report, its probe pod, the cluster reporter or the whole cluster has been silent for five minutes, or for the time that the cluster sets.',
+  lookAlikes: [
+    'Nodes that the chart leaves out: Fargate, virtual-kubelet, and Windows unless it is turned on.',
+    'A reboot, or a rolling update of podpath.',
+    'Time during which the podpath service itself was down.',
+    'A cluster that is fed only by captures.',
+  ],
+  remedy: "Read the pod's events and log: it cannot start, cannot reach the service, or its token is refused.",
+  needs: {},
+  causedByUpgradeOf: [],
+  waitsByItself: true,
+  check({ view }): Cause[] {
+    const { settled, cluster, nodes } = view.state;
+    if (settled) return [];
+    if (view.clusterFresh || view.nodes.some((node) => node.fresh)) {
+      return [...silentNodes(view), ...silentClusterReporter(view), ...stoppedProbes(view)];
+    }
+    // Sources stop seconds apart. Waiting for the last makes this one finding from the start.
+    const sources = [...nodes.values(), ...(cluster ? [cluster] : [])];
+    const lastSeenAt = sources.reduce((latest, source) => Math.max(latest, source.lastSeenAt), 0);
+    return sources.length > 0 && hasLasted(view, lastSeenAt) ? [silentCluster(lastSeenAt)] : [];
+  },
+};

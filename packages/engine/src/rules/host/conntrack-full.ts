@@ -1,0 +1,68 @@
+import { investigate } from '../../fixes/index.ts';
+import type { NodeView, Probe } from '../../view/index.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { blaming, causesByHarm, namesOf, type Suspect, touching, whereOf } from '../suspects.ts';
+import { sysctlFix } from './sysctl-fix.ts';
+
+const KEY = 'net.netfilter.nf_conntrack_max';
+/** Entries expire all the time, so a table that is dropping packets reads a little under its limit. */
+const FULL = 0.98;
+const NEARLY_FULL = 0.9;
+/** kube-proxy's own least size. */
+const LEAST_LIMIT = 131_072;
+
+interface Table extends Suspect {
+  limit: number;
+  isFull: boolean;
+}
+
+function crowdedTable(node: NodeView, failing: readonly Probe[]): Table[] {
+  const count = node.gauges?.conntrackCount;
+  const limit = Number(node.sysctl(KEY) ?? node.sysctl('net.nf_conntrack_max'));
+  if (count === undefined || !(limit > 0) || count < limit * NEARLY_FULL) return [];
+  const isFull = count >= limit * FULL;
+  const text = `${node.name} tracks ${count} connections, and ${KEY} is ${limit}.`;
+  return [{ node: node.name, text, limit, isFull, explains: isFull ? touching(failing, node.name) : [] }];
+}
+
+export const conntrackFull: Rule = {
+  id: 'conntrack-full',
+  title: 'The connection tracking table is full',
+  group: 'host',
+  firesWhen:
+    "A node's table is within 2% of `nf_conntrack_max`, and probes through it fail. From 90%, or while probes pass, it is `info`.",
+  lookAlikes: ['A busy table with room left.'],
+  remedy: "Raise the limit, in kube-proxy's settings too, and find what opens so many connections.",
+  needs: { node: ['sysctls'] },
+  causedByUpgradeOf: ['kube-proxy'],
+  check({ view, unexplained }): Cause[] {
+    return causesByHarm(
+      view.nodes.flatMap((node) => crowdedTable(node, unexplained)),
+      (tables) => {
+        const limit = String(tables.reduce((most, table) => Math.max(most, table.limit * 2), LEAST_LIMIT));
+        const state = tables.every(({ isFull }) => isFull) ? 'full' : 'nearly full';
+        const steps = sysctlFix(
+          view,
+          'conntrack',
+          tables.map(({ node }) => ({ node, key: KEY, value: limit })),
+        );
+        const lastingTitle = `Keep it after a reboot. kube-proxy sets the limit too: give it conntrack.min: ${limit} (--conntrack-min)`;
+        return {
+          ...blaming(tables),
+          confidence: 'confirmed',
+          severity: 'critical',
+          summary: `The connection tracking table is ${state} on ${whereOf(tables)}; at its limit the kernel drops new connections.`,
+          fix: [
+            ...steps.map((step) => (step.purpose === 'lasting' ? { ...step, title: lastingTitle } : step)),
+            ...investigate(
+              'Find who holds the most connections',
+              namesOf(tables),
+              ["conntrack -L | grep -o 'src=[^ ]*' | sort | uniq -c | sort -rn | head"],
+              'One address far above the rest is a leak or a flood.',
+            ),
+          ],
+        };
+      },
+    );
+  },
+};

@@ -1,0 +1,107 @@
+import type { IpFamily, ProbeKind } from '@podpath/snapshot/wire';
+import { cniOf } from '../../cni/index.ts';
+import { type ClusterView, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import { dropsOf, unmeasuredPaths } from '../probe-walks.ts';
+import type { Cause, Rule } from '../rule.ts';
+import {
+  blaming,
+  causesByHarm,
+  hurtsTraffic,
+  podsReachPeers,
+  type Suspect,
+  sureUnless,
+  touching,
+  whereOf,
+} from '../suspects.ts';
+import { type SysctlChange, sysctlFix } from './sysctl-fix.ts';
+
+const SWITCHES: Record<IpFamily, string[]> = {
+  4: ['net.ipv4.ip_forward', 'net.ipv4.conf.all.forwarding'],
+  6: ['net.ipv6.conf.all.forwarding'],
+};
+const FROM_HOST: readonly ProbeKind[] = ['host-pod', 'host-service', 'nodeport', 'load-balancer'];
+
+interface Stopped extends Suspect {
+  family: IpFamily;
+  key: string;
+  /** Nothing was measured that could show the harm, or overrule it. */
+  untested?: boolean;
+}
+
+function isForwardedBy(node: string, probe: Probe): boolean {
+  if (!hurtsTraffic(probe)) return false;
+  if (probe.to === node && probe.from !== node) return true;
+  const isOwnGateway = probe.kind === 'pod' && probe.to === node;
+  return probe.from === node && !FROM_HOST.includes(probe.kind) && !isOwnGateway;
+}
+
+function switchedOff(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Stopped[] {
+  const key = SWITCHES[family].find((candidate) => node.sysctl(candidate) !== undefined);
+  if (!key || node.sysctl(key) !== '0') return [];
+  const flows = podsReachPeers(view, node.name, family);
+  const carried = touching(failing, node.name).filter((probe) => probe.family === family);
+  const explains = flows ? [] : carried.filter((probe) => isForwardedBy(node.name, probe));
+  // Cilium may forward in BPF, where the setting does not apply.
+  const untested = unmeasuredPaths(view).length > 0 && cniOf(view).name !== 'cilium';
+  return [{ node: node.name, family, key, text: `${node.name} has ${key} = 0.`, explains, untested }];
+}
+
+/** One device can have it off while the node has it on. */
+function offOnDevices(view: ClusterView, failing: readonly Probe[], known: readonly Stopped[]): Stopped[] {
+  const named = new Set(known.map(({ node, family }) => `${family} ${node}`));
+  const drops = dropsOf(view, failing, 'forwarding-off');
+  return drops
+    .filter(({ probe, drop }) => !named.has(`${probe.family} ${drop.node}`))
+    .map(({ probe, drop: { node, sysctl } }) => ({
+      node,
+      family: probe.family,
+      key: sysctl,
+      text: `${node} has ${sysctl} = 0.`,
+      explains: [probe],
+    }));
+}
+
+/** A router ignores router advertisements, and would lose a default route that came from one. */
+function changesFor(view: ClusterView, { node, family, key }: Stopped): SysctlChange[] {
+  const advertised = family === 6 ? view.node(node)?.defaultRoutes(6) : [];
+  const uplinks = distinct(advertised?.filter((route) => route.protocol === 'ra').map((route) => route.device) ?? []);
+  return [
+    ...uplinks.map((device) => ({ node, key: `net.ipv6.conf.${device.replaceAll('.', '/')}.accept_ra`, value: '2' })),
+    { node, key, value: '1' },
+  ];
+}
+
+function describe(view: ClusterView, suspects: Stopped[]): Cause {
+  const families = distinct(suspects.map(({ family }) => `IPv${family}`));
+  const isShown = suspects.some(({ explains }) => explains.length > 0);
+  const changes = suspects.flatMap((suspect) => changesFor(view, suspect));
+  return {
+    ...blaming(suspects),
+    ...sureUnless(!isShown && 'Try a connection from a pod there to a pod on another node.'),
+    severity: 'critical',
+    summary: `${listOf(families)} forwarding is off on ${whereOf(suspects)} (${listOf(distinct(suspects.map(({ key }) => key)))}), so the kernel carries nothing between its pods and the network.`,
+    fix: sysctlFix(view, 'pod-forwarding', changes),
+  };
+}
+
+export const forwardingOff: Rule = {
+  id: 'forwarding-off',
+  title: 'IP forwarding is off',
+  group: 'host',
+  firesWhen: 'A node, or one of its devices, does not forward packets of an IP family that pods use.',
+  lookAlikes: ['Forwarding off for an IP family that the cluster does not use.'],
+  remedy: 'Set the sysctl, and keep it in `/etc/sysctl.d`.',
+  needs: { node: ['sysctls'] },
+  causedByUpgradeOf: ['os', 'kernel', 'runtime'],
+  check({ view, unexplained }): Cause[] {
+    const { families } = cniOf(view);
+    const off = view.nodes.flatMap((node) =>
+      families.flatMap((family) => switchedOff(view, node, family, unexplained)),
+    );
+    return causesByHarm(
+      [...off, ...offOnDevices(view, unexplained, off)],
+      (suspects) => describe(view, suspects),
+      ({ explains, untested }) => explains.length > 0 || untested === true,
+    );
+  },
+};

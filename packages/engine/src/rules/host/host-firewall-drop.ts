@@ -1,0 +1,113 @@
+import { cniOf } from '../../cni/index.ts';
+import type { Evidence, FixStep } from '../../finding.ts';
+import { elsewhere, NO_DISRUPTION, onEach, onNodes, restartAgent, withKubectl } from '../../fixes/index.ts';
+import { type ClusterView, groupBy, listOf, type Probe } from '../../view/index.ts';
+import type { ProbeDrop } from '../probe-walks.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { namesOf, oneCause, type Some } from '../suspects.ts';
+import { allowCommands } from './allow-rules.ts';
+import { blameFirewalls } from './firewall-cause.ts';
+import { chainsOf, type FirewallDrop, firewallDrops, isInStrayBackend, type Owner, ownerOf } from './firewalls.ts';
+
+const OWNER_NAMES: Record<Owner, string> = {
+  ufw: 'ufw',
+  firewalld: 'firewalld',
+  docker: "Docker's firewall",
+  'network-policy': "The CNI's policy",
+  operator: 'The host firewall',
+};
+
+const lasting = (title: string, disruption = NO_DISRUPTION): Parameters<typeof elsewhere>[0] => ({
+  purpose: 'lasting',
+  title,
+  disruption,
+});
+
+function keepSteps(owner: Owner, drops: FirewallDrop[]): FixStep[] {
+  // ufw saves a rule as it adds it.
+  if (owner === 'ufw') return [];
+  if (owner === 'firewalld') {
+    return onEach(lasting('Keep the rules after a reload'), namesOf(drops), ['firewall-cmd --runtime-to-permanent']);
+  }
+  if (owner === 'docker') {
+    const title =
+      'Stop Docker from dropping forwarded traffic: set "ip-forward-no-drop": true in /etc/docker/daemon.json (Docker 28 and later), add the same rules to DOCKER-USER at boot, or remove Docker';
+    return [elsewhere(lasting(title, 'Restarting Docker restarts its containers.'))];
+  }
+  const files = drops.some(({ backend }) => backend === 'nftables')
+    ? '/etc/nftables.conf'
+    : '/etc/iptables/rules.v4 or /etc/sysconfig/iptables';
+  return [elsewhere(lasting(`Add the same rules to what loads this firewall at boot, such as ${files}`))];
+}
+
+function policySteps(): FixStep[] {
+  const title = 'Find the policy that selects these pods or nodes, and allow the traffic in it';
+  const verify = 'A policy that selects a pod refuses all that it does not list.';
+  const commands = [
+    'kubectl get networkpolicies --all-namespaces',
+    'kubectl get globalnetworkpolicies.crd.projectcalico.org,hostendpoints.crd.projectcalico.org',
+  ];
+  return [withKubectl({ purpose: 'investigate', title, disruption: NO_DISRUPTION, verify }, commands)];
+}
+
+/** flannel guards against a DROP policy with accept rules of its own. */
+function lostFlannelRules(view: ClusterView, { node, backend, hook, rule, packet }: FirewallDrop): boolean {
+  if (cniOf(view).name !== 'flannel' || backend === 'nftables' || hook !== 'forward' || rule !== undefined)
+    return false;
+  const chains = chainsOf(view.node(node), backend, packet.family);
+  return chains?.find(({ name }) => name === 'FLANNEL-FWD')?.rules.length === 0;
+}
+
+function describe(view: ClusterView, failing: readonly Probe[], found: Some<ProbeDrop<'firewall'>>): Cause {
+  const { drops, ...blame } = blameFirewalls(view, failing, found);
+  const [{ drop: first }] = found;
+  const owner = ownerOf(view, first);
+  const manager = owner === 'ufw' || owner === 'firewalld' ? owner : undefined;
+  const bare = namesOf(drops.filter((drop) => lostFlannelRules(view, drop)));
+  const lost = bare.map((node): Evidence => ({ node, text: `flannel's chain FLANNEL-FWD is empty on ${node}.` }));
+  const port = first.packet.protocol === 'ipip' ? 'IP protocol 4' : `UDP ${first.packet.destinationPort}`;
+  const traffic = first.tunnel ? `the tunnel's packets (${port})` : 'pod traffic';
+  const allow = onNodes(
+    { purpose: 'now', title: `Allow ${traffic}`, disruption: NO_DISRUPTION },
+    drops.flatMap((drop) => allowCommands(view, drop, manager)),
+  );
+  return {
+    ...blame,
+    summary: `${OWNER_NAMES[owner]} on ${listOf(blame.nodes)} ${first.action}s ${traffic}, in chain ${first.chain} of table ${first.table}.`,
+    evidence: [...blame.evidence, ...lost],
+    fix:
+      owner === 'network-policy'
+        ? policySteps()
+        : [...allow, ...restartAgent(view, bare, 'lasting'), ...keepSteps(owner, drops)],
+  };
+}
+
+/** A manager's drops are one cause wherever they are. Hand-made rules are one if they guard the same hook. */
+function byCause(view: ClusterView, found: ProbeDrop<'firewall'>[]): ProbeDrop<'firewall'>[][] {
+  const firstHook = new Map(found.toReversed().map(({ drop }) => [drop.node, drop.hook]));
+  const keyOf = ({ drop }: ProbeDrop<'firewall'>): string => {
+    const owner = ownerOf(view, drop);
+    return owner === 'operator' ? `${owner} ${firstHook.get(drop.node)}` : owner;
+  };
+  return [...groupBy(found, keyOf).values()];
+}
+
+export const hostFirewallDrop: Rule = {
+  id: 'host-firewall-drop',
+  title: "A node's firewall drops pod traffic",
+  group: 'host',
+  firesWhen:
+    'Walking a failing probe through iptables (both backends) or native nftables ends in a drop of pod or tunnel traffic.',
+  lookAlikes: [
+    'A DROP policy with accept rules before it, as Docker and flannel leave it.',
+    "A firewall that refuses only podpath's own host port.",
+  ],
+  remedy:
+    "The finding names the table, chain and rule, and gives the allow rule in its owner's syntax: iptables, nft, ufw or firewalld.",
+  needs: { node: ['iptables', 'iptablesLegacy', 'nftables'] },
+  causedByUpgradeOf: ['os', 'runtime', 'cni', 'kubelet', 'kube-proxy'],
+  check({ view, unclaimed }): Cause[] {
+    const found = firewallDrops(view, unclaimed).filter(({ drop }) => !isInStrayBackend(view, drop));
+    return byCause(view, found).flatMap((group) => oneCause(group, (drops) => describe(view, unclaimed, drops)));
+  },
+};

@@ -1,0 +1,107 @@
+import { cniOf, deviceHolding, primaryAddress } from '../../cni/index.ts';
+import type { ClusterView, NodeView, Probe } from '../../view/index.ts';
+import { beyondSample, dropsOf } from '../probe-walks.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { blaming, oneCause, type Suspect, sureUnless, TO_PODS, touching, whereOf } from '../suspects.ts';
+import { type SysctlChange, sysctlFix } from './sysctl-fix.ts';
+
+const CILIUM_KEY = /^net\.ipv4\.conf\.(lxc|cilium_)[^.]*\.rp_filter$/;
+const [OFF, STRICT, LOOSE] = ['0', '1', '2'];
+
+interface Filtering extends Suspect {
+  changes: SysctlChange[];
+  /** The walk saw the drop. */
+  walked: boolean;
+}
+
+const keyOf = (device: string): string => `net.ipv4.conf.${device.replaceAll('.', '/')}.rp_filter`;
+
+/** The kernel takes the higher of a device's value and that of `all`. */
+function isStrict(node: NodeView | undefined, key: string): boolean {
+  return Math.max(Number(node?.sysctl(key) ?? 0), Number(node?.sysctl(keyOf('all')) ?? 0)) === Number(STRICT);
+}
+
+function walkedDrops(view: ClusterView, failing: readonly Probe[]): Filtering[] {
+  // With no route back at all, loose mode drops too, and the missing route is the fault.
+  const drops = dropsOf(view, failing, 'rp-filter').filter(({ drop }) => drop.returnDevice !== undefined);
+  const [first] = drops;
+  if (!first) return [];
+  const found = drops.map(({ probe, drop }) => ({ node: drop.node, probe }));
+  const { nodes, explains } = beyondSample(failing, found, (node) =>
+    isStrict(view.node(node), keyOf(first.drop.device)),
+  );
+  return nodes.flatMap((node) => {
+    const own = drops.filter(({ drop }) => drop.node === node);
+    return (own.length > 0 ? own : [first]).map(({ drop }) => ({
+      node,
+      text: `On ${node}, packets from ${drop.packet.source} arrive on ${drop.device} while the route back leads out of ${drop.returnDevice}, and ${drop.sysctl} = ${drop.value} drops them.`,
+      explains: touching(explains, node),
+      changes: [{ node, key: keyOf(drop.device), value: LOOSE }],
+      walked: own.length > 0,
+    }));
+  });
+}
+
+/** BPF hands the kernel packets on devices that no route would pick, which the walk cannot see. */
+function underCilium(node: NodeView, failing: readonly Probe[]): Filtering[] {
+  const explains = touching(failing, node.name, [...TO_PODS, 'egress']);
+  if (explains.length === 0) return [];
+  const keys = (node.entries('sysctls') ?? []).map(({ key }) => key).filter((key) => CILIUM_KEY.test(key));
+  const strict = [...keys, keyOf('all')].filter((key) => node.sysctl(key) === STRICT && isStrict(node, key));
+  if (strict.length === 0) return [];
+  const text = `${node.name} has ${strict[0]} = 1. Cilium needs 0 on its devices, and systemd 245 and later can overwrite that.`;
+  const changes = [...strict, keyOf('default')].map((key) => ({ node: node.name, key, value: OFF }));
+  return [{ node: node.name, text, explains, changes, walked: false }];
+}
+
+/** Node port traffic enters by the primary interface, also for pods whose routes lead out of another. */
+function underAws(node: NodeView, failing: readonly Probe[]): Filtering[] {
+  const explains = touching(failing, node.name, ['nodeport']).filter((probe) => probe.to === node.name);
+  const device = explains.length > 0 ? deviceHolding(node, primaryAddress(node, 4)) : undefined;
+  if (!device || !isStrict(node, keyOf(device))) return [];
+  const text = `${node.name} filters strictly on ${device}. The AWS VPC CNI needs ${keyOf(device)} = 2.`;
+  return [
+    {
+      node: node.name,
+      text,
+      explains,
+      changes: [{ node: node.name, key: keyOf(device), value: LOOSE }],
+      walked: false,
+    },
+  ];
+}
+
+export const rpFilterDrop: Rule = {
+  id: 'rp-filter-drop',
+  title: 'The reverse-path filter drops pod traffic',
+  group: 'host',
+  firesWhen:
+    "Failing traffic arrives on one device while the route back leads out of another, and `rp_filter` is strict; or it is strict on Cilium's devices.",
+  lookAlikes: ['A strict filter where routes are symmetric.', 'A drop that only follows from a missing peer route.'],
+  remedy: 'Make the filter loose on that device (off for Cilium), and keep it in `/etc/sysctl.d`.',
+  needs: { node: ['sysctls', 'routes'] },
+  causedByUpgradeOf: ['os', 'kernel', 'cni'],
+  check({ view, unexplained }): Cause[] {
+    if (unexplained.length === 0) return [];
+    const { name } = cniOf(view);
+    const found = [
+      ...(name === 'cilium'
+        ? view.nodes.flatMap((node) => underCilium(node, unexplained))
+        : walkedDrops(view, unexplained)),
+      ...(name === 'aws-vpc' ? view.nodes.flatMap((node) => underAws(node, unexplained)) : []),
+    ];
+    return oneCause(found, (suspects) => ({
+      ...blaming(suspects),
+      ...sureUnless(
+        !suspects.some(({ walked }) => walked) && 'See `nstat -az TcpExtIPReversePathFilter` rise while a probe fails.',
+      ),
+      severity: 'critical',
+      summary: `The strict reverse-path filter (rp_filter) on ${whereOf(suspects)} drops pod traffic.`,
+      fix: sysctlFix(
+        view,
+        'rp-filter',
+        suspects.flatMap(({ changes }) => changes),
+      ),
+    }));
+  },
+};

@@ -1,0 +1,204 @@
+import type { IpFamily, PolicyRule, Route } from '@podpath/snapshot/wire';
+import { cniOf, cniOfDevice } from '../../cni/index.ts';
+import type { FixStep } from '../../finding.ts';
+import { elsewhere, NO_DISRUPTION, onEach, onNodes, restartAgent, sh, writeFile } from '../../fixes/index.ts';
+import { type ClusterView, contains, distinct, groupBy, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import { describePolicyRule, describeRoute } from '../../walk/index.ts';
+import { recreatePods } from '../daemons.ts';
+import { intendedRoute, type Leg, legsOf, routeOf, routeWords } from '../pod-routes.ts';
+import { dropsOf } from '../probe-walks.ts';
+import type { Cause, Rule } from '../rule.ts';
+import {
+  blaming,
+  crossesNodes,
+  namesOf,
+  oneCause,
+  type Some,
+  type Suspect,
+  sentBy,
+  sureUnless,
+  touching,
+  whereOf,
+} from '../suspects.ts';
+import { lostAwsRules } from './aws-rules.ts';
+import { likelyOwner } from './route-owners.ts';
+
+export interface Repair {
+  commands: string[];
+  undo: string[];
+}
+
+export interface Override extends Suspect, Repair {
+  /** Who probably made the entry, or removed it. */
+  owner: string;
+  isMissing?: true;
+  doubt?: string;
+}
+
+const NETWORKD_FILE = '/etc/systemd/networkd.conf.d/keep-foreign-routes.conf';
+const KERNEL_RULES = { local: 0, main: 32_766 };
+
+const rulesOf = (node: NodeView, family: IpFamily): readonly PolicyRule[] =>
+  node.entries(family === 4 ? 'rules' : 'rules6') ?? [];
+
+/** An exception just before the rule leaves the rest of its owner's traffic alone. */
+function ruleException(view: ClusterView, leg: Leg, rule: PolicyRule, intended: Route): Repair {
+  const range = cniOf(view).podRanges.find((pool) => contains(pool, leg.destination)) ?? intended.destination;
+  const exception = sh`priority ${Math.max(rule.priority - 1, 0)} to ${range} lookup main`;
+  const ip = `ip -${leg.probe.family} rule`;
+  return { commands: [`${ip} add ${exception}`], undo: [`${ip} del ${exception}`] };
+}
+
+function routeRemoval(family: IpFamily, route: Route): Repair {
+  const words = sh`${routeWords(route)}`;
+  return { commands: [`ip -${family} route del ${words}`], undo: [`ip -${family} route add ${words}`] };
+}
+
+function isForeignRule(rule: PolicyRule | undefined): rule is PolicyRule {
+  return rule !== undefined && !['main', '254', 'local', '255'].includes(rule.table ?? '');
+}
+
+/** A rule that names the pods' addresses, and whose table the capture does not show. */
+function unseenTableRule({ node, source = '', destination, result, probe }: Leg): PolicyRule | undefined {
+  if (!result.doubt?.missing?.startsWith('routes')) return undefined;
+  return rulesOf(node, probe.family).find((rule) => {
+    const names = rule.to ? contains(rule.to, destination) : contains(rule.from ?? '', source);
+    return isForeignRule(rule) && rule.priority < KERNEL_RULES.main && !rule.not && rule.mark === undefined && names;
+  });
+}
+
+function overrideOf(view: ClusterView, leg: Leg): Override[] {
+  const { node, result, probe, destination } = leg;
+  const cni = cniOf(view);
+  const intended = intendedRoute(view, leg);
+  if (!intended || result.kind === 'unknown' || result.kind === 'none') return [];
+  const unseen = cni.name === 'aws-vpc' ? undefined : unseenTableRule(leg);
+  const route = unseen ? undefined : routeOf(leg);
+  const winner = unseen ?? (result.kind === 'route' ? result.choice.rule : result.rule);
+  const rule = isForeignRule(winner) ? winner : undefined;
+  const leadsAlike = route?.device === intended.device && route?.gateway === intended.gateway && !route?.type;
+  // Calico's WireGuard has a table of its own.
+  const isCnisTable = route?.table !== undefined && cniOfDevice(route.device ?? '') === cni.name;
+  const repair = rule ? ruleException(view, leg, rule, intended) : route && routeRemoval(probe.family, route);
+  if (leadsAlike || isCnisTable || route?.type === 'local' || !repair) return [];
+  const taker = distinct([
+    rule && `the rule \`${describePolicyRule(rule)}\``,
+    route && `the route \`${describeRoute(route)}\``,
+  ]);
+  const text = `On ${node.name}, packets for pod ${destination} follow ${listOf(taker)} instead of \`${describeRoute(intended)}\`.`;
+  const doubt = unseen && `See what the table holds: ip route show table ${unseen.table}`;
+  return [{ node: node.name, text, explains: [probe], owner: likelyOwner(rule, route), doubt, ...repair }];
+}
+
+/** A blackhole, or a rule that refuses, in the way of anything else that a probe needs: a service, a tunnel's end. */
+function refusals(view: ClusterView, failing: readonly Probe[]): Override[] {
+  return dropsOf(view, failing, 'route-rejects').flatMap(({ probe, drop: { node, rule, route, packet, tunnel } }) => {
+    const isForPod =
+      !tunnel &&
+      (probe.kind.includes('pod') || cniOf(view).podRanges.some((range) => contains(range, packet.destination)));
+    // A wide blackhole only catches what has lost its own route.
+    if (isForPod || route?.destination.endsWith('/0')) return [];
+    const entry = route ? describeRoute(route) : rule && describePolicyRule(rule);
+    const repair = route
+      ? routeRemoval(packet.family, route)
+      : { commands: [sh`ip -${packet.family} rule del priority ${rule?.priority ?? ''}`], undo: [] };
+    const text = `On ${node}, \`${entry}\` refuses packets for ${packet.destination}.`;
+    return [{ node, text, explains: [probe], owner: likelyOwner(rule, route), ...repair }];
+  });
+}
+
+/** The kernel's two rules, and the one that leads to the table of Calico's WireGuard. */
+function lostRules(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Override[] {
+  const peer = sentBy(failing, node.name, ['pod']).find((probe) => probe.family === family && crossesNodes(probe));
+  const isLost = (table: string): boolean => !rulesOf(node, family).some((rule) => rule.table === table);
+  // With neither of the kernel's rules, this is no whole listing.
+  if (!peer || Object.keys(KERNEL_RULES).every(isLost)) return [];
+  const encrypted = cniOf(view).attachment(node.name, family)?.encryption?.device;
+  const own = encrypted && node.routesTo(peer.address ?? '')?.find((route) => route.device === encrypted)?.table;
+  const needed = [...Object.entries(KERNEL_RULES), ...(own ? [[own, undefined] as const] : [])];
+  return needed
+    .filter(([table]) => isLost(table))
+    .map(([table, priority]) => ({
+      node: node.name,
+      text: `${node.name} has no policy rule that looks up table ${table}.`,
+      explains: touching(failing, node.name).filter((probe) => probe.family === family),
+      owner: 'systemd-networkd',
+      isMissing: true,
+      commands: priority === undefined ? [] : [sh`ip -${family} rule add priority ${priority} lookup ${table}`],
+      undo: [],
+    }));
+}
+
+function keepRules(view: ClusterView, overrides: Override[]): FixStep[] {
+  const nodes = namesOf(overrides);
+  const settings = ['[Network]', 'ManageForeignRoutingPolicyRules=no', 'ManageForeignRoutes=no'];
+  const title = "Stop systemd-networkd from removing the CNI's rules; on RHEL, disable nm-cloud-setup instead";
+  const recreate = "Recreate the node's pods, which writes all their rules again. Restarting aws-node does not";
+  return [
+    ...restartAgent(view, namesOf(overrides.filter(({ commands }) => commands.length === 0))),
+    ...(cniOf(view).name === 'aws-vpc' ? recreatePods('lasting', recreate, nodes) : []),
+    ...onEach({ purpose: 'lasting', title, disruption: NO_DISRUPTION }, nodes, writeFile(NETWORKD_FILE, settings), [
+      sh`rm ${NETWORKD_FILE}`,
+    ]),
+  ];
+}
+
+function describe(view: ClusterView, overrides: Some<Override>): Cause {
+  const [{ owner, isMissing }] = overrides;
+  const where = whereOf(overrides);
+  const now = isMissing
+    ? { title: 'Put the rules back', disruption: NO_DISRUPTION }
+    : {
+        title: "Give pod traffic back to the CNI's routes",
+        disruption: 'Anything else at these addresses is no longer reached that way.',
+      };
+  const keepAway = `Have ${owner} leave the cluster's ranges alone, or the entry will come back`;
+  return {
+    ...blaming(overrides),
+    ...sureUnless(overrides.every(({ doubt }) => doubt) && overrides[0].doubt),
+    severity: 'critical',
+    summary: isMissing
+      ? `Policy routing that pod traffic needs is gone from ${where}, probably removed by ${owner}.`
+      : `On ${where}, a route or policy rule that is not the CNI's takes pod traffic. It probably comes from ${owner}.`,
+    fix: [
+      ...onNodes({ purpose: 'now', ...now }, overrides),
+      ...(isMissing
+        ? keepRules(view, overrides)
+        : [elsewhere({ purpose: 'lasting', title: keepAway, disruption: NO_DISRUPTION })]),
+    ],
+  };
+}
+
+export const routeOverridden: Rule = {
+  id: 'route-overridden',
+  title: "Another route or rule takes the pods' traffic",
+  group: 'overlay',
+  firesWhen:
+    "Pod probes fail, and a policy rule, another table or a narrower route wins over the CNI's route; or a policy rule that the CNI needs is gone.",
+  lookAlikes: [
+    "A VPN's rules whose table holds no route for the pods.",
+    "Calico's blackhole for its own block and its WireGuard table; Cilium's `lookup local` at priority 100.",
+    'AWS pods of the primary interface, which have no rule at 1536.',
+  ],
+  remedy:
+    'The finding names the entry and its likely owner, and gives the command that removes it, gets round it or puts it back.',
+  needs: { node: ['routes', 'rules'] },
+  causedByUpgradeOf: ['os', 'cni', 'runtime'],
+  subsumes: ['peer-entry-missing'],
+  check({ view, unexplained }): Cause[] {
+    if (unexplained.length === 0) return [];
+    const { name, families } = cniOf(view);
+    const lost = view.nodes.flatMap((node) => [
+      ...(name === 'aws-vpc' ? lostAwsRules(view, node, unexplained) : []),
+      ...families.flatMap((family) => lostRules(view, node, family, unexplained)),
+    ]);
+    const bereft = new Set(namesOf(lost));
+    const taken = [
+      ...legsOf(view, unexplained).flatMap((leg) => overrideOf(view, leg)),
+      ...refusals(view, unexplained),
+    ];
+    const all = [...lost, ...taken.filter(({ node }) => !bereft.has(node))];
+    const byOwner = groupBy(all, ({ owner, isMissing }) => `${isMissing} ${owner}`);
+    return [...byOwner.values()].flatMap((group) => oneCause(group, (overrides) => describe(view, overrides)));
+  },
+};

@@ -1,0 +1,119 @@
+import type { KubeService } from '@podpath/snapshot/wire';
+import type { Evidence, FixStep } from '../../finding.ts';
+import { elsewhere, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
+import { type ClusterView, distinct, listOf, type Probe, probeService } from '../../view/index.ts';
+import { walksOf } from '../probe-walks.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { oneCause, podPathHolds, type Some, sentBy } from '../suspects.ts';
+import { restartKubeProxy } from './kube-proxy.ts';
+
+const MOST_WALKED = 16;
+
+function worksInside(view: ClusterView, probe: Probe): boolean {
+  const { kind, from, to, address } = probe;
+  const entry = kind === 'nodeport' ? (to ?? from) : from;
+  const hostsMeet = kind === 'load-balancer' || view.probes.passes({ kind: 'host', from, to, address }) !== false;
+  const servicesHold = sentBy(view.probes.failing, entry, ['service']).length === 0;
+  return hostsMeet && servicesHold && podPathHolds(view, { ...probe, from: entry, to: undefined });
+}
+
+/** The probed service; in a capture of some other, the only one that could be meant. */
+function exposedService(view: ClusterView, { kind, address = '' }: Probe): KubeService | undefined {
+  const services = view.entries('services') ?? [];
+  if (kind === 'load-balancer') return services.find(({ externalIps }) => externalIps?.includes(address));
+  const [only, ...others] = services.filter(({ ports }) => ports.some(({ nodePort }) => nodePort));
+  return probeService(view) ?? (others.length === 0 ? only : undefined);
+}
+
+/** Its tables send the node port to no backend. */
+function lacksRule(view: ClusterView, probe: Probe): boolean {
+  return walksOf(view, probe).some(({ outcome, service }) => outcome === 'delivered' && !service);
+}
+
+function describeNodePorts(view: ClusterView, probes: Some<Probe>): Omit<Cause, 'explains'> {
+  const service = exposedService(view, probes[0]);
+  const port = service?.ports.find(({ nodePort }) => nodePort)?.nodePort;
+  const nodes = distinct(probes.map(({ to }) => to));
+  const sample = nodes.slice(0, MOST_WALKED).flatMap((node) => probes.find(({ to }) => to === node) ?? []);
+  const unserved = distinct(sample.filter((probe) => lacksRule(view, probe)).map(({ to }) => to));
+  const what = port ? `node port ${port}` : 'the node port';
+  const evidence: Evidence[] = [
+    ...sample.map(({ from, to, address }) => ({
+      node: to,
+      text: `${from} cannot reach ${what} of ${to}${address ? ` at ${address}` : ''}.`,
+    })),
+    ...unserved.map((node) => ({
+      node,
+      text: `No rule on ${node} takes ${what} at that address. In nftables mode, kube-proxy serves only the node's primary address.`,
+    })),
+    ...(service?.externalTrafficPolicy === 'Local'
+      ? [{ text: 'The service has externalTrafficPolicy: Local, so only nodes with a backend answer.' }]
+      : []),
+  ];
+  const open = `Open TCP ${port ?? '30000-32767'} in the security group or firewall in front of ${listOf(nodes) || 'the nodes'}`;
+  const addresses = "If the address is not the node's primary one, add its range to kube-proxy's nodePortAddresses";
+  const fix: FixStep[] =
+    unserved.length > 0
+      ? [
+          ...restartKubeProxy(view, unserved),
+          elsewhere({ purpose: 'lasting', title: addresses, disruption: NO_DISRUPTION }),
+        ]
+      : [elsewhere({ purpose: 'now', title: open, disruption: NO_DISRUPTION })];
+  return {
+    severity: 'critical',
+    confidence: 'confirmed',
+    nodes,
+    summary: `On ${listOf(nodes) || 'some nodes'}, ${what} does not answer, while the service works inside the cluster.`,
+    evidence:
+      evidence.length > 0 ? evidence : [{ text: `It fails from ${listOf(distinct(probes.map(({ from }) => from)))}.` }],
+    fix,
+  };
+}
+
+function describeBalancer(view: ClusterView, probes: Some<Probe>): Cause {
+  const service = exposedService(view, probes[0]);
+  const address = listOf(distinct(probes.map((probe) => probe.address)));
+  const command = service
+    ? sh`kubectl --namespace=${service.namespace} describe service/${service.name}`
+    : 'kubectl get services --all-namespaces | grep LoadBalancer';
+  const check =
+    "Check the balancer's health checks and its security group. Under MetalLB or kube-vip, see that a node announces the address";
+  const verify = 'It has an ingress address, endpoints and no warning.';
+  return {
+    severity: 'critical',
+    confidence: 'likely',
+    toConfirm: 'Try the address from outside the cluster: some balancers do not answer their own backends.',
+    nodes: [],
+    summary: `The load balancer${address && ` at ${address}`} does not answer, while services work inside the cluster.`,
+    evidence: [{ text: `It fails from ${listOf(distinct(probes.map(({ from }) => from)))}.` }],
+    fix: [
+      withKubectl({ purpose: 'investigate', title: "Read the service's events", disruption: NO_DISRUPTION, verify }, [
+        command,
+      ]),
+      elsewhere({ purpose: 'investigate', title: check, disruption: NO_DISRUPTION }),
+    ],
+    explains: probes,
+  };
+}
+
+export const externalServiceBroken: Rule = {
+  id: 'external-service-broken',
+  title: 'A node port or load balancer fails',
+  group: 'services',
+  firesWhen: 'A node port or a load balancer does not answer, while the service works inside the cluster.',
+  lookAlikes: ['A node port that fails because the pod network or kube-proxy does.'],
+  remedy: "Open the port in front of the nodes, mend kube-proxy's node port addresses, or check the balancer.",
+  needs: { node: ['probes'] },
+  causedByUpgradeOf: ['kube-proxy', 'cni', 'kubelet', 'os'],
+  check({ view, unexplained }): Cause[] {
+    const failing = (kind: Probe['kind']): Probe[] =>
+      unexplained.filter((probe) => probe.kind === kind && worksInside(view, probe));
+    const [nodePorts, balancers] = [failing('nodeport'), failing('load-balancer')];
+    if (nodePorts.length === 0) return oneCause(balancers, (probes) => describeBalancer(view, probes));
+    // A balancer sends to the node ports, and fails with them.
+    return oneCause(nodePorts, (probes) => ({
+      ...describeNodePorts(view, probes),
+      explains: [...probes, ...balancers],
+    }));
+  },
+};
