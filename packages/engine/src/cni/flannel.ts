@@ -9,6 +9,10 @@ import type { Attachment, Design, Distribution, Mode, Tunnel } from './types.ts'
 export const FLANNEL_PREFIX = 'flannel.alpha.coreos.com/';
 export const FLANNEL_CONFIG_MAPS = ['kube-flannel-cfg', 'canal-config', 'rke2-canal-config'];
 
+const BACKEND_TYPE = `${FLANNEL_PREFIX}backend-type`;
+const PUBLIC_IP = { 4: `${FLANNEL_PREFIX}public-ip`, 6: `${FLANNEL_PREFIX}public-ipv6` };
+export const PUBLIC_IP_OVERWRITE = { 4: `${PUBLIC_IP[4]}-overwrite`, 6: `${PUBLIC_IP[6]}-overwrite` };
+
 const MODES = new Map<string | undefined, Mode>([
   ['vxlan', 'vxlan'],
   ['host-gw', 'direct'],
@@ -47,7 +51,7 @@ function modeOfDevice(device = ''): Mode | undefined {
 
 /** The backend that it published, else the one that its tables show. */
 function modeOf(node: NodeView): Mode | undefined {
-  const type = node.annotation(`${FLANNEL_PREFIX}backend-type`);
+  const type = node.annotation(BACKEND_TYPE);
   if (type !== undefined) return MODES.get(type) ?? 'unknown';
   const byDevice = deviceNames(node).map(modeOfDevice);
   return byDevice.find((mode) => mode !== undefined);
@@ -111,7 +115,7 @@ function routesDirectly(sample: readonly NodeView[]): boolean {
   const nodes = sample.slice(0, COMPARED_NODES);
   const routes = nodes.flatMap((peer) => {
     const [range = ''] = podRangesOf(peer, 4);
-    const address = peer.annotation(`${FLANNEL_PREFIX}public-ip`) ?? primaryAddress(peer, 4) ?? '';
+    const address = peer.annotation(PUBLIC_IP[4]) ?? primaryAddress(peer, 4) ?? '';
     return nodes.flatMap((node) => {
       const route = node.routesTo(range)?.find(({ destination, gateway }) => destination === range && gateway);
       return route ? [{ tunnelled: modeOfDevice(route.device) !== undefined, onLink: isOnLink(node, address) }] : [];
@@ -147,10 +151,9 @@ export function flannelDesign(view: ClusterView, distribution: Distribution): De
     const tunnel = tunnelOf(node, family, mode, backend);
     const [range] = podRanges;
     if (tunnel && range) tunnel.address = (node.kube && firstAddress(node.kube).get(range)) ?? addressIn(range);
-    const key = `${FLANNEL_PREFIX}${family === 4 ? 'public-ip' : 'public-ipv6'}`;
-    const published = asAddress(node.annotation(key));
+    const published = asAddress(node.annotation(PUBLIC_IP[family]));
     const endpoint = published ?? inferEndpoint(view, node, family, tunnel);
-    const overwritten = published !== undefined && node.annotation(`${key}-overwrite`) === published;
+    const overwritten = published !== undefined && node.annotation(PUBLIC_IP_OVERWRITE[family]) === published;
     return { node, family, mode, podRanges, endpoint, published: published !== undefined, overwritten, tunnel };
   }
 

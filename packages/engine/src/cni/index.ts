@@ -2,7 +2,7 @@ export { CALICO_PREFIX } from './calico.ts';
 export * from './carriage.ts';
 export { cniOfDevice, isAgentOf } from './detect.ts';
 export { isServer, plainVersion } from './distribution.ts';
-export { FLANNEL_CONFIG_MAPS, FLANNEL_PREFIX } from './flannel.ts';
+export { FLANNEL_CONFIG_MAPS, FLANNEL_PREFIX, PUBLIC_IP_OVERWRITE } from './flannel.ts';
 export { cniOf } from './model.ts';
 export * from './node-tables.ts';
 export * from './peer-entries.ts';

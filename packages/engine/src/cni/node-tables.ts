@@ -1,6 +1,6 @@
 // What a node's own tables say of it, for captures with few or no Kubernetes objects.
-import { type Chunk, type Fact, type IpFamily, isCollected, type Route } from '@podpath/snapshot/wire';
-import { contains, distinct, familyOf, isRoutable, memoize, type NodeView } from '../view/index.ts';
+import { type Chunk, type Fact, type IpFamily, isCollected, type NodeFacts, type Route } from '@podpath/snapshot/wire';
+import { contains, distinct, familyOf, isRoutable, memoize, type NodeView, stableEntries } from '../view/index.ts';
 
 export interface LocalAddress {
   address: string;
@@ -64,16 +64,21 @@ export function deviceNames(node: NodeView): string[] {
   return distinct([...routed, ...(node.entries('links') ?? []).map((link) => link.name)]);
 }
 
-/** Its routable addresses: from `ip addr`, else from the sources of its routes. */
-export const localAddresses = memoize((node: NodeView): LocalAddress[] => {
-  const listed = node.entries('addresses')?.filter(({ device }) => device !== 'kube-ipvs0');
+const addressesIn = memoize((facts: NodeFacts): LocalAddress[] => {
+  const listed = stableEntries(facts.addresses)?.filter(({ device }) => device !== 'kube-ipvs0');
+  const routes = (): Route[] => [facts.routes, facts.routes6].flatMap((fact) => (fact ? digestOf(fact).own : []));
   const addresses =
     listed?.map(({ address, device, prefixLength }) => ({ address, device, subnet: `${address}/${prefixLength}` })) ??
-    [...ownRoutes(node, 4), ...ownRoutes(node, 6)].flatMap(({ source, device, destination }) =>
+    routes().flatMap(({ source, device, destination }) =>
       source && device ? [{ address: source, device, subnet: destination }] : [],
     );
   return addresses.filter(({ address }) => isRoutable(address));
 });
+
+/** Its routable addresses: from `ip addr`, else from the sources of its routes. */
+export function localAddresses(node: NodeView): LocalAddress[] {
+  return addressesIn(node.facts);
+}
 
 export function deviceHolding(node: NodeView, address: string | undefined): string | undefined {
   return localAddresses(node).find((local) => local.address === address)?.device;

@@ -1,7 +1,5 @@
 // Does each node hold the route, neighbour and FDB entry that it should for each peer?
-//
-// That is N x N entries, but nodes share their chunks. Each distinct chunk is read once, giving the ranges that it
-// serves and a checksum of them. A node whose checksums add up is complete; only the others are looked at by peer.
+// That is N x N entries. Tables that agree are read once (see peer-digests.ts), so a healthy cluster costs N.
 import {
   type Chunk,
   type Fact,
@@ -12,10 +10,11 @@ import {
   type Route,
 } from '@podpath/snapshot/wire';
 import { type ClusterView, commonest, groupBy, memoize } from '../view/index.ts';
-import { travelsBare, tunnelBetween } from './carriage.ts';
+import { tunnelBetween } from './carriage.ts';
 import { cniOf } from './model.ts';
-import { routeFact } from './node-tables.ts';
-import type { Attachment, Cni } from './types.ts';
+import { deviceHolding, routeFact } from './node-tables.ts';
+import { type Digest, fdbDigest, neighbourDigest, routeDigest } from './peer-digests.ts';
+import type { Attachment, Cni, Mode } from './types.ts';
 
 /** `mac`: the neighbour entry is there, with a MAC that is not the peer's. */
 export type PeerEntry = 'route' | 'neighbour' | 'mac' | 'fdb';
@@ -28,72 +27,90 @@ export interface Gap {
 
 export interface IncompleteTables {
   at: Attachment;
+  /** Whether any of its gaps may be a `mac`. */
+  holdsOtherMacs: boolean;
   gapsTo(peer: Attachment): Gap[];
   /** The first few gaps that pass a test. */
   gaps(test: (gap: Gap) => boolean, most: number): Gap[];
 }
 
+/** One range of one peer, and which entries can be checked for it besides its route. */
 interface Target {
   id: number;
   peer: Attachment;
   range: string;
-  /** Its published MAC and its device's. Which of them is right is not this file's question. */
-  macs: string[];
+  needsNeighbour: boolean;
+  needsFdb: boolean;
 }
 
-const ROUTE = 1;
-const NEIGHBOUR = 2;
-const OTHER_MAC = 4;
-const FDB = 8;
-type Mark = [target: Target, bit: number];
+/** What a table has for a target. */
+const ABSENT = 0;
+const RIGHT = 1;
+const BARE_ROUTE = 2;
+const OTHER_MAC = 3;
+type Mark = [target: Target, state: number];
 
-/** Large, so that a checksum also counts its entries. */
-const weightOf = (target: Target): number => 2 ** 24 + target.id;
+/** A table's state for each target, by id. */
+type Held = Uint8Array;
+type ReadTable<Entry> = (fact: Fact<Entry> | undefined, own: Entry[]) => { digest?: number; held?: Held };
 
+const ROUTED_MODES: readonly Mode[] = ['vxlan', 'geneve', 'ipip', 'direct'];
+
+/** Its published MAC, then its device's. Which of them is right is not this file's question. */
 export function macsOf({ node, tunnel }: Attachment): string[] {
   return [tunnel?.mac, tunnel && node.link(tunnel.device)?.mac].filter((mac) => mac !== undefined);
 }
 
-function isRightRoute(cni: Cni, { tunnel, endpoint, published }: Attachment, route: Route): boolean {
-  if (route.table !== undefined || route.type !== undefined) return false;
-  if (cni.name === 'cilium' && tunnel) return route.device === 'cilium_host';
+function judgeRoute(cni: Cni, { tunnel, endpoint, published }: Attachment, route: Route): number {
+  if (route.table !== undefined || route.type !== undefined) return ABSENT;
+  if (cni.name === 'cilium' && tunnel) return route.device === 'cilium_host' ? RIGHT : ABSENT;
   const leadsTo = (address: string | undefined): boolean => address === undefined || route.gateway === address;
   const knownEndpoint = published ? endpoint : undefined;
-  if (tunnel && route.device === tunnel.device)
-    return leadsTo(tunnel.kind === 'vxlan' ? tunnel.address : knownEndpoint);
-  if (tunnel && !cni.directOnSameSubnet) return false;
-  if (route.gateway === undefined) return route.nextHops !== undefined;
-  // BGP may name a router, or a link-local address, as the next hop.
-  return leadsTo(knownEndpoint) || (cni.bgp && route.protocol === 'bird');
+  if (tunnel && route.device === tunnel.device) {
+    return leadsTo(tunnel.kind === 'vxlan' ? tunnel.address : knownEndpoint) ? RIGHT : ABSENT;
+  }
+  if (tunnel && !cni.directOnSameSubnet) return ABSENT;
+  // BGP may name a router, a link-local address or several as the next hop.
+  const isRight = route.gateway ? leadsTo(knownEndpoint) || (cni.bgp && route.protocol === 'bird') : route.nextHops;
+  return isRight ? BARE_ROUTE : ABSENT;
 }
 
-/** Reads one kind of table, remembering each chunk. */
-class Reader<Entry> {
-  readonly #read: (chunk: Chunk<Entry>) => { marks: Mark[]; checksum: number };
+/** The entries that the nodes beside it hold for a node. */
+function entriesFor(cni: Cni, at: Attachment): { routes: Route[]; neighbours: Neighbour[]; fdb: FdbEntry[] } {
+  const { node, tunnel, endpoint, podRanges } = at;
+  const [mac] = macsOf(at);
+  if (cni.name === 'cilium' && tunnel) return { routes: [], neighbours: [], fdb: [] };
+  const hop =
+    !tunnel || cni.directOnSameSubnet
+      ? { gateway: endpoint, device: deviceHolding(node, endpoint) }
+      : { gateway: tunnel.kind === 'vxlan' ? tunnel.address : endpoint, device: tunnel.device };
+  const routes = podRanges.map((destination) => ({ destination, ...hop }));
+  const isBridged = tunnel?.kind === 'vxlan' && !(cni.directOnSameSubnet && cni.name === 'flannel');
+  if (!isBridged || mac === undefined) return { routes, neighbours: [], fdb: [] };
+  const { address, device } = tunnel;
+  const neighbours = address ? [{ address, device, mac, state: 'PERMANENT' }] : [];
+  return { routes, neighbours, fdb: [{ mac, device, destination: endpoint }] };
+}
 
-  constructor(marksOf: (entry: Entry) => Mark[] | undefined) {
-    this.#read = memoize((chunk: Chunk<Entry>) => {
-      const marks: Mark[] = [];
-      let checksum = 0;
-      for (const entry of chunk.entries) {
-        for (const mark of marksOf(entry) ?? []) {
-          marks.push(mark);
-          if (mark[1] !== OTHER_MAC) checksum += weightOf(mark[0]);
-        }
+function tableReader<Entry>(
+  size: number,
+  digestOf: Digest<Entry>,
+  marksOf: (entry: Entry) => Mark[],
+): ReadTable<Entry> {
+  const marksIn = memoize((chunk: Chunk<Entry>) => chunk.entries.flatMap(marksOf));
+  const known = new Map<number, Held>();
+  return (fact, own) => {
+    if (!isCollected(fact)) return {};
+    const digest = digestOf(fact, own);
+    if (!known.has(digest)) {
+      const held = new Uint8Array(size);
+      for (const marks of [own.flatMap(marksOf), ...fact.chunks.map(marksIn)]) {
+        for (const [{ id }, state] of marks) held[id] ||= state;
       }
-      return { marks, checksum };
-    });
-  }
-
-  addsUpTo(fact: Fact<Entry> | undefined, expected: number): boolean {
-    return !isCollected(fact) || fact.chunks.reduce((sum, chunk) => sum + this.#read(chunk).checksum, 0) === expected;
-  }
-
-  mark(fact: Fact<Entry> | undefined, held: Uint8Array): void {
-    for (const chunk of isCollected(fact) ? fact.chunks : []) {
-      for (const [{ id }, bit] of this.#read(chunk).marks) held[id] = (held[id] ?? 0) | bit;
+      known.set(digest, held);
     }
-  }
+    return { digest, held: known.get(digest) };
+  };
 }
 
 /** The nodes that should have entries for each other. One on another backend is a different fault. */
@@ -101,117 +118,115 @@ function meshOf(cni: Cni, family: IpFamily): Attachment[] {
   const present = cni.attachments.filter(
     (one) => one.family === family && !one.node.settling && one.node.kube?.ready !== false && !one.node.kube?.deleting,
   );
-  const backendOf = ({ mode, tunnel }: Attachment): string => `${mode} ${tunnel?.device}`;
+  const backendOf = ({ mode, tunnel }: Attachment): string => tunnel?.device ?? mode;
   const backend = commonest(present.map(backendOf));
   // The agent has never run on a node that has published nothing while others have.
-  const neverJoined = ({ published, node }: Attachment): boolean =>
-    !published && node.kube?.uid !== undefined && !node.kube.masked;
   const somePublished = present.some((one) => one.published);
-  return present.filter((one) => backendOf(one) === backend && !(somePublished && neverJoined(one)));
+  const neverJoined = ({ published, node }: Attachment): boolean =>
+    somePublished && !published && node.kube?.uid !== undefined && !node.kube.masked;
+  return present.filter((one) => ROUTED_MODES.includes(one.mode) && backendOf(one) === backend && !neverJoined(one));
+}
+
+/** A range or a MAC that two nodes claim cannot lead to both. That too is a different fault. */
+function targetsIn(cni: Cni, mesh: readonly Attachment[]): Target[] {
+  const claims = mesh.flatMap((peer) => peer.podRanges.map((range) => ({ peer, range })));
+  const macClaims = groupBy(mesh, (peer) => macsOf(peer)[0]);
+  return [...groupBy(claims, ({ range }) => range).values()]
+    .flatMap((same) => (same.length === 1 ? same : []))
+    .map(({ peer, range }, id) => {
+      const isBridged = cni.name !== 'cilium' && peer.mode === 'vxlan';
+      const [mac] = macsOf(peer);
+      const needsFdb = isBridged && mac !== undefined && macClaims.get(mac)?.length === 1;
+      return { id, peer, range, needsFdb, needsNeighbour: isBridged && peer.tunnel?.address !== undefined };
+    });
+}
+
+function readersFor(
+  cni: Cni,
+  targets: readonly Target[],
+): { routes: ReadTable<Route>; neighbours: ReadTable<Neighbour>; fdb: ReadTable<FdbEntry> } {
+  const byRange = groupBy(targets, ({ range }) => range);
+  const byGateway = groupBy(targets, ({ peer }) => peer.tunnel?.address);
+  const byPublishedMac = groupBy(targets, ({ peer }) => macsOf(peer)[0]);
+  const byDeviceMac = groupBy(targets, ({ peer }) => macsOf(peer)[1]);
+  const on = (device: string, some: readonly Target[] = []): Target[] =>
+    some.filter(({ peer }) => peer.tunnel?.device === device);
+  return {
+    routes: tableReader(targets.length, routeDigest, (route) =>
+      (byRange.get(route.destination) ?? []).map((target) => [target, judgeRoute(cni, target.peer, route)]),
+    ),
+    neighbours: tableReader(targets.length, neighbourDigest, ({ address, device, mac }) =>
+      on(device, byGateway.get(address)).map((target) => {
+        const macs = macsOf(target.peer);
+        if (mac === undefined) return [target, ABSENT];
+        return [target, macs.length === 0 || macs.includes(mac) ? RIGHT : OTHER_MAC];
+      }),
+    ),
+    fdb: tableReader(targets.length, fdbDigest, ({ mac, device, destination }) =>
+      on(device, byPublishedMac.get(mac) ?? byDeviceMac.get(mac))
+        .filter(({ peer }) => destination !== undefined && (!peer.published || destination === peer.endpoint))
+        .map((target) => [target, RIGHT]),
+    ),
+  };
+}
+
+interface Tables {
+  routes?: Held;
+  neighbours?: Held;
+  fdb?: Held;
+}
+
+function lacking({ routes, neighbours, fdb }: Tables, { id, needsNeighbour, needsFdb }: Target): PeerEntry[] {
+  const entries: PeerEntry[] = routes?.[id] === ABSENT ? ['route'] : [];
+  if (routes?.[id] === BARE_ROUTE) return entries;
+  if (needsNeighbour && neighbours?.[id] === OTHER_MAC) return [...entries, 'mac'];
+  if (needsNeighbour && neighbours?.[id] === ABSENT) entries.push('neighbour');
+  if (needsFdb && fdb?.[id] === ABSENT) entries.push('fdb');
+  return entries;
 }
 
 function audit(cni: Cni, family: IpFamily): IncompleteTables[] {
-  const mesh = meshOf(cni, family).filter(({ mode }) => ['vxlan', 'geneve', 'ipip', 'direct'].includes(mode));
-  // A range or a MAC that two nodes claim cannot lead to both. That too is a different fault.
-  const rangeClaims = groupBy(
-    mesh.flatMap((peer) => peer.podRanges.map((range) => ({ peer, range }))),
-    ({ range }) => range,
-  );
-  const macClaims = groupBy(mesh, (peer) => macsOf(peer)[0]);
-  const targets = [...rangeClaims.values()]
-    .flatMap((claims) => (claims.length === 1 ? claims : []))
-    .map(({ peer, range }, id): Target => ({ id, peer, range, macs: macsOf(peer) }));
-  const isBridged = ({ peer }: Target): boolean => cni.name !== 'cilium' && peer.mode === 'vxlan';
-  const needsNeighbour = (target: Target): boolean => isBridged(target) && target.peer.tunnel?.address !== undefined;
-  const needsFdb = (target: Target): boolean =>
-    isBridged(target) && target.macs.length > 0 && macClaims.get(target.macs[0])?.length === 1;
+  const mesh = meshOf(cni, family);
+  const targets = targetsIn(cni, mesh);
+  const byPeer = groupBy(targets, ({ peer }) => peer);
+  const read = readersFor(cni, targets);
+  /** The ids between which the gaps of such tables lie; -1 if they have none. */
+  const spans = new Map<string, { first: number; last: number }>();
 
-  const byPeer = groupBy(targets, (target) => target.peer);
-  const byRange = new Map(targets.map((target) => [target.range, target]));
-  const byGateway = groupBy(targets.filter(needsNeighbour), (target) => target.peer.tunnel?.address);
-  const byMac = groupBy(
-    targets.filter(needsFdb).flatMap((target) => [...new Set(target.macs)].map((mac) => ({ mac, target }))),
-    ({ mac }) => mac,
-  );
-  const routes = new Reader<Route>((route) => {
-    const target = byRange.get(route.destination);
-    return target && isRightRoute(cni, target.peer, route) ? [[target, ROUTE]] : undefined;
-  });
-  const neighbours = new Reader<Neighbour>(({ address, device, mac }) => {
-    const served = byGateway.get(address);
-    if (mac === undefined || served?.[0]?.peer.tunnel?.device !== device) return undefined;
-    return served.map((target) => [
-      target,
-      target.macs.length === 0 || target.macs.includes(mac) ? NEIGHBOUR : OTHER_MAC,
-    ]);
-  });
-  const fdb = new Reader<FdbEntry>(({ mac, device, destination }) =>
-    byMac
-      .get(mac)
-      ?.filter(
-        ({ target: { peer } }) =>
-          peer.tunnel?.device === device &&
-          destination !== undefined &&
-          (!peer.published || destination === peer.endpoint),
-      )
-      .map(({ target }) => [target, FDB]),
-  );
+  function inspect(at: Attachment): IncompleteTables[] {
+    const own = entriesFor(cni, at);
+    const routes = read.routes(routeFact(at.node, family), own.routes);
+    const neighbours = read.neighbours(at.node.facts.neighbours, own.neighbours);
+    const fdb = read.fdb(at.node.facts.fdb, own.fdb);
+    const tables = { routes: routes.held, neighbours: neighbours.held, fdb: fdb.held };
+    const lacks = (target: Target): boolean => lacking(tables, target).length > 0;
+    const key = `${routes.digest} ${neighbours.digest} ${fdb.digest}`;
+    const span = spans.get(key) ?? { first: targets.findIndex(lacks), last: targets.findLastIndex(lacks) };
+    spans.set(key, span);
+    if (span.first < 0) return [];
 
-  const sum = (some: readonly Target[]): number => some.reduce((total, target) => total + weightOf(target), 0);
-  const totals = {
-    routes: sum(targets),
-    neighbours: sum(targets.filter(needsNeighbour)),
-    fdb: sum(targets.filter(needsFdb)),
-  };
-
-  function isComplete(at: Attachment): boolean {
-    const own = byPeer.get(at) ?? [];
-    return (
-      routes.addsUpTo(routeFact(at.node, family), totals.routes - sum(own)) &&
-      neighbours.addsUpTo(at.node.facts.neighbours, totals.neighbours - sum(own.filter(needsNeighbour))) &&
-      fdb.addsUpTo(at.node.facts.fdb, totals.fdb - sum(own.filter(needsFdb)))
-    );
-  }
-
-  function inspect(at: Attachment): IncompleteTables {
-    const { node } = at;
-    const held = new Uint8Array(targets.length);
-    routes.mark(routeFact(node, family), held);
-    neighbours.mark(node.facts.neighbours, held);
-    fdb.mark(node.facts.fdb, held);
-    const collected = {
-      routes: isCollected(routeFact(node, family)),
-      neighbours: node.has('neighbours'),
-      fdb: node.has('fdb'),
-    };
-
-    function gapsAt(target: Target): Gap[] {
-      const { peer, range, id } = target;
-      const bits = held[id] ?? 0;
-      if (peer === at || bits === (isBridged(target) ? ROUTE | NEIGHBOUR | FDB : ROUTE)) return [];
-      const entries: PeerEntry[] = collected.routes && !(bits & ROUTE) ? ['route'] : [];
-      if (isBridged(target) && !travelsBare(cni, at, peer) && tunnelBetween(cni, at, peer) === at.tunnel) {
-        if (bits & OTHER_MAC) entries.push('mac');
-        else if (collected.neighbours && needsNeighbour(target) && !(bits & NEIGHBOUR)) entries.push('neighbour');
-        if (collected.fdb && needsFdb(target) && !(bits & (FDB | OTHER_MAC))) entries.push('fdb');
-      }
-      return entries.map((entry) => ({ peer, range, entry }));
+    function gapsAt(target: Target | undefined): Gap[] {
+      if (!target || target.peer === at) return [];
+      const { peer, range } = target;
+      const isNeeded = (entry: PeerEntry): boolean => entry === 'route' || tunnelBetween(cni, at, peer) === at.tunnel;
+      return lacking(tables, target)
+        .filter(isNeeded)
+        .map((entry) => ({ peer, range, entry }));
     }
 
     function gaps(test: (gap: Gap) => boolean, most: number): Gap[] {
       const found: Gap[] = [];
-      for (const target of targets) {
-        if (found.length >= most) break;
-        found.push(...gapsAt(target).filter(test));
-      }
+      for (let id = span.first; id <= span.last && found.length < most; id++)
+        found.push(...gapsAt(targets[id]).filter(test));
       return found;
     }
 
-    return { at, gaps, gapsTo: (peer) => byPeer.get(peer)?.flatMap(gapsAt) ?? [] };
+    if (gaps(() => true, 1).length === 0) return [];
+    const holdsOtherMacs = tables.neighbours?.includes(OTHER_MAC) === true;
+    return [{ at, holdsOtherMacs, gaps, gapsTo: (peer) => byPeer.get(peer)?.flatMap(gapsAt) ?? [] }];
   }
 
-  const incomplete = mesh.filter((at) => at.node.os === 'linux' && !isComplete(at)).map(inspect);
-  return incomplete.filter((tables) => tables.gaps(() => true, 1).length > 0);
+  return mesh.filter(({ node }) => node.os === 'linux').flatMap(inspect);
 }
 
 /** The nodes that lack a peer's entry, or hold a wrong one, in a table that was collected. */

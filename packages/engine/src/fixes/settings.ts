@@ -1,7 +1,8 @@
 // Where a setting has to be made so that it lasts, for each distribution and each way of installing a CNI.
+import semver from 'semver';
 import { cniOf, configMap, FLANNEL_CONFIG_MAPS } from '../cni/index.ts';
 import type { FixStep } from '../finding.ts';
-import type { ClusterView } from '../view/index.ts';
+import { type ClusterView, listOf } from '../view/index.ts';
 import { AGENT_RESTART, rancherUnit, rolloutCommands } from './agent.ts';
 import { sh, writeFile } from './shell.ts';
 import { elsewhere, onEach, onNodes, withKubectl } from './steps.ts';
@@ -21,14 +22,32 @@ function stepText({ title, purpose = 'lasting', disruption = ROLLING }: SettingT
   return { title, purpose, disruption };
 }
 
+const FIRST_WITH_DROP_INS = '1.21.0';
+
+interface NodeValue {
+  node: string;
+  value: Value;
+}
+
+function flagInUnit(view: ClusterView, text: SettingText, key: string, values: readonly NodeValue[]): FixStep[] {
+  if (values.length === 0) return [];
+  const edits = listOf(
+    values.map(({ node, value }) => `--${key}=${value} in ${rancherUnit(view, node)}.service on ${node}`),
+  );
+  const title = `${text.title}: add ${edits} to ExecStart, then reload systemd and restart the unit`;
+  return [elsewhere(stepText({ disruption: 'Pods keep running.', ...text, title }))];
+}
+
 /** A flag of k3s or RKE2, as a drop-in of its config file, and the restart. `key` has no leading dashes. */
 export function rancherSetting(
   view: ClusterView,
   text: SettingText,
   key: string,
-  values: readonly { node: string; value: Value }[],
+  values: readonly NodeValue[],
 ): FixStep[] {
-  const product = cniOf(view).distribution.name === 'rke2' ? 'rke2' : 'k3s';
+  const { name, version = FIRST_WITH_DROP_INS } = cniOf(view).distribution;
+  const product = name === 'rke2' ? 'rke2' : 'k3s';
+  if (semver.lt(version, FIRST_WITH_DROP_INS)) return flagInUnit(view, text, key, values);
   const path = `/etc/rancher/${product}/config.yaml.d/90-${key}.yaml`;
   const disruption = `${product} restarts, and pods keep running. The same flag on its command line would win over this file.`;
   const work = values.map(({ node, value }) => {

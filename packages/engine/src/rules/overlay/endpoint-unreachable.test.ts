@@ -84,6 +84,14 @@ describe(RULE, () => {
     expect(scenario.verdicts()).toEqual([`${RULE}: master`]);
   });
 
+  it('is possible when the public addresses are masked', () => {
+    const scenario = capture('server-behind-nat-pasted')
+      .keepOnly(EVERY_NODE)
+      .kubeNode('master', { externalIps: [], masked: true })
+      .kubeNode('worker', { internalIps: [], masked: true });
+    expect(scenario.alarms()).toMatchObject([{ rule: RULE, nodes: ['master'], confidence: 'possible' }]);
+  });
+
   it('says nothing without probes', () => {
     expect(capture('multicloud').withoutProbes().verdicts()).toEqual([]);
   });

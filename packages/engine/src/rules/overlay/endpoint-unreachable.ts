@@ -35,7 +35,7 @@ import {
   reversed,
 } from './shared/breaks.ts';
 import { advertiseInstead, type Move } from './shared/endpoint-fix.ts';
-import { subject } from './shared/wording.ts';
+import { MOST_DETAILS, subject } from './shared/wording.ts';
 
 /** One sender that cannot reach one receiver's endpoint. */
 interface Miss extends Pair {
@@ -80,9 +80,11 @@ function isForeign({ node }: Attachment, address: string): boolean {
 
 /** How sure the addresses alone make it that the sender is outside the receiver's private network. */
 function judgeAddresses({ from, to }: Pair, endpoint: string): Confidence | undefined {
-  if (from.endpoint === undefined || !isForeign(from, endpoint)) return undefined;
+  if (!isForeign(from, endpoint)) return undefined;
+  // The addresses that people mask are the public ones.
+  if (from.endpoint === undefined) return from.node.kube?.masked ? 'possible' : undefined;
   if (isPublic(from.endpoint)) return 'likely';
-  return !isSameNetwork(from, endpoint) && externalAddress(to) ? 'possible' : undefined;
+  return !isSameNetwork(from, endpoint) && (externalAddress(to) || to.node.kube?.masked) ? 'possible' : undefined;
 }
 
 /** What it advertises is none of its addresses: an old lease, or a mistyped annotation. */
@@ -181,7 +183,7 @@ function describe(view: ClusterView, stranded: readonly Stranded[]): Cause {
     confidence: surest,
     nodes,
     summary: `${subject(nodes, 'advertises a tunnel address', 'advertise tunnel addresses')} (${addresses}) that ${senders} cannot reach.`,
-    evidence: [...warning, ...stranded.map(evidenceOf)],
+    evidence: [...stranded.slice(0, MOST_DETAILS).map(evidenceOf), ...warning],
     ...(surest !== 'confirmed' && {
       toConfirm: `From ${senders}, connect to ${addresses}, and then to the same node's public address. Only the second should answer.`,
     }),

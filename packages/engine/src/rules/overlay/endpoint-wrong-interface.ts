@@ -64,7 +64,7 @@ function wrongAddresses(view: ClusterView): WrongAddress[] {
   const advertising = cni.attachments.filter(
     ({ node, endpoint, mode }) => endpoint && !node.settling && node.kube?.ready !== false && mode !== 'external',
   );
-  const byEndpoint = groupBy(advertising, ({ family, endpoint }) => `${family} ${endpoint}`);
+  const byEndpoint = groupBy(advertising, ({ endpoint }) => endpoint);
   return advertising.flatMap((at) => {
     const { endpoint = '', family, node } = at;
     const device = deviceHolding(node, endpoint);
@@ -77,7 +77,9 @@ function wrongAddresses(view: ClusterView): WrongAddress[] {
         isGuess: !at.published,
       };
     return (
-      sharedAddress(at, byEndpoint.get(`${family} ${endpoint}`) ?? []) ?? floatingAddress(view, at, endpoint) ?? []
+      sharedAddress(at, byEndpoint.get(endpoint)?.filter((other) => other.family === family) ?? []) ??
+      floatingAddress(view, at, endpoint) ??
+      []
     );
   });
 }

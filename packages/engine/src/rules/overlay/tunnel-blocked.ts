@@ -13,6 +13,7 @@ import {
   passes,
   probesOf,
   reachesEndpoint,
+  resultsOf,
   reversed,
 } from './shared/breaks.ts';
 import { fewestNodes } from './shared/culprits.ts';
@@ -44,7 +45,9 @@ function blockedAt(view: ClusterView, cut: Break): Blocked[] {
   const lost = directions.filter((_, index) => arrives[index] === false);
   const connect = hostsConnect(view, cut);
   if (lost.length > 0) return connect === false ? [] : [{ cut, tunnel, lost }];
-  const inferred = connect && cut.measured && !arrives.every(Boolean) && leavesItsNode(view, cut);
+  // A host probe that fails at an unknown address may have been aimed at the tunnel's.
+  const inDoubt = directions.some((pair) => resultsOf(view, 'host', pair).some(({ ok, address }) => !ok && !address));
+  const inferred = connect && !inDoubt && cut.measured && !arrives.every(Boolean) && leavesItsNode(view, cut);
   return inferred ? [{ cut, tunnel, lost }] : [];
 }
 

@@ -1,7 +1,7 @@
-import { cniOf } from '../../cni/index.ts';
+import { addressOn, cniOf } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { type NodeCommands, onEach, onNodes, restartAgent, sh, writeFile } from '../../fixes/index.ts';
-import { type ClusterView, distinct, familyOf, listOf, type Probe } from '../../view/index.ts';
+import { type ClusterView, distinct, listOf, type Probe } from '../../view/index.ts';
 import type { Cause, Rule, RuleContext } from '../rule.ts';
 import { namesOf } from './shared/breaks.ts';
 import { type ExpectedDevice, expectedDevices, stateOf } from './shared/devices.ts';
@@ -20,8 +20,7 @@ function problemOf(view: ClusterView, device: ExpectedDevice): BrokenDevice['pro
   const { at, tunnel } = device;
   const holdsAddress = tunnel === at.tunnel && ['flannel', 'calico'].includes(cniOf(view).name);
   if (!holdsAddress || !at.node.entries('addresses')?.some(({ device }) => device === 'lo')) return undefined;
-  const hasOne = at.node.addressesOn(tunnel.device).some(({ address }) => familyOf(address) === at.family);
-  return hasOne ? undefined : 'without its address';
+  return addressOn(at.node, tunnel.device, at.family) ? undefined : 'without its address';
 }
 
 function brokenDevices(view: ClusterView): BrokenDevice[] {

@@ -91,7 +91,7 @@ function ownMismatch(cni: Cni, at: Attachment, witnesses: readonly Attachment[],
 function mismatches(view: ClusterView): Mismatch[] {
   const cni = cniOf(view);
   if (cni.name !== 'flannel' && cni.name !== 'calico') return [];
-  const tables = incompleteTables(view);
+  const tables = incompleteTables(view).filter(({ holdsOtherMacs }) => holdsOtherMacs);
   const isOtherMac = ({ entry }: Gap): boolean => entry === 'mac';
   const disputed = new Set(
     tables.slice(0, WITNESSES).flatMap((one) => one.gaps(isOtherMac, view.nodes.length).map(({ peer }) => peer)),

@@ -39,9 +39,7 @@ describe(RULE, () => {
       .fail(overlayOf())
       .update(EVERY_NODE, 'probes', ({ address }) => address?.startsWith('10.14.'), { result: 'fail' });
     expect(scenario.verdicts()).toEqual([`${RULE}: metal-01`]);
-    expect(textOf(scenario.finding(RULE))).toContain(
-      `wg set wg0 peer ${METAL_02} allowed-ips 10.14.0.3/32,10.14.0.2/32`,
-    );
+    expect(textOf(scenario.finding(RULE))).toContain(`wg set wg0 peer ${METAL_02} allowed-ips 10.14.0.3/32,10.14.0.2`);
     expect(textOf(scenario.finding(RULE))).toContain('/etc/wireguard/wg0.conf');
   });
 

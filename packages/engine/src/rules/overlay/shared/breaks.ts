@@ -34,10 +34,13 @@ export function familyOfProbe(view: ClusterView, probe: Probe): IpFamily {
 
 const probesByPeer = memoize((probes: readonly Probe[]) => groupBy(probes, (probe) => probe.to));
 
+function resultsBetween(view: ClusterView, { from, to }: Pair): Probe[] {
+  return probesByPeer(view.probes.from(from.node.name)).get(to.node.name) ?? [];
+}
+
 /** The results of one kind, in any family, from one node to another. */
-export function resultsOf(view: ClusterView, kind: ProbeKind, { from, to }: Pair): Probe[] {
-  const towards = probesByPeer(view.probes.from(from.node.name)).get(to.node.name) ?? [];
-  return towards.filter((probe) => probe.kind === kind);
+export function resultsOf(view: ClusterView, kind: ProbeKind, pair: Pair): Probe[] {
+  return resultsBetween(view, pair).filter((probe) => probe.kind === kind);
 }
 
 /** Whether a kind of probe passes from one node's pod to another's. Undefined if it was not tried. */
@@ -52,7 +55,10 @@ export function reversed({ from, to }: Pair): Pair {
 
 /** One connection needs packets both ways, so one that opens proves both nodes' tables and the path. */
 export function isDeadBothWays(view: ClusterView, pair: Pair): boolean {
-  return !PROOF_KINDS.some((kind) => passes(view, kind, reversed(pair)));
+  const back = resultsBetween(view, reversed(pair));
+  return !back.some(
+    (probe) => probe.ok && PROOF_KINDS.includes(probe.kind) && familyOfProbe(view, probe) === pair.from.family,
+  );
 }
 
 /** The nodes that a failing probe may have been on its way to. */
@@ -109,9 +115,8 @@ export function endsOf(pairs: readonly Pair[]): Attachment[] {
 export function reachesEndpoint(view: ClusterView, kind: 'host' | 'tunnel', pair: Pair): boolean | undefined {
   const { endpoint, node } = pair.to;
   // A result with no address can only be of the endpoint if the node has no other.
-  const onlyAddress = [...(node.kube?.internalIps ?? []), ...(node.kube?.externalIps ?? [])].every(
-    (own) => own === endpoint,
-  );
+  const listed = [...(node.kube?.internalIps ?? []), ...(node.kube?.externalIps ?? [])];
+  const onlyAddress = !node.kube?.masked && listed.every((own) => own === endpoint);
   const results = resultsOf(view, kind, pair).filter(({ address }) =>
     address === undefined ? onlyAddress : address === endpoint,
   );

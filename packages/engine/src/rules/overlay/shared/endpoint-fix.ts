@@ -1,6 +1,14 @@
 // Making nodes advertise an address that their peers can reach.
 import semver from 'semver';
-import { type Attachment, cniOf, deviceHolding, FLANNEL_PREFIX, isServer, tunnelTitle } from '../../../cni/index.ts';
+import {
+  type Attachment,
+  cniOf,
+  deviceHolding,
+  FLANNEL_PREFIX,
+  isServer,
+  PUBLIC_IP_OVERWRITE,
+  tunnelTitle,
+} from '../../../cni/index.ts';
 import type { FixStep } from '../../../finding.ts';
 import {
   elsewhere,
@@ -39,8 +47,7 @@ function onServers(view: ClusterView, value: string | boolean): { node: string; 
 function overwrite(view: ClusterView, moves: readonly Move[]): FixStep[] {
   const known = moves.filter(({ address }) => address !== undefined).slice(0, MOST_ANNOTATIONS);
   if (known.length === 0) return [];
-  const keyOf = ({ family }: Attachment): string =>
-    `${FLANNEL_PREFIX}${family === 4 ? 'public-ip' : 'public-ipv6'}-overwrite`;
+  const keyOf = ({ family }: Attachment): string => PUBLIC_IP_OVERWRITE[family];
   const annotate = ({ node }: Attachment, change: string): string =>
     sh`kubectl annotate node/${node.name} ${change} --overwrite`;
   const restore = ({ at }: Move): string =>

@@ -24,7 +24,8 @@ export interface Misfit {
 const WIREGUARD_OVERHEAD = { 4: 60, 6: 80 };
 export function stackOf(at: Attachment, tunnel: Tunnel | undefined, towards?: Attachment): Stack {
   const { node } = at;
-  const nic = node.routesTo(towards?.endpoint ?? '')?.find(({ type }) => !type)?.device ?? underlayDevice(at);
+  const route = towards?.endpoint ? node.routesTo(towards.endpoint)?.find(({ type }) => !type) : undefined;
+  const nic = route?.device ?? underlayDevice(at);
   const pod = node.entries('podLinks')?.find(({ name }) => name === 'eth0')?.mtu;
   const mtuOf = (device: string | undefined): number | undefined =>
     device === undefined ? undefined : node.link(device)?.mtu;
