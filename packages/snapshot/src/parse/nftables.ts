@@ -42,7 +42,7 @@ function toHook(statement: string, family: string): NftChain['hook'] {
     hook,
     priority: priority + (sign === '-' ? -1 : 1) * Number(offset),
     policy: / policy (\w+)/.exec(statement)?.[1] ?? 'accept',
-    device: / devices?(?: = \{)? "?([^\s",]+)"?(?: \})? priority/.exec(statement)?.[1],
+    device: / devices? (?:= )?(.+?) priority/.exec(statement)?.[1]?.replace(/[\s"{}]/g, ''),
   });
 }
 

@@ -20,7 +20,7 @@ interface NftName {
 
 export interface NftChain extends NftName {
   kind: 'chain';
-  /** Base chains only. Named priorities are resolved to numbers. */
+  /** Base chains only. Named priorities are resolved to numbers, and several devices are joined by commas. */
   hook?: { type: string; hook: string; priority: number; policy: string; device?: string };
   /** In order, each on one line. */
   rules: string[];
