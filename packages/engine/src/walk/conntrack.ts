@@ -13,6 +13,9 @@ export class ConnectionTable {
     if (packet.untracked || packet.connection) return packet;
     const key = tupleKey(packet);
     const known = this.#byTuple.get(key);
+    // A SYN-ACK or an echo reply opens no connection, and stays invalid.
+    if (!known && packet.direction === 'reply' && packet.protocol !== 'udp' && packet.protocol !== 'ipip')
+      return packet;
     if (!known) return { ...packet, connection: newConnection(packet), isReply: false };
     const isReply = key !== tupleKey(known.original);
     return { ...packet, connection: { ...known, answered: known.answered || isReply }, isReply };

@@ -1,5 +1,14 @@
 import type { Address, IpFamily } from '@podpath/snapshot/wire';
-import { contains, familyOf, groupBy, isRoutable, memoize, type NodeView } from '../view/index.ts';
+import {
+  ADDRESS_BITS,
+  contains,
+  familyOf,
+  groupBy,
+  isRoutable,
+  memoize,
+  type NodeView,
+  parseCidr,
+} from '../view/index.ts';
 import type { Encapsulation } from './types.ts';
 
 /** `container-bridge` leads only to this node's own pods or containers. `opaque` forwards by rules of its own. */
@@ -63,15 +72,35 @@ export function subnetOf({ address, prefixLength }: Address): string {
   return `${address}/${prefixLength}`;
 }
 
-/** The address that the kernel picks for a device: one beside the next hop, else its first, else the node's first. */
-export function preferredAddress(node: NodeView, device: string | undefined, nextHop: string): string | undefined {
+function sharedBits({ address, prefixLength }: Address, other: string): number {
+  const differing = (parseCidr(address)?.value ?? 0n) ^ (parseCidr(other)?.value ?? 0n);
+  return Math.min(prefixLength, ADDRESS_BITS[6] - differing.toString(2).length);
+}
+
+/**
+ * The source that the kernel picks: one of the device's addresses, or else of the node's. IPv4 prefers one beside the
+ * next hop, and IPv6 the one most like the destination.
+ */
+export function preferredAddress(
+  node: NodeView,
+  device: string | undefined,
+  destination: string,
+  gateway?: string,
+): string | undefined {
+  const nextHop = gateway ?? destination;
   const family = familyOf(nextHop);
   const isUsable = (entry: Address): boolean =>
     familyOf(entry.address) === family && !entry.secondary && isRoutable(entry.address);
   const own = addressesOf(node, device ?? '', family).filter(isUsable);
-  const chosen = own.find((entry) => contains(subnetOf(entry), nextHop)) ?? own[0];
-  if (node.has('addresses')) return (chosen ?? node.entries('addresses')?.find(isUsable))?.address;
-  return node.routesTo(nextHop)?.find((route) => route.source && route.device === device)?.source;
+  const all = node.entries('addresses');
+  if (!all) {
+    const routes = node.entries(family === 4 ? 'routes' : 'routes6');
+    return routes?.find((route) => route.source && route.device === device)?.source;
+  }
+  if (family === 4)
+    return (own.find((entry) => contains(subnetOf(entry), nextHop)) ?? own[0] ?? all.find(isUsable))?.address;
+  const candidates = own.length > 0 ? own : all.filter(isUsable);
+  return candidates.toSorted((a, b) => sharedBits(b, destination) - sharedBits(a, destination))[0]?.address;
 }
 
 export function internalAddress(node: NodeView, family: IpFamily): string | undefined {

@@ -1,6 +1,14 @@
 // The network between nodes. No table shows it, so it is assumed to deliver to the node that has the address.
 import { contains, distinct, familyOf, isPrivate, isPublic, type NodeView } from '../view/index.ts';
-import { addressesOf, deviceKind, devicesHolding, internalAddress, isDown, subnetOf } from './devices.ts';
+import {
+  addressesOf,
+  type DeviceKind,
+  deviceKind,
+  devicesHolding,
+  internalAddress,
+  isDown,
+  subnetOf,
+} from './devices.ts';
 import type { Journey, Next, StepTo } from './journey.ts';
 import { hostAddresses } from './owners.ts';
 import { headersOf, mirrored, type Packet, scrubbed, tupleKey } from './packet.ts';
@@ -101,6 +109,15 @@ function leaveCluster(journey: Journey, { node, packet, via }: StepTo<'transmit'
   return { to: 'arrive', place: { kind: 'outside', address: packet.destination }, packet: scrubbed(packet) };
 }
 
+/** A node's address on a tunnel or a pod bridge is no better known to the network than a pod's. */
+function isInnerAddress(node: NodeView, address: string, sentBy: DeviceKind): boolean {
+  const kinds = devicesHolding(node, address).map((device) => deviceKind(node, device));
+  return (
+    kinds.length > 0 &&
+    kinds.every((kind) => kind !== 'plain' && kind !== 'bridge' && kind !== 'opaque' && kind !== sentBy)
+  );
+}
+
 /** A pod's address, sent bare to something that is not its node. */
 function crossToPod(
   journey: Journey,
@@ -109,11 +126,11 @@ function crossToPod(
   owner: NodeView,
 ): Next {
   const at = { stage: 'fabric', packet } as const;
-  const sent = `It leaves ${device} for ${via.gateway ?? 'its link'} with a pod's address and no tunnel`;
+  const sent = `It leaves ${device} for ${via.gateway ?? 'its link'} with no tunnel`;
   if (isOnNodeNetwork(owner, packet.destination))
     journey.pass(at, `The network takes it from ${node.name} to ${owner.name}`);
   else journey.unknown(at, `${sent}; it arrives only if the network routes ${packet.destination} to ${owner.name}`);
-  if (hasOverlay(node)) return undefined;
+  if (hasOverlay(node) || journey.wrappings.length > 0) return undefined;
   const sameTunnel = node.link(device)?.kind === 'tun' && owner.link(device) ? device : undefined;
   const arrival =
     sameTunnel ?? deviceTowards(owner, internalAddress(node, packet.family) ?? packet.source, packet.destination);
@@ -150,7 +167,8 @@ export function crossFabric(journey: Journey, step: StepTo<'transmit'>, device: 
     const text = `${packet.destination} is a pod of this node, yet its route leads out through ${device}`;
     return journey.drop({ node, stage: 'link', packet }, { reason: 'misrouted', expectedNode: node.name }, text);
   }
-  if (!router && podOwner) return crossToPod(journey, step, device, podOwner);
+  const isInner = podOwner !== undefined || isInnerAddress(recipient, packet.destination, deviceKind(node, device));
+  if (!router && isInner) return crossToPod(journey, step, device, recipient);
   const arriving = scrubbed(router ? packet : afterNat(journey, packet, recipient, node));
   const nat =
     arriving.destination === packet.destination

@@ -1,7 +1,7 @@
 // Takes a packet through a node's firewalls, and records what they did.
 import { listOf, type NodeView } from '../view/index.ts';
 import { describeFirewallRule } from './describe.ts';
-import { devicesHolding, preferredAddress } from './devices.ts';
+import { addressesOf, devicesHolding, preferredAddress } from './devices.ts';
 import { type HookResult, runHook } from './firewall/hook.ts';
 import type { Surroundings } from './firewall/rule.ts';
 import { baseChains, ipsetNamed, type Layer, missingRulesets, nftSetNamed } from './firewall/ruleset.ts';
@@ -36,16 +36,16 @@ function surroundings(node: NodeView, { inDevice, outDevice, bridge }: Passage):
       const isOnDevice = !device || route?.device === device || devicesHolding(node, address).includes(device);
       return (isOnDevice && route?.type) || 'unicast';
     },
-    routesBack: (packet, { strict, useMark }) => routesBack(node, packet, useMark, strict ? inDevice : undefined),
+    routesBack: (packet, check) => routesBack(node, packet, inDevice, check),
     ipset: (name) => ipsetNamed(node, name),
     nftSet: (family, table, name) => nftSetNamed(node, family, table, name),
   };
 }
 
 function deviceAddress(node: NodeView, packet: Packet, passage: Passage, side: NatSide): string | undefined {
-  if (side === 'source') return preferredAddress(node, passage.outDevice, passage.gateway ?? packet.destination);
+  if (side === 'source') return preferredAddress(node, passage.outDevice, packet.destination, passage.gateway);
   if (passage.hook === 'output') return packet.family === 4 ? '127.0.0.1' : '::1';
-  return preferredAddress(node, passage.inDevice, packet.destination);
+  return addressesOf(node, passage.inDevice ?? '', packet.family)[0]?.address;
 }
 
 function recordRefusal(journey: Journey, node: NodeView, { branch, action, rule }: Refusal, passage: Passage): void {

@@ -17,7 +17,7 @@ export interface BridgeEntry {
 export type Step =
   | { to: 'leave-pod'; node: NodeView; packet: Packet }
   /** The node itself sends it. An empty source is for the route to fill in. */
-  | { to: 'send'; node: NodeView; packet: Packet; outDevice?: string }
+  | { to: 'send'; node: NodeView; packet: Packet }
   /** The device is absent where it is not known. */
   | { to: 'receive'; node: NodeView; packet: Packet; device?: string; bridge?: BridgeEntry }
   | { to: 'transmit'; node: NodeView; packet: Packet; via: RouteChoice }
@@ -94,7 +94,8 @@ export class Journey {
       if (node !== undefined && !notChecked.some((gap) => gap.node === node && gap.fact === fact))
         notChecked.push({ node, fact });
     }
-    if (!hops.some((hop) => hop.node === node && hop.text === text)) this.#addHop(at, 'unknown', text);
+    const isRepeat = (hop: Hop): boolean => hop.node === node && hop.direction === this.direction && hop.text === text;
+    if (!hops.some(isRepeat)) this.#addHop(at, 'unknown', text);
   }
 
   drop(at: At & { node: NodeView }, cause: DropCause, text: string): undefined {

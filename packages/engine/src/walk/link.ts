@@ -32,7 +32,9 @@ export function transmit(journey: Journey, routed: StepTo<'transmit'>): Next {
   const { node, via } = routed;
   const { device } = via;
   const at = { node, stage: 'link', packet: routed.packet } as const;
-  if (isUntranslated(journey, routed.packet)) return dropUnserved(journey, at, 'no-service-rule');
+  // A node that serves as the gateway has service rules of its own.
+  const goesToNode = via.gateway !== undefined && journey.hostOwner(via.gateway) !== undefined;
+  if (isUntranslated(journey, routed.packet) && !goesToNode) return dropUnserved(journey, at, 'no-service-rule');
   if (!device || via.route.type) return journey.unknown(at, 'The route does not say where the packet goes');
   if (isDown(node, device) || via.route.linkDown) {
     return journey.drop(at, { reason: 'device-down', device, missing: false }, `${device} is down`);

@@ -67,7 +67,7 @@ function allocation({ kind, name, spec }: CniResource): { node: string; ranges: 
 }
 
 /** The node whose range holds the address. A CNI that hands out ranges itself ignores `spec.podCIDR`. */
-export function rangeOwner(view: ClusterView, address: string): NodeView | undefined {
+function rangeOwner(view: ClusterView, address: string): NodeView | undefined {
   const holds = (range: unknown): boolean => typeof range === 'string' && contains(range, address);
   const allocations = view.entries('cniResources')?.flatMap((resource) => allocation(resource) ?? []) ?? [];
   if (allocations.length > 0) return view.node(allocations.find(({ ranges }) => ranges.some(holds))?.node);
@@ -79,6 +79,12 @@ export function rangeOwner(view: ClusterView, address: string): NodeView | undef
   );
 }
 
+const podOwnersFound = memoize((_view: ClusterView) => new Map<string, NodeView | undefined>());
+
+/** Remembered, since going through the ranges means going through every node. */
 export function podOwner(view: ClusterView, address: string): NodeView | undefined {
-  return hostOwner(view, address) ? undefined : (knownPodOwner(view, address) ?? rangeOwner(view, address));
+  const found = podOwnersFound(view);
+  if (!found.has(address) && !hostOwner(view, address))
+    found.set(address, knownPodOwner(view, address) ?? rangeOwner(view, address));
+  return found.get(address);
 }

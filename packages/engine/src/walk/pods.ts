@@ -68,6 +68,15 @@ function podMtuAllows(journey: Journey, node: NodeView, packet: Packet): boolean
 export function enterPod(journey: Journey, node: NodeView, packet: Packet, device?: string): Next {
   if (!podMtuAllows(journey, node, packet)) return undefined;
   const at = { node, stage: 'deliver', packet } as const;
+  if (device && packet.source === packet.destination) {
+    return journey.drop(
+      at,
+      { reason: 'martian-source', device },
+      'It comes back to its own pod without being masqueraded',
+    );
+  }
+  // It skips the hook that would have done this.
+  if (!device) journey.connectionsOn(node).confirm(packet);
   if (device) journey.pass(at, `Pod ${packet.destination} takes it from ${device}`);
   else journey.unknown(at, `No link of pod ${packet.destination} is known, so it is assumed to arrive`);
   return {
@@ -147,6 +156,10 @@ function enterBridge(journey: Journey, node: NodeView, sent: Packet, { device, r
 
 export function leavePod(journey: Journey, { node, packet }: StepTo<'leave-pod'>): Next {
   const at = { node, stage: 'pod', packet } as const;
+  if (packet.source === packet.destination) {
+    journey.pass(at, 'It never leaves the pod');
+    return { to: 'arrive', place: { kind: 'pod', node: node.name, address: packet.source }, packet };
+  }
   if (!podMtuAllows(journey, node, packet)) return undefined;
   const link = podLinkOf(node, packet.source);
   if (!link || isImaginedPod(journey, node, packet.source)) {

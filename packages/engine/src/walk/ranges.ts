@@ -15,7 +15,7 @@ function firstOf({ family, value }: Cidr): bigint {
 }
 
 export function addressNumber(text: string): bigint | undefined {
-  const address = text.includes('/') ? undefined : parseCidr(text);
+  const address = text === '' || text.includes('/') ? undefined : parseCidr(text);
   return address && firstOf(address);
 }
 

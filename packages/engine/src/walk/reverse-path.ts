@@ -1,5 +1,6 @@
 import type { NodeView } from '../view/index.ts';
 import { addressesOf, deviceSetting } from './devices.ts';
+import type { ReturnCheck } from './firewall/rule.ts';
 import type { Journey } from './journey.ts';
 import { mirrored, type Packet } from './packet.ts';
 import { devicesOf, isLocal, lookupRoute, type RouteResult } from './route.ts';
@@ -16,8 +17,15 @@ function leadsOut(back: RouteResult, device?: string): boolean {
 }
 
 /** The firewalls' own test of the way back: `-m rpfilter`, and `fib saddr oif`. */
-export function routesBack(node: NodeView, packet: Packet, useMark: boolean, device: string | undefined): Truth {
-  if (device === 'lo') return true;
+export function routesBack(
+  node: NodeView,
+  packet: Packet,
+  inDevice: string | undefined,
+  { strict, useMark }: ReturnCheck,
+): Truth {
+  if (inDevice === undefined) return 'unknown';
+  if (inDevice === 'lo') return true;
+  const device = strict ? inDevice : undefined;
   const back = routeBack(node, packet, useMark);
   const found = leadsOut(back, device);
   // These look-ups ignore rules about the packet's destination in some kernels, and not in others.

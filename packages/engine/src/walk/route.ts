@@ -20,8 +20,6 @@ export interface RouteQuery extends Partial<Pick<Headers, 'protocol' | 'sourcePo
   mark?: number;
   /** Absent for a packet that the node itself sends. */
   inDevice?: string;
-  /** The device that the sender is bound to. */
-  outDevice?: string;
 }
 
 export interface RouteDoubt {
@@ -87,7 +85,8 @@ function ruleMatches(rule: PolicyRule, query: RouteQuery): Truth {
     rule.from === undefined || contains(rule.from, source),
     rule.to === undefined || contains(rule.to, query.destination),
     rule.inDevice === undefined || rule.inDevice === (query.inDevice ?? 'lo'),
-    rule.outDevice === undefined || rule.outDevice === query.outDevice,
+    // This selects sockets that are bound to a device, which neither pods' traffic nor a tunnel's has.
+    rule.outDevice === undefined,
     rule.mark === undefined || (((query.mark ?? 0) ^ rule.mark) & (rule.markMask ?? -1)) === 0,
     rule.ipProtocol === undefined || (packet !== undefined && isProtocol(rule.ipProtocol, packet)),
     portMatches(rule.sourcePort, query.sourcePort),
@@ -99,9 +98,8 @@ function ruleMatches(rule: PolicyRule, query: RouteQuery): Truth {
 
 function routeIn(node: NodeView, table: string, covering: Route[], query: RouteQuery): Route | undefined {
   if (table === 'local') return localRoute(node, query.destination);
-  const suitsSender = (route: Route): boolean =>
-    !query.outDevice || route.type !== undefined || devicesOf(route).includes(query.outDevice);
-  return covering.find((route) => tableName(route.table) === table && suitsSender(route));
+
+  return covering.find((route) => tableName(route.table) === table);
 }
 
 /** What a matching rule answers; undefined if the search goes on. */
@@ -113,9 +111,9 @@ function answerOf(node: NodeView, rule: PolicyRule, covering: Route[], query: Ro
   const shown = DEFAULT_RULES.includes(rule) ? undefined : rule;
   const isSuppressed = (parseCidr(route.destination)?.length ?? 0) <= (rule.suppressPrefixLength ?? -1);
   const rejects = route.type !== undefined && REJECTING_TYPES.includes(route.type);
-  // IPv4 turns a rejecting route into an error before it thinks of suppressing it.
-  if (isSuppressed && !(rejects && familyOf(route.destination) === 4)) return undefined;
+
   if (rejects) return { kind: 'rejected', type: route.type ?? '', rule: shown, route };
+  if (isSuppressed) return undefined;
   const { device, gateway } = route.nextHops?.[0] ?? route;
   return { kind: 'route', choice: { rule: shown, route, table, device, gateway } };
 }
@@ -165,7 +163,5 @@ export function sourceFor(
   { route, device, gateway }: RouteChoice,
   destination: string,
 ): string | undefined {
-  return (
-    route.source ?? (route.type === 'local' ? destination : preferredAddress(node, device, gateway ?? destination))
-  );
+  return route.source ?? (route.type === 'local' ? destination : preferredAddress(node, device, destination, gateway));
 }

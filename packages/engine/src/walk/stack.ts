@@ -113,6 +113,19 @@ function withServiceAssumed(journey: Journey, node: NodeView, packet: Packet | u
   return assumeBackend(journey, node, packet);
 }
 
+/** A bridge keeps a translated packet to itself if its new destination is behind another of its ports. */
+function backIntoBridge(journey: Journey, node: NodeView, packet: Packet, device: string, via: RouteChoice): Next {
+  if (packet.family === 4 && node.sysctl(deviceSetting(4, device, 'forwarding')) === '0') {
+    journey.unknown(
+      { node, stage: 'bridge', packet },
+      'Forwarding is off, so whether it is bridged depends on the kernel',
+    );
+  }
+  return validateSource(journey, node, packet, device, via)
+    ? crossBridge(journey, node, packet, device, true)
+    : undefined;
+}
+
 export function receive(journey: Journey, step: StepTo<'receive'>): Next {
   const { node, device, bridge } = step;
   if (isOpaque(node, step.packet)) return { to: 'guess', node, packet: step.packet };
@@ -131,9 +144,9 @@ export function receive(journey: Journey, step: StepTo<'receive'>): Next {
   const via = follow(journey, node, packet, lookupRoute(node, { ...packet, inDevice: device ?? '' }));
   if (!via) return undefined;
   const isForNode = via.route.type === 'local';
-  // A bridge keeps a translated packet to itself if its new destination is behind another port.
-  if (device && entered && wasRedirected && !isForNode && via.device === device)
-    return crossBridge(journey, node, packet, device, true);
+  if (device && entered && wasRedirected && !isForNode && via.device === device) {
+    return backIntoBridge(journey, node, packet, device, via);
+  }
   if (bridge && !passUpFromBridge(journey, node, packet)) return undefined;
   if (!isForNode && !mayForward(journey, node, packet, device)) return undefined;
   if (device && !validateSource(journey, node, packet, device, via)) return undefined;
@@ -149,14 +162,10 @@ export function receive(journey: Journey, step: StepTo<'receive'>): Next {
 }
 
 /** The first look-up for a packet of the node's own, which also gives it a source address. */
-function routeOwn(
-  node: NodeView,
-  packet: Packet,
-  outDevice: string | undefined,
-): { packet: Packet; result: RouteResult } {
+function routeOwn(node: NodeView, packet: Packet): { packet: Packet; result: RouteResult } {
   // IPVS keeps the client's address, but does not route by it.
   const source = packet.connection?.ipvs ? undefined : packet.source || undefined;
-  const query: RouteQuery = { ...packet, source, outDevice };
+  const query: RouteQuery = { ...packet, source };
   const result = lookupRoute(node, query);
   if (packet.source) return { packet, result };
   const chosen = result.kind === 'route' ? sourceFor(node, result.choice, packet.destination) : undefined;
@@ -171,10 +180,17 @@ function routeOwn(
   };
 }
 
-export function send(journey: Journey, { node, packet: unrouted, outDevice }: StepTo<'send'>): Next {
+export function send(journey: Journey, { node, packet: unrouted }: StepTo<'send'>): Next {
   if (isOpaque(node, unrouted)) return { to: 'guess', node, packet: unrouted };
-  const { packet: sourced, result } = routeOwn(node, unrouted, outDevice);
+  const { packet: sourced, result } = routeOwn(node, unrouted);
   if (!unrouted.source && journey.wrappings.length === 0) journey.sender = sourced.source;
+  if (!unrouted.source && result.kind === 'route' && !sourceFor(node, result.choice, sourced.destination)) {
+    journey.unknown(
+      { node, stage: 'route', packet: sourced },
+      `Its source is assumed to be ${sourced.source}`,
+      'addresses',
+    );
+  }
   const first = follow(journey, node, sourced, result);
   if (!first) return undefined;
   const passage = {

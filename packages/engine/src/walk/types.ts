@@ -160,7 +160,7 @@ export type DropCause =
   | { reason: 'forwarding-off'; sysctl: string }
   /** A reply crossed a bridge unseen by connection tracking, so its service address was not restored. */
   | { reason: 'bridge-netfilter-off'; sysctl: string; bridge: string }
-  /** The reply reached the sender from `packet.source`, not from the address that it had called. */
+  /** NAT was not undone, so the sender does not know the reply for its own. `expected` is what it had called. */
   | { reason: 'reply-untranslated'; expected: string }
   | ({ reason: 'firewall'; action: 'drop' | 'reject'; inDevice?: string; outDevice?: string } & FirewallRuleRef)
   /** Nothing translated the service address. */

@@ -34,6 +34,7 @@ function withAssumedNat(journey: Journey, node: NodeView, arriving: Packet): Pac
 
 function arriveAssumed(journey: Journey, node: NodeView, packet: Packet): Next {
   const kind = journey.podOwner(packet.destination) === node ? 'pod' : 'host';
+  journey.unknown({ node, stage: 'deliver', packet }, `It is assumed to reach ${packet.destination}`);
   return { to: 'arrive', place: { kind, node: node.name, address: packet.destination }, packet };
 }
 

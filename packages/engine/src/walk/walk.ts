@@ -70,11 +70,15 @@ function isAtRightNode(journey: Journey, { place, packet }: StepTo<'arrive'>, en
   return false;
 }
 
-/** A client takes a reply only from the address and port that it called. */
+/** A client takes a reply only at its own address, and from the address and port that it called. */
 function isRecognised(journey: Journey, { place, packet }: StepTo<'arrive'>, request: Packet): boolean {
-  if (packet.source === request.destination && packet.sourcePort === request.destinationPort) return true;
+  const isFromCalled = packet.source === request.destination && packet.sourcePort === request.destinationPort;
+  if (isFromCalled && packet.destination === journey.sender) return true;
   const expected = socketAddress(request.destination, request.destinationPort);
-  const text = `The reply comes from ${socketAddress(packet.source, packet.sourcePort)}, not ${expected}, so the client refuses it`;
+  const flaw = isFromCalled
+    ? `goes to ${packet.destination}, not ${journey.sender}`
+    : `comes from ${socketAddress(packet.source, packet.sourcePort)}, not ${expected}`;
+  const text = `The reply ${flaw}, so the client refuses it`;
   const node = 'node' in place ? journey.view.node(place.node) : journey.lastRoute?.node;
   const at = { stage: 'deliver', packet } as const;
   if (journey.unfilteredBridge) {

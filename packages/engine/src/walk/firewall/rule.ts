@@ -3,6 +3,12 @@ import type { IpSet, NftSet } from '@podpath/snapshot/wire';
 import type { NatSide, Packet } from '../packet.ts';
 import type { Truth } from '../truth.ts';
 
+export interface ReturnCheck {
+  /** The way back must lead through the device that the packet came in by. */
+  strict: boolean;
+  useMark: boolean;
+}
+
 /** What a rule may ask about, beyond the packet itself. */
 export interface Surroundings {
   /** Empty where there is none, and absent where its name is not known. */
@@ -12,8 +18,8 @@ export interface Surroundings {
   bridge?: 'entered' | 'crossed';
   /** As the local table says: `local`, `broadcast`, `multicast` or `unicast`. With a device, local to that one. */
   addressType(address: string, device?: string): string | undefined;
-  /** Whether a route leads back to the packet's source; if `strict`, through the device that it came in by. */
-  routesBack(packet: Packet, options: { strict: boolean; useMark: boolean }): Truth;
+  /** Whether a route leads back to the packet's source. */
+  routesBack(packet: Packet, check: ReturnCheck): Truth;
   ipset(name: string): IpSet | undefined;
   nftSet(family: string, table: string, name: string): NftSet | undefined;
 }

@@ -13,7 +13,9 @@ import {
   type NftSet,
 } from '@podpath/snapshot/wire';
 import { memoize, type NodeView } from '../../view/index.ts';
+import { addressNumber } from '../ranges.ts';
 import type { FirewallBackend, FirewallRuleRef, Hook } from '../types.ts';
+import { finder } from './finder.ts';
 import { compileIptablesRule } from './iptables/compile.ts';
 import { compileNftRule } from './nftables/compile.ts';
 import type { Rule } from './rule.ts';
@@ -24,6 +26,8 @@ export interface Chain {
   name: string;
   texts: readonly string[];
   ruleAt(index: number): Rule;
+  /** The first rule from `index` on that could match a packet for this destination. */
+  nextFor(destination: string, index: number): number;
 }
 
 export interface BaseChain {
@@ -54,24 +58,14 @@ export function natPriority(hook: Hook): number {
   return hook === 'input' || hook === 'postrouting' ? SOURCE_NAT_PRIORITY : DESTINATION_NAT_PRIORITY;
 }
 
-function finder<Entry>(
-  keyOf: (entry: Entry) => string,
-): (fact: Fact<Entry> | undefined, key: string) => Entry | undefined {
-  const indexOf = memoize((chunk: Chunk<Entry>) => new Map(chunk.entries.map((entry) => [keyOf(entry), entry])));
-  const indexesOf = memoize((fact: CollectedFact<Entry>) => fact.chunks.map(indexOf));
-  return (fact, key) =>
-    isCollected(fact)
-      ? indexesOf(fact)
-          .find((index) => index.has(key))
-          ?.get(key)
-      : undefined;
-}
-
 const findIptablesChain = finder<IptablesChain>(({ table, name }) => `${table} ${name}`);
 const findNftObject = finder<NftObject>(
   ({ kind, family, table, name }) => `${kind === 'chain' ? '' : '@'}${family} ${table} ${name}`,
 );
 const findIpset = finder<IpSet>(({ name }) => name);
+
+/** kube-proxy has one such rule for each service port. Those for other addresses are passed over, uncompiled. */
+const ONE_DESTINATION = /^-d ([\d.]+(?=\/32 )|[\da-f:]+(?=\/128 ))/;
 
 const compiled = memoize((source: IptablesChain | NftChain): Chain => {
   const rules: Rule[] = [];
@@ -80,7 +74,14 @@ const compiled = memoize((source: IptablesChain | NftChain): Chain => {
     rules[index] ??= compile(source.rules[index] ?? '');
     return rules[index];
   };
-  return { name: source.name, texts: source.rules, ruleAt };
+  const onlyFor = source.rules.map((text) => addressNumber(ONE_DESTINATION.exec(text)?.[1] ?? ''));
+  const nextFor = (destination: string, index: number): number => {
+    const wanted = addressNumber(destination);
+    let next = index;
+    while (onlyFor[next] !== undefined && onlyFor[next] !== wanted) next++;
+    return next;
+  };
+  return { name: source.name, texts: source.rules, ruleAt, nextFor };
 });
 
 const hookedInChunk = memoize((chunk: Chunk<NftObject>) =>
@@ -111,7 +112,7 @@ function iptablesChains(fact: Fact<IptablesChain> | undefined, backend: Firewall
 
 function isAttached({ family, hook: attachment }: NftChain, layer: Layer, ipFamily: IpFamily, hook: Hook): boolean {
   if (typeof layer === 'object') {
-    const devices: string[] = attachment?.device?.match(/[^\s",{}]+/g) ?? [];
+    const devices = attachment?.device?.split(',') ?? [];
     return attachment?.hook === (hook === 'prerouting' ? 'ingress' : 'egress') && devices.includes(layer.device ?? '');
   }
   const families = layer === 'bridge' ? ['bridge'] : ['inet', ipFamily === 4 ? 'ip' : 'ip6'];

@@ -104,7 +104,12 @@ export class Traversal {
   #runChain(pass: Pass, chain: Chain, path: string[], entering: Branch[]): Branch[] {
     const returned: Branch[] = [];
     let branches = entering;
-    for (let index = 0; index < chain.texts.length && branches.length > 0; index++) {
+    const nextFrom = (index: number): number =>
+      branches.reduce(
+        (first, { packet }) => Math.min(first, chain.nextFor(packet.destination, index)),
+        chain.texts.length,
+      );
+    for (let index = nextFrom(0); index < chain.texts.length; index = nextFrom(index + 1)) {
       const ref = (): FirewallRuleRef => ({
         ...pass.base.place,
         chain: chain.name,

@@ -1,13 +1,14 @@
-import { deviceKind, isDown } from '../devices.ts';
+import { deviceKind, internalAddress, isDown } from '../devices.ts';
 import type { Journey, Next, StepTo } from '../journey.ts';
 import { farEnd, ipHeaderSize, unwrap, wrap } from './wrap.ts';
 
-/** The CNIs' IPIP devices have no fixed far end: the route's gateway is it. */
+/** The far end is the route's gateway. A device with a fixed one is assumed to lead to the pod's node. */
 export function enterIpip(journey: Journey, step: StepTo<'transmit'>, device: string): Next {
   const { node, packet, via } = step;
-  const endpoint = via.gateway;
-  if (!endpoint)
-    return journey.unknown({ node, stage: 'encapsulate', packet }, `The far end of ${device} is not known`);
+  const owner = journey.podOwner(packet.destination);
+  const endpoint = via.gateway ?? (owner && internalAddress(owner, 4));
+  if (!via.gateway) journey.unknown({ node, stage: 'encapsulate', packet }, `The far end of ${device} is not known`);
+  if (!endpoint) return undefined;
   const recipient = farEnd(journey, step, { device, address: endpoint });
   const source = node.link(device)?.tunnel?.local;
   const outer = { protocol: 'ipip', overhead: ipHeaderSize(endpoint), mark: packet.mark, source } as const;

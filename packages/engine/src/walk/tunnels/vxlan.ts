@@ -93,7 +93,7 @@ export function enterVxlan(journey: Journey, step: StepTo<'transmit'>, device: s
       'links',
     );
   }
-  const { local, device: outDevice } = node.link(device)?.tunnel ?? {};
+
   return wrap(
     journey,
     step,
@@ -103,8 +103,8 @@ export function enterVxlan(journey: Journey, step: StepTo<'transmit'>, device: s
       destinationPort: port ?? assumedPort,
       overhead: vxlanOverhead(endpoint),
       mark: packet.mark,
-      source: local,
-      outDevice,
+      // The device's `dev` binds only its default destination, so routing alone picks the way to an FDB entry's.
+      source: node.link(device)?.tunnel?.local,
       entry: fdbEntry && `${fdbEntry.mac} dev ${device} dst ${endpoint}`,
     },
   );

@@ -12,7 +12,7 @@ export interface Outer extends Pick<Headers, 'protocol' | 'sourcePort' | 'destin
   overhead: number;
   mark: number;
   source?: string;
-  outDevice?: string;
+
   entry?: string;
 }
 
@@ -28,7 +28,7 @@ export function wrap(
   outer: Outer,
 ): Next {
   const { kind, device, endpoint } = tunnel;
-  const { overhead, source = '', outDevice, entry, ...transport } = outer;
+  const { overhead, source = '', entry, ...transport } = outer;
   const at = { node, stage: 'encapsulate', packet: inner, entry } as const;
   if (
     journey.wrappings.length >= MAX_WRAPPINGS ||
@@ -53,7 +53,7 @@ export function wrap(
     size: inner.size + overhead,
     direction: inner.direction,
   };
-  return { to: 'send', node, packet, outDevice };
+  return { to: 'send', node, packet };
 }
 
 /** The node at a tunnel's far end. Undefined when the walk ends here. */
