@@ -31,7 +31,7 @@ export function operationsOf(document, url: string): Operation[] {
         return (schema.prefixItems ?? [schema.items]).map((item) => example(item, name, everyField));
       case 'integer':
       case 'number':
-        return schema.minimum > 1 ? schema.minimum : 1;
+        return Math.max(schema.minimum ?? 1, 1);
       case 'boolean':
         return true;
       default:

@@ -1,7 +1,7 @@
 import type { Handler, Job, Observer } from './handler.ts';
 
 /** Later due times are left to the sweep. */
-const TIMER_HORIZON_MS = 5000;
+const TIMER_HORIZON_MS = 12_000;
 
 /** A key that fails rests for this long, so that it cannot keep its lane busy. */
 const REST_AFTER_FAILURE_MS = 2000;
@@ -25,6 +25,15 @@ export class Lane {
 
   get busy(): boolean {
     return this.#running.size > 0;
+  }
+
+  /** Whether a job has asked to run again within seconds. */
+  get expecting(): boolean {
+    return this.#timers.size > this.#resting.size;
+  }
+
+  get failing(): boolean {
+    return this.#resting.size > 0;
   }
 
   /** Whether the key is already being dealt with here. */
@@ -64,6 +73,9 @@ export class Lane {
   async #execute(key: string): Promise<void> {
     // PGlite answers without yielding, so a run of jobs would otherwise keep requests waiting.
     await new Promise(setImmediate);
+    clearTimeout(this.#timers.get(key));
+    this.#timers.delete(key);
+    this.#resting.delete(key);
     const startedAt = performance.now();
     let error: unknown;
     try {
@@ -79,7 +91,6 @@ export class Lane {
 
   /** A key has one timer, which also ends its rest. */
   #after(key: string, delay: number, action: () => void): void {
-    clearTimeout(this.#timers.get(key));
     const fire = (): void => {
       this.#timers.delete(key);
       this.#resting.delete(key);

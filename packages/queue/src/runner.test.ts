@@ -78,6 +78,17 @@ it('drains what is due, and what that makes due', async () => {
   expect(second.started).toEqual(['a', 'b', 'c']);
 });
 
+it('drains a job that asks to run again in a moment, and owns up to one that fails', async () => {
+  const handler = outbox('work', ['a']);
+  const run = vi.fn(handler.run).mockImplementationOnce(async (key) => handler.waiting.delete(key) && Date.now() + 300);
+  const options = { observer, deadline: Date.now() + 30_000 };
+  expect(await drain({ ...options, handlers: [{ ...handler, run }] })).toEqual({ finished: true });
+  expect(run).toHaveBeenCalledTimes(2);
+
+  const failing = outbox('work', ['a'], vi.fn().mockRejectedValue(new Error('job')));
+  expect(await drain({ ...options, handlers: [failing] })).toEqual({ finished: false });
+});
+
 it('stops draining at its deadline, and leaves the rest due', async () => {
   const handler = outbox('slow', ['a', 'b', 'c'], async (key, job) => job.signal.aborted || untilAborted(key, job));
   expect(await drain({ handlers: [handler], observer, deadline: Date.now() + 200 })).toEqual({ finished: false });

@@ -8,7 +8,7 @@ const SWEEP_LIMIT = 500;
 /** Work that the carrier has left for this long is run here: Redis may be down, or hold a dead worker's job. */
 const OVERDUE_MS = 2000;
 
-const DRAIN_POLL_MS = 100;
+const DRAIN_POLL_MS = 250;
 
 /** Takes wake-ups to whichever worker process is free. */
 export interface Carrier extends Waker {
@@ -86,7 +86,10 @@ export interface DrainOptions extends Omit<RunnerOptions, 'carrier'> {
   deadline: number;
 }
 
-/** Runs what is due, and what that makes due, straight from the outbox. `finished` is false if time ran out. */
+/**
+ * Runs what is due, straight from the outbox, and what that makes due within seconds: a fault is confirmed, and an alert
+ * first retried, a moment after the job that began it. `finished` is false if time ran out, or a job failed.
+ */
 export async function drain({ handlers, observer, deadline }: DrainOptions): Promise<{ finished: boolean }> {
   const stopping = new AbortController();
   const timer = setTimeout(() => stopping.abort(), deadline - Date.now());
@@ -99,8 +102,9 @@ export async function drain({ handlers, observer, deadline }: DrainOptions): Pro
       const wasBusy = busy();
       for (const { handler, lane } of lanes)
         for (const { key } of await findDue(handler, lane, observer)) void lane.run(key);
-      if (!wasBusy && !busy()) return { finished: true };
-      await Promise.race([allIdle(), sleep(DRAIN_POLL_MS)]);
+      if (wasBusy || busy()) await Promise.race([allIdle(), sleep(DRAIN_POLL_MS)]);
+      else if (lanes.some(({ lane }) => lane.expecting)) await sleep(DRAIN_POLL_MS);
+      else return { finished: !lanes.some(({ lane }) => lane.failing) };
     }
     return { finished: false };
   } finally {

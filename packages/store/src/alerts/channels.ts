@@ -1,8 +1,8 @@
-import { isDeepStrictEqual } from 'node:util';
 import { and, asc, eq, gt, isNull, type SQL } from 'drizzle-orm';
 import { audit, type OrgContext } from '../context.ts';
 import { isUuid, onlyRow } from '../database/sql.ts';
 import { type Page, type PageRequest, toPage } from '../paging.ts';
+import { changesIn } from '../patch.ts';
 import { found, Refusal } from '../refusal.ts';
 import { channels, threads } from '../schema/index.ts';
 import { reviewConversations } from './conversations.ts';
@@ -69,11 +69,8 @@ export function createChannel(ctx: OrgContext, spec: ChannelSpec): Promise<Chann
 
 /** Read `channel` under the alert lock, and keep holding it. A patch that changes nothing leaves no trace. */
 export async function updateChannel(tx: OrgContext, channel: Channel, patch: ChannelPatch): Promise<Channel> {
-  const differences = Object.entries(patch).filter(
-    ([field, value]) => value !== undefined && !isDeepStrictEqual(value, channel[field as keyof ChannelPatch]),
-  );
-  if (differences.length === 0) return channel;
-  const changes: ChannelPatch = Object.fromEntries(differences);
+  const changes = changesIn(patch, channel);
+  if (!changes) return channel;
   if (changes.name) await checkNameIsFree(tx, changes.name);
 
   const { sealed, ...shown } = changes;

@@ -1,12 +1,12 @@
 // Functions that take a `Cluster` trust it: one is only ever had from a query that was scoped to its organisation.
 import { randomBytes } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import { and, eq, isNull, type SQL } from 'drizzle-orm';
 import { audit, inTransaction, type OrgContext, visibleClusters } from '../context.ts';
 import { isUniqueViolation } from '../database/errors.ts';
 import { isUuid } from '../database/sql.ts';
 import { raiseRevision } from '../evaluation/revisions.ts';
 import { recordEvents } from '../incidents/events.ts';
+import { changesIn } from '../patch.ts';
 import { found, Refusal } from '../refusal.ts';
 import { clusters, evaluations, type GraceOverrides, incidents, type Labels, revisions } from '../schema/index.ts';
 import { listTokens, rotateToken } from './tokens.ts';
@@ -92,11 +92,8 @@ export function putCluster(ctx: OrgContext, spec: ClusterSpec): Promise<Registra
 }
 
 export async function updateCluster(ctx: OrgContext, cluster: Cluster, patch: ClusterPatch): Promise<Cluster> {
-  const differences = Object.entries(patch).filter(
-    ([field, value]) => value !== undefined && !isDeepStrictEqual(value, cluster[field as keyof ClusterPatch]),
-  );
-  if (differences.length === 0) return cluster;
-  const changes: ClusterPatch = Object.fromEntries(differences);
+  const changes = changesIn(patch, cluster);
+  if (!changes) return cluster;
   if (changes.labels) checkWithinReach(ctx, changes.labels);
   try {
     return await inTransaction(ctx, async (tx) => {

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 
 /** Keys and tokens are long and random, so a plain SHA-256 is enough to store them by. */
-export function hashSecret(secret: string): string {
+export function hashSecret(secret: string | Buffer): string {
   return createHash('sha256').update(secret).digest('hex');
 }
 

@@ -60,7 +60,8 @@ export class Access {
     if (permission === 'public') return undefined;
     const secret = /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1];
     if (!secret) throw new Problem('unauthorized', `Send ${PERMISSIONS[permission]} as "Authorization: Bearer …".`);
-    const hash = hashSecret(secret);
+    // A header arrives as one character for each byte, whatever the key's own alphabet.
+    const hash = hashSecret(Buffer.from(secret, 'latin1'));
     if (hash === this.#operatorHash) {
       if (permission !== 'operator') throw forbidden(permission);
       return undefined;

@@ -108,7 +108,7 @@ export async function drainService(settings: Settings, seconds: number): Promise
     const handlers = createHandlers(service);
     const deadline = service.now() + seconds * 1000;
     const { finished } = await drain({ handlers, observer: observeQueue(service), deadline });
-    console.log(finished ? 'Nothing more is due.' : `Stopped after ${seconds} s, with work still due.`);
+    console.log(finished ? 'Nothing more is due.' : 'Some work is left for the next run.');
     await sendHeartbeat(service, handlers);
   } finally {
     await service.close();
