@@ -8,6 +8,7 @@ import type { silenceSchema } from './routes/silences.ts';
 import type { channelSchema, deliverySchema } from './schemas/alerts.ts';
 
 export type { Finding, Matrix, NodeSummary, StateChange, Trace, Upgrade } from '@podpath/engine';
+export type { Change, Diff, Gate, Performance, Replay, Risk } from './schemas/history.ts';
 export type { List } from './schemas/paging.ts';
 
 export type Channel = z.infer<typeof channelSchema>;
