@@ -14,6 +14,7 @@ import { registerReporter } from './commands/reporter.ts';
 import { registerServe } from './commands/serve.ts';
 import { registerSilences } from './commands/silences.ts';
 import { registerStatus } from './commands/status.ts';
+import { registerTrace } from './commands/trace.ts';
 import { registerWorker } from './commands/worker.ts';
 
 const program = new Command('podpath')
@@ -36,6 +37,7 @@ const commands: ((program: Command) => void)[] = [
   registerClusters,
   registerStatus,
   registerIncidents,
+  registerTrace,
   registerChannels,
   registerSilences,
   registerKeys,
