@@ -1,6 +1,7 @@
 import type { Observer } from './handler.ts';
 import type { Carrier } from './runner.ts';
 
+export * from './duty.ts';
 export type * from './handler.ts';
 export * from './runner.ts';
 

@@ -42,6 +42,7 @@ function collect(read: Read) {
     pagerDutyUrl: read('PODPATH_PAGERDUTY_URL', baseUrl) ?? 'https://events.pagerduty.com',
     heartbeatUrl: read('PODPATH_HEARTBEAT_URL', httpUrl),
     workerPort: read('PODPATH_WORKER_PORT', wholeNumber(0, 65_535)),
+    workerFunction: read('PODPATH_WORKER_FUNCTION', z.string()),
     tokenRate: read('PODPATH_TOKEN_RATE', perSecond) ?? 2000,
     keyRate: read('PODPATH_KEY_RATE', perSecond) ?? 200,
     orgRate: read('PODPATH_ORG_RATE', perSecond) ?? 10_000,
@@ -83,4 +84,11 @@ export function localUrl({ host, port }: Pick<Settings, 'host' | 'port'>): strin
 /** The base of links in alerts and replies, without a final slash. */
 export function serviceUrl(settings: Settings): string {
   return settings.publicUrl ?? localUrl(settings);
+}
+
+/** For a process that is one among several, which the embedded database does not allow. */
+export function readSharedSettings(env: Record<string, string | undefined>, who: string): Settings {
+  const settings = readSettings(env);
+  if (settings.databaseUrl) return settings;
+  throw new Error(`DATABASE_URL should be set for ${who}. Without Postgres, run \`podpath serve\`.`);
 }

@@ -7,9 +7,9 @@ Example:
   DATABASE_URL=postgres://… REDIS_URL=redis://… HOST=0.0.0.0 podpath api`;
 
 async function api(): Promise<void> {
-  const { readSharedSettings } = await import('../service/open.ts');
+  const { readSharedSettings } = await import('@podpath/runtime');
   const { runService } = await import('../service/run.ts');
-  await runService(readSharedSettings('api'), { api: true, worker: false });
+  await runService(readSharedSettings(process.env, '`podpath api`'), { api: true, worker: false });
 }
 
 export function registerApi(program: Command): void {

@@ -11,11 +11,10 @@ Examples:
   DATABASE_URL=postgres://… podpath worker --drain      from cron, say`;
 
 async function worker(options: { drain?: true }): Promise<void> {
-  const { readSettings } = await import('@podpath/runtime');
-  const { readSharedSettings } = await import('../service/open.ts');
+  const { readSettings, readSharedSettings } = await import('@podpath/runtime');
   const { drainService, runService } = await import('../service/run.ts');
   if (options.drain) await drainService(readSettings(process.env), DRAIN_SECONDS);
-  else await runService(readSharedSettings('worker'), { api: false, worker: true });
+  else await runService(readSharedSettings(process.env, '`podpath worker`'), { api: false, worker: true });
 }
 
 export function registerWorker(program: Command): void {

@@ -1,16 +1,9 @@
-import { createRuntime, dataFolderKey, readSettings, type Settings } from '@podpath/runtime';
+import { createRuntime, dataFolderKey, type Settings } from '@podpath/runtime';
 import { type Database, driverError, ensureFirstOrg, openStore } from '@podpath/store';
 import type { WorkerServices } from '@podpath/workers';
 
 export interface OpenService extends WorkerServices {
   close(): Promise<void>;
-}
-
-/** For the commands that are one process among several, which the embedded database does not allow. */
-export function readSharedSettings(command: string): Settings {
-  const settings = readSettings(process.env);
-  if (settings.databaseUrl) return settings;
-  throw new Error(`DATABASE_URL should be set for \`podpath ${command}\`. Without Postgres, run \`podpath serve\`.`);
 }
 
 function unusableDatabase(settings: Settings, error: unknown): Error {

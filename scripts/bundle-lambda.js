@@ -1,0 +1,28 @@
+// Writes the code of the Lambda functions: one folder that needs no node_modules.
+import { cpSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+
+const DEFAULT_FOLDER = 'build/lambda';
+const outdir = process.argv[2] ?? DEFAULT_FOLDER;
+
+if (outdir === DEFAULT_FOLDER) rmSync(outdir, { recursive: true, force: true });
+await build({
+  entryPoints: { api: 'services/api/src/lambda/index.ts', workers: 'workers/src/lambda.ts' },
+  outdir,
+  bundle: true,
+  splitting: true,
+  minifyWhitespace: true,
+  minifySyntax: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  // The functions use neither the embedded database nor BullMQ's workers.
+  external: ['@electric-sql/pglite', 'bullmq'],
+  // The CommonJS packages among the dependencies call `require`.
+  banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+  logLevel: 'warning',
+});
+writeFileSync(join(outdir, 'package.json'), '{ "type": "module" }\n');
+cpSync('migrations', join(outdir, 'migrations'), { recursive: true });
+if (existsSync('dist/dashboard')) cpSync('dist/dashboard', join(outdir, 'dashboard'), { recursive: true });
