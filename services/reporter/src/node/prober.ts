@@ -72,7 +72,9 @@ export class Prober {
       const jobs = this.#jobs(targets, BURST_ATTEMPTS, callers, toWake);
       for (const peer of peers) awake.add(peer);
       news = await this.#burst(targets, jobs);
-      peers = new Set(peersOf(news).filter((peer) => !awake.has(peer)));
+      // A fault that began during the sweep leaves passes from just before it, which would point at the wrong cause.
+      const cutOff = peersOf(news.filter((planned) => planned.target.kind === 'pod' && !this.#results.passes(planned)));
+      peers = new Set([...cutOff, ...peersOf(news).filter((peer) => !awake.has(peer))]);
       if (peers.size === 0) return;
     }
   }
