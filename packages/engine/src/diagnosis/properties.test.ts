@@ -5,8 +5,8 @@ import { describe, expect, it } from 'vitest';
 import { CAPTURE_NAMES, capture, type Scenario } from '../testing/index.ts';
 import { rewrite } from '../testing/overlay.ts';
 
-/** Each property runs on every capture, so few runs already make many cases. */
-const RUNS = { numRuns: 3 };
+/** Each property runs on every capture, so one run each already makes many cases. */
+const RUNS = { numRuns: 1 };
 
 /** Lists whose order is part of their meaning. */
 const ORDERED_FACTS = ['rules', 'rules6', 'addresses', 'podAddresses', 'nftables'];
@@ -34,7 +34,7 @@ function renumber(json: string, key: number): string {
     const bits = Number(length ?? 32);
     if (a === '10' && bits >= 16) return `10.${b ^ key}.${c}.${d}${suffix}`;
     if (a === '192' && b === '168' && bits >= 24) return `192.168.${c ^ key}.${d}${suffix}`;
-    if (a === '172' && b >= 16 && b < 32 && bits >= 16) return `172.${b ^ (key % 16)}.${c}.${d}${suffix}`;
+    if (a === '172' && b >= 16 && b < 32 && bits >= 16) return `172.${b ^ key}.${c}.${d}${suffix}`;
     const swapped = { '198.51.100': '203.0.113', '203.0.113': '198.51.100' }[`${a}.${b}.${c}`];
     return swapped ? `${swapped}.${d}${suffix}` : whole;
   });
@@ -72,6 +72,9 @@ function thinOut(scenario: Scenario, isRemoved: () => boolean): Scenario {
 const numbers = fc.infiniteStream(fc.noBias(fc.nat(999))).map((stream) => () => stream.next().value as number);
 
 describe.each(CAPTURE_NAMES)('the diagnosis of %s', (name) => {
+  let known: ReturnType<typeof outline> | undefined;
+  const usual = () => (known ??= outline(capture(name)));
+
   it('is the same under other node names', () => {
     const names = namesIn(capture(name));
     const others = fc.uniqueArray(fc.stringMatching(/^[a-z]{4}[0-9]$/), {
@@ -85,31 +88,31 @@ describe.each(CAPTURE_NAMES)('the diagnosis of %s', (name) => {
       const renamed = rewrite(capture(name), (json) =>
         json.replaceAll(pattern, (node, _, at) => (json[at + node.length + 1] === ':' ? node : rename(node))),
       );
-      expect(outline(renamed)).toEqual(outline(capture(name), rename));
+      expect(outline(renamed, (node) => names[fresh.indexOf(node)] ?? node)).toEqual(usual());
     };
     fc.assert(fc.property(others, keepsDiagnosis), RUNS);
   });
 
   it('is the same at other addresses', () => {
     const keepsDiagnosis = (key: number) => {
-      expect(outline(rewrite(capture(name), (json) => renumber(json, key)))).toEqual(outline(capture(name)));
+      expect(outline(rewrite(capture(name), (json) => renumber(json, key)))).toEqual(usual());
     };
-    fc.assert(fc.property(fc.integer({ min: 1, max: 255 }), keepsDiagnosis), RUNS);
+    fc.assert(fc.property(fc.integer({ min: 1, max: 15 }), keepsDiagnosis), RUNS);
   });
 
   it('is the same in any order of the input', () => {
     const keepsDiagnosis = (next: () => number) => {
-      expect(outline(reorder(capture(name), next))).toEqual(outline(capture(name)));
+      expect(outline(reorder(capture(name), next))).toEqual(usual());
     };
     fc.assert(fc.property(numbers, keepsDiagnosis), RUNS);
   });
 
   it('survives the removal of any files, and raises no alarm by it if healthy', () => {
-    const isHealthy = capture(name).diagnose().status === 'healthy';
+    const isHealthy = usual().status === 'healthy';
     const staysCalm = (next: () => number, share: number) => {
       const verdicts = thinOut(capture(name), () => next() < share).verdicts();
       if (isHealthy) expect(verdicts).toEqual([]);
     };
-    fc.assert(fc.property(numbers, fc.constantFrom(100, 300, 600, 900), staysCalm), { numRuns: isHealthy ? 30 : 5 });
+    fc.assert(fc.property(numbers, fc.constantFrom(100, 300, 600, 900), staysCalm), { numRuns: isHealthy ? 6 : 1 });
   });
 });

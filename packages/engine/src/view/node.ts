@@ -79,6 +79,12 @@ export class NodeView {
     );
   }
 
+  /** Something shows that it runs Linux, which `os` otherwise only assumes. */
+  get isKnownLinux(): boolean {
+    const said = this.has('host') || (this.kube?.os ?? this.kube?.versions.os) !== undefined;
+    return this.os === 'linux' && (said || this.has('links') || this.has('routes') || this.has('iptables'));
+  }
+
   get gauges(): Gauges | undefined {
     return this.fresh ? this.source?.gauges : undefined;
   }

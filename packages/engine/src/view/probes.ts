@@ -146,7 +146,7 @@ export class Probes {
     if (DIAGNOSTIC_KINDS.includes(probe.kind)) return false;
     // A documented limit of Windows: its host reaches neither services nor, under VXLAN, remote pods.
     const fromHost = probe.kind === 'host-service' || probe.kind === 'host-pod';
-    if (fromHost && this.#nodes.get(probe.from)?.os === 'windows') return false;
+    if (fromHost && !this.#nodes.get(probe.from)?.isKnownLinux) return false;
     if (probe.kind === 'nodeport' && probe.to !== undefined) {
       // An address that is out of reach altogether, such as a private one at another site, says nothing of its ports.
       const reached = this.passes({ kind: 'host', from: probe.from, to: probe.to, address: probe.address });

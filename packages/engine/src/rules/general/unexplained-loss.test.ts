@@ -30,6 +30,10 @@ describe(RULE, () => {
     ).toEqual([]);
   });
 
+  it('ignores a host that reaches no service while it may be Windows', () => {
+    expect(capture('windows').dropFromCluster().keepOnly(EVERY_NODE).verdicts()).toEqual([]);
+  });
+
   it('says what to collect when there is nothing but probes', () => {
     const finding = capture('routes-lost').dropFromCluster().keepOnly(EVERY_NODE).finding(RULE);
     expect(finding?.nodes).toEqual(['worker-1']);
