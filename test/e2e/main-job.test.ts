@@ -51,6 +51,24 @@ describeInBothModes('the service', (mode) => {
     await eventually(() => expect(types()).toEqual(['incident.opened', 'incident.resolved']));
   });
 
+  it('acknowledges an incident once, and traces its broken path', async () => {
+    const { call } = await newOrg(service);
+    const cluster = await addCluster(service, call, 'lost');
+    await cluster.push('routes-lost');
+    await cluster.health();
+    const [{ id, finding }] = (await call('GET', '/v1/incidents?cluster=lost')).body.data;
+
+    const acknowledge = async (method: string) => (await call(method, `/v1/incidents/${id}/acknowledge`)).body;
+    const acknowledged = await acknowledge('POST');
+    expect(acknowledged.acknowledgedBy).toMatchObject({ type: 'key', name: 'admin' });
+    expect(await acknowledge('POST')).toEqual(acknowledged);
+    expect((await acknowledge('DELETE')).acknowledgedAt).toBeNull();
+
+    const { from, to } = finding.impact.examples.find(({ kind }) => kind === 'pod');
+    expect((await call('GET', `/v1/clusters/lost/trace?from=${from}&to=${to}`)).body.hops).not.toHaveLength(0);
+    expect((await call('GET', `/v1/clusters/lost/trace?from=${from}&to=nowhere`)).body.code).toBe('not-found');
+  });
+
   it('evaluates each capture at its own time, however quickly they come', async () => {
     const { call } = await newOrg(service);
     const cluster = await addCluster(service, call, 'quick');

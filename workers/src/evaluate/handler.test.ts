@@ -78,6 +78,21 @@ it('counts silence only while ingest is up', async () => {
   expect(await rules()).toEqual(['reporter-silent']);
 });
 
+it('lets a late report correct past health, and leaves the incident of that time alone', async () => {
+  await recordIngestUp(services.db, clock.now, HOUR);
+  const { call, run, send, node, rules } = await newCluster();
+  clock.now += 400_000;
+  const delayed = node.change({ links: [] });
+  await run();
+  const healthThen = `/v1/clusters/prod/health?at=${new Date(clock.now + 1000).toISOString()}`;
+  clock.now += 60_000;
+  expect((await call('GET', healthThen)).body.findings).toMatchObject([{ rule: 'reporter-silent' }]);
+
+  await send({ ...delayed, sentAt: new Date(clock.now).toISOString() });
+  expect((await call('GET', healthThen)).body.findings).toEqual([]);
+  expect(await rules()).toEqual(['reporter-silent']);
+});
+
 it('adds to the timeline only when the diagnosis changes', async () => {
   const { id, run, send, node } = await newCluster();
   for (const name of ['x', 'y', 'z']) {

@@ -1,4 +1,4 @@
-import { recoverAdminKey } from '@podpath/store';
+import { ensureFirstOrg, recoverAdminKey } from '@podpath/store';
 import { afterAll, expect, it } from 'vitest';
 import { createApp } from '../app.ts';
 import { OPERATOR_KEY, openTestApi } from '../testing/index.ts';
@@ -50,6 +50,13 @@ it('keeps the last admin key, which recovery replaces', async () => {
   api.clock.now += 3000;
   expect((await call('GET', '/v1/me')).status).toBe(401);
   expect((await api.as(key)('GET', '/v1/me')).body.org.id).toBe(id);
+});
+
+it('replaces the key from PODPATH_ADMIN_KEY when that changes, whatever its alphabet', async () => {
+  const keys = ['the first admin key of all', 'der nächste Schlüssel für alle'];
+  for (const key of keys) expect(await ensureFirstOrg(api.services, key)).toEqual({});
+  const replies = keys.map((key) => api.as(Buffer.from(key).toString('latin1'))('GET', '/v1/me'));
+  expect((await Promise.all(replies)).map(({ status }) => status)).toEqual([401, 200]);
 });
 
 it('pages through rows of one millisecond without a gap or a repeat', async () => {
