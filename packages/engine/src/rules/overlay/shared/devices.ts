@@ -1,5 +1,7 @@
 // The tunnel devices that nodes should have, and their state.
+
 import { type Attachment, type Cni, routesOver, type Tunnel, tunnelBetween } from '../../../cni/index.ts';
+import { memoize } from '../../../view/index.ts';
 import type { Flaw } from './flaws.ts';
 
 export interface ExpectedDevice extends Flaw {
@@ -7,15 +9,15 @@ export interface ExpectedDevice extends Flaw {
 }
 
 /** Each tunnel device of each Linux node, with the peers whose traffic needs it. */
-export function expectedDevices(cni: Cni): ExpectedDevice[] {
-  return cni.attachments.flatMap((at) =>
+export const expectedDevices = memoize((cni: Cni): readonly ExpectedDevice[] =>
+  cni.attachments.flatMap((at) =>
     [at.tunnel, at.encryption].flatMap((tunnel) =>
       tunnel && at.node.os === 'linux'
         ? [{ at, tunnel, hurts: (peer: Attachment) => tunnelBetween(cni, at, peer) === tunnel }]
         : [],
     ),
-  );
-}
+  ),
+);
 
 /** Undefined if links were not collected. */
 export function stateOf({ at: { node, family }, tunnel }: ExpectedDevice): 'up' | 'down' | 'missing' | undefined {
