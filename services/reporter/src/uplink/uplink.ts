@@ -28,15 +28,15 @@ export interface Sender {
 }
 
 const QUIET_MS = 30 * SECOND;
-const MIN_GAP_MS = 250;
-const LONGEST_BACKOFF_MS = 30 * SECOND;
+export const MIN_GAP_MS = 250;
+export const LONGEST_BACKOFF_MS = 30 * SECOND;
 const LONGEST_RETRY_AFTER_MS = 5 * MINUTE;
 const FAREWELL_MS = 3 * SECOND;
 /** Large changes are mostly tables that other nodes share, so those wait until the service asks for them. */
-const UNASKED_CHARACTERS = 48_000;
+export const UNASKED_CHARACTERS = 48_000;
 const BATCH_CHARACTERS = 1_000_000;
 /** Each conflict may name only some of the missing chunks. */
-const MAX_CONFLICTS = 20;
+export const MAX_CONFLICTS = 20;
 const REFUSED_CONTENT = [400, 413, 422];
 
 class Refusal extends Error {
@@ -53,7 +53,7 @@ function sizeOf(chunks: readonly WireChunk[]): number {
   return chunks.reduce((sum, chunk) => sum + chunk.json.length, 0);
 }
 
-function inBatches(chunks: readonly WireChunk[]): WireChunk[][] {
+export function inBatches(chunks: readonly WireChunk[]): WireChunk[][] {
   const batches: WireChunk[][] = [];
   let room = 0;
   for (const chunk of chunks) {
