@@ -10,8 +10,13 @@ export function dnsFailures(view: ClusterView, failing: readonly Probe[]): Probe
   const servers = dnsNodes(view);
   const hasWay = (probe: Probe): boolean => {
     const ends = probe.to === undefined ? servers : [probe.to];
+    // With peers out of reach, `service` fails for that reason, and says nothing of servers on the node itself.
+    const isServiceExcused =
+      ends.length > 0 &&
+      ends.every((end) => end === probe.from) &&
+      view.probes.failingFrom(probe.from).some(({ kind }) => kind === 'pod');
     const isOnTheWay = ({ kind, to }: Probe): boolean => {
-      if (kind === 'service') return probe.kind !== 'dns-direct';
+      if (kind === 'service') return probe.kind !== 'dns-direct' && !isServiceExcused;
       return (kind === 'pod' || kind === 'pod-udp') && (ends.length === 0 || ends.includes(to ?? ''));
     };
     return !view.probes.failingFrom(probe.from).some(isOnTheWay);
