@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { ECHO_PORT } from '../lab/cluster/addons.ts';
 import { INTERNET_ADDRESS, Lab, NEEDS_NETWORK, oneLan, waitFor } from '../lab/index.ts';
@@ -92,6 +93,18 @@ describeWith({ root: true, programs }, 'the node reporter and its probe', () => 
   });
 
   if (FULL) {
+    it('take a frozen probe for gone, and not for a fault of the network', async () => {
+      const [probe] = fleet.cluster.workloads.pod('podpath-probe', 'node-2').processes;
+      const seen = fleet.service.history('node-1').length;
+      // nsenter, which the lab started it with, stops itself along with its child, and wakes it in turn.
+      const nsenter = Number(/PPid:\s+(\d+)/.exec(readFileSync(`/proc/${probe.pid}/status`, 'utf8'))[1]);
+      probe.signal('SIGSTOP');
+      await waitFor('the probe to count as gone', () => !fleet.service.entries('node-2', 'probe')[0].running);
+      process.kill(nsenter, 'SIGCONT');
+      await fleet.settle();
+      expect(JSON.stringify(fleet.service.history('node-1').slice(seen))).not.toContain('"fail"');
+    });
+
     it('find an MTU black hole', async () => {
       let undo = async () => {};
       const failure = await nextProbes('node-1', async () => {

@@ -5,7 +5,7 @@ import { log } from '../support/log.ts';
 import { SECOND } from '../support/time.ts';
 
 /** Several times the longest burst. A probe that takes longer is stuck, and counts as gone. */
-const ANSWER_TIMEOUT_MS = 8 * SECOND;
+const ANSWER_TIMEOUT_MS = 10 * SECOND;
 
 interface Listeners {
   /** The probe came or went. */

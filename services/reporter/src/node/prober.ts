@@ -34,7 +34,7 @@ export class Prober {
   /** Returns the targets that are confirmed to have failed or recovered. */
   async round(): Promise<PlannedTarget[]> {
     const due = dueTargets(this.#results, this.#round++);
-    const outcomes = await this.#dispatch(this.#jobs(due, 1));
+    const outcomes = await this.#send(this.#jobs(due, 1));
     const surprises = due.filter((planned, index) => {
       const outcome = outcomes[index];
       if (!outcome) return false;
@@ -49,6 +49,7 @@ export class Prober {
     const kinds = new Set(
       surprises.filter((planned) => this.#results.passes(planned) !== undefined).map(({ target }) => target.kind),
     );
+    kinds.add('pod');
     const suspects = this.#results.targets.filter(
       (planned) => surprises.includes(planned) || (kinds.has(planned.target.kind) && planned.target.kind !== 'tunnel'),
     );
@@ -96,8 +97,18 @@ export class Prober {
     });
   }
 
-  async #burst(targets: readonly PlannedTarget[], jobs: Job[]): Promise<PlannedTarget[]> {
+  /** A peer that is too starved to answer over TCP loses datagrams too, and that says nothing of the network. */
+  async #send(jobs: Job[]): Promise<(Outcome | undefined)[]> {
     const outcomes = await this.#dispatch(jobs);
+    const stalled = new Set(jobs.filter((_, index) => outcomes[index]?.stalled).map(({ target }) => target.to));
+    return jobs.map(({ target }, index) => {
+      const isDatagram = target.kind === 'pod-udp' || target.kind === 'pod-large';
+      return isDatagram && stalled.has(target.to) ? undefined : outcomes[index];
+    });
+  }
+
+  async #burst(targets: readonly PlannedTarget[], jobs: Job[]): Promise<PlannedTarget[]> {
+    const outcomes = await this.#send(jobs);
     return targets.filter((planned, index) => {
       const outcome = outcomes[index];
       return outcome !== undefined && this.#results.record(planned, outcome.passed);

@@ -6,8 +6,7 @@ import type { PodView } from '../channel/messages.ts';
 import { COMMANDS } from '../collect/commands.ts';
 import { HostFiles } from '../collect/host-files.ts';
 import { type CollectedFact, entriesOrNone, factFrom, run } from '../collect/run.ts';
-import { tryOnce } from '../probing/job.ts';
-import { byPing } from '../probing/transport.ts';
+import { ping } from '../probing/ping.ts';
 import type { ProbeSettings } from '../settings.ts';
 import { familyOf, isOrdinaryAddress } from '../support/addresses.ts';
 import { IS_WINDOWS } from '../support/platform.ts';
@@ -40,7 +39,7 @@ export async function lookAround({ hostRoot, podPort }: ProbeSettings): Promise<
   const candidates = ownAddresses(podAddresses);
   const device = defaults[0]?.device ?? candidates[0]?.device;
   const own = candidates.filter((entry) => entry.device === device).map((entry) => entry.address);
-  canPing ||= !IS_WINDOWS && (await tryOnce(byPing('127.0.0.1'))).passed;
+  canPing ||= !IS_WINDOWS && (await ping('127.0.0.1')).passed;
   return {
     port: podPort,
     addresses: [4, 6].flatMap((family) => own.find((address) => familyOf(address) === family) ?? []),

@@ -1,12 +1,15 @@
 import { monotonic } from '../support/time.ts';
 import { dnsQuery, NO_ERROR, NO_SUCH_NAME, responseCode } from './dns.ts';
 import { openReply, sealRequest } from './message.ts';
+import { ping } from './ping.ts';
 import type { Identity, Job, Outcome, Target } from './target.ts';
-import { type Attempt, byPing, ignore, overTcp, overUdp } from './transport.ts';
+import { type Attempt, overTcp, overUdp } from './transport.ts';
 import { vxlanFrame } from './vxlan.ts';
 
 /** Two round trips across the world, which a TCP probe needs, take about 700 ms. */
 const ATTEMPT_TIMEOUT_MS = 1000;
+const LATE_MS = 100;
+const MOST_PATIENCE_MS = 3000;
 /** Far enough apart that one full queue does not take a whole burst. */
 const BURST_SPACING_MS = 200;
 
@@ -36,37 +39,38 @@ function responderAttempt({ target, failing, wake }: Job, { node, key }: Identit
 function attemptFor(job: Job, identity: Identity): Attempt {
   const { target } = job;
   if (target.name !== undefined) return dnsAttempt(target);
-  if (target.kind === 'pod-icmp') return byPing(target.address);
   // These two lead to servers that are not ours, which get a connection and no bytes.
   if (target.kind === 'egress' || target.kind === 'load-balancer') return overTcp(target, {});
   return responderAttempt(job, identity);
 }
 
-export function tryOnce(attempt: Attempt): Promise<Outcome> {
+function tryOnce(attempt: Attempt): Promise<Outcome> {
   return new Promise((resolve) => {
     const startedAt = monotonic();
-    let settled = false;
-    let release = ignore;
-    const settle = (passed: boolean, rttMicros = (monotonic() - startedAt) * 1000): void => {
-      if (settled) return;
-      settled = true;
+    let timer: NodeJS.Timeout | undefined;
+    const finish = (outcome: Outcome): void => {
+      if (!timer) return;
       clearTimeout(timer);
+      timer = undefined;
       release();
-      resolve(passed ? { passed, rttMicros } : { passed });
+      resolve(outcome.passed ? { ...outcome, rttMicros: (monotonic() - startedAt) * 1000 } : outcome);
     };
-    // After a stall, timers run before sockets are read. An answer that is already there still counts.
-    const timer = setTimeout(() => setImmediate(settle, false), ATTEMPT_TIMEOUT_MS);
-    try {
-      release = attempt(settle);
-    } catch {
-      // Such as a ping whose file asks for a capability that the container lacks.
-      settle(false);
-    }
+    const { release, isConnected } = attempt((passed) => finish({ passed }));
+    const wait = (): void => {
+      const dueAt = monotonic() + ATTEMPT_TIMEOUT_MS;
+      timer = setTimeout(() => {
+        // This process was held up, so the probe may have left late, or its answer may be waiting to be read.
+        if (monotonic() - dueAt > LATE_MS && dueAt - startedAt < MOST_PATIENCE_MS) wait();
+        else finish(isConnected?.() ? { passed: true, stalled: true } : { passed: false });
+      }, ATTEMPT_TIMEOUT_MS);
+    };
+    wait();
   });
 }
 
 /** Sends up to `attempts` probes, overlapping, and stops at the first that turns out as expected. */
 export function runJob(job: Job, identity: Identity): Promise<Outcome> {
+  if (job.target.kind === 'pod-icmp') return ping(job.target.address, job.attempts, job.expectPass ? 1 : job.attempts);
   return new Promise((resolve) => {
     let started = 0;
     let finished = 0;

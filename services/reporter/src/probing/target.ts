@@ -33,6 +33,8 @@ export interface Job extends Flags {
 export interface Outcome {
   passed: boolean;
   rttMicros?: number;
+  /** The peer's kernel accepted the connection, and its responder is too starved to answer. The path works. */
+  stalled?: true;
 }
 
 /** Who is probing, and the cluster's probe key. */

@@ -1,5 +1,4 @@
 // Every attempt has a socket of its own. A fresh source port meets the firewall and kube-proxy as a new flow would.
-import { execFile } from 'node:child_process';
 import { createSocket } from 'node:dgram';
 import { connect, type Socket } from 'node:net';
 import { familyOf } from '../support/addresses.ts';
@@ -11,11 +10,8 @@ interface Destination {
   port: number;
 }
 
-/** `rttMicros` is given only by an attempt that knows better than the caller's clock. */
-export type Settle = (passed: boolean, rttMicros?: number) => void;
-
-/** Starts one try, and returns how to release what it holds. The caller keeps the time. */
-export type Attempt = (settle: Settle) => () => void;
+/** Starts one try. The caller keeps the time, and calls `release` at the end. */
+export type Attempt = (settle: (passed: boolean) => void) => { release(): void; isConnected?(): boolean };
 
 export function ignore(): void {}
 
@@ -53,8 +49,11 @@ export function overTcp({ address, port }: Destination, { request, accepts, path
     });
     socket.on('error', (error) => settle(pathOnly && (connected || codeOf(error) === 'ECONNREFUSED')));
     socket.on('end', () => settle(pathOnly));
-    // A reset leaves nothing in TIME_WAIT, and frees the conntrack entry in seconds rather than minutes.
-    return () => (answered && socket.writable ? socket.resetAndDestroy() : socket.destroy());
+    return {
+      // A reset leaves nothing in TIME_WAIT, and frees the conntrack entry in seconds rather than minutes.
+      release: () => (answered && socket.writable ? socket.resetAndDestroy() : socket.destroy()),
+      isConnected: () => connected,
+    };
   };
 }
 
@@ -71,15 +70,6 @@ export function overUdp(
     socket.send(request, port, address, (error) => {
       if (error || !accepts) settle(!error);
     });
-    return () => socket.close();
-  };
-}
-
-export function byPing(address: string): Attempt {
-  return (settle) => {
-    const child = execFile('ping', ['-n', '-c', '1', '-W', '1', address], (error, output) => {
-      settle(!error, Number(/time[=<]([\d.]+)/.exec(output)?.[1] ?? 0) * 1000);
-    });
-    return () => child.kill();
+    return { release: () => socket.close() };
   };
 }

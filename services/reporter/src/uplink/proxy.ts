@@ -35,7 +35,9 @@ export function proxyHeaders({ username, password }: URL): Record<string, string
 /** Loads TLS only where it is used. */
 export async function requestTo(url: URL, options: RequestOptions): Promise<ClientRequest> {
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
-  return request({ ...endpointOf(url), ...options });
+  // By default each of a name's addresses gets 250 ms, which is less than a round trip across the world.
+  const patience = { autoSelectFamilyAttemptTimeout: 2000 };
+  return request({ ...endpointOf(url), ...patience, ...options });
 }
 
 /** A TLS connection to `target` through the proxy. */
