@@ -17,7 +17,12 @@ function dnsAttempt(target: Target): Attempt {
   const query = dnsQuery(target.name ?? '');
   // Only an upstream that was reached can say that an outside name does not exist.
   const good = target.kind === 'dns-upstream' ? [NO_ERROR, NO_SUCH_NAME] : [NO_ERROR];
-  return overUdp(target, query, (reply) => good.includes(responseCode(query, reply) ?? -1));
+  // A reply that missed the reverse NAT comes from the server's own address, and no resolver would take it.
+  return overUdp(
+    target,
+    query,
+    (reply, sender) => sender === target.address && good.includes(responseCode(query, reply) ?? -1),
+  );
 }
 
 function responderAttempt({ target, failing, wake }: Job, { node, key }: Identity): Attempt {

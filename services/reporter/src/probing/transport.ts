@@ -61,12 +61,12 @@ export function overTcp({ address, port }: Destination, { request, accepts, path
 export function overUdp(
   { address, port }: Destination,
   request: Buffer,
-  accepts?: (reply: Buffer) => boolean,
+  accepts?: (reply: Buffer, sender: string) => boolean,
 ): Attempt {
   return (settle) => {
     const socket = createSocket(`udp${familyOf(address)}`);
     socket.on('error', () => settle(false));
-    socket.on('message', (reply) => accepts?.(reply) && settle(true));
+    socket.on('message', (reply, sender) => accepts?.(reply, sender.address) && settle(true));
     socket.send(request, port, address, (error) => {
       if (error || !accepts) settle(!error);
     });
