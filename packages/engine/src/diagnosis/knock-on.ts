@@ -45,11 +45,14 @@ export function knockOnFailures(view: ClusterView, explained: readonly Probe[]):
   const upstreamIsCut = explained.some(
     ({ kind, from }) => kind === 'egress' && (dnsServers.size === 0 || dnsServers.has(from)),
   );
+  // A node that has lost its service rules has lost those of its node ports with them.
+  const withoutServices = new Set(explained.filter(({ kind }) => kind === 'service').map(({ from }) => from));
   const roots = groupBy(explained, (probe) => probe.from);
   return view.probes.failing.filter(
     (probe) =>
       roots.get(probe.from)?.some((root) => dependsOn(probe, root)) ||
       landsOnBrokenNode(probe) ||
+      (probe.kind === 'nodeport' && withoutServices.has(probe.to ?? '')) ||
       (upstreamIsCut && probe.kind === 'dns-upstream'),
   );
 }
