@@ -38,7 +38,7 @@ const CERTAINTY: Record<Confidence, number> = { possible: 0, likely: 1, confirme
 
 /** Whether a finding is about paths for which an open incident already names a cause, and at least as surely. */
 export function isSecondOpinion(finding: Finding, paths: readonly Path[], open: readonly OpenIncident[]): boolean {
-  const keys = new Set(paths.filter(({ to }) => to !== undefined).map(pathKey));
+  const keys = new Set(paths.map(pathKey));
   return open.some(
     ({ finding: first, tracking }) =>
       first.rule !== 'unexplained-loss' &&
