@@ -1,10 +1,11 @@
 // How the two ends of a failing pod probe route its packets, for the rules that ask whose route or rule won.
 import type { Route } from '@podpath/snapshot/wire';
 import { cniOf, cniOfDevice } from '../cni/index.ts';
-import { type ClusterView, memoize, type NodeView, type Probe } from '../view/index.ts';
+import { type ClusterView, type NodeView, type Probe } from '../view/index.ts';
 import { lookupRoute, podLinkOf, type RouteResult } from '../walk/index.ts';
 import { podAddressOf } from './probe-flows.ts';
-import { crossesNodes, TO_PODS } from './suspects.ts';
+import { sampleOf } from './probe-walks.ts';
+import { crossesNodes, type Suspect, TO_PODS, touching } from './suspects.ts';
 
 /** One packet of a probe, on one node. */
 export interface Leg {
@@ -34,22 +35,32 @@ function legsAt(view: ClusterView, probe: Probe, name: string, peer: string): Le
   ];
 }
 
-const legsFor = memoize<ClusterView, Map<string, Leg[]>>(() => new Map());
+/** Routes treat all kinds of probe alike, so one that passes clears them. */
+function mayBeMisrouted(view: ClusterView, probe: Probe): boolean {
+  const { from, to = '', family } = probe;
+  const passes = (other: Probe): boolean => other.ok && other.family === family && other.kind.startsWith('pod');
+  return probe.kind.startsWith('pod') && crossesNodes(probe) && !view.probes.between(from, to).some(passes);
+}
 
-/** The route look-ups of failing probes between pods, at both ends and in both directions. */
-export function legsOf(view: ClusterView, probes: readonly Probe[]): Leg[] {
-  const known = legsFor(view);
-  return probes.flatMap((probe) => {
-    const { from, to, family, kind, address } = probe;
-    if (to === undefined || !crossesNodes(probe) || !TO_PODS.includes(kind) || kind === 'host-pod') return [];
-    // Routes treat all kinds alike, so one that passes clears them.
-    if (view.probes.between(from, to).some((other) => other.ok && other.family === family && /^pod/.test(other.kind)))
-      return [];
-    const key = JSON.stringify([from, to, family, address]);
-    const legs = known.get(key) ?? [...legsAt(view, probe, from, to), ...legsAt(view, probe, to, from)];
-    known.set(key, legs);
-    return legs.map((leg) => ({ ...leg, probe }));
-  });
+/**
+ * Judges the route look-ups of failing probes between pods, at both ends and in both directions. When many fail, a
+ * sample decides whether to go on, and one probe then stands for all of its sender's.
+ */
+export function judgeLegs<Found extends Suspect>(view: ClusterView, failing: readonly Probe[], judge: (leg: Leg) => Found[]): Found[] {
+  const judgeProbe = (probe: Probe): Found[] => {
+    const { from, to = '' } = probe;
+    return mayBeMisrouted(view, probe) ? [...legsAt(view, probe, from, to), ...legsAt(view, probe, to, from)].flatMap(judge) : [];
+  };
+  const sample = sampleOf(failing);
+  const found = sample.flatMap(judgeProbe);
+  if (found.length === 0) return [];
+  const judged = new Set(sample);
+  const others = failing.filter((probe) => !judged.has(probe) && TO_PODS.includes(probe.kind));
+  const standIns = new Map(others.filter(({ kind }) => kind === 'pod').map((probe) => [`${probe.family} ${probe.from}`, probe]));
+  return [...found, ...[...standIns.values()].flatMap(judgeProbe)].map((suspect) => ({
+    ...suspect,
+    explains: [...suspect.explains, ...touching(others, suspect.node)],
+  }));
 }
 
 export function routeOf({ result }: Leg): Route | undefined {

@@ -1,6 +1,7 @@
 // Where failing probes die, by the nodes' own tables. Only failures are walked, and only a sample when thousands fail.
 import { type ClusterView, distinct, groupBy, memoize, type Probe } from '../view/index.ts';
 import { type Drop, type Walk, walk } from '../walk/index.ts';
+import { firewallWalks } from './firewall-walks.ts';
 import { flowsOf } from './probe-flows.ts';
 import { crossesNodes, hurtsTraffic } from './suspects.ts';
 
@@ -16,7 +17,7 @@ export interface ProbeDrop<Reason extends Drop['reason'] = Drop['reason']> {
 }
 
 const walkerFor = memoize((view: ClusterView) =>
-  memoize((probe: Probe) => flowsOf(view, probe).map((flow) => walk(view, flow))),
+  memoize((probe: Probe) => flowsOf(view, probe).flatMap((flow) => [...firewallWalks(view, flow), walk(view, flow)])),
 );
 
 export function walksOf(view: ClusterView, probe: Probe): Walk[] {

@@ -93,7 +93,7 @@ function isRecognised(journey: Journey, { place, packet }: StepTo<'arrive'>, req
   return false;
 }
 
-function firstPacket({ from, to, protocol = 'tcp', port, size = SMALL_PACKET_BYTES }: Flow): Packet {
+export function firstPacket({ from, to, protocol = 'tcp', port, size = SMALL_PACKET_BYTES }: Flow): Packet {
   const family = familyOf(to.address);
   const packet: Packet = {
     family,

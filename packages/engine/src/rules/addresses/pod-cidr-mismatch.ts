@@ -1,4 +1,4 @@
-import type { CniFile, IpFamily } from '@podpath/snapshot/wire';
+import type { Address, CniFile, IpFamily } from '@podpath/snapshot/wire';
 import { asRanges, cniOf, configMap, field, podCidrsOf, yamlValue } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, onNodes, restartAgent } from '../../fixes/index.ts';
@@ -7,6 +7,7 @@ import {
   contains,
   familyOf,
   groupBy,
+  isRoutable,
   listOf,
   memoize,
   type NodeView,
@@ -53,22 +54,23 @@ const configuredRanges = memoize((files: readonly CniFile[]) =>
     }),
 );
 
+const bridgeRanges = memoize((addresses: readonly Address[]) =>
+  addresses
+    .filter(({ device, address, secondary }) => POD_BRIDGES.includes(device) && !secondary && isRoutable(address))
+    .map(({ device, address, prefixLength }) => ({ source: `the bridge ${device}`, range: `${address}/${prefixLength}` })),
+);
+
 /** The ranges that a node's own files and bridge hand out, each with where it was read. */
 function localRanges(view: ClusterView, node: NodeView, family: IpFamily): { source: string; range: string }[] {
   const { name, canal } = cniOf(view);
   const subnet =
     name === 'flannel' ? node.subnetEnv(family === 4 ? 'FLANNEL_SUBNET' : 'FLANNEL_IPV6_SUBNET') : undefined;
   const files = node.entries('cniFiles');
-  const bridged = canal
-    ? []
-    : POD_BRIDGES.flatMap((bridge) => node.addressesOn(bridge).filter(({ secondary }) => !secondary));
+  const addresses = canal ? undefined : node.entries('addresses');
   return [
     ...(subnet ? [{ source: 'subnet.env', range: subnet }] : []),
     ...(files ? configuredRanges(files) : []),
-    ...bridged.map(({ device, address, prefixLength }) => ({
-      source: `the bridge ${device}`,
-      range: `${address}/${prefixLength}`,
-    })),
+    ...(addresses ? bridgeRanges(addresses) : []),
   ].filter(({ range }) => familyOf(range) === family);
 }
 

@@ -33,7 +33,7 @@ function sourcesOfPeers(view: ClusterView, { node: name, packet }: FirewallDrop)
   const locals = node ? localAddresses(node) : [];
   const sources = new Set<string>();
   for (const address of [packet.source, ...endpointsOf(view)]) {
-    if (familyOf(address) !== packet.family || locals.some((local) => local.address === address)) continue;
+    if (familyOf(address) !== packet.family || address === packet.destination) continue;
     const subnet = locals.find((local) => local.subnet && contains(local.subnet, address))?.subnet;
     sources.add((subnet && networkOf(subnet)) ?? address);
     if (sources.size > MOST_SOURCES) return [undefined];

@@ -1,13 +1,20 @@
 // What the two rules about firewall drops share.
 import { type ClusterView, distinct, type Probe } from '../../view/index.ts';
-import { beyondSample, type ProbeDrop, unmeasuredPaths } from '../probe-walks.ts';
+import { beyondSample, type ProbeDrop, unmeasuredPaths, walksOf } from '../probe-walks.ts';
 import type { Cause } from '../rule.ts';
-import { type Some, sureUnless } from '../suspects.ts';
+import { type Some, sentBy, sureUnless } from '../suspects.ts';
 import { dropText, type FirewallDrop, holdsSameRule, placeOf } from './firewalls.ts';
 
 export interface FirewallBlame extends Omit<Cause, 'summary' | 'fix'> {
   /** One for each node and rule, those that were not walked included. */
   drops: FirewallDrop[];
+}
+
+/** A walk through missing facts may not follow the reply, which dies where the opposite request does. */
+function unfollowedReplies(view: ClusterView, failing: readonly Probe[], { probe, drop }: ProbeDrop<'firewall'>): Probe[] {
+  if (!drop.afterUnknown || probe.to === undefined || probe.kind !== 'pod') return [];
+  const opposite = sentBy(failing, probe.to, ['pod']).filter(({ to, family }) => to === probe.from && family === probe.family);
+  return opposite.filter((other) => walksOf(view, other).every((path) => !path.drop));
 }
 
 export function blameFirewalls(
@@ -16,7 +23,7 @@ export function blameFirewalls(
   found: Some<ProbeDrop<'firewall'>>,
 ): FirewallBlame {
   const [{ drop: first }] = found;
-  const culprits = found.map(({ probe, drop }) => ({ node: drop.node, probe }));
+  const culprits = found.flatMap((one) => [one.probe, ...unfollowedReplies(view, failing, one)].map((probe) => ({ node: one.drop.node, probe })));
   const blamed = beyondSample(failing, culprits, (node) => holdsSameRule(view.node(node), first));
   const presumed = new Set(unmeasuredPaths(view));
   const explains = blamed.explains.filter((probe) => !presumed.has(probe));

@@ -67,6 +67,14 @@ function showsClusterRules(view: ClusterView, node: NodeView, { family }: Probe)
   return (hasNat && (usual?.cni || usual?.kubeProxy)) || legacy?.cni || hasNftTable(node, /^(flannel|calico)/);
 }
 
+/** For a pasted firewall without routes. kube-proxy's and Docker's own rules translate no ordinary pod traffic. */
+function hasNoNatRule(node: NodeView, { family }: Probe): boolean {
+  const chains = [...(chainsOf(node, 'iptables', family) ?? []), ...(chainsOf(node, 'iptables-legacy', family) ?? [])];
+  const rules = chains.filter(({ name }) => !name.startsWith('KUBE-')).flatMap((chain) => chain.rules);
+  const translates = (rule: string): boolean => /-j (MASQUERADE|SNAT)/.test(rule) && !rule.includes('docker0');
+  return !rules.some(translates) && !hasNftTable(node, /^(flannel|calico|nat)/);
+}
+
 function untranslated(view: ClusterView, probe: Probe): Untranslated[] {
   const node = view.node(probe.from);
   if (!node || node.os === 'windows') return [];
@@ -75,7 +83,9 @@ function untranslated(view: ClusterView, probe: Probe): Untranslated[] {
   const setting = settingAgainst(view, node, probe);
   const source = path?.exit?.source;
   const walked = source !== undefined && isPrivate(source) && showsClusterRules(view, node, probe);
-  if (!walked && !setting) return [];
+  const isBare =
+    !path?.exit && !node.has('routes') && showsClusterRules(view, node, probe) && hasNoNatRule(node, probe);
+  if (!walked && !setting && !isBare) return [];
   const seen = walked
     ? `leave ${path?.exit?.device} with their own address, such as ${source}`
     : 'keep their own address';
@@ -187,7 +197,9 @@ export const masqueradeMissing: Rule = {
       ...blaming(suspects),
       // Only a sample is walked. If all of it shows the fault, so would the rest.
       ...beyondSample(failing, suspects, () => suspects.length === sampleOf(failing).length),
-      ...sureUnless(!suspects.some(({ walked }) => walked) && 'Collect `iptables-save` and `nft list ruleset` there.'),
+      ...sureUnless(
+        !suspects.some(({ walked }) => walked) && 'Collect `ip route`, `iptables-save` and `nft list ruleset` there.',
+      ),
       severity: 'critical',
       summary: `Pod traffic leaves ${whereOf(suspects)} without masquerading, so replies from outside the cluster cannot come back.`,
       fix: [...masqueradeNow(view, suspects), ...lastingSteps(view, suspects)],

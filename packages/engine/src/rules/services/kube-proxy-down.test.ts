@@ -1,0 +1,41 @@
+import { describe, expect, it } from 'vitest';
+import { capture, commandsOf, EVERY_NODE, TO_SERVICES } from '../../testing/index.ts';
+
+const ID = 'kube-proxy-down';
+const crashed = () => capture('kube-proxy-crashed');
+
+describe(ID, () => {
+  it('is a warning while its old rules still serve', () => {
+    expect(crashed().pass({}).alarms()).toMatchObject([{ rule: ID, nodes: ['w2'], severity: 'warning' }]);
+  });
+
+  it('fires for an absent pod, and in a table without nodes', () => {
+    expect(
+      crashed()
+        .removeFromCluster('pods', ({ status }) => status !== 'Running')
+        .verdicts(),
+    ).toEqual(['kube-proxy-down: w2']);
+    expect(
+      crashed()
+        .updateCluster('pods', () => true, { node: undefined })
+        .verdicts(),
+    ).toEqual(['kube-proxy-down: w2']);
+  });
+
+  it('goes by its ports under k3s, and restarts that', () => {
+    const cluster = capture('host-gw')
+      .remove('pi-2', 'sockets', ({ port }) => port > 10_000)
+      .fail({ from: 'pi-2', kind: TO_SERVICES });
+
+    expect(cluster.verdicts()).toEqual(['kube-proxy-down: pi-2']);
+    expect(commandsOf(cluster.finding(ID), 'now')).toBe('systemctl restart k3s-agent');
+  });
+
+  it('spares Cilium, which replaces it', () => {
+    expect(capture('cilium-vxlan-pasted').probe('lab-w1', 'service', 'fail').finding(ID)).toBeUndefined();
+  });
+
+  it('says nothing without pods and sockets', () => {
+    expect(crashed().dropFromCluster('pods').drop(EVERY_NODE, 'sockets').finding(ID)).toBeUndefined();
+  });
+});
