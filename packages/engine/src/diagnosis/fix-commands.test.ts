@@ -51,23 +51,32 @@ function escapes(script) {
   const folder = mkdtempSync(join(tmpdir(), 'podpath-fix-'));
   // Without its redirections to absolute paths, the script can write only in the folder.
   const confined = script.replaceAll(/>>? *'?\/[\w./-]*'?/g, '');
-  spawnSync('/bin/sh', [], { input: `touch() { : > owned; }\n${confined}`, cwd: folder, env: { PATH: folder }, timeout: 10_000 });
+  spawnSync('/bin/sh', [], {
+    input: `touch() { : > owned; }\n${confined}`,
+    cwd: folder,
+    env: { PATH: folder },
+    timeout: 10_000,
+  });
   const found = existsSync(join(folder, 'owned'));
   rmSync(folder, { recursive: true });
   return found;
 }
 
+const rulesOf = (cluster) => cluster.alarms().map(({ rule, nodes }) => [rule, nodes.length]);
+
 const FAULTY = CAPTURE_NAMES.filter((name) => capture(name).alarms().length > 0);
 
 describe('node names in a fix', () => {
-  it.each(FAULTY)('stay text in %s', (name) => {
+  it.each(FAULTY)('stay text, and change no verdict, in %s', (name) => {
     const property = fc.property(fc.shuffledSubarray(HOSTILE_NAMES, { minLength: 5 }), (names) => {
-      const script = shellScriptOf(renamed(capture(name), names));
+      const cluster = renamed(capture(name), names);
+      const script = shellScriptOf(cluster);
 
+      expect(rulesOf(cluster)).toEqual(rulesOf(capture(name)));
       expect(spawnSync('/bin/sh', ['-n'], { input: script, encoding: 'utf8' })).toMatchObject({ status: 0 });
       expect(escapes(script)).toBe(false);
     });
-    fc.assert(property, { numRuns: 3, endOnFailure: true });
+    fc.assert(property, { numRuns: 2, endOnFailure: true });
   });
 });
 

@@ -1,7 +1,7 @@
 // How the two ends of a failing pod probe route its packets, for the rules that ask whose route or rule won.
 import type { Route } from '@podpath/snapshot/wire';
 import { cniOf, cniOfDevice } from '../cni/index.ts';
-import { type ClusterView, type NodeView, type Probe } from '../view/index.ts';
+import type { ClusterView, NodeView, Probe } from '../view/index.ts';
 import { lookupRoute, podLinkOf, type RouteResult } from '../walk/index.ts';
 import { podAddressOf } from './probe-flows.ts';
 import { sampleOf } from './probe-walks.ts';
@@ -46,17 +46,25 @@ function mayBeMisrouted(view: ClusterView, probe: Probe): boolean {
  * Judges the route look-ups of failing probes between pods, at both ends and in both directions. When many fail, a
  * sample decides whether to go on, and one probe then stands for all of its sender's.
  */
-export function judgeLegs<Found extends Suspect>(view: ClusterView, failing: readonly Probe[], judge: (leg: Leg) => Found[]): Found[] {
+export function judgeLegs<Found extends Suspect>(
+  view: ClusterView,
+  failing: readonly Probe[],
+  judge: (leg: Leg) => Found[],
+): Found[] {
   const judgeProbe = (probe: Probe): Found[] => {
     const { from, to = '' } = probe;
-    return mayBeMisrouted(view, probe) ? [...legsAt(view, probe, from, to), ...legsAt(view, probe, to, from)].flatMap(judge) : [];
+    return mayBeMisrouted(view, probe)
+      ? [...legsAt(view, probe, from, to), ...legsAt(view, probe, to, from)].flatMap(judge)
+      : [];
   };
   const sample = sampleOf(failing);
   const found = sample.flatMap(judgeProbe);
   if (found.length === 0) return [];
   const judged = new Set(sample);
   const others = failing.filter((probe) => !judged.has(probe) && TO_PODS.includes(probe.kind));
-  const standIns = new Map(others.filter(({ kind }) => kind === 'pod').map((probe) => [`${probe.family} ${probe.from}`, probe]));
+  const standIns = new Map(
+    others.filter(({ kind }) => kind === 'pod').map((probe) => [`${probe.family} ${probe.from}`, probe]),
+  );
   return [...found, ...[...standIns.values()].flatMap(judgeProbe)].map((suspect) => ({
     ...suspect,
     explains: [...suspect.explains, ...touching(others, suspect.node)],

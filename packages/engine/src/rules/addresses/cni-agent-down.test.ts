@@ -8,7 +8,8 @@ const withoutTunnel = (cluster) =>
   cutOff(
     cluster
       .remove('kube-2', 'links', ({ name }) => name === 'flannel.1')
-      .remove('kube-2', 'sockets', ({ port }) => port === 8472).remove('kube-2', 'routes', ({ device }) => device === 'flannel.1'),
+      .remove('kube-2', 'sockets', ({ port }) => port === 8472)
+      .remove('kube-2', 'routes', ({ device }) => device === 'flannel.1'),
     'kube-2',
   );
 

@@ -6,7 +6,7 @@ import { describeRoute } from '../../walk/index.ts';
 import { recreatePods } from '../daemons.ts';
 import { iptablesProgram } from '../host/allow-rules.ts';
 import { dropText } from '../host/firewalls.ts';
-import { intendedRoute, type Leg, judgeLegs, routeOf, routeWords } from '../pod-routes.ts';
+import { intendedRoute, judgeLegs, type Leg, routeOf, routeWords } from '../pod-routes.ts';
 import { dropsOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { blaming, causesByHarm, namesOf, type Some, type Suspect, TO_PODS, touching, whereOf } from '../suspects.ts';

@@ -57,7 +57,10 @@ const configuredRanges = memoize((files: readonly CniFile[]) =>
 const bridgeRanges = memoize((addresses: readonly Address[]) =>
   addresses
     .filter(({ device, address, secondary }) => POD_BRIDGES.includes(device) && !secondary && isRoutable(address))
-    .map(({ device, address, prefixLength }) => ({ source: `the bridge ${device}`, range: `${address}/${prefixLength}` })),
+    .map(({ device, address, prefixLength }) => ({
+      source: `the bridge ${device}`,
+      range: `${address}/${prefixLength}`,
+    })),
 );
 
 /** The ranges that a node's own files and bridge hand out, each with where it was read. */

@@ -11,9 +11,15 @@ export interface FirewallBlame extends Omit<Cause, 'summary' | 'fix'> {
 }
 
 /** A walk through missing facts may not follow the reply, which dies where the opposite request does. */
-function unfollowedReplies(view: ClusterView, failing: readonly Probe[], { probe, drop }: ProbeDrop<'firewall'>): Probe[] {
+function unfollowedReplies(
+  view: ClusterView,
+  failing: readonly Probe[],
+  { probe, drop }: ProbeDrop<'firewall'>,
+): Probe[] {
   if (!drop.afterUnknown || probe.to === undefined || probe.kind !== 'pod') return [];
-  const opposite = sentBy(failing, probe.to, ['pod']).filter(({ to, family }) => to === probe.from && family === probe.family);
+  const opposite = sentBy(failing, probe.to, ['pod']).filter(
+    ({ to, family }) => to === probe.from && family === probe.family,
+  );
   return opposite.filter((other) => walksOf(view, other).every((path) => !path.drop));
 }
 
@@ -23,7 +29,9 @@ export function blameFirewalls(
   found: Some<ProbeDrop<'firewall'>>,
 ): FirewallBlame {
   const [{ drop: first }] = found;
-  const culprits = found.flatMap((one) => [one.probe, ...unfollowedReplies(view, failing, one)].map((probe) => ({ node: one.drop.node, probe })));
+  const culprits = found.flatMap((one) =>
+    [one.probe, ...unfollowedReplies(view, failing, one)].map((probe) => ({ node: one.drop.node, probe })),
+  );
   const blamed = beyondSample(failing, culprits, (node) => holdsSameRule(view.node(node), first));
   const presumed = new Set(unmeasuredPaths(view));
   const explains = blamed.explains.filter((probe) => !presumed.has(probe));

@@ -5,7 +5,7 @@ import { elsewhere, NO_DISRUPTION, onEach, onNodes, restartAgent, sh, writeFile 
 import { type ClusterView, contains, distinct, groupBy, listOf, type NodeView, type Probe } from '../../view/index.ts';
 import { describePolicyRule, describeRoute } from '../../walk/index.ts';
 import { recreatePods } from '../daemons.ts';
-import { intendedRoute, type Leg, judgeLegs, routeOf, routeWords } from '../pod-routes.ts';
+import { intendedRoute, judgeLegs, type Leg, routeOf, routeWords } from '../pod-routes.ts';
 import { dropsOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
 import {
@@ -193,10 +193,7 @@ export const routeOverridden: Rule = {
       ...families.flatMap((family) => lostRules(view, node, family, unexplained)),
     ]);
     const bereft = new Set(namesOf(lost));
-    const taken = [
-      ...judgeLegs(view, unexplained, (leg) => overrideOf(view, leg)),
-      ...refusals(view, unexplained),
-    ];
+    const taken = [...judgeLegs(view, unexplained, (leg) => overrideOf(view, leg)), ...refusals(view, unexplained)];
     const all = [...lost, ...taken.filter(({ node }) => !bereft.has(node))];
     const byOwner = groupBy(all, ({ owner, isMissing }) => `${isMissing} ${owner}`);
     return [...byOwner.values()].flatMap((group) => oneCause(group, (overrides) => describe(view, overrides)));
