@@ -62,6 +62,9 @@ export interface Finding {
   docs: string;
 }
 
+/** `NotChecked.what` for the nodes whose failures are not judged yet. */
+export const IN_GRACE_PERIOD = 'grace period';
+
 export interface NotChecked {
   /** The fact or probe that was missing. */
   what: string;

@@ -9,7 +9,6 @@ export {
   type Evaluation,
   type EvaluationInput,
   evaluate,
-  IN_GRACE_PERIOD,
   type IncidentMemory,
 } from './incidents/evaluate.ts';
 export { DEFAULT_GRACE, type Grace } from './incidents/grace.ts';

@@ -1,8 +1,7 @@
 // The history that upgrades are found in: for each node, the stretches of time in which it ran the same versions
 // without a reboot, and how its probes fared in each. It is far smaller than the facts, and is kept for longer.
 import type { ClusterState } from '@podpath/snapshot/wire';
-import type { Diagnosis } from '../finding.ts';
-import { IN_GRACE_PERIOD } from '../incidents/evaluate.ts';
+import { type Diagnosis, IN_GRACE_PERIOD } from '../finding.ts';
 import { ClusterView, type NodeView } from '../view/index.ts';
 import { poolOf } from '../view/summaries.ts';
 import { COMPONENTS, dnsVersion, type Versions, versionsOf } from './versions.ts';

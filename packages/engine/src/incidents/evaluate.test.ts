@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { IN_GRACE_PERIOD } from '../finding.ts';
 import { capture } from '../testing/index.ts';
 import { LiveCluster } from '../testing/live-cluster.ts';
-import { evaluate, IN_GRACE_PERIOD } from './evaluate.ts';
+import { evaluate } from './evaluate.ts';
 
 const fourNodes = () => new LiveCluster('a', 'b', 'c', 'd');
 

@@ -3,7 +3,7 @@ import type { ClusterState } from '@podpath/snapshot/wire';
 import { findCauses } from '../diagnosis/causes.ts';
 import { diagnosisOf } from '../diagnosis/diagnose.ts';
 import { toFinding, trafficPaths } from '../diagnosis/findings.ts';
-import type { Diagnosis, Finding, NotChecked } from '../finding.ts';
+import { type Diagnosis, type Finding, IN_GRACE_PERIOD, type NotChecked } from '../finding.ts';
 import { buildRoster, type Roster } from '../plan/roster.ts';
 import type { Regression } from '../rules/rule.ts';
 import { ClusterView, compareText, distinct, groupBy, type Probe, pathKey } from '../view/index.ts';
@@ -15,9 +15,6 @@ import { Pending, type PendingMemory } from './pending.ts';
 import { isOver, type Scene } from './resolve.ts';
 
 const MOST_TRACKED_PATHS = 1000;
-
-/** `notChecked[].what` for the nodes whose failures are not judged yet. */
-export const IN_GRACE_PERIOD = 'grace period';
 
 /** Carried from one evaluation of a cluster to the next, as JSON. */
 export interface IncidentMemory {
