@@ -1,5 +1,5 @@
 // Bundles the workspaces into dist/. Splitting lets each command load only the code that it runs.
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -14,13 +14,25 @@ const shared = {
   logLevel: 'warning',
 };
 
-rmSync('dist', { recursive: true, force: true });
+// The dashboard has a build of its own, which may be running.
+mkdirSync('dist', { recursive: true });
+for (const name of readdirSync('dist')) {
+  if (name !== 'dashboard') rmSync(`dist/${name}`, { recursive: true });
+}
+
 await build({
   ...shared,
   entryPoints: { podpath: 'services/cli/src/main.ts' },
   splitting: true,
 });
 chmodSync('dist/podpath.js', 0o755);
+
+// The demo's captures go without their expected answers.
+const demoFleet = JSON.parse(readFileSync('services/cli/src/demo/fleet.json', 'utf8'));
+for (const { capture } of demoFleet.flatMap(({ history }) => history)) {
+  const filter = (path) => !path.endsWith('expected.json');
+  cpSync(`test/incidents/captures/${capture}`, `dist/demo/${capture}`, { recursive: true, filter });
+}
 
 /** Importing a built-in module runs all of its lazy getters, and that of `node:http` loads a whole fetch library. */
 const requireBuiltins = {

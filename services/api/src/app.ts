@@ -2,33 +2,40 @@ import { Hono } from 'hono';
 import { createDispatcher, requestIdOf } from './http/dispatch.ts';
 import { Problem, problemResponse, toProblem } from './http/problem.ts';
 import type { Route } from './http/route.ts';
+import { createPages } from './pages/index.ts';
 import { createRoutes } from './routes/index.ts';
 import { operationRoutes } from './routes/operations.ts';
 import type { Services } from './services.ts';
 
 /** The API, for any runtime. It keeps nothing between requests that it cannot lose. */
-export function createApp(services: Services): Hono {
-  return serveRoutes(services, createRoutes(services));
+export function createApp(services: Services, dashboardFolder?: string): Hono {
+  const routes = createRoutes(services);
+  const openApi = describeOnDemand(routes);
+  return serveRoutes(services, routes, openApi).route('/', createPages(openApi, dashboardFolder));
 }
 
 /** Only health checks and the process's own metrics, for a worker. */
 export function createOperationsApp(services: Services): Hono {
-  return serveRoutes(services, operationRoutes);
+  return serveRoutes(services, operationRoutes, describeOnDemand(operationRoutes));
 }
 
-function serveRoutes(services: Services, routes: Route[]): Hono {
+/** Keeps the OpenAPI generator out of a cold start. */
+function describeOnDemand(routes: Route[]): () => Promise<object> {
+  let document: object | undefined;
+  return async () => {
+    document ??= (await import('./http/openapi.ts')).openApiDocument(routes);
+    return document;
+  };
+}
+
+function serveRoutes(services: Services, routes: Route[], openApi: () => Promise<object>): Hono {
   const app = new Hono({ strict: false });
   const dispatch = createDispatcher(services);
   for (const route of routes) {
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), (http) => dispatch(route, http));
   }
 
-  // Loaded on demand, to keep the generator out of a cold start.
-  let document: object | undefined;
-  app.get('/openapi.json', async (http) => {
-    document ??= (await import('./http/openapi.ts')).openApiDocument(routes);
-    return http.json(document);
-  });
+  app.get('/openapi.json', async (http) => http.json(await openApi()));
 
   app.notFound((http) => {
     const methods = new Set(routes.map(({ method }) => method.toUpperCase()));

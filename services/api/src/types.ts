@@ -4,10 +4,23 @@ import type { clusterSchema, registrationSchema } from './routes/clusters.ts';
 import type { healthSchema } from './routes/health.ts';
 import type { incidentSchema } from './routes/incidents.ts';
 import type { keySchema } from './routes/keys.ts';
+import type { meSchema } from './routes/orgs.ts';
 import type { silenceSchema } from './routes/silences.ts';
 import type { channelSchema, deliverySchema } from './schemas/alerts.ts';
 
-export type { Finding, Matrix, NodeSummary, StateChange, Trace, Upgrade } from '@podpath/engine';
+export type {
+  Finding,
+  FixStep,
+  Hop,
+  Matrix,
+  MatrixCell,
+  NodeSummary,
+  NotChecked,
+  Path,
+  StateChange,
+  Trace,
+  Upgrade,
+} from '@podpath/engine';
 export type { Change, Diff, Gate, Performance, Replay, Risk } from './schemas/history.ts';
 export type { List } from './schemas/paging.ts';
 
@@ -17,5 +30,6 @@ export type Delivery = z.infer<typeof deliverySchema>;
 export type Health = z.infer<typeof healthSchema>;
 export type Incident = z.infer<typeof incidentSchema>;
 export type Key = z.infer<typeof keySchema>;
+export type Me = z.infer<typeof meSchema>;
 export type Registration = z.infer<typeof registrationSchema>;
 export type Silence = z.infer<typeof silenceSchema>;

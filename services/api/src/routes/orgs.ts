@@ -20,13 +20,19 @@ const create = defineRoute({
   },
 });
 
+export const meSchema = z.object({
+  org: z.object({ id: z.uuid(), name: z.string() }),
+  role: z.enum(ROLES),
+  key: keySchema,
+});
+
 const me = defineRoute({
   id: 'getMe',
   method: 'get',
   path: '/v1/me',
   summary: "Show the calling key's organisation and role",
   permission: 'read',
-  response: z.object({ org: z.object({ id: z.uuid(), name: z.string() }), role: z.enum(ROLES), key: keySchema }),
+  response: meSchema,
   async handle({ ctx, credential: { key } }) {
     const { id, name } = await getOrg(ctx);
     return { org: { id, name }, role: key.role, key: presentKey(key) };

@@ -1,0 +1,99 @@
+// The parts of a finding, as both a cluster's page and an incident's show them.
+import type { Finding, FixStep } from '@podpath/api/types';
+import { BookOpen } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { someOf } from '../lib/words.ts';
+import { CodeBlock } from '../ui/copy.tsx';
+import { Prose } from '../ui/layout.tsx';
+
+const CERTAINTY = { confirmed: '●●●', likely: '●●○', possible: '●○○' };
+const PURPOSES = { now: 'Now', lasting: 'For good', investigate: 'Find out' };
+
+export function Confidence({ finding }: { finding: Finding }): ReactNode {
+  return (
+    <span className="badge plain">
+      <span className="meter" aria-hidden>
+        {CERTAINTY[finding.confidence]}
+      </span>
+      {finding.confidence}
+    </span>
+  );
+}
+
+export function RuleLink({ finding }: { finding: Finding }): ReactNode {
+  return (
+    <a className="rule-link" href={finding.docs}>
+      <BookOpen />
+      <code>{finding.rule}</code>
+    </a>
+  );
+}
+
+export function Evidence({ finding: { evidence, toConfirm } }: { finding: Finding }): ReactNode {
+  return (
+    <>
+      <ul className="evidence">
+        {evidence.map(({ node, text }) => (
+          <li key={`${node} ${text}`}>
+            {node && !text.includes(node) && <b>{node}: </b>}
+            <Prose text={text} />
+          </li>
+        ))}
+      </ul>
+      {toConfirm && (
+        <p className="notice note">
+          <span>
+            <b>To confirm:</b> <Prose text={toConfirm} />
+          </span>
+        </p>
+      )}
+    </>
+  );
+}
+
+function placeOf({ runOn, nodes }: FixStep): string {
+  if (runOn === 'nodes') return `on ${nodes?.length ? someOf(nodes, 12) : 'each node'}`;
+  return runOn === 'kubectl' ? 'with kubectl' : 'outside the cluster';
+}
+
+function Step({ step }: { step: FixStep }): ReactNode {
+  const { purpose, title, commands, disruption, verify, undo } = step;
+  return (
+    <li>
+      <p>
+        <b>
+          <Prose text={title} />
+        </b>{' '}
+        <span className={`chip ${purpose}`}>{PURPOSES[purpose]}</span> <span className="muted">{placeOf(step)}</span>
+      </p>
+      {commands.length > 0 && <CodeBlock text={commands.join('\n')} what={`the commands: ${title}`} />}
+      <dl className="pairs">
+        <dt>Disrupts</dt>
+        <dd>
+          <Prose text={disruption} />
+        </dd>
+        <dt>Check</dt>
+        <dd>
+          <Prose text={verify} />
+        </dd>
+      </dl>
+      {undo && undo.length > 0 && (
+        <details>
+          <summary>Undo</summary>
+          <CodeBlock text={undo.join('\n')} what={`the commands that undo: ${title}`} />
+        </details>
+      )}
+    </li>
+  );
+}
+
+export function Fix({ finding: { fix } }: { finding: Finding }): ReactNode {
+  if (fix.length === 0) return <p className="muted">There is nothing to run.</p>;
+  return (
+    <ol className="steps">
+      {fix.map((step) => (
+        <Step key={`${step.title} ${step.nodes}`} step={step} />
+      ))}
+    </ol>
+  );
+}

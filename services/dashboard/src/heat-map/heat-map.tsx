@@ -1,0 +1,131 @@
+import type { Finding, Matrix } from '@podpath/api/types';
+import { Grid3x3, ZoomOut } from 'lucide-react';
+import { type ReactNode, useMemo } from 'react';
+import { REFRESH_MS, useGet } from '../api/queries.ts';
+import { useCluster } from '../cluster/context.ts';
+import { useUrlState } from '../lib/url-state.ts';
+import { count } from '../lib/words.ts';
+import { StateIcon } from '../ui/badge.tsx';
+import { Choices } from '../ui/form.tsx';
+import { Card } from '../ui/layout.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { type Band, formatSpan, type Grouping, gridOf, MOST_BANDS, parseSpan, sortNodes } from './grid.ts';
+import { KIND_NAMES, KINDS, type Kind } from './kinds.ts';
+import { Pair } from './pair.tsx';
+import { Legend, Squares, sizeOf } from './squares.tsx';
+
+/** Above this, only the kind that is shown is fetched, and less often. */
+const MOST_NODES_FOR_ALL_KINDS = 100;
+
+const GROUPINGS = ['node', 'zone', 'pool'] as const;
+const NO_PAIR = { from: undefined, to: undefined };
+const WHOLE_CLUSTER = { rows: undefined, columns: undefined, ...NO_PAIR };
+
+function defaultGrouping({ nodes }: Matrix): Grouping {
+  if (nodes.length <= MOST_BANDS) return 'node';
+  return (['zone', 'pool'] as const).find((label) => new Set(nodes.map((node) => node[label])).size > 1) ?? 'node';
+}
+
+function KindMap({ matrix, kind, suspects }: { matrix: Matrix; kind: Kind; suspects: string[] }): ReactNode {
+  const state = useUrlState();
+  const grouping = state.oneOf('group', [defaultGrouping(matrix), ...GROUPINGS]);
+  const nodes = useMemo(() => sortNodes(matrix.nodes, grouping), [matrix.nodes, grouping]);
+  const probes = matrix.cells.filter((probe) => probe.kind === kind);
+  if (probes.length === 0) return <Empty icon={Grid3x3} title={`No ${kind} probe has a result`} />;
+
+  const [rows, columns, from, to] = ['rows', 'columns', 'from', 'to'].map(state.get);
+  const grid = gridOf(nodes, probes, grouping, parseSpan(rows, nodes.length), parseSpan(columns, nodes.length));
+  const nameAt = ({ start }: Band): string | undefined => nodes[start]?.name;
+  const isGrouped = [...grid.rows, ...grid.columns].some((band) => sizeOf(band) > 1);
+  const failing = probes.filter(({ result }) => result === 'fail').length;
+
+  function choose(row: Band, column: Band): void {
+    if (sizeOf(row) * sizeOf(column) > 1) state.set({ rows: formatSpan(row), columns: formatSpan(column), ...NO_PAIR });
+    else state.set({ from: nameAt(row), to: nameAt(column) }, { replace: true });
+  }
+
+  return (
+    <>
+      <div className="heat-layout">
+        <Squares
+          grid={grid}
+          isChosen={(row, column) => nameAt(row) === from && nameAt(column) === to}
+          choose={choose}
+        />
+        <div className="stack">
+          <p>
+            <b>
+              {failing > 0
+                ? `${failing} of ${count(probes.length, 'probe')} failing`
+                : `${count(probes.length, 'probe')} passing`}
+            </b>
+            <small>{KINDS[kind]}.</small>
+          </p>
+          <Choices
+            label="Group by"
+            choices={GROUPINGS}
+            chosen={grouping}
+            choose={(group) => state.set({ group, ...WHOLE_CLUSTER })}
+            show={(choice) => `by ${choice}`}
+          />
+          {grouping !== 'node' && nodes.every((node) => node[grouping] === null) && (
+            <small>No node has a {grouping} label.</small>
+          )}
+          <Legend />
+          <small>
+            {isGrouped
+              ? 'A number counts failing probes. Choose a square to zoom in.'
+              : "Choose a square to see its packet's path."}
+          </small>
+          {rows && (
+            <button type="button" onClick={() => state.set(WHOLE_CLUSTER)}>
+              <ZoomOut /> All {count(nodes.length, 'node')}
+            </button>
+          )}
+        </div>
+      </div>
+      {from && (
+        <Pair
+          pair={{ kind, from, to }}
+          probes={probes.filter((probe) => probe.from === from && probe.to === (to ?? null))}
+          suspects={suspects}
+        />
+      )}
+    </>
+  );
+}
+
+export function HeatMap({ findings }: { findings: Finding[] }): ReactNode {
+  const { cluster, api, at } = useCluster();
+  const state = useUrlState();
+  const examples = findings.flatMap(({ impact }) => impact.examples);
+  const kind = state.oneOf<Kind>('kind', [examples[0]?.kind ?? 'pod', ...KIND_NAMES]);
+  const isLarge = cluster.nodeCount > MOST_NODES_FOR_ALL_KINDS;
+  const query = useGet<Matrix>(
+    `${api}/matrix`,
+    { at, kind: isLarge ? kind : undefined },
+    isLarge ? 3 * REFRESH_MS : REFRESH_MS,
+  );
+
+  const cells = query.data?.cells ?? [];
+  const probed = new Set([kind, ...cells.map((probe) => probe.kind)]);
+  const failing = new Set([...examples, ...cells.filter(({ result }) => result === 'fail')].map((probe) => probe.kind));
+  return (
+    <Card title="Probes">
+      <Choices
+        label="Kind of probe"
+        choices={KIND_NAMES.filter((name) => isLarge || probed.has(name))}
+        chosen={kind}
+        choose={(choice) => state.set({ kind: choice })}
+        show={(choice) => (
+          <>
+            {choice} {failing.has(choice) && <StateIcon state="failing" />}
+          </>
+        )}
+      />
+      <Loaded query={query}>
+        {(matrix) => <KindMap matrix={matrix} kind={kind} suspects={findings.flatMap(({ nodes }) => nodes)} />}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,119 @@
+import { Check, Waves, X } from 'lucide-react';
+import { type KeyboardEvent, type ReactNode, useState } from 'react';
+import { count } from '../lib/words.ts';
+import type { Band, Grid, Square } from './grid.ts';
+
+const RESULTS: Record<Square['result'], [words: string, symbol: ReactNode]> = {
+  passing: ['passing', <Check key="symbol" />],
+  lossy: ['losing packets', <Waves key="symbol" />],
+  failing: ['failing', <X key="symbol" />],
+  unprobed: ['not probed', null],
+};
+
+const MOVES: Record<string, [down: number, right: number]> = {
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+};
+
+/** Up to this many columns, their names fit across. */
+const MOST_UPRIGHT_COLUMNS = 6;
+
+export function Legend(): ReactNode {
+  return (
+    <ul className="legend">
+      {Object.entries(RESULTS).map(([result, [words, symbol]]) => (
+        <li key={result}>
+          <span className={`square ${result}`}>{symbol}</span>
+          {words}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function sizeOf({ start, end }: Band): number {
+  return end - start;
+}
+
+function describe({ result, failing, probes }: Square): string {
+  return failing > 0 && probes.length > 1
+    ? `${failing} of ${count(probes.length, 'probe')} failing`
+    : RESULTS[result][0];
+}
+
+interface SquaresProps {
+  grid: Grid;
+  isChosen(row: Band, column: Band): boolean;
+  choose(row: Band, column: Band): void;
+}
+
+/** The whole grid is one stop for the Tab key, and the arrow keys move within it. */
+export function Squares({ grid: { rows, columns, squareAt }, isChosen, choose }: SquaresProps): ReactNode {
+  const [[focusRow, focusColumn], setFocus] = useState<[number, number]>([0, 0]);
+  const tabStop = `${Math.min(focusRow, rows.length - 1)} ${Math.min(focusColumn, columns.length - 1)}`;
+
+  function move(event: KeyboardEvent<HTMLElement>, row: number, column: number): void {
+    const step = MOVES[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const target = `[data-place="${row + step[0]} ${column + step[1]}"]`;
+    event.currentTarget.closest('table')?.querySelector<HTMLElement>(target)?.focus();
+  }
+
+  function squareButton(row: Band, column: Band, y: number, x: number): ReactNode {
+    const square = squareAt(row, column);
+    const label = `${row.label} to ${column.label}: ${describe(square)}`;
+    const isGroup = sizeOf(row) * sizeOf(column) > 1;
+    return (
+      <button
+        type="button"
+        className={`square ${square.result}`}
+        aria-label={label}
+        title={label}
+        aria-pressed={isGroup ? undefined : isChosen(row, column)}
+        data-place={`${y} ${x}`}
+        tabIndex={tabStop === `${y} ${x}` ? 0 : -1}
+        onFocus={() => setFocus([y, x])}
+        onKeyDown={(event) => move(event, y, x)}
+        onClick={() => choose(row, column)}
+      >
+        {isGroup && square.failing > 0 ? square.failing : RESULTS[square.result][1]}
+      </button>
+    );
+  }
+
+  return (
+    <div className="scrolls">
+      <table className={columns.length > MOST_UPRIGHT_COLUMNS ? 'heat dense' : 'heat'}>
+        <thead>
+          <tr>
+            <th scope="col" className="corner">
+              from ↓ to →
+            </th>
+            {columns.map(({ start, label }) => (
+              <th scope="col" key={start} title={label}>
+                <span>{label}</span>
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row, y) => (
+            <tr key={row.start}>
+              <th scope="row" title={row.label}>
+                <span>
+                  {row.label} {sizeOf(row) > 1 && <span className="muted">({sizeOf(row)})</span>}
+                </span>
+              </th>
+              {columns.map((column, x) => (
+                <td key={column.start}>{squareButton(row, column, y, x)}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

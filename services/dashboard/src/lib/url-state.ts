@@ -1,0 +1,30 @@
+import { useNavigate, useSearchParams } from 'react-router';
+
+export type UrlChanges = Record<string, string | string[] | undefined>;
+
+export interface UrlState {
+  get(name: string): string | undefined;
+  getAll(name: string): string[];
+  /** The value, if it is one of these, and else the first of them. */
+  oneOf<Choice extends string>(name: string, choices: readonly [Choice, ...Choice[]]): Choice;
+  set(changes: UrlChanges, options?: { replace: boolean }): void;
+}
+
+/** A view's choices live in its URL, so that any view can be linked to. */
+export function useUrlState(): UrlState {
+  const [params] = useSearchParams();
+  const navigate = useNavigate();
+  return {
+    get: (name) => params.get(name) || undefined,
+    getAll: (name) => params.getAll(name),
+    oneOf: (name, choices) => choices.find((choice) => choice === params.get(name)) ?? choices[0],
+    set(changes, options) {
+      const next = new URLSearchParams(location.search);
+      for (const [name, values] of Object.entries(changes)) {
+        next.delete(name);
+        for (const value of [values || []].flat()) next.append(name, value);
+      }
+      void navigate({ search: next.toString() }, { preventScrollReset: true, ...options });
+    },
+  };
+}

@@ -1,0 +1,55 @@
+// The service answers these paths with the page: a new first segment also goes in VIEWS, in the API's pages/index.ts.
+import { createBrowserRouter, Navigate } from 'react-router';
+import { ClusterFrame } from './cluster/frame.tsx';
+import { ClusterHealth } from './cluster/health.tsx';
+import { ClusterNodes } from './cluster/nodes.tsx';
+import { Fleet } from './fleet/fleet.tsx';
+import { IncidentPage } from './incident/incident.tsx';
+import { Incidents } from './incident/list.tsx';
+import { Silences } from './incident/silences.tsx';
+import { AddCluster } from './setup/add-cluster.tsx';
+import { Channels } from './setup/channels.tsx';
+import { Connect } from './setup/connect.tsx';
+import { Deliveries } from './setup/deliveries.tsx';
+import { SetupFrame } from './setup/frame.tsx';
+import { Keys } from './setup/keys.tsx';
+import { Crashed, NoSuchPage } from './shell/dead-ends.tsx';
+import { Shell } from './shell/shell.tsx';
+import { Loading } from './ui/states.tsx';
+
+export const router = createBrowserRouter([
+  {
+    Component: Shell,
+    ErrorBoundary: Crashed,
+    HydrateFallback: Loading,
+    children: [
+      { index: true, Component: Fleet },
+      {
+        path: 'clusters/:cluster',
+        Component: ClusterFrame,
+        children: [
+          { index: true, Component: ClusterHealth },
+          { path: 'nodes', Component: ClusterNodes },
+          // Only the timeline needs the chart library.
+          { path: 'timeline', lazy: async () => ({ Component: (await import('./timeline/timeline.tsx')).Timeline }) },
+          { path: 'connect', Component: Connect },
+        ],
+      },
+      { path: 'incidents', Component: Incidents },
+      { path: 'incidents/:id', Component: IncidentPage },
+      { path: 'silences', Component: Silences },
+      {
+        path: 'setup',
+        Component: SetupFrame,
+        children: [
+          { index: true, element: <Navigate to="cluster" replace /> },
+          { path: 'cluster', Component: AddCluster },
+          { path: 'channels', Component: Channels },
+          { path: 'deliveries', Component: Deliveries },
+          { path: 'keys', Component: Keys },
+        ],
+      },
+      { path: '*', Component: NoSuchPage },
+    ],
+  },
+]);

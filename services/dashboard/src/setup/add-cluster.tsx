@@ -1,0 +1,35 @@
+import type { Registration } from '@podpath/api/types';
+import type { ReactNode } from 'react';
+import { useNavigate } from 'react-router';
+import { request, url } from '../api/client.ts';
+import { useAction, usePermissions } from '../api/queries.ts';
+import { parseLabels } from '../lib/labels.ts';
+import { Field, Form, type Values } from '../ui/form.tsx';
+import { Card } from '../ui/layout.tsx';
+import { NeedsKey } from './frame.tsx';
+import { freshInstalls } from './installs.ts';
+
+export function AddCluster(): ReactNode {
+  const navigate = useNavigate();
+  const action = useAction(async ({ name, labels = '' }: Values) => {
+    const cluster = await request<Registration>('POST', '/v1/clusters', { name, labels: parseLabels(labels) });
+    freshInstalls.set(cluster.id, cluster);
+    await navigate(url`/clusters/${cluster.name}/connect`);
+  });
+  if (!usePermissions().manage) return <NeedsKey kind="an admin key" />;
+  return (
+    <div className="narrow">
+      <Card title="Name the cluster">
+        <Form action={action} submit="Add and get the Helm command">
+          <Field label="Name" name="name" required placeholder="prod-eu" />
+          <Field
+            label="Labels"
+            name="labels"
+            placeholder="env=prod, team=platform"
+            hint="Optional. Channels, silences and keys can choose clusters by label."
+          />
+        </Form>
+      </Card>
+    </div>
+  );
+}

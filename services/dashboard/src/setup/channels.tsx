@@ -1,0 +1,103 @@
+import type { Channel, Delivery } from '@podpath/api/types';
+import { Megaphone } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'react-router';
+import { request, url, withQuery } from '../api/client.ts';
+import { useAll, usePermissions } from '../api/queries.ts';
+import { labelTerms } from '../lib/labels.ts';
+import { ActionButton } from '../ui/action-button.tsx';
+import { Badge, type State } from '../ui/badge.tsx';
+import { ConfirmButton, DialogButton } from '../ui/dialog.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { type Column, Table } from '../ui/table.tsx';
+import { ChannelForm } from './channel-form.tsx';
+
+function stateOf({ enabled, failingSince }: Channel): State {
+  if (!enabled) return 'disabled';
+  return failingSince ? 'failing' : 'enabled';
+}
+
+function describeFilter({ filter: { labels = {}, severities = [], rules = [] } }: Channel): string {
+  return [...severities, ...labelTerms(labels), ...rules].join(', ') || 'everything';
+}
+
+function TestOutcome({ status, attempts }: Delivery): ReactNode {
+  return (
+    <>
+      <Badge state={status} /> {attempts.at(-1)?.error}
+    </>
+  );
+}
+
+function Actions({ channel: { id, name, enabled } }: { channel: Channel }): ReactNode {
+  const path = url`/v1/channels/${id}`;
+  return (
+    <div className="row">
+      <ActionButton
+        act={() => request<Delivery>('POST', `${path}/test`)}
+        outcome={(delivery) => <TestOutcome {...delivery} />}
+      >
+        Send a test
+      </ActionButton>
+      <ActionButton act={() => request('PATCH', path, { enabled: !enabled })}>
+        {enabled ? 'Disable' : 'Enable'}
+      </ActionButton>
+      <ConfirmButton verb="Delete" title={`Delete ${name}?`} act={() => request('DELETE', path)}>
+        It gets no more alerts, and the record of its deliveries goes with it.
+      </ConfirmButton>
+    </div>
+  );
+}
+
+const COLUMNS: Column<Channel>[] = [
+  { name: 'Status', kind: 'lead', cell: (channel) => <Badge state={stateOf(channel)} /> },
+  {
+    name: 'Channel',
+    kind: 'lead',
+    cell: ({ name }) => (
+      <Link className="name" to={withQuery('/setup/deliveries', { channel: name })}>
+        {name}
+      </Link>
+    ),
+  },
+  {
+    name: 'Destination',
+    kind: 'wide',
+    cell: ({ type, target, disabledReason }) => (
+      <>
+        {type} <span className="muted">to {target}</span>
+        <small>{disabledReason}</small>
+      </>
+    ),
+  },
+  { name: 'Hears of', cell: describeFilter },
+];
+
+const ACTIONS: Column<Channel> = { name: 'Actions', kind: 'actions', cell: (channel) => <Actions channel={channel} /> };
+
+const NO_CHANNELS = (
+  <Empty icon={Megaphone} title="No channels yet">
+    <p>Until there is one, nobody is told when a cluster breaks.</p>
+  </Empty>
+);
+
+export function Channels(): ReactNode {
+  const query = useAll<Channel>('/v1/channels');
+  const { administer } = usePermissions();
+  const columns = administer ? [...COLUMNS, ACTIONS] : COLUMNS;
+  return (
+    <>
+      <div className="row spread">
+        <p className="muted">Where alerts go: Slack, PagerDuty, Alertmanager or your own webhook.</p>
+        {administer && (
+          <DialogButton label="Add a channel" title="Add a channel" className="primary">
+            {(close) => <ChannelForm close={close} />}
+          </DialogButton>
+        )}
+      </div>
+      <Loaded query={query}>
+        {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} empty={NO_CHANNELS} />}
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,111 @@
+import type { NodeSummary } from '@podpath/api/types';
+import { Radio } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { useNavigate } from 'react-router';
+import { request } from '../api/client.ts';
+import { useAll, usePermissions } from '../api/queries.ts';
+import { useCluster } from '../cluster/context.ts';
+import { NodeTable } from '../cluster/nodes.tsx';
+import { count } from '../lib/words.ts';
+import { CodeBlock } from '../ui/copy.tsx';
+import { ConfirmButton } from '../ui/dialog.tsx';
+import { Card } from '../ui/layout.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { freshInstalls, type Install } from './installs.ts';
+
+const ARRIVALS_REFRESH_MS = 2000;
+
+function Instructions({ token, install }: Install): ReactNode {
+  return (
+    <>
+      <p>Run this in a checkout of podpath. It holds the cluster's token, which podpath will not show again.</p>
+      <CodeBlock text={install.command} what="the Helm command" />
+      {install.missing.length > 0 && <h3>Fill in first</h3>}
+      <ul className="evidence">
+        {install.missing.map((text) => (
+          <li key={text}>{text}</li>
+        ))}
+      </ul>
+      <details>
+        <summary>Or send a capture, and install nothing</summary>
+        <CodeBlock
+          text={`PODPATH_URL=${location.origin} PODPATH_TOKEN=${token} podpath push DIR`}
+          what="the push command"
+        />
+      </details>
+    </>
+  );
+}
+
+function Installation(): ReactNode {
+  const { cluster, api } = useCluster();
+  const [install, setInstall] = useState(freshInstalls.get(cluster.id));
+
+  async function rotate(): Promise<void> {
+    const fresh = await request<Install>('POST', `${api}/tokens`, {});
+    freshInstalls.set(cluster.id, fresh);
+    setInstall(fresh);
+  }
+
+  return (
+    <Card title="Install the reporters">
+      {install ? (
+        <Instructions {...install} />
+      ) : (
+        <div className="row spread">
+          <p>The Helm command holds the cluster's token, which is shown only once. A new token brings a new command.</p>
+          <ConfirmButton verb="Make a new token" title={`Rotate the token of ${cluster.name}?`} act={rotate}>
+            The present token works for one more day. Give the new one to the reporters before then.
+          </ConfirmButton>
+        </div>
+      )}
+    </Card>
+  );
+}
+
+function Arrivals({ nodes }: { nodes: NodeSummary[] }): ReactNode {
+  const arrived = nodes.filter(({ reporting }) => reporting === 'fresh').length;
+  const empty = (
+    <Empty icon={Radio} title="Waiting for the first node">
+      <p>Each appears here by itself, seconds after its reporter starts.</p>
+    </Empty>
+  );
+  return (
+    <>
+      <div className="row" role="status">
+        <h2>{nodes.length > 0 ? `${arrived} of ${count(nodes.length, 'node')} reporting` : 'Nodes'}</h2>
+        {nodes.length > 0 && <progress value={arrived} max={nodes.length} aria-label="Nodes reporting" />}
+      </div>
+      <NodeTable nodes={nodes} empty={empty} />
+    </>
+  );
+}
+
+function Removal(): ReactNode {
+  const { cluster, api } = useCluster();
+  const navigate = useNavigate();
+  return (
+    <div className="row">
+      <ConfirmButton
+        verb="Delete the cluster"
+        title={`Delete ${cluster.name}?`}
+        act={() => request('DELETE', api).then(() => navigate('/'))}
+      >
+        Its history is lost, its token stops working, and its open incidents are resolved on every channel.
+      </ConfirmButton>
+    </div>
+  );
+}
+
+export function Connect(): ReactNode {
+  const { cluster, api } = useCluster();
+  const { manage } = usePermissions();
+  const query = useAll<NodeSummary>(`${api}/nodes`, {}, ARRIVALS_REFRESH_MS);
+  return (
+    <>
+      {manage && <Installation key={cluster.id} />}
+      <Loaded query={query}>{(nodes) => <Arrivals nodes={nodes} />}</Loaded>
+      {manage && <Removal />}
+    </>
+  );
+}

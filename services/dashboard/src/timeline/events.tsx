@@ -1,0 +1,128 @@
+import type { Change, Incident, Upgrade } from '@podpath/api/types';
+import { CalendarCheck } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'react-router';
+import { url, withQuery } from '../api/client.ts';
+import { useCluster } from '../cluster/context.ts';
+import { ChangeText, Versions } from '../incident/blame.tsx';
+import { IncidentBadge } from '../incident/list.tsx';
+import { count, moment, someOf } from '../lib/words.ts';
+import { Badge } from '../ui/badge.tsx';
+import { Prose } from '../ui/layout.tsx';
+import { Empty } from '../ui/states.tsx';
+import { type Column, Table } from '../ui/table.tsx';
+import type { History } from './lanes.tsx';
+
+const MOST_UNFOLDED_CHANGES = 3;
+
+interface Event {
+  id: string;
+  at: string;
+  kind: 'Incident' | 'Upgrade' | 'Health' | 'Change';
+  content: ReactNode;
+}
+
+function incidentEvent(incident: Incident): Event {
+  const content = (
+    <p>
+      <IncidentBadge incident={incident} />{' '}
+      <Link className="plain-link" to={url`/incidents/${incident.id}`}>
+        <Prose text={incident.finding.summary} />
+      </Link>
+    </p>
+  );
+  return { id: incident.id, at: incident.openedAt, kind: 'Incident', content };
+}
+
+function upgradeEvent(upgrade: Upgrade): Event {
+  const content = (
+    <>
+      <p>
+        <Badge state={upgrade.verdict} /> on {someOf(upgrade.nodes)}
+      </p>
+      <Versions upgrade={upgrade} />
+    </>
+  );
+  return { id: upgrade.id, at: upgrade.startedAt, kind: 'Upgrade', content };
+}
+
+function ChangeList({ changes }: { changes: Change[] }): ReactNode {
+  const list = (
+    <ul className="evidence">
+      {changes.map((change) => (
+        <li key={`${change.node} ${change.text}`}>
+          <ChangeText change={change} />
+        </li>
+      ))}
+    </ul>
+  );
+  if (changes.length <= MOST_UNFOLDED_CHANGES) return list;
+  const nodes = [...new Set(changes.flatMap(({ node }) => node ?? []))];
+  return (
+    <details>
+      <summary>
+        {count(changes.length, 'change')} {nodes.length > 0 && `on ${someOf(nodes)}`}
+      </summary>
+      {list}
+    </details>
+  );
+}
+
+/** The changes of one moment make one event. */
+function changeEvents(changes: Change[]): Event[] {
+  const events: Event[] = [];
+  const byMoment = new Map<string, Change[]>();
+  for (const change of changes) {
+    const { at, status } = change;
+    if (status)
+      events.push({
+        id: `health ${at}`,
+        at,
+        kind: 'Health',
+        content: (
+          <p>
+            <Badge state={status} />
+          </p>
+        ),
+      });
+    else if (!byMoment.get(at)?.push(change)) byMoment.set(at, [change]);
+  }
+  for (const [at, together] of byMoment)
+    events.push({ id: at, at, kind: 'Change', content: <ChangeList changes={together} /> });
+  return events;
+}
+
+export function Events({ history: { upgrades, incidents, changes } }: { history: History }): ReactNode {
+  const page = url`/clusters/${useCluster().cluster.name}`;
+  const events = [...incidents.map(incidentEvent), ...upgrades.map(upgradeEvent), ...changeEvents(changes)];
+  const columns: Column<Event>[] = [
+    { name: 'Event', kind: 'lead', cell: ({ kind }) => kind },
+    {
+      name: 'When',
+      kind: 'lead',
+      cell: ({ at }) => (
+        <time className="muted" dateTime={at}>
+          {moment(at)}
+        </time>
+      ),
+    },
+    { name: 'What', kind: 'wide', cell: ({ content }) => <div className="event-text">{content}</div> },
+    {
+      name: 'See the cluster',
+      cell: ({ at }) => (
+        <span className="row">
+          <Link to={withQuery(page, { at: new Date(Date.parse(at) - 1).toISOString() })}>just before</Link>
+          <Link to={withQuery(page, { at })}>then</Link>
+        </span>
+      ),
+    },
+  ];
+  return (
+    <Table
+      columns={columns}
+      rows={events.sort((one, other) => other.at.localeCompare(one.at))}
+      keyOf={({ id }) => id}
+      empty={<Empty icon={CalendarCheck} title="Nothing happened in this period" />}
+    />
+  );
+}

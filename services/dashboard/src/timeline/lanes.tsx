@@ -1,0 +1,112 @@
+import type { Change, Incident, Upgrade } from '@podpath/api/types';
+import type { ReactNode } from 'react';
+import { moment } from '../lib/words.ts';
+import { type State, StateIcon, toneOf } from '../ui/badge.tsx';
+import { type Period, placeOf } from './period.ts';
+
+export interface History {
+  upgrades: Upgrade[];
+  incidents: Incident[];
+  /** Newest first. */
+  changes: Change[];
+}
+
+interface Stretch {
+  id: string;
+  state: State;
+  text: string;
+  start: string;
+  /** Null while it lasts. */
+  end: string | null;
+}
+
+function Lane({ name, stretches, period }: { name: string; stretches: Stretch[]; period: Period }): ReactNode {
+  return (
+    <>
+      <span>{name}</span>
+      <div className="lane">
+        {stretches.toReversed().map(({ id, state, text, start, end }) => {
+          const left = placeOf(Date.parse(start), period);
+          const right = placeOf(end ? Date.parse(end) : period.to, period);
+          // What has only just begun grows leftwards from the end of the lane, so that it stays inside.
+          const place = left > 50 && !end ? { right: 0 } : { left: `${left}%` };
+          return (
+            <span
+              key={id}
+              className={toneOf(state)}
+              style={{ ...place, width: `${right - left}%` }}
+              title={`${text}, from ${moment(start)}`}
+            >
+              <StateIcon state={state} />
+              {text}
+            </span>
+          );
+        })}
+      </div>
+    </>
+  );
+}
+
+function healthStretches(changes: Change[]): Stretch[] {
+  const turns = changes.flatMap(({ at, status }) => (status ? { at, status } : []));
+  return turns.map(({ at, status }, index) => ({
+    id: at,
+    state: status,
+    text: status,
+    start: at,
+    end: turns[index - 1]?.at ?? null,
+  }));
+}
+
+/** A picture of what the list of events says in words. */
+export function Lanes({
+  history: { upgrades, incidents, changes },
+  period,
+}: {
+  history: History;
+  period: Period;
+}): ReactNode {
+  const changedAt = new Set(
+    changes.filter(({ status }) => !status).map(({ at }) => placeOf(Date.parse(at), period).toFixed(1)),
+  );
+  return (
+    <div className="lanes" role="img" aria-label="Health, upgrades, incidents and changes over time, as listed below">
+      <Lane name="Health" period={period} stretches={healthStretches(changes)} />
+      <Lane
+        name="Upgrades"
+        period={period}
+        stretches={upgrades.map(({ id, verdict, changes: versions, startedAt, endedAt }) => ({
+          id,
+          state: verdict,
+          text: versions.map(({ component }) => component).join(', '),
+          start: startedAt,
+          end: endedAt,
+        }))}
+      />
+      <Lane
+        name="Incidents"
+        period={period}
+        stretches={incidents.map(({ id, finding, openedAt, resolvedAt }) => ({
+          id,
+          state: finding.severity,
+          text: finding.rule,
+          start: openedAt,
+          end: resolvedAt,
+        }))}
+      />
+      <span>Changes</span>
+      <div className="lane">
+        {[...changedAt].map((place) => (
+          <span key={place} className="tick" style={{ left: `${place}%` }} />
+        ))}
+      </div>
+      <div className="axis">
+        {period.ticks.map((tick) => (
+          <span key={tick} style={{ left: `${placeOf(tick, period)}%` }}>
+            {period.label(tick)}
+          </span>
+        ))}
+      </div>
+    </div>
+  );
+}
