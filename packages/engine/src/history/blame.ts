@@ -2,16 +2,9 @@
 // the faulty nodes. It is to blame if it also fits better than any other, judged by the nodes that took it and are well.
 import type { Component } from '../finding.ts';
 import { RULES } from '../rules/index.ts';
+import { beganAt, type Fault } from './faults.ts';
 import { hasRebooted, type Move } from './moves.ts';
 import type { Rollout } from './rollouts.ts';
-
-/** An incident, as far as blame needs it. */
-export interface Fault {
-  id: string;
-  rule: string;
-  onsets: readonly [node: string, at: number][];
-  resolvedAt?: number;
-}
 
 export interface Suspicion {
   culprit?: Rollout;
@@ -21,11 +14,13 @@ export interface Suspicion {
 
 /** How long after a change, or a reboot, a fault still counts as following it. */
 const SOON_MS = 30 * 60_000;
+/** A kubelet posts its new version a few seconds after it has started. */
+const VERSION_LAG_MS = 10_000;
 /** A finding may name a few nodes that only suffer. */
 const LEAST_COVERAGE = 0.8;
 /** Of the nodes that had the chance to break. Below this, timing alone must be conclusive. */
 const LEAST_HIT_RATE = 0.5;
-/** Hit rates closer than this do not tell two upgrades apart. */
+/** Hit rates closer than this do not tell two upgrades apart, unless one broke every node that it reached. */
 const HIT_RATE_MARGIN = 0.2;
 
 /** How closely the fault followed on one node. Higher is closer. */
@@ -38,13 +33,15 @@ interface Fit {
   /** The share of the faulty nodes on which the fault followed it. */
   coverage: number;
   hitRate: number;
+  /** Captures are far apart, so what first shows in the same one need not have come together. */
+  isTimed: boolean;
   curedByRollback: boolean;
 }
 
 /** k3s and RKE2 ship these inside the kubelet's release. */
 const BUNDLED_COMPONENTS: readonly Component[] = ['kubelet', 'cni', 'kube-proxy', 'runtime'];
 
-function canCause(move: Move, causes: readonly Component[]): boolean {
+export function canCause(move: Pick<Move, 'component' | 'to'>, causes: readonly Component[]): boolean {
   const isBundle = move.component === 'kubelet' && /\+(k3s|rke2)/.test(move.to);
   return (isBundle ? BUNDLED_COMPONENTS : [move.component]).some((component) => causes.includes(component));
 }
@@ -55,20 +52,22 @@ function firstRebootAfter({ withBoot, epochs: [first, ...later] }: Move): number
 }
 
 function linkOf(move: Move, onset: number): Link {
-  if (onset < move.at || onset >= (move.until ?? Number.POSITIVE_INFINITY)) return LINK.none;
-  const worked = move.epochs.find(({ passedAt }) => passedAt !== undefined && passedAt < onset);
-  const isSoon = onset - move.at <= SOON_MS;
-  if (isSoon && !worked) return LINK.atOnce;
-  const rebootAt = firstRebootAfter(move);
-  if (rebootAt !== undefined && onset >= rebootAt && onset - rebootAt <= SOON_MS) return LINK.atFirstReboot;
+  const from = move.at - (move.epochs[0]?.settled ? 0 : VERSION_LAG_MS);
+  if (onset < from || onset >= (move.until ?? Number.POSITIVE_INFINITY)) return LINK.none;
+  const worked = move.epochs.filter(({ passedAt }) => passedAt !== undefined && passedAt < onset);
   // A capture counts as settled: what works in it is not about to break.
-  return isSoon && !worked?.settled ? LINK.soonAfter : LINK.none;
+  const follows = (event: number): boolean =>
+    onset - event <= SOON_MS && !worked.some(({ at, settled }) => settled && at >= event);
+  if (follows(move.at) && worked.length === 0) return LINK.atOnce;
+  const rebootAt = firstRebootAfter(move);
+  if (rebootAt !== undefined && onset >= rebootAt - VERSION_LAG_MS && follows(rebootAt)) return LINK.atFirstReboot;
+  return follows(move.at) ? LINK.soonAfter : LINK.none;
 }
 
-/** Whether a node that is not at fault has been through what broke the others, and worked. */
+/** Whether a node that is not at fault has been through what broke the others, and been probed since. */
 function survived(move: Move, link: Link): boolean {
   const from = link === LINK.atFirstReboot && !move.withBoot ? firstRebootAfter(move) : move.at;
-  return from !== undefined && move.epochs.some(({ at, passedAt }) => at >= from && passedAt !== undefined);
+  return from !== undefined && move.epochs.some(({ at, probedAt }) => at >= from && probedAt !== undefined);
 }
 
 function fitOf(rollout: Rollout, fault: Fault, causes: readonly Component[]): Fit | undefined {
@@ -79,14 +78,16 @@ function fitOf(rollout: Rollout, fault: Fault, causes: readonly Component[]): Fi
     return move && link !== LINK.none ? [{ move, link, onset }] : [];
   });
   // A fault that was there before is not the upgrade's, however far it spreads afterwards.
-  const began = fault.onsets.reduce((earliest, [, onset]) => Math.min(earliest, onset), Number.POSITIVE_INFINITY);
+  const began = beganAt(fault);
   if (!hits.some(({ onset }) => onset === began)) return undefined;
 
   const link = hits.map((hit) => hit.link).sort((a, b) => a - b)[0] ?? LINK.none;
   const faulty = new Set(fault.onsets.map(([node]) => node));
   const survivors = [...rollout.byNode.keys()].filter((node) => {
     const move = moveOn(node);
-    return move && !faulty.has(node) && survived(move, link);
+    // DNS runs on a few nodes for all, so the others say nothing of it.
+    const isShared = move?.component === 'dns' && fault.rule.startsWith('dns-');
+    return move && !isShared && !faulty.has(node) && survived(move, link);
   });
   const { resolvedAt = Number.NaN } = fault;
   const undoneAt = hits.reduce((last, { move }) => Math.max(last, move.until ?? Number.POSITIVE_INFINITY), 0);
@@ -95,24 +96,30 @@ function fitOf(rollout: Rollout, fault: Fault, causes: readonly Component[]): Fi
     link,
     coverage: hits.length / faulty.size,
     hitRate: hits.length / (hits.length + survivors.length),
+    isTimed: hits.every(({ move }) => !move.epochs[0]?.settled),
     curedByRollback: resolvedAt >= undoneAt && resolvedAt - undoneAt <= SOON_MS,
   };
 }
 
 /** Negative if `a` explains the fault better, zero if the evidence cannot tell them apart. */
 function compareFits(a: Fit, b: Fit): number {
-  const hitRates = Math.abs(a.hitRate - b.hitRate) >= HIT_RATE_MARGIN ? b.hitRate - a.hitRate : 0;
+  const isOneExact = a.hitRate === 1 || b.hitRate === 1;
+  const hitRates = isOneExact || Math.abs(a.hitRate - b.hitRate) >= HIT_RATE_MARGIN ? b.hitRate - a.hitRate : 0;
   return (
     b.coverage - a.coverage || Number(b.curedByRollback) - Number(a.curedByRollback) || hitRates || b.link - a.link
   );
 }
 
-function isConvincing({ coverage, hitRate, link, curedByRollback }: Fit): boolean {
-  return coverage >= LEAST_COVERAGE && (link === LINK.atOnce || hitRate >= LEAST_HIT_RATE || curedByRollback);
+function isConvincing({ coverage, hitRate, link, isTimed, curedByRollback }: Fit): boolean {
+  return coverage >= LEAST_COVERAGE && ((link === LINK.atOnce && isTimed) || hitRate >= LEAST_HIT_RATE || curedByRollback);
+}
+
+export function causesOf(rule: string): readonly Component[] {
+  return RULES.find(({ id }) => id === rule)?.causedByUpgradeOf ?? [];
 }
 
 export function suspicionFor(fault: Fault, rollouts: readonly Rollout[]): Suspicion {
-  const causes = RULES.find(({ id }) => id === fault.rule)?.causedByUpgradeOf ?? [];
+  const causes = causesOf(fault.rule);
   const fits = rollouts.flatMap((rollout) => fitOf(rollout, fault, causes) ?? []);
   const unbeaten = fits.filter((fit) => fits.every((other) => compareFits(fit, other) <= 0));
   const [best] = unbeaten;

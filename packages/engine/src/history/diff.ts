@@ -63,11 +63,12 @@ function diffSource(node: string | undefined, before: AnyFacts = {}, after: AnyF
   return DESCRIBED_FACTS.flatMap((fact) => diffFact(node, fact, before[fact], after[fact]));
 }
 
-/** The cluster's changes first, then each node's. */
+/** The cluster's changes first, then each node's, and last the probes, which are only their effect. */
 export function diffStates(before: ClusterState, after: ClusterState): Difference[] {
   const names = [...after.nodes.keys()].sort(compareText);
-  return [
+  const differences = [
     ...diffSource(undefined, before.cluster?.facts, after.cluster?.facts),
     ...names.flatMap((name) => diffSource(name, before.nodes.get(name)?.facts, after.nodes.get(name)?.facts)),
   ];
+  return differences.sort((a, b) => Number(a.fact === 'probes') - Number(b.fact === 'probes'));
 }

@@ -1,82 +1,124 @@
 // The history that upgrades are found in: for each node, the stretches of time in which it ran the same versions
 // without a reboot, and how its probes fared in each. It is far smaller than the facts, and is kept for longer.
+import { isDeepStrictEqual } from 'node:util';
 import type { ClusterState } from '@podpath/snapshot/wire';
-import { type Diagnosis, IN_GRACE_PERIOD } from '../finding.ts';
-import { ClusterView, type NodeView } from '../view/index.ts';
+import { cniOf } from '../cni/index.ts';
+import type { Diagnosis } from '../finding.ts';
+import { ClusterView, distinct, groupBy, type NodeView } from '../view/index.ts';
 import { poolOf } from '../view/summaries.ts';
+import { nodesAtFault, PROBE_ROUND_TRIP_MS, type ProbeOutcome, probeJudge } from './outcomes.ts';
 import { COMPONENTS, dnsVersion, type Versions, versionsOf } from './versions.ts';
 
-/** Identified by `node` and `at`. */
+/** Identified by `node` and `at`. It lasts until the node's next. */
 export interface Epoch {
   node: string;
   at: number;
   versions: Versions;
   pool?: string;
   bootId?: string;
+  /** The CNI and its mode, such as `flannel (vxlan)`. */
+  network?: string;
   /** The node left the cluster at `at`. */
   gone?: true;
   /** Seen in a capture. */
   settled?: true;
+  /** In a capture: the rules that find the node at fault. */
+  faults?: string[];
   /** When its probes were first judged. */
   probedAt?: number;
   /** When they first passed. */
   passedAt?: number;
 }
 
-/** A report that comes sooner after a change may hold probe results from before it. */
-export const PROBE_ROUND_TRIP_MS = 8000;
-
-export type ProbeOutcome = 'passed' | 'failed' | 'waiting';
-
-/** How each node's probes stand, by a report made after some time. A failure that is another node's fault is not its own. */
-export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: NodeView, after: number) => ProbeOutcome {
-  const inGrace = new Set(diagnosis.notChecked.flatMap(({ what, nodes }) => (what === IN_GRACE_PERIOD ? nodes : [])));
-  const alarms = diagnosis.findings.filter(({ severity }) => severity !== 'info');
-  const atFault = new Set(alarms.flatMap(({ nodes, impact }) => (nodes.length > 0 ? nodes : impact.nodes)));
-  const suffering = new Set(alarms.flatMap(({ impact }) => impact.nodes));
-  const failing = new Set(view.probes.faults.flatMap(({ from, to }) => (inGrace.has(to ?? '') ? [] : from)));
-  return ({ name, fresh, source }, after) => {
-    if (atFault.has(name)) return 'failed';
-    const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.settled ? 0 : PROBE_ROUND_TRIP_MS);
-    if (!fresh || !reportedSince || inGrace.has(name) || (failing.has(name) && !suffering.has(name))) return 'waiting';
-    const alone = view.nodes.length === 1;
-    if (view.probes.from(name).some(({ ok, kind, to }) => ok && kind === 'pod' && (alone || to !== name)))
-      return 'passed';
-    return suffering.has(name) ? 'failed' : 'waiting';
-  };
+export interface EpochChanges {
+  /** New epochs, and those whose probes have been judged. */
+  epochs: Epoch[];
+  /** Quiet reports start no evaluation, so an epoch that awaits its probes asks for one. */
+  dueAt?: number;
 }
 
-function continues(epoch: Epoch, { versions, bootId }: Epoch): boolean {
-  return epoch.bootId === bootId && COMPONENTS.every((component) => epoch.versions[component] === versions[component]);
+/** After this, the evaluations that look for silence come often enough. */
+const POLL_FOR_PROBES_MS = 10 * 60_000;
+
+/** What was not seen is as it was. */
+export function inherit(last: Epoch | undefined, seen: Epoch): Epoch {
+  if (!last) return seen;
+  const versions = { ...last.versions, ...seen.versions };
+  return { ...seen, versions, pool: seen.pool ?? last.pool, bootId: seen.bootId ?? last.bootId };
 }
 
-/** The epochs to write after an evaluation, given each node's latest: new ones, and those whose probes were judged. */
-export function advanceEpochs(state: ClusterState, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): Epoch[] {
-  const view = new ClusterView(state);
-  const { at, settled } = state;
-  const judge = probeJudge(view, diagnosis);
+function continues(epoch: Epoch, { versions, bootId, settled }: Epoch): boolean {
+  const sameVersions = COMPONENTS.every((component) => epoch.versions[component] === versions[component]);
+  return sameVersions && !epoch.gone && epoch.bootId === bootId && epoch.settled === settled;
+}
+
+function withOutcome(epoch: Epoch, outcome: ProbeOutcome, at: number): Epoch {
+  if (outcome === 'passed') return { ...epoch, probedAt: epoch.probedAt ?? at, passedAt: at };
+  return outcome === 'failed' && epoch.probedAt === undefined ? { ...epoch, probedAt: at } : epoch;
+}
+
+function networkOf(view: ClusterView): string | undefined {
+  const { name, title, mode } = cniOf(view);
+  return name === 'other' ? undefined : `${title} (${mode})`;
+}
+
+function observer(view: ClusterView): (node: NodeView) => Epoch {
   const dns = dnsVersion(view);
-
-  const present = view.nodes.flatMap((node): Epoch[] => {
-    const known = latest.get(node.name);
-    const last = known?.gone ? undefined : known;
-    const seen: Epoch = {
-      node: node.name,
-      at,
-      versions: { ...last?.versions, ...versionsOf(view, node, dns) },
-      pool: poolOf(node.kube?.labels) ?? last?.pool,
-      bootId: (node.kube ? node.kube.bootId : node.entries('host')?.[0]?.bootId) ?? last?.bootId,
-      settled: settled || undefined,
-    };
-    const epoch = last && continues(last, seen) ? last : seen;
-    const outcome = epoch.passedAt === undefined ? judge(node, epoch.at) : 'waiting';
-    if (outcome === 'passed') return [{ ...epoch, probedAt: epoch.probedAt ?? at, passedAt: at }];
-    if (outcome === 'failed' && epoch.probedAt === undefined) return [{ ...epoch, probedAt: at }];
-    return epoch === last ? [] : [epoch];
+  return (node) => ({
+    node: node.name,
+    at: view.state.at,
+    versions: versionsOf(view, node, dns),
+    pool: poolOf(node.kube?.labels),
+    bootId: node.kube ? node.kube.bootId : node.entries('host')?.[0]?.bootId,
   });
+}
 
-  // A capture may be of only some nodes; without Kubernetes' list, it does not say that the others left.
-  const knowsWhoLeft = !settled || view.entries('nodes') !== undefined;
-  const left = [...latest.values()].filter(({ node, gone }) => knowsWhoLeft && !gone && !view.node(node));
-  return [...present, ...left.map(({ node, versions, pool }): Epoch => ({ node, at, versions, pool, gone: true }))];
+function liveEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): EpochChanges {
+  const { at } = view.state;
+  const [observe, judge] = [observer(view), probeJudge(view, diagnosis)];
+  const epochs: Epoch[] = [];
+  const polls: number[] = [];
+  for (const node of view.nodes) {
+    const last = latest.get(node.name);
+    const seen = inherit(last, observe(node));
+    const current = last && continues(last, seen) ? last : seen;
+    if (current.passedAt !== undefined) continue;
+    const epoch = withOutcome(current, judge(node, current.at), at);
+    if (epoch !== last) {
+      const keepsNetwork = last?.network !== undefined && last.versions.cni === epoch.versions.cni;
+      const isJudged = epoch.probedAt !== undefined;
+      epochs.push({ ...epoch, network: keepsNetwork ? last.network : isJudged ? networkOf(view) : undefined });
+    }
+    const isAwaited = epoch.probedAt === undefined && node.fresh && at - epoch.at < POLL_FOR_PROBES_MS;
+    if (isAwaited) polls.push(Math.max(epoch.at + PROBE_ROUND_TRIP_MS, pollAfter(at, epoch.at)));
+  }
+  return { epochs, dueAt: earliestAfter(at, polls) };
+}
+
+/** A capture's epoch holds only what that capture shows, so that captures may arrive in any order. */
+function capturedEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): EpochChanges {
+  const { at } = view.state;
+  const [observe, judge] = [observer(view), probeJudge(view, diagnosis)];
+  const alarms = diagnosis.findings.filter(({ severity }) => severity !== 'info');
+  const charges = alarms.flatMap((finding) => nodesAtFault(finding).map((node) => ({ node, rule: finding.rule })));
+  const chargesOf = groupBy(charges, ({ node }) => node);
+  const gistOf = ({ faults, probedAt, passedAt }: Epoch): unknown => [faults, probedAt === undefined, passedAt === undefined];
+  const epochs = view.nodes.flatMap((node) => {
+    const faults = distinct(chargesOf.get(node.name)?.map(({ rule }) => rule) ?? []).sort();
+    const seen: Epoch = { ...observe(node), network: networkOf(view), settled: true, faults };
+    const epoch = withOutcome(seen, judge(node, at), at);
+    const last = latest.get(node.name);
+    return last && continues(last, epoch) && isDeepStrictEqual(gistOf(last), gistOf(epoch)) ? [] : epoch;
+  });
+  return { epochs };
+}
+
+/** What an evaluation adds to the epochs, given the latest of each node that was in the cluster before it. */
+export function advanceEpochs(state: ClusterState, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): EpochChanges {
+  const view = new ClusterView(state);
+  const { epochs, dueAt } = (state.settled ? capturedEpochs : liveEpochs)(view, diagnosis, latest);
+  const departures = [...latest.keys()]
+    .filter((node) => !view.node(node))
+    .map((node): Epoch => ({ node, at: state.at, versions: {}, gone: true }));
+  return { epochs: [...epochs, ...departures], dueAt };
 }

@@ -1,8 +1,8 @@
 import type { ClusterState } from '@podpath/snapshot/wire';
 import type { Diagnosis, Upgrade } from '../finding.ts';
 import { ClusterView, distinct, listOf } from '../view/index.ts';
-import type { Fault } from './blame.ts';
-import { probeJudge } from './epochs.ts';
+import type { Fault } from './faults.ts';
+import { probeJudge } from './outcomes.ts';
 import { describeUpgrade, type JudgedUpgrade } from './upgrades.ts';
 
 export interface GateInput {
@@ -29,6 +29,9 @@ export interface GateAnswer {
 
 type Ruling = Pick<GateAnswer, 'verdict' | 'reason'> & Partial<GateAnswer>;
 
+/** These say only that the node has not been heard from, which is no verdict on it. */
+const SILENCE_RULES = ['reporter-silent', 'node-down'];
+
 function cannotTell(reason: string): Ruling {
   return { verdict: 'cannot-tell', reason };
 }
@@ -52,6 +55,7 @@ function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: 
   if (failed.length > 0) return cannotTell(`A finding that this change does not explain names ${listOf(failed)}.`);
   const waiting = nodes.filter((node) => judge(node, after) === 'waiting').map(({ name }) => name);
   if (waiting.length > 0) return notYet(`No fresh, passing probe results from ${listOf(waiting)}.`, waiting);
+  if (state.cluster && !view.clusterFresh) return notYet('The cluster reporter is silent, so versions may have changed unseen.');
   if (diagnosis.status === 'unknown') return notYet("The cluster's health is not known at the moment.");
   return { verdict: 'clean', reason: cleanReason };
 }
@@ -59,8 +63,8 @@ function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: 
 function ruleOnNode(input: GateInput, node: string): Ruling {
   const { faults, since, state } = input;
   const fault = faults.find(
-    ({ onsets, resolvedAt }) =>
-      resolvedAt === undefined && onsets.some(([name, onset]) => name === node && onset >= since),
+    ({ rule, onsets, resolvedAt }) =>
+      resolvedAt === undefined && !SILENCE_RULES.includes(rule) && onsets.some(([name, onset]) => name === node && onset >= since),
   );
   if (fault) return { verdict: 'regressed', reason: `${fault.rule} began on ${node} after the given time.` };
   if (!new ClusterView(state).node(node)) return notYet(`The cluster has no node ${node}.`, [node]);
@@ -88,8 +92,9 @@ export function gate(input: GateInput): GateAnswer {
   const upgrades = judged.map(({ upgrade }) => upgrade);
   const answer = (ruling: Ruling): GateAnswer => ({ pending: false, waitingFor: [], upgrades, ...ruling });
   if (node !== undefined) return answer(ruleOnNode(input, node));
-  const regressed = upgrades.find(({ verdict }) => verdict === 'regressed');
+  const regressed = judged.find(({ upgrade }) => upgrade.verdict === 'regressed');
   if (!regressed) return answer(ruleOnUpgrades(input, judged));
-  const rules = distinct(input.faults.filter(({ id }) => regressed.incidents.includes(id)).map(({ rule }) => rule));
-  return answer({ verdict: 'regressed', reason: `${describeUpgrade(regressed)} caused ${listOf(rules)}.` });
+  const { upgrade, broke } = regressed;
+  const reason = `${describeUpgrade(upgrade)} on ${listOf(upgrade.nodes)} caused ${listOf(broke)}.`;
+  return answer({ verdict: 'regressed', reason });
 }

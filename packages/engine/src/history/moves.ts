@@ -1,6 +1,6 @@
 import type { Component } from '../finding.ts';
 import { compareText } from '../view/index.ts';
-import type { Epoch } from './epochs.ts';
+import { type Epoch, inherit } from './epochs.ts';
 import { Replacements } from './replacements.ts';
 import { COMPONENTS } from './versions.ts';
 
@@ -24,17 +24,36 @@ export function hasRebooted(before: Epoch, after: Epoch): boolean {
   return differ(before.bootId, after.bootId) || differ(before.versions.kernel, after.versions.kernel);
 }
 
+/** Without Kubernetes' list of nodes, a node names its own OS, and not always in the kubelet's words. */
+function versionBefore(previous: Epoch, epoch: Epoch, component: Component): string | undefined {
+  const isFirstListed = previous.versions.kubelet === undefined && epoch.versions.kubelet !== undefined;
+  return isFirstListed && component === 'os' ? undefined : previous.versions[component];
+}
+
+/** In time order, each filled in from the node's epoch before it. */
+function withPredecessors(epochs: readonly Epoch[]): { previous?: Epoch; epoch: Epoch }[] {
+  const last = new Map<string, Epoch>();
+  return epochs
+    .toSorted((a, b) => a.at - b.at || compareText(a.node, b.node))
+    .map((seen) => {
+      const known = last.get(seen.node);
+      // A cloud may give the name of a node that has left to a machine in another pool.
+      const previous = known?.gone && known.pool !== seen.pool ? undefined : known;
+      const epoch = inherit(previous, seen);
+      last.set(seen.node, epoch);
+      return { previous, epoch };
+    });
+}
+
 /** In time order. A node moves by changing in place, or by replacing one that ran another version. */
 export function findMoves(epochs: readonly Epoch[]): Move[] {
-  const ordered = epochs.toSorted((a, b) => a.at - b.at || compareText(a.node, b.node));
-  const replacements = new Replacements(ordered);
-  const present = new Map<string, Epoch>();
+  const ordered = withPredecessors(epochs);
+  const replacements = new Replacements(ordered.map(({ epoch }) => epoch));
   const currentMoves = new Map<string, Move>();
   const moves: Move[] = [];
 
-  for (const epoch of ordered) {
+  for (const { previous, epoch } of ordered) {
     const { node, at } = epoch;
-    const previous = present.get(node);
     for (const component of COMPONENTS) {
       const key = `${component} ${node}`;
       const current = currentMoves.get(key);
@@ -46,7 +65,7 @@ export function findMoves(epochs: readonly Epoch[]): Move[] {
       if (current) current.until = at;
       currentMoves.delete(key);
       if (to === undefined) continue;
-      const from = previous ? previous.versions[component] : replacements.predecessorOf(epoch, component, to);
+      const from = previous ? versionBefore(previous, epoch, component) : replacements.predecessorOf(epoch, component, to);
       if (from === undefined || from === to) continue;
       const move = {
         node,
@@ -55,14 +74,12 @@ export function findMoves(epochs: readonly Epoch[]): Move[] {
         to,
         at,
         epochs: [epoch],
-        withBoot: !previous || hasRebooted(previous, epoch),
+        withBoot: !previous || previous.gone || hasRebooted(previous, epoch),
       };
       currentMoves.set(key, move);
       moves.push(move);
     }
     replacements.follow(previous, epoch);
-    if (epoch.gone) present.delete(node);
-    else present.set(node, epoch);
   }
   return moves;
 }

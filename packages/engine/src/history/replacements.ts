@@ -12,7 +12,8 @@ function commonest(counts: Iterable<[string, number]>): string | undefined {
 }
 
 export class Replacements {
-  readonly #firstSeenAt: number | undefined;
+  /** Until Kubernetes has first listed them, nodes that appear were there all along. */
+  readonly #firstListedAt: number;
   readonly #departures: Epoch[];
   /** By component and pool: how many nodes run each version. */
   readonly #running = new Map<string, Map<string, number>>();
@@ -21,18 +22,18 @@ export class Replacements {
 
   /** `epochs` are in time order, and are then handed to `follow` one by one. */
   constructor(epochs: readonly Epoch[]) {
-    this.#firstSeenAt = epochs[0]?.at;
+    this.#firstListedAt = epochs.find(({ versions }) => versions.kubelet)?.at ?? Number.POSITIVE_INFINITY;
     this.#departures = epochs.filter((epoch) => epoch.gone);
   }
 
   follow(previous: Epoch | undefined, epoch: Epoch): void {
-    if (previous) this.#count(previous, -1);
+    if (previous && !previous.gone) this.#count(previous, -1);
     if (!epoch.gone) this.#count(epoch, 1);
   }
 
   /** The version that a joining node's own replaces, if any. */
   predecessorOf(joined: Epoch, component: Component, version: string): string | undefined {
-    if (joined.at === this.#firstSeenAt) return undefined;
+    if (joined.at <= this.#firstListedAt) return undefined;
     const key = `${component} ${joined.pool ?? ''}`;
     const running = this.#running.get(key) ?? new Map<string, number>();
     const latest = this.#latest.get(key);

@@ -7,6 +7,8 @@ import { findMoves, type Move } from './moves.ts';
 interface Wave {
   component: Component;
   to: string;
+  startedAt: number;
+  from: Set<string>;
   byNode: Map<string, Move>;
 }
 
@@ -28,12 +30,15 @@ function findWaves(moves: readonly Move[]): Wave[] {
   for (const move of moves) {
     const key = `${move.component} ${move.to}`;
     let wave = latest.get(key);
-    // A node that reaches the same version twice was rolled back between: the second attempt is judged afresh.
-    if (!wave || wave.byNode.has(move.node)) {
-      wave = { component: move.component, to: move.to, byNode: new Map() };
+    // A rollback is an upgrade of its own, and so is a second attempt after it.
+    const opposite = latest.get(`${move.component} ${move.from}`);
+    const isReversal = opposite?.from.has(move.to) && opposite.startedAt > (wave?.startedAt ?? 0);
+    if (!wave || isReversal || wave.byNode.has(move.node)) {
+      wave = { component: move.component, to: move.to, startedAt: move.at, from: new Set(), byNode: new Map() };
       latest.set(key, wave);
       waves.push(wave);
     }
+    wave.from.add(move.from);
     wave.byNode.set(move.node, move);
   }
   return waves;
@@ -58,7 +63,7 @@ function toRollout(waves: [Wave, ...Wave[]]): Rollout {
     waves.flatMap((wave) => wave.byNode.get(node) ?? []).sort((a, b) => a.at - b.at);
   const byNode = new Map([...first.byNode.keys()].map((node) => [node, movesOf(node)]));
   const times = [...byNode.values()].flat().map((move) => move.at);
-  const startedAt = times.reduce((a, b) => Math.min(a, b));
+  const { startedAt } = first;
   const digest = createHash('sha256').update(`${first.component} ${first.to} ${startedAt}`).digest('hex');
   return {
     id: `upg_${digest.slice(0, 20)}`,

@@ -1,16 +1,21 @@
 import type { Upgrade } from '../finding.ts';
-import { compareText } from '../view/index.ts';
-import { type Fault, suspicionFor } from './blame.ts';
+import { compareText, distinct } from '../view/index.ts';
+import { suspicionFor } from './blame.ts';
 import type { Epoch } from './epochs.ts';
+import { type Fault, withCapturedFaults } from './faults.ts';
 import type { Move } from './moves.ts';
 import { findRollouts, type Rollout } from './rollouts.ts';
 
 /** A node that is still unprobed after this long is not about to be: it may have no reporter. */
-export const LONGEST_WAIT_FOR_PROBES_MS = 3_600_000;
+const LONGEST_WAIT_FOR_PROBES_MS = 3_600_000;
 
 export interface JudgedUpgrade {
   upgrade: Upgrade;
+  /** When it reached each node. */
+  reachedAt: Map<string, number>;
   lastChangeAt: number;
+  /** The rules of the faults that it is blamed for. */
+  broke: string[];
   /** The changed nodes that await their first probe results. */
   awaiting: string[];
 }
@@ -38,14 +43,14 @@ function verdictOf(standings: readonly Standing[], isBlamed: boolean, isSuspecte
 }
 
 /** Finds a cluster's upgrades and judges each by all the evidence so far. Newest first. */
-export function judgeUpgrades(epochs: readonly Epoch[], faults: readonly Fault[], now: number): JudgedUpgrade[] {
+export function judgeUpgrades(epochs: readonly Epoch[], incidents: readonly Fault[], now: number): JudgedUpgrade[] {
   const rollouts = findRollouts(epochs);
-  const suspicions = faults.map((fault) => ({ id: fault.id, ...suspicionFor(fault, rollouts) }));
+  const suspicions = withCapturedFaults(incidents, epochs).map((fault) => ({ fault, ...suspicionFor(fault, rollouts) }));
   return rollouts.toReversed().map((rollout) => {
     const nodes = [...rollout.byNode.keys()].sort(compareText);
     const standings = nodes.map((node) => standingOf(rollout.byNode.get(node)?.at(-1), now));
     const awaiting = nodes.filter((_, index) => standings[index] === 'awaited');
-    const incidents = suspicions.filter(({ culprit }) => culprit === rollout).map(({ id }) => id);
+    const blamed = suspicions.filter(({ culprit }) => culprit === rollout).map(({ fault }) => fault);
     const isSuspected = suspicions.some(({ suspects }) => suspects.includes(rollout));
     const upgrade: Upgrade = {
       id: rollout.id,
@@ -53,13 +58,15 @@ export function judgeUpgrades(epochs: readonly Epoch[], faults: readonly Fault[]
       nodes,
       startedAt: new Date(rollout.startedAt).toISOString(),
       endedAt: awaiting.length > 0 ? null : new Date(rollout.lastChangeAt).toISOString(),
-      verdict: verdictOf(standings, incidents.length > 0, isSuspected),
-      incidents,
+      verdict: verdictOf(standings, blamed.length > 0, isSuspected),
+      incidents: blamed.flatMap(({ id }) => id ?? []),
     };
-    return { upgrade, lastChangeAt: rollout.lastChangeAt, awaiting };
+    const reachedAt = new Map([...rollout.byNode].map(([node, [first]]) => [node, first?.at ?? rollout.startedAt]));
+    const broke = distinct(blamed.map(({ rule }) => rule));
+    return { upgrade, reachedAt, lastChangeAt: rollout.lastChangeAt, broke, awaiting };
   });
 }
 
-export function describeUpgrade({ changes }: Upgrade): string {
+export function describeUpgrade({ changes }: Pick<Upgrade, 'changes'>): string {
   return changes.map(({ component, from, to }) => `${component} ${from} → ${to}`).join(', ');
 }

@@ -14,7 +14,7 @@ const POD_NAMES = {
 };
 
 function imageTag(pod: KubePod): string | undefined {
-  return /:([\w.-]+)(@.*)?$/.exec(pod.containers?.[0]?.image?.replace(/@.*/, '') ?? '')?.[1];
+  return /:([\w.-]+)$/.exec(pod.containers?.[0]?.image?.replace(/@.*/, '') ?? '')?.[1];
 }
 
 /** During a rolling update two versions run side by side, and the newer pod says which way it is going. */

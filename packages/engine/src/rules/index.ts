@@ -7,6 +7,7 @@ import { podSandboxFailing } from './addresses/pod-sandbox-failing.ts';
 import { knownBadVersion } from './general/known-bad-version.ts';
 import { nodeDown } from './general/node-down.ts';
 import { oneWayBlock } from './general/one-way-block.ts';
+import { performanceRegression } from './general/performance-regression.ts';
 import { reporterSilent } from './general/reporter-silent.ts';
 import { unexplainedLoss } from './general/unexplained-loss.ts';
 import { bridgeNetfilterOff } from './host/bridge-netfilter-off.ts';
@@ -101,4 +102,5 @@ export const RULES: readonly Rule[] = [
   // Versions, and what is left
   knownBadVersion,
   unexplainedLoss,
+  performanceRegression,
 ];

@@ -32,7 +32,6 @@ export interface RuleContext {
 
 export interface Regression {
   measure: 'loss' | 'latency';
-  nodes: string[];
   /** A share of probes for loss, microseconds for latency. */
   usual: number;
   current: number;

@@ -1,0 +1,56 @@
+// Whether an upgrade that regressed one cluster lies ahead of another that is like it.
+import type { Upgrade } from '../finding.ts';
+import { commonest, compareText, distinct, listOf } from '../view/index.ts';
+import { canCause, causesOf } from './blame.ts';
+import type { Epoch } from './epochs.ts';
+import { describeUpgrade, type JudgedUpgrade } from './upgrades.ts';
+
+export interface Exposure {
+  nodes: string[];
+  preconditions: string[];
+  summary: string;
+}
+
+export interface Precedent extends Pick<JudgedUpgrade, 'upgrade' | 'broke'> {
+  cluster: string;
+  /** All of that cluster's epochs. */
+  epochs: readonly Epoch[];
+}
+
+const byNumbers = new Intl.Collator('en', { numeric: true }).compare;
+
+/** The product, its major and minor version, and its distribution: `v1.31+k3s`, `Ubuntu 20.04`, `containerd://1.7`. */
+function releaseLine(version: string): string {
+  return (/^\D*\d+(\.\d+)?/.exec(version)?.[0] ?? version) + (/\+k3s|\+rke2|-eks/.exec(version)?.[0] ?? '');
+}
+
+function isAhead({ from, to }: Upgrade['changes'][number], running: string | undefined): boolean {
+  if (running === undefined || running === from) return running === from;
+  const hasPassedIt = releaseLine(to) === releaseLine(from) && byNumbers(running, to) >= 0;
+  return releaseLine(running) === releaseLine(from) && !hasPassedIt;
+}
+
+/** `nodes` are the latest epochs of the other cluster. Undefined if it is unlike the first, or has had the upgrade. */
+export function exposureTo({ upgrade, broke, cluster, epochs }: Precedent, nodes: readonly Epoch[]): Exposure | undefined {
+  const causes = broke.flatMap(causesOf);
+  const changes = upgrade.changes.filter((change) => canCause(change, causes));
+  const hasHadIt = nodes.some(({ versions }) => changes.every(({ component, to }) => versions[component] === to));
+  const upgraded = new Set(upgrade.nodes);
+  const startedAt = Date.parse(upgrade.startedAt);
+  const networks = epochs.filter((epoch) => epoch.network).toSorted((a, b) => a.at - b.at);
+  const network = (networks.findLast(({ at }) => at < startedAt) ?? networks.find(({ node }) => upgraded.has(node)))?.network;
+  if (hasHadIt || network !== commonest(nodes.map((node) => node.network))) return undefined;
+
+  const matches = nodes.flatMap(({ node, versions }) =>
+    changes
+      .filter((change) => isAhead(change, versions[change.component]))
+      .map(({ component }) => ({ node, version: `${component} ${versions[component]}` })),
+  );
+  if (matches.length === 0) return undefined;
+  const exposed = distinct(matches.map(({ node }) => node)).sort(compareText);
+  return {
+    nodes: exposed,
+    preconditions: distinct([network, ...matches.map(({ version }) => version)]),
+    summary: `${describeUpgrade({ changes })} caused ${listOf(broke)} in ${cluster}, and still lies ahead of ${listOf(exposed)}.`,
+  };
+}
