@@ -1,6 +1,9 @@
 import type { Handler } from '@podpath/queue';
 import { evaluateHandler } from './evaluate/handler.ts';
+import { retentionHandler } from './housekeep/retention.ts';
+import { summariesHandler } from './housekeep/summaries.ts';
 import { notifyHandlers } from './notify/index.ts';
+import { replayHandler } from './replay/handler.ts';
 import type { WorkerServices } from './services.ts';
 
 export { sendHeartbeat } from './heartbeat.ts';
@@ -9,5 +12,5 @@ export type { WorkerServices };
 
 /** Every kind of queue work. */
 export function createHandlers(services: WorkerServices): Handler[] {
-  return [evaluateHandler(services), ...notifyHandlers(services)];
+  return [evaluateHandler(services), ...notifyHandlers(services), replayHandler(services), retentionHandler(services), summariesHandler(services)];
 }

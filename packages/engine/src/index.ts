@@ -1,12 +1,12 @@
 export { diagnose } from './diagnosis/diagnose.ts';
 export type * from './finding.ts';
-export { type Difference, diffFact, diffStates } from './history/diff.ts';
+export { changesIn, diffStates } from './history/diff.ts';
 export { advanceEpochs, type Epoch } from './history/epochs.ts';
-export { beganAt, type Fault } from './history/faults.ts';
+export type { Fault } from './history/faults.ts';
 export { type GateAnswer, gate } from './history/gate.ts';
 export { findRegressions, type HourSummary, REGRESSION_HISTORY_MS, summariseHour } from './history/performance.ts';
 export { changesThatMatter, lastRelevantChange } from './history/relevance.ts';
-export { exposureTo } from './history/risks.ts';
+export { exposureTo, type Precedent } from './history/risks.ts';
 export { extendSpans, type FindingSpan } from './history/spans.ts';
 export { type JudgedUpgrade, judgeUpgrades } from './history/upgrades.ts';
 export { DESCRIBED_FACTS } from './history/wording.ts';

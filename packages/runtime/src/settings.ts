@@ -47,6 +47,8 @@ function collect(read: Read) {
     keyRate: read('PODPATH_KEY_RATE', perSecond) ?? 200,
     orgRate: read('PODPATH_ORG_RATE', perSecond) ?? 10_000,
     maxNodes: read('PODPATH_MAX_NODES', wholeNumber(1, 100_000)) ?? 10_000,
+    retentionDays: read('PODPATH_RETENTION_DAYS', wholeNumber(1, 3650)) ?? 30,
+    summaryRetentionDays: read('PODPATH_SUMMARY_RETENTION_DAYS', wholeNumber(1, 3650)) ?? 400,
     logLevel:
       read(
         'PODPATH_LOG_LEVEL',

@@ -6,6 +6,8 @@ import { registerCapture } from './commands/capture.ts';
 import { registerChannels } from './commands/channels.ts';
 import { registerClusters } from './commands/clusters.ts';
 import { registerDiagnose } from './commands/diagnose.ts';
+import { registerDiff } from './commands/diff.ts';
+import { registerGate } from './commands/gate.ts';
 import { registerIncidents } from './commands/incidents.ts';
 import { registerKeys } from './commands/keys.ts';
 import { registerMigrate } from './commands/migrate.ts';
@@ -15,6 +17,7 @@ import { registerServe } from './commands/serve.ts';
 import { registerSilences } from './commands/silences.ts';
 import { registerStatus } from './commands/status.ts';
 import { registerTrace } from './commands/trace.ts';
+import { registerUpgrades } from './commands/upgrades.ts';
 import { registerWorker } from './commands/worker.ts';
 
 const program = new Command('podpath')
@@ -38,6 +41,9 @@ const commands: ((program: Command) => void)[] = [
   registerStatus,
   registerIncidents,
   registerTrace,
+  registerDiff,
+  registerUpgrades,
+  registerGate,
   registerChannels,
   registerSilences,
   registerKeys,

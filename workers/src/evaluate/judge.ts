@@ -12,13 +12,13 @@ import {
   type StateCache,
 } from '@podpath/store';
 import { endDeletedNodes } from './deleted-nodes.ts';
+import { withHistory } from './history.ts';
 
 /** Every evaluation that can open an incident passes through here, live or captured. */
 async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
   const open = await openIncidents(lease);
-  const evaluation = evaluate({ state, open, memory: lease.memory ?? undefined, grace: lease.cluster.grace });
+  const evaluation = evaluate({ state, open, memory: lease.memory ?? undefined, grace: lease.cluster.grace, regressions: lease.regressions });
   const nodeCount = entriesOf(state.cluster?.facts.nodes)?.length || state.nodes.size;
-  // A transition's `blame`, if set here, commits with it, and so is already in the alert that opens the incident.
   return { ...evaluation, at: state.at, nodeCount };
 }
 
@@ -28,9 +28,9 @@ async function evaluateCapture(lease: Lease, capture: PendingCapture, cache: Sta
   const state = await loadState(ctx, cluster, capture.at, { cache });
   const isOvertaken =
     capture.at < (evaluatedAt ?? 0) && (await nextWholeMoment(ctx, cluster, capture.at)) !== undefined;
-  if (isOvertaken) return { capture: { ...capture, diagnosis: diagnose(state) } };
+  if (isOvertaken) return withHistory(lease, state, cache, { capture: { ...capture, diagnosis: diagnose(state) } });
   const judgement = await judge(lease, state);
-  return { judgement, capture: { ...capture, diagnosis: judgement.diagnosis } };
+  return withHistory(lease, state, cache, { judgement, capture: { ...capture, diagnosis: judgement.diagnosis } });
 }
 
 /** One step: the oldest capture that is waiting, or else the present. */
@@ -42,5 +42,5 @@ export async function evaluateNext(lease: Lease, cache: StateCache): Promise<Out
   const neverReported = lease.evaluatedAt === null && !state.cluster && state.nodes.size === 0;
   if (state.settled || neverReported) return {};
   await endDeletedNodes(lease, state);
-  return { judgement: await judge(lease, state) };
+  return withHistory(lease, state, cache, { judgement: await judge(lease, state) });
 }

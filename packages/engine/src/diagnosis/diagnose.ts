@@ -1,5 +1,6 @@
 import type { ClusterState } from '@podpath/snapshot/wire';
 import type { Diagnosis, Finding, Status } from '../finding.ts';
+import type { Regression } from '../rules/rule.ts';
 import { ClusterView } from '../view/index.ts';
 import { findCauses } from './causes.ts';
 import { toFinding, worstFirst } from './findings.ts';
@@ -26,7 +27,7 @@ export function diagnosisOf(view: ClusterView, findings: readonly Finding[]): Di
 }
 
 /** Judges one moment as it stands, with no grace period. `evaluate` adds those for a live cluster. */
-export function diagnose(state: ClusterState): Diagnosis {
+export function diagnose(state: ClusterState, regressions: readonly Regression[] = []): Diagnosis {
   const view = new ClusterView(state);
-  return diagnosisOf(view, findCauses(view, []).map(toFinding));
+  return diagnosisOf(view, findCauses(view, regressions).map(toFinding));
 }

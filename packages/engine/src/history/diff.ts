@@ -37,7 +37,7 @@ function changesTo(before: Item | undefined, after: Item | undefined): string[] 
 }
 
 /** How one fact of a node, or of the cluster, differs. A fact that either side lacks has not been seen to change. */
-export function diffFact(
+function diffFact(
   node: string | undefined,
   fact: string,
   before: Fact<unknown> | undefined,
@@ -50,11 +50,17 @@ export function diffFact(
     const subject = node === undefined ? name : `${name} on ${node}`;
     const owner = node ?? (current.get(name) ?? old.get(name))?.node;
     return changesTo(old.get(name), current.get(name)).map((change) => ({
-      node: owner,
+      ...(owner !== undefined && { node: owner }),
       fact,
       text: `${subject}: ${change}`,
     }));
   });
+}
+
+/** One stored change of a fact. The cluster's own source has an empty name. */
+export function changesIn(edit: { at: number; source: string; fact: string; before: Fact<unknown>; after: Fact<unknown> }): StateChange[] {
+  const at = new Date(edit.at).toISOString();
+  return diffFact(edit.source || undefined, edit.fact, edit.before, edit.after).map((change) => ({ at, ...change }));
 }
 
 type AnyFacts = Readonly<Record<string, Fact<unknown> | undefined>>;

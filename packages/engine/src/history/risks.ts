@@ -11,8 +11,8 @@ export interface Exposure {
   summary: string;
 }
 
-export interface Precedent extends Pick<JudgedUpgrade, 'upgrade' | 'broke'> {
-  cluster: string;
+export interface Precedent<Cluster extends { name: string }> extends Pick<JudgedUpgrade, 'upgrade' | 'broke'> {
+  cluster: Cluster;
   /** All of that cluster's epochs. */
   epochs: readonly Epoch[];
 }
@@ -30,27 +30,31 @@ function isAhead({ from, to }: Upgrade['changes'][number], running: string | und
   return releaseLine(running) === releaseLine(from) && !hasPassedIt;
 }
 
-/** `nodes` are the latest epochs of the other cluster. Undefined if it is unlike the first, or has had the upgrade. */
-export function exposureTo({ upgrade, broke, cluster, epochs }: Precedent, nodes: readonly Epoch[]): Exposure | undefined {
+/** The CNI as it was before the upgrade. */
+function networkBefore({ startedAt }: Upgrade, epochs: readonly Epoch[]): string | undefined {
+  const known = epochs.filter((epoch) => epoch.network).sort((a, b) => a.at - b.at);
+  return (known.findLast(({ at }) => at < Date.parse(startedAt)) ?? known[0])?.network;
+}
+
+/** Returns a check of another cluster's latest epochs, which passes over one that is unlike this, or has had the upgrade. */
+export function exposureTo({ upgrade, broke, cluster, epochs }: Precedent<{ name: string }>): (nodes: readonly Epoch[]) => Exposure | undefined {
   const causes = broke.flatMap(causesOf);
   const changes = upgrade.changes.filter((change) => canCause(change, causes));
-  const hasHadIt = nodes.some(({ versions }) => changes.every(({ component, to }) => versions[component] === to));
-  const upgraded = new Set(upgrade.nodes);
-  const startedAt = Date.parse(upgrade.startedAt);
-  const networks = epochs.filter((epoch) => epoch.network).toSorted((a, b) => a.at - b.at);
-  const network = (networks.findLast(({ at }) => at < startedAt) ?? networks.find(({ node }) => upgraded.has(node)))?.network;
-  if (hasHadIt || network !== commonest(nodes.map((node) => node.network))) return undefined;
-
-  const matches = nodes.flatMap(({ node, versions }) =>
-    changes
-      .filter((change) => isAhead(change, versions[change.component]))
-      .map(({ component }) => ({ node, version: `${component} ${versions[component]}` })),
-  );
-  if (matches.length === 0) return undefined;
-  const exposed = distinct(matches.map(({ node }) => node)).sort(compareText);
-  return {
-    nodes: exposed,
-    preconditions: distinct([network, ...matches.map(({ version }) => version)]),
-    summary: `${describeUpgrade({ changes })} caused ${listOf(broke)} in ${cluster}, and still lies ahead of ${listOf(exposed)}.`,
+  const network = networkBefore(upgrade, epochs);
+  return (nodes) => {
+    const hasHadIt = nodes.some(({ versions }) => changes.every(({ component, to }) => versions[component] === to));
+    if (hasHadIt || network !== commonest(nodes.map((node) => node.network))) return undefined;
+    const matches = nodes.flatMap(({ node, versions }) =>
+      changes
+        .filter((change) => isAhead(change, versions[change.component]))
+        .map(({ component }) => ({ node, version: `${component} ${versions[component]}` })),
+    );
+    if (matches.length === 0) return undefined;
+    const exposed = distinct(matches.map(({ node }) => node)).sort(compareText);
+    return {
+      nodes: exposed,
+      preconditions: distinct([network, ...matches.map(({ version }) => version)]),
+      summary: `${describeUpgrade({ changes })} caused ${listOf(broke)} in ${cluster.name}, and still lies ahead of ${listOf(exposed)}.`,
+    };
   };
 }

@@ -3,12 +3,14 @@ import type { Blame, Diagnosis, Evaluation, Transition } from '@podpath/engine';
 import { and, eq, sql } from 'drizzle-orm';
 import { inTransaction, type OrgContext } from '../context.ts';
 import { onlyRow, sqlTime } from '../database/sql.ts';
+import { blameColumns, type RevisedBlame, reviseBlame } from '../history/blame.ts';
+import { type EpochWrites, writeEpochs } from '../history/epochs.ts';
 import { type NewEvent, recordEvents } from '../incidents/events.ts';
 import { captures, diagnoses, evaluations, incidents, revisions } from '../schema/index.ts';
 import { isHeld, type Lease, type PendingCapture } from './lease.ts';
 
-/** An incident keeps the blame that it has, unless a transition brings another. */
-export type BlamedTransition = Transition & { blame?: Blame };
+/** An incident keeps the blame that it has, unless a transition brings another. Blame names a new one by its id. */
+export type BlamedTransition = Transition & { id?: string; blame?: Blame };
 
 /** An evaluation that becomes the cluster's present health, and moves its incidents. */
 export interface Judgement extends Evaluation {
@@ -21,6 +23,9 @@ export interface Outcome {
   judgement?: Judgement;
   /** The capture that was evaluated. One that arrived after newer state has a diagnosis, and no judgement. */
   capture?: PendingCapture & { diagnosis: Diagnosis };
+  /** Absent if they have not changed. */
+  epochs?: EpochWrites;
+  revisedBlame?: RevisedBlame[];
 }
 
 function hashOf(value: unknown): string {
@@ -49,22 +54,22 @@ async function applyTransition(
   at: number,
   transition: BlamedTransition,
 ): Promise<NewEvent> {
-  const { blame } = transition;
+  const blame = blameColumns(transition.blame);
   if (transition.type === 'resolved') {
     const resolvedAt = sql`greatest(${incidents.openedAt}, ${sqlTime(at)})`;
     const rows = await tx.db
       .update(incidents)
-      .set({ blame, resolvedAt, updatedAt: resolvedAt })
+      .set({ ...blame, resolvedAt, updatedAt: resolvedAt })
       .where(eq(incidents.id, transition.id))
       .returning();
     return { type: 'incident.resolved', incident: onlyRow(rows) };
   }
   const { finding, tracking } = transition;
-  const values = { finding, tracking, blame, rule: finding.rule, severity: finding.severity, updatedAt: at };
+  const values = { finding, tracking, ...blame, rule: finding.rule, severity: finding.severity, updatedAt: at };
   if (transition.type === 'opened') {
     const rows = await tx.db
       .insert(incidents)
-      .values({ ...values, orgId: tx.orgId, clusterId, openedAt: at })
+      .values({ ...values, id: transition.id, orgId: tx.orgId, clusterId, openedAt: at })
       .returning();
     return { type: 'incident.opened', incident: onlyRow(rows) };
   }
@@ -91,18 +96,19 @@ async function settleCapture(tx: OrgContext, { clusterId, at, pendingRevision }:
 }
 
 /**
- * Commits the diagnosis, the incidents, their events and the next due time together, and frees the lease.
+ * Commits the diagnosis, the incidents, their events, the epochs and the next due time together, and frees the lease.
  * Returns when the cluster is next due. If the lease has passed to another worker, nothing is written.
  */
-export function commitEvaluation(lease: Lease, { judgement, capture }: Outcome): Promise<number | undefined> {
+export function commitEvaluation(lease: Lease, outcome: Outcome): Promise<number | undefined> {
   const { cluster } = lease;
+  const { judgement, capture, epochs, revisedBlame = [] } = outcome;
   const judged = judgement && judgedColumns(lease, judgement);
   // More captures may be waiting, so only a run that finds none catches up with the revision.
   const progress = capture ? {} : { evaluatedRevision: lease.revision, dueAt: null };
   return inTransaction(lease.ctx, async (tx) => {
     const [work] = await tx.db
       .update(evaluations)
-      .set({ ...progress, ...judged, leasedUntil: null })
+      .set({ ...progress, ...judged, ...(epochs && { epochsVersion: lease.fence }), leasedUntil: null })
       .from(revisions)
       .where(and(isHeld(lease), eq(revisions.clusterId, cluster.id)))
       .returning({ dueAt: evaluations.dueAt, evaluated: evaluations.evaluatedRevision, revision: revisions.revision });
@@ -113,6 +119,8 @@ export function commitEvaluation(lease: Lease, { judgement, capture }: Outcome):
         events.push(await applyTransition(tx, cluster.id, judgement.at, transition));
       await recordEvents(tx, cluster, judgement.at, events);
     }
+    if (epochs) await writeEpochs(tx, cluster, epochs);
+    await recordEvents(tx, cluster, judgement?.at ?? tx.now(), await reviseBlame(tx, revisedBlame));
     if (capture) {
       await addToTimeline(tx, cluster.id, capture.at, capture.diagnosis);
       await settleCapture(tx, capture);

@@ -22,6 +22,23 @@ export async function presentHealth(ctx: OrgContext, cluster: Cluster): Promise<
   return found(rows, `cluster ${cluster.name}`);
 }
 
+export interface Progress {
+  /** Raised by each report that calls for an evaluation. */
+  revision: number;
+  evaluatedRevision: number;
+  epochsVersion: number;
+}
+
+export async function evaluationProgress(ctx: OrgContext, cluster: Pick<Cluster, 'id' | 'name'>): Promise<Progress> {
+  const { evaluatedRevision, epochsVersion } = evaluations;
+  const rows = await ctx.db
+    .select({ revision: revisions.revision, evaluatedRevision, epochsVersion })
+    .from(evaluations)
+    .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
+    .where(eq(evaluations.clusterId, cluster.id));
+  return found(rows, `cluster ${cluster.name}`);
+}
+
 /** Whether something that held at that time was unknown to the evaluation that the timeline has for it. */
 async function wasCorrected(ctx: OrgContext, cluster: Cluster, at: number, evaluatedAt: number): Promise<boolean> {
   const late = await ctx.db

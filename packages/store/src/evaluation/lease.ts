@@ -1,8 +1,8 @@
-import type { IncidentMemory, OpenIncident } from '@podpath/engine';
+import type { IncidentMemory, OpenIncident, Regression } from '@podpath/engine';
 import { and, eq, gt, isNotNull, isNull, lte, or, type SQL, sql } from 'drizzle-orm';
-import { type OrgContext, systemContext } from '../context.ts';
-import { captures, clusters, evaluations, incidents, revisions } from '../schema/index.ts';
-import type { Cluster } from '../tenancy/clusters.ts';
+import type { OrgContext } from '../context.ts';
+import { captures, evaluations, incidents, revisions } from '../schema/index.ts';
+import { type Cluster, clusterOfJob } from '../tenancy/clusters.ts';
 
 /** A dead holder's work resumes after this long. A live one renews, and one that thaws too late is fenced out. */
 export const LEASE_MS = 20_000;
@@ -20,6 +20,8 @@ export interface Lease {
   memory: IncidentMemory | null;
   diagnosisHash: string | null;
   rosterHash: string | null;
+  epochsVersion: number;
+  regressions: Regression[];
 }
 
 export type PendingCapture = typeof captures.$inferSelect;
@@ -51,16 +53,16 @@ export async function dueEvaluations({ db, now }: Access, limit: number): Promis
 /** Undefined if nothing is due, or another worker has it. */
 export async function claimEvaluation(access: Access, clusterId: string): Promise<Lease | undefined> {
   const { db, now } = access;
-  const { fence, evaluatedAt, memory, diagnosisHash, rosterHash } = evaluations;
+  const { fence, evaluatedAt, memory, diagnosisHash, rosterHash, epochsVersion } = evaluations;
+  const { revision, regressions } = revisions;
   const [claim] = await db
     .update(evaluations)
     .set({ fence: sql`${fence} + 1`, leasedUntil: now() + LEASE_MS })
     .from(revisions)
     .where(and(eq(evaluations.clusterId, clusterId), eq(revisions.clusterId, clusterId), isClaimable(now())))
-    .returning({ fence, evaluatedAt, memory, diagnosisHash, rosterHash, revision: revisions.revision });
-  if (!claim) return undefined;
-  const [cluster] = await db.select().from(clusters).where(eq(clusters.id, clusterId));
-  return cluster && { ...claim, cluster, ctx: systemContext(access, cluster.orgId) };
+    .returning({ fence, evaluatedAt, memory, diagnosisHash, rosterHash, epochsVersion, revision, regressions });
+  const owner = claim && (await clusterOfJob(access, clusterId));
+  return claim && owner && { ...claim, ...owner };
 }
 
 export function isHeld({ cluster, fence }: Lease): SQL | undefined {

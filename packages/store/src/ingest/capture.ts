@@ -18,6 +18,7 @@ import {
 } from '../state/history.ts';
 import { applyChanges, diffManifests, emptyManifest, type SourceManifest } from '../state/manifests.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
+import { reclaimChunks } from './chunks.ts';
 import { lockAllSources } from './locks.ts';
 
 export interface Capture {
@@ -75,6 +76,7 @@ async function restore(
     if (!moment) return ended(source, at);
     return moment.at === at ? [] : { ...moment, at, processId: null, sequence: null, arrivedAt: null };
   });
+  await reclaimChunks(tx, cluster, facts.map(({ changes }) => changes));
   await writeFacts(tx, cluster, facts);
   await writeMoments(tx, cluster, presences);
 }

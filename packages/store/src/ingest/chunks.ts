@@ -4,6 +4,7 @@ import type { OrgContext } from '../context.ts';
 import { inBatches, isAnyOf } from '../database/sql.ts';
 import { Refusal } from '../refusal.ts';
 import { chunks } from '../schema/index.ts';
+import type { FactChanges } from '../state/manifests.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 
 const USE_PRECISION_MS = 3_600_000;
@@ -42,6 +43,12 @@ export async function claimChunks(ctx: OrgContext, cluster: Cluster, hashes: str
   const survivors = new Set(kept.map(({ hash }) => hash));
   for (const hash of aged) if (!survivors.has(hash)) index.delete(hash);
   return index;
+}
+
+/** For rows that repeat earlier ones. Retention relies on a chunk's use being as recent as any row that names it. */
+export async function reclaimChunks(tx: OrgContext, cluster: Cluster, changes: readonly FactChanges[]): Promise<void> {
+  const hashes = changes.flatMap((facts) => [...facts.values()].flatMap((ref) => (Array.isArray(ref) ? ref : [])));
+  await claimChunks(tx, cluster, [...new Set(hashes)]);
 }
 
 /** The hashes must be the service's own. Rows go in by hash, so that nodes sending the same chunks cannot deadlock. */

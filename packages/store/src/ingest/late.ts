@@ -6,6 +6,7 @@ import { factHistory, sourceHistory } from '../schema/index.ts';
 import { manifestsAt, nextWholeMoment, writeFacts, writeMoments } from '../state/history.ts';
 import { type FactChanges, refIn } from '../state/manifests.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
+import { reclaimChunks } from './chunks.ts';
 
 /** A change with its time by the service's clock. */
 export interface TimedChange {
@@ -82,6 +83,7 @@ export async function storeLateChange(
   const changes = await factsSetBy(tx, cluster, source, change);
   const later = (await manifestsAt(tx, cluster, [source], until)).get(source)?.manifest ?? {};
   const restored: FactChanges = new Map([...changes.keys()].map((fact) => [fact, refIn(later, fact)]));
+  await reclaimChunks(tx, cluster, [restored]);
   await writeFacts(tx, cluster, [
     { source, at, changes },
     { source, at: until, changes: restored },

@@ -2,6 +2,7 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Samples } from '@podpath/snapshot/wire';
 import { and, eq, gte, lt } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
+import { callForSummaries } from '../history/summaries.ts';
 import { lastSeen, rollups } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 import { REPORTING_WITHIN_MS } from './last-seen.ts';
@@ -30,6 +31,7 @@ export async function storeRollups(
     packed: deflateRawSync(JSON.stringify(samples)),
   }));
   await ctx.db.insert(rollups).values(rows).onConflictDoNothing();
+  await callForSummaries(ctx, cluster, rows.map(({ hour }) => hour));
 }
 
 /** The hours that start in `[from, to)`, oldest first. */

@@ -1,6 +1,6 @@
 // A cluster's work record is two rows, so that ingest never waits for a worker, not even one frozen in mid-commit:
 // ingest writes only `revisions`, and an evaluation commits only to `evaluations`.
-import type { Diagnosis, IncidentMemory, Roster, Severity, Status } from '@podpath/engine';
+import type { Diagnosis, IncidentMemory, Regression, Roster, Severity, Status } from '@podpath/engine';
 import { bigint, integer, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import { instant } from './columns.ts';
 import { clusterReference } from './tenancy.ts';
@@ -13,6 +13,8 @@ export const revisions = pgTable('revisions', {
   waitingSince: instant('waiting_since'),
   /** Retention has removed what came before this. */
   keptSince: instant('kept_since'),
+  /** What the hourly summaries last showed, for the rules. */
+  regressions: json('regressions').$type<Regression[]>().notNull().default([]),
 });
 
 /** A finding in brief, for lists and metrics. */
@@ -42,6 +44,8 @@ export const evaluations = pgTable('evaluations', {
   /** What probe plans are made from. */
   roster: json('roster').$type<Roster>(),
   rosterHash: text('roster_hash'),
+  /** The fence of the last evaluation that wrote epochs, by which a cache of them knows that it is current. */
+  epochsVersion: bigint('epochs_version', { mode: 'number' }).notNull().default(0),
 });
 
 /** The timeline: a row whenever the diagnosis changes, and one for each capture. */

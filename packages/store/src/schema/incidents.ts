@@ -17,6 +17,8 @@ export const incidents = pgTable(
     /** The engine's own notes, by which it knows the incident again. */
     tracking: json('tracking').$type<Tracking>().notNull(),
     blame: json('blame').$type<Blame>(),
+    /** The blame's, repeated for filters. */
+    upgradeId: text('upgrade_id'),
     openedAt: instant('opened_at').notNull(),
     updatedAt: instant('updated_at').notNull(),
     resolvedAt: instant('resolved_at'),

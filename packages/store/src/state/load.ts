@@ -17,6 +17,8 @@ export interface LoadOptions {
   cache?: StateCache;
   /** Leaves out every other source. */
   sources?: readonly string[];
+  /** For a past time: the only sources whose facts differ from those that the cache last loaded. */
+  changed?: ReadonlySet<string>;
 }
 
 interface Sighting {
@@ -73,14 +75,15 @@ async function listPresent(tx: OrgContext, cluster: Cluster, cache: StateCache):
 }
 
 /** Quiet reports leave no history, so a source counts as heard at any time that is not inside a recorded silence. */
-async function listPast(tx: OrgContext, cluster: Cluster, at: number): Promise<Listing> {
+async function listPast(tx: OrgContext, cluster: Cluster, at: number, changed?: ReadonlySet<string>): Promise<Listing> {
   const present = new Map((await presentSightings(tx, cluster)).map((seen) => [seen.source, seen.lastSeenAt]));
   const moments = [...(await momentsAt(tx, cluster, at)).values()];
   const sightings = moments.map(({ source, presence, gauges, remoteAddress, at: since }): Sighting => {
     const heardUntil = presence === 'reporting' ? Math.min(at, present.get(source) ?? at) : since;
     return { source, lastSeenAt: heardUntil, captured: presence === 'captured', gauges, remoteAddress };
   });
-  return { sightings, isCached: () => false, manifests: (names) => manifestsAt(tx, cluster, names, at) };
+  const isCached = (source: string): boolean => changed?.has(source) === false;
+  return { sightings, isCached, manifests: (names) => manifestsAt(tx, cluster, names, at) };
 }
 
 async function loadFacts(
@@ -112,11 +115,11 @@ export function loadState(
   at?: number,
   options: LoadOptions = {},
 ): Promise<ClusterState> {
-  const { cache = new StateCache(), sources: only } = options;
+  const { cache = new StateCache(), sources: only, changed } = options;
   return ctx.db.transaction(
     async (db) => {
       const tx = { ...ctx, db };
-      const listing = at === undefined ? await listPresent(tx, cluster, cache) : await listPast(tx, cluster, at);
+      const listing = at === undefined ? await listPresent(tx, cluster, cache) : await listPast(tx, cluster, at, changed);
       const moment = at ?? ctx.now();
       const settled = listing.sightings.length > 0 && listing.sightings.every(({ captured }) => captured);
       const wanted = listing.sightings.filter(({ source }) => only?.includes(source) ?? true);

@@ -1,7 +1,7 @@
 // Functions that take a `Cluster` trust it: one is only ever had from a query that was scoped to its organisation.
 import { randomBytes } from 'node:crypto';
 import { and, eq, isNull, type SQL } from 'drizzle-orm';
-import { audit, inTransaction, type OrgContext, visibleClusters } from '../context.ts';
+import { audit, inTransaction, type OrgContext, systemContext, visibleClusters } from '../context.ts';
 import { isUniqueViolation } from '../database/errors.ts';
 import { isUuid } from '../database/sql.ts';
 import { raiseRevision } from '../evaluation/revisions.ts';
@@ -146,4 +146,10 @@ export async function checkBinding(ctx: OrgContext, cluster: Cluster, uid: strin
     'cluster-mismatch',
     `This token belongs to ${cluster.name}, which is bound to another Kubernetes cluster. Register this one for a token of its own. If ${cluster.name} was rebuilt, an admin can rebind it: PATCH /v1/clusters/${cluster.name} with {"uid": null}.`,
   );
+}
+
+/** For a worker, whose job names only the cluster. Undefined if it has been deleted. */
+export async function clusterOfJob(access: Pick<OrgContext, 'db' | 'now'>, id: string): Promise<{ ctx: OrgContext; cluster: Cluster } | undefined> {
+  const [cluster] = await access.db.select().from(clusters).where(eq(clusters.id, id));
+  return cluster && { ctx: systemContext(access, cluster.orgId), cluster };
 }

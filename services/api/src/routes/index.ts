@@ -1,5 +1,9 @@
 import type { Route } from '../http/route.ts';
 import type { Services } from '../services.ts';
+import { changeRoutes } from './changes.ts';
+import { performanceRoutes } from './performance.ts';
+import { replayRoutes } from './replays.ts';
+import { upgradeRoutes } from './upgrades.ts';
 import { channelRoutes } from './channels.ts';
 import { clusterRoutes } from './clusters.ts';
 import { deliveryRoutes } from './deliveries.ts';
@@ -27,6 +31,10 @@ export function createRoutes(services: Services): Route[] {
     ...healthRoutes,
     ...nodeRoutes(),
     ...traceRoutes(),
+    ...changeRoutes,
+    ...upgradeRoutes(),
+    ...performanceRoutes,
+    ...replayRoutes,
     ...incidentRoutes,
     ...ruleRoutes,
     ...metricRoutes,

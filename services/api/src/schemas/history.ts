@@ -1,8 +1,11 @@
 import { z } from 'zod';
-import { labels, timestamp } from './common.ts';
+import { labels, timeInput, timestamp } from './common.ts';
 import { probeKind, severity, status, upgradeSchema } from './findings.ts';
 
 const names = z.array(z.string());
+
+export const untilQuery = timeInput.optional().describe('The default is now.');
+export const nodeQuery = z.string().min(1).max(253).optional().describe("Only this node's.");
 
 const difference = z.object({
   node: z.string().optional(),

@@ -1,0 +1,71 @@
+import { DESCRIBED_FACTS, diffStates } from '@podpath/engine';
+import { CLUSTER_SOURCE, getCluster, HEALTH_FACT, loadState, StateCache } from '@podpath/store';
+import { z } from 'zod';
+import { keptRange } from '../history/range.ts';
+import { timelinePage } from '../history/timeline.ts';
+import { defineRoute } from '../http/route.ts';
+import { clusterParams, timeInput, toTimestamp } from '../schemas/common.ts';
+import { changeSchema, diffSchema, nodeQuery, untilQuery } from '../schemas/history.ts';
+import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+
+const MOST_DIFFERENCES = 5000;
+const TIMELINE_FACTS = [HEALTH_FACT, ...DESCRIBED_FACTS];
+
+/** What Kubernetes says of a node is among the cluster's facts. */
+function sourcesFor(node: string | undefined): string[] | undefined {
+  return node === undefined ? undefined : [CLUSTER_SOURCE, node];
+}
+
+const list = defineRoute({
+  id: 'listChanges',
+  method: 'get',
+  path: '/v1/clusters/{cluster}/changes',
+  summary: "List what changed in a cluster's network, newest first",
+  description: 'A page may be short, or empty, and still have a nextCursor.',
+  permission: 'read',
+  params: clusterParams,
+  query: pageQuery.extend({
+    from: timeInput.optional().describe('The default is the earliest time that is kept.'),
+    to: untilQuery,
+    node: nodeQuery,
+    fact: z.enum(TIMELINE_FACTS).optional().describe('Only this kind of change.'),
+  }),
+  response: listOf(changeSchema),
+  problems: ['time-not-kept'],
+  async handle({ ctx, params, query }) {
+    const { node, fact } = query;
+    const cluster = await getCluster(ctx, params.cluster);
+    const range = await keptRange(ctx, cluster, query);
+    const wanted = { ...range, node, sources: sourcesFor(node), facts: fact ? [fact] : TIMELINE_FACTS };
+    return toList(await timelinePage(ctx, cluster, wanted, query), (change) => change);
+  },
+});
+
+const diff = defineRoute({
+  id: 'getDiff',
+  method: 'get',
+  path: '/v1/clusters/{cluster}/diff',
+  summary: 'Compare two moments',
+  description: 'Counters, and what comes and goes with pods and services, are left out.',
+  permission: 'read',
+  params: clusterParams,
+  query: z.object({ from: timeInput, to: untilQuery, node: nodeQuery }),
+  response: diffSchema,
+  problems: ['time-not-kept'],
+  async handle({ ctx, params, query }) {
+    const { node } = query;
+    const cluster = await getCluster(ctx, params.cluster);
+    const { from, to } = await keptRange(ctx, cluster, query);
+    const options = { cache: new StateCache(DESCRIBED_FACTS), sources: sourcesFor(node) };
+    const all = diffStates(await loadState(ctx, cluster, from, options), await loadState(ctx, cluster, to, options));
+    const changes = all.filter((change) => change.node === (node ?? change.node));
+    return {
+      from: toTimestamp(from),
+      to: toTimestamp(to),
+      changes: changes.slice(0, MOST_DIFFERENCES),
+      omitted: Math.max(0, changes.length - MOST_DIFFERENCES),
+    };
+  },
+});
+
+export const changeRoutes = [list, diff];

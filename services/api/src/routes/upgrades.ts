@@ -1,0 +1,136 @@
+import { exposureTo, gate, type Precedent } from '@podpath/engine';
+import {
+  type ClusterIdentity,
+  type Cursor,
+  getCluster,
+  latestEpochs,
+  type OrgContext,
+  presentHealth,
+  regressedClusterIds,
+  toPage,
+  visibleClusterIdentities,
+} from '@podpath/store';
+import { z } from 'zod';
+import { catchUp } from '../history/caught-up.ts';
+import { checkPast } from '../history/range.ts';
+import { UpgradeLog } from '../history/upgrade-log.ts';
+import { defineRoute, type Route } from '../http/route.ts';
+import { Outlines } from '../outlines.ts';
+import { clusterParams, timeInput } from '../schemas/common.ts';
+import { upgradeSchema } from '../schemas/findings.ts';
+import { type Gate, gateSchema, nodeQuery, type Risk, riskSchema } from '../schemas/history.ts';
+import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+import { isOverdue } from '../standing.ts';
+
+/** How long an answer waits for reports that have yet to be evaluated. The gate's is under a Lambda gateway's limit. */
+const GATE_PATIENCE_MS = 20_000;
+const LIST_PATIENCE_MS = 2000;
+
+/** An upgrade that did harm longer ago than this is no longer news to the rest of the fleet. */
+const RISK_HORIZON_MS = 180 * 86_400_000;
+
+function notYet(reason: string): Gate {
+  return { verdict: 'cannot-tell', reason, pending: true, waitingFor: [], upgrades: [] };
+}
+
+async function precedentsIn(ctx: OrgContext, log: UpgradeLog, fleet: ClusterIdentity[]): Promise<Precedent<ClusterIdentity>[]> {
+  const regressed = await regressedClusterIds(ctx, ctx.now() - RISK_HORIZON_MS);
+  const precedents: Precedent<ClusterIdentity>[] = [];
+  for (const cluster of fleet.filter(({ id }) => regressed.has(id))) {
+    const { upgrades, epochs } = await log.load(ctx, cluster);
+    for (const { upgrade, broke } of upgrades) if (broke.length > 0) precedents.push({ cluster, upgrade, broke, epochs });
+  }
+  return precedents;
+}
+
+async function fleetRisks(ctx: OrgContext, log: UpgradeLog): Promise<Risk[]> {
+  const fleet = await visibleClusterIdentities(ctx);
+  const precedents = await precedentsIn(ctx, log, fleet);
+  const checks = precedents.map((precedent) => ({ ...precedent, exposureOf: exposureTo(precedent) }));
+  const risks: Risk[] = [];
+  for (const cluster of checks.length > 0 ? fleet : []) {
+    const nodes = [...(await latestEpochs(ctx, cluster)).values()];
+    for (const { cluster: regressedCluster, upgrade, broke, exposureOf } of checks) {
+      const exposure = regressedCluster !== cluster && exposureOf(nodes);
+      if (exposure) risks.push({ cluster, ...exposure, regressedCluster, upgrade, rules: broke });
+    }
+  }
+  return risks;
+}
+
+function riskKey({ cluster, regressedCluster, upgrade }: Risk): string {
+  return `${cluster.name} ${regressedCluster.name} ${upgrade.id}`;
+}
+
+export function upgradeRoutes(): Route[] {
+  const log = new UpgradeLog();
+  const outlines = new Outlines();
+
+  const list = defineRoute({
+    id: 'listUpgrades',
+    method: 'get',
+    path: '/v1/clusters/{cluster}/upgrades',
+    summary: "List a cluster's upgrades with their verdicts, newest first",
+    permission: 'read',
+    params: clusterParams,
+    query: pageQuery,
+    response: listOf(upgradeSchema),
+    async handle({ ctx, params, query }) {
+      const cluster = await getCluster(ctx, params.cluster);
+      await catchUp(ctx, cluster, LIST_PATIENCE_MS);
+      const all = (await log.load(ctx, cluster)).upgrades.map(({ upgrade }) => upgrade);
+      const cursorOf = ({ id, startedAt }: (typeof all)[number]): Cursor => ({ at: Date.parse(startedAt), key: id });
+      const { key, at = Number.POSITIVE_INFINITY } = query.cursor ?? {};
+      const last = all.findIndex(({ id }) => id === key);
+      const rest = last >= 0 ? all.slice(last + 1) : all.filter(({ startedAt }) => Date.parse(startedAt) < at);
+      return toList(toPage(rest, query, cursorOf), (upgrade) => upgrade);
+    },
+  });
+
+  const ask = defineRoute({
+    id: 'getGate',
+    method: 'get',
+    path: '/v1/clusters/{cluster}/gate',
+    summary: 'Ask whether a rollout may go on',
+    description: 'It first waits, for up to 20 seconds, until all that has been reported has been evaluated.',
+    permission: 'read',
+    params: clusterParams,
+    query: z.object({
+      since: timeInput.describe('When the work began.'),
+      node: nodeQuery.describe('Judge this node alone, whether or not its versions changed.'),
+      probedAfter: timeInput.optional().describe('When the work ended. Probes that passed before then do not count.'),
+    }),
+    response: gateSchema,
+    problems: ['time-not-kept'],
+    async handle({ ctx, params, query }) {
+      const cluster = await getCluster(ctx, params.cluster);
+      checkPast('since', query.since, ctx.now());
+      checkPast('probedAfter', query.probedAfter, ctx.now());
+      // In this order, so that the diagnosis and the upgrades are no older than the state.
+      const state = await outlines.load(ctx, cluster);
+      if (!(await catchUp(ctx, cluster, GATE_PATIENCE_MS))) return notYet('The latest reports have not been evaluated yet.');
+      const { diagnosis, dueAt } = await presentHealth(ctx, cluster);
+      if (!diagnosis) return notYet(`${cluster.name} has not reported yet.`);
+      if (isOverdue(dueAt, ctx.now())) return notYet("The service's workers have stopped, or are minutes behind.");
+      return gate({ ...query, ...(await log.load(ctx, cluster)), state, diagnosis });
+    },
+  });
+
+  const risks = defineRoute({
+    id: 'listRisks',
+    method: 'get',
+    path: '/v1/risks',
+    summary: 'List the clusters that have yet to get an upgrade that regressed one like them',
+    permission: 'read',
+    query: pageQuery,
+    response: listOf(riskSchema),
+    async handle({ ctx, query }) {
+      const rest = (await fleetRisks(ctx, log))
+        .filter((risk) => riskKey(risk) > (query.cursor?.key ?? ''))
+        .sort((a, b) => (riskKey(a) < riskKey(b) ? -1 : 1));
+      return toList(toPage(rest, query, (risk) => ({ key: riskKey(risk) })), (risk) => risk);
+    },
+  });
+
+  return [list, ask, risks];
+}
