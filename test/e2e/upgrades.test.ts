@@ -19,7 +19,8 @@ describeInBothModes('history', (mode) => {
 
   it('clears the kubelet upgrade, blames the OS upgrade, and stops the rollout', async () => {
     const { call, key } = await newOrg(service);
-    for (const type of ['webhook', 'slack']) await call('POST', '/v1/channels', { type, url: `${receiver.url}/${type}` });
+    for (const type of ['webhook', 'slack'])
+      await call('POST', '/v1/channels', { type, url: `${receiver.url}/${type}` });
     const { token } = await addCluster(service, call, 'prod');
     const env = { PODPATH_URL: service.url, PODPATH_TOKEN: token, PODPATH_KEY: key };
     const podpath = (...args: string[]) => runPodpath(args, { env });
@@ -28,11 +29,11 @@ describeInBothModes('history', (mode) => {
 
     await podpath('push', captureFolder('upgrade-os-1-before'), '--at', ago(120));
     await podpath('push', captureFolder('upgrade-os-2-clean'), '--at', ago(60));
-    expect(await gate()).toMatchObject({ code: 0, stdout: expect.stringContaining('clean: ') });
+    expect(await gate()).toMatchObject({ code: 0, output: expect.stringContaining('clean: ') });
     await podpath('push', captureFolder('upgrade-os-3-regressed'));
-    expect(await gate('--wait', '1m')).toMatchObject({ code: 1, stdout: expect.stringContaining('vtep-mac-mismatch') });
+    expect(await gate('--wait', '1m')).toMatchObject({ code: 1, output: expect.stringContaining('vtep-mac-mismatch') });
 
-    const upgrades = JSON.parse((await podpath('upgrades', '--cluster', 'prod', '--json')).stdout);
+    const upgrades = JSON.parse((await podpath('upgrades', '--cluster', 'prod', '--json')).output);
     expect(upgrades).toMatchObject([
       {
         verdict: 'regressed',
@@ -42,10 +43,14 @@ describeInBothModes('history', (mode) => {
           { component: 'os', from: 'Ubuntu 20.04.6 LTS', to: 'Ubuntu 22.04.5 LTS' },
         ],
       },
-      { verdict: 'clean', changes: [{ component: 'kubelet', from: 'v1.31.4+k3s1', to: 'v1.31.5+k3s1' }], incidents: [] },
+      {
+        verdict: 'clean',
+        changes: [{ component: 'kubelet', from: 'v1.31.4+k3s1', to: 'v1.31.5+k3s1' }],
+        incidents: [],
+      },
     ]);
     expect((await get(`health?at=${ago(30)}`)).status).toBe('healthy');
-    expect((await podpath('diff', '--cluster', 'prod', '--from', '30m')).stdout).toMatch(MAC_CHANGE);
+    expect((await podpath('diff', '--cluster', 'prod', '--from', '30m')).output).toMatch(MAC_CHANGE);
 
     await eventually(() => expect(receiver.messages('/webhook')).toMatchObject([{ type: 'incident.opened' }]));
     const { incident } = receiver.messages('/webhook')[0].data;
@@ -55,7 +60,9 @@ describeInBothModes('history', (mode) => {
 
     expect((await get('changes?fact=health')).data.map(({ status }) => status)).toEqual(['broken', 'healthy']);
     const { id } = (await call('POST', '/v1/clusters/prod/replays', {})).body;
-    await eventually(async () => expect((await get(`replays/${id}`)).findings).toMatchObject([{ rule: 'vtep-mac-mismatch' }]));
+    await eventually(async () =>
+      expect((await get(`replays/${id}`)).findings).toMatchObject([{ rule: 'vtep-mac-mismatch' }]),
+    );
     expect(service.logs()).not.toContain('"level":"error"');
   });
 });

@@ -12,5 +12,11 @@ export type { WorkerServices };
 
 /** Every kind of queue work. */
 export function createHandlers(services: WorkerServices): Handler[] {
-  return [evaluateHandler(services), ...notifyHandlers(services), replayHandler(services), retentionHandler(services), summariesHandler(services)];
+  return [
+    evaluateHandler(services),
+    ...notifyHandlers(services),
+    replayHandler(services),
+    retentionHandler(services),
+    summariesHandler(services),
+  ];
 }

@@ -70,7 +70,9 @@ export function connect(using: keyof typeof CREDENTIALS, env: NodeJS.ProcessEnv 
         signal: AbortSignal.timeout(TIMEOUT_MS),
       }).catch((error: Error) => {
         const cause = error.cause instanceof Error ? error.cause.message : error.message;
-        throw new UnreachableError(`cannot reach ${base} (${cause}). Is podpath running there? PODPATH_URL sets the address.`);
+        throw new UnreachableError(
+          `cannot reach ${base} (${cause}). Is podpath running there? PODPATH_URL sets the address.`,
+        );
       });
       if (response.status === 204) return undefined as Reply;
       const reply: unknown = await response.json().catch(() => undefined);

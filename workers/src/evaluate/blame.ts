@@ -44,7 +44,9 @@ export interface Blaming {
 
 async function epochsAfter({ ctx, cluster }: Lease, writes: EpochWrites | undefined): Promise<Epoch[]> {
   const kept = (await allEpochs(ctx, cluster)).filter(({ at }) => !writes?.replacing.includes(at));
-  return [...new Map([...kept, ...(writes?.epochs ?? [])].map((epoch) => [`${epoch.at} ${epoch.node}`, epoch])).values()];
+  return [
+    ...new Map([...kept, ...(writes?.epochs ?? [])].map((epoch) => [`${epoch.at} ${epoch.node}`, epoch])).values(),
+  ];
 }
 
 async function faultsAfter({ ctx, cluster }: Lease, steps: readonly Step[], at: number): Promise<StoredFault[]> {
@@ -59,11 +61,18 @@ async function faultsAfter({ ctx, cluster }: Lease, steps: readonly Step[], at: 
   return [...faults.values()];
 }
 
-async function changesBehind({ ctx, cluster }: Lease, fault: StoredFault, finding: Finding, culprit?: JudgedUpgrade): Promise<StateChange[]> {
+async function changesBehind(
+  { ctx, cluster }: Lease,
+  fault: StoredFault,
+  finding: Finding,
+  culprit?: JudgedUpgrade,
+): Promise<StateChange[]> {
   const sample = fault.onsets.slice(0, SAMPLED_NODES);
   if (sample.length === 0) return [];
   const nodes = sample.map(([node]) => node);
-  const starts = sample.map(([node, onset]) => (culprit ? (culprit.reachedAt.get(node) ?? onset) - LEAD_MS : onset - DAY_MS));
+  const starts = sample.map(([node, onset]) =>
+    culprit ? (culprit.reachedAt.get(node) ?? onset) - LEAD_MS : onset - DAY_MS,
+  );
   const query = {
     from: Math.max(0, Math.min(...starts)),
     to: Math.max(...sample.map(([, onset]) => onset)),
@@ -87,7 +96,12 @@ function isNews(step: Step): boolean {
 }
 
 /** Undefined if the blame stands as it is. */
-async function reblame(lease: Lease, fault: StoredFault, step: Step | undefined, culprit?: JudgedUpgrade): Promise<RevisedBlame | undefined> {
+async function reblame(
+  lease: Lease,
+  fault: StoredFault,
+  step: Step | undefined,
+  culprit?: JudgedUpgrade,
+): Promise<RevisedBlame | undefined> {
   const { id, blame: before } = fault;
   const upgrade = culprit?.upgrade ?? null;
   const notify = !isDeepStrictEqual(gistOf(before?.upgrade), gistOf(upgrade));
@@ -99,7 +113,12 @@ async function reblame(lease: Lease, fault: StoredFault, step: Step | undefined,
   return isDeepStrictEqual(blame, before) ? undefined : { id, blame, notify };
 }
 
-export async function assignBlame(lease: Lease, at: number, transitions: Transition[], writes: EpochWrites | undefined): Promise<Blaming> {
+export async function assignBlame(
+  lease: Lease,
+  at: number,
+  transitions: Transition[],
+  writes: EpochWrites | undefined,
+): Promise<Blaming> {
   const steps = transitions.map((transition): Step => ({ id: randomUUID(), ...transition }));
   const recent = Math.max(0, at - DAY_MS);
   const isCalledFor = steps.some(isNews) || (writes && (await hasIncidentSince(lease.ctx, lease.cluster, recent)));
@@ -110,7 +129,12 @@ export async function assignBlame(lease: Lease, at: number, transitions: Transit
   const revised = new Map<string, RevisedBlame>();
   for (const fault of faults.filter(({ resolvedAt = at }) => resolvedAt >= recent)) {
     const culprit = upgrades.find(({ upgrade }) => upgrade.incidents.includes(fault.id));
-    const revision = await reblame(lease, fault, steps.find(({ id }) => id === fault.id), culprit);
+    const revision = await reblame(
+      lease,
+      fault,
+      steps.find(({ id }) => id === fault.id),
+      culprit,
+    );
     if (revision) revised.set(fault.id, revision);
   }
   const blamed = steps.map((step): BlamedTransition => {

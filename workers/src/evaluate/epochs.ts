@@ -1,6 +1,13 @@
 import { advanceEpochs, type Diagnosis, diagnose, type Epoch } from '@podpath/engine';
 import type { ClusterState } from '@podpath/snapshot/wire';
-import { type EpochWrites, type Lease, latestEpochs, loadState, nextWholeMoment, type StateCache } from '@podpath/store';
+import {
+  type EpochWrites,
+  type Lease,
+  latestEpochs,
+  loadState,
+  nextWholeMoment,
+  type StateCache,
+} from '@podpath/store';
 
 /** Each cluster's latest epochs, for as long as its facts are cached. A warm evaluation reads none. */
 const remembered = new WeakMap<StateCache, { version: number; latest: Map<string, Epoch> }>();
@@ -18,7 +25,12 @@ function apply(latest: Map<string, Epoch>, epochs: readonly Epoch[]): void {
   }
 }
 
-async function liveStep(lease: Lease, state: ClusterState, diagnosis: Diagnosis, cache: StateCache): Promise<EpochStep> {
+async function liveStep(
+  lease: Lease,
+  state: ClusterState,
+  diagnosis: Diagnosis,
+  cache: StateCache,
+): Promise<EpochStep> {
   const known = remembered.get(cache);
   const latest = known?.version === lease.epochsVersion ? known.latest : await latestEpochs(lease.ctx, lease.cluster);
   const { epochs, dueAt } = advanceEpochs(state, diagnosis, latest);
@@ -29,7 +41,12 @@ async function liveStep(lease: Lease, state: ClusterState, diagnosis: Diagnosis,
 }
 
 /** A capture's epochs record how it differs from what came before, so the capture after it is compared afresh too. */
-async function captureStep(lease: Lease, state: ClusterState, diagnosis: Diagnosis, cache: StateCache): Promise<EpochStep> {
+async function captureStep(
+  lease: Lease,
+  state: ClusterState,
+  diagnosis: Diagnosis,
+  cache: StateCache,
+): Promise<EpochStep> {
   const { ctx, cluster, evaluatedAt } = lease;
   const latest = await latestEpochs(ctx, cluster, state.at);
   const { epochs } = advanceEpochs(state, diagnosis, latest);
@@ -41,6 +58,11 @@ async function captureStep(lease: Lease, state: ClusterState, diagnosis: Diagnos
   return { writes: { epochs: [...epochs, ...following], replacing: [state.at, next.at] } };
 }
 
-export function stepEpochs(lease: Lease, state: ClusterState, diagnosis: Diagnosis, cache: StateCache): Promise<EpochStep> {
+export function stepEpochs(
+  lease: Lease,
+  state: ClusterState,
+  diagnosis: Diagnosis,
+  cache: StateCache,
+): Promise<EpochStep> {
   return (state.settled ? captureStep : liveStep)(lease, state, diagnosis, cache);
 }

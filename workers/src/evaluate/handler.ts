@@ -29,7 +29,8 @@ export function evaluateHandler(services: WorkerServices): Handler {
         caches.delete(clusterId);
         caches.set(clusterId, cache, { size: cache.sources.size + 1 });
         const nextDueAt = await commitEvaluation(lease, outcome);
-        if (outcome.judgement?.transitions.length || outcome.revisedBlame?.length) job.wake('notify', lease.cluster.orgId);
+        if (outcome.judgement?.transitions.length || outcome.revisedBlame?.length)
+          job.wake('notify', lease.cluster.orgId);
         return nextDueAt;
       } catch (error) {
         await holdLeaseFor(lease, RETRY_AFTER_FAILURE_MS).catch(() => {});

@@ -4,7 +4,12 @@ import { assignBlame } from './blame.ts';
 import { stepEpochs } from './epochs.ts';
 
 /** Adds epochs and blame to an evaluation. They commit with it, so the alert that opens an incident already has its blame. */
-export async function withHistory(lease: Lease, state: ClusterState, cache: StateCache, outcome: Outcome): Promise<Outcome> {
+export async function withHistory(
+  lease: Lease,
+  state: ClusterState,
+  cache: StateCache,
+  outcome: Outcome,
+): Promise<Outcome> {
   const { judgement, capture } = outcome;
   const diagnosis = (judgement ?? capture)?.diagnosis;
   if (!diagnosis) return outcome;

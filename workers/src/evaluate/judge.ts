@@ -17,7 +17,13 @@ import { withHistory } from './history.ts';
 /** Every evaluation that can open an incident passes through here, live or captured. */
 async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
   const open = await openIncidents(lease);
-  const evaluation = evaluate({ state, open, memory: lease.memory ?? undefined, grace: lease.cluster.grace, regressions: lease.regressions });
+  const evaluation = evaluate({
+    state,
+    open,
+    memory: lease.memory ?? undefined,
+    grace: lease.cluster.grace,
+    regressions: lease.regressions,
+  });
   const nodeCount = entriesOf(state.cluster?.facts.nodes)?.length || state.nodes.size;
   return { ...evaluation, at: state.at, nodeCount };
 }

@@ -22,7 +22,13 @@ const ROWS_PER_BATCH = 5000;
 const FULL_BATCHES_PER_RUN = 10;
 
 /** Returns whether all that could go has gone. */
-async function prune(ctx: OrgContext, cluster: Cluster, horizons: Horizons, batchSize: number, signal: AbortSignal): Promise<boolean> {
+async function prune(
+  ctx: OrgContext,
+  cluster: Cluster,
+  horizons: Horizons,
+  batchSize: number,
+  signal: AbortSignal,
+): Promise<boolean> {
   let fullBatches = 0;
   for (const pruning of pruningsFor(cluster, horizons)) {
     while (true) {

@@ -66,9 +66,14 @@ async function replaySlice(ctx: OrgContext, cluster: Cluster, replay: Replay, si
   for (const at of replay.moments.slice(done)) {
     if (at < kept) return failed('Its range has since passed out of what is kept.');
     const found = (await playhead.diagnoseAt(at)).findings;
-    findings = extendSpans(findings, found.filter(({ rule }) => rule === (replay.rule ?? rule)), at);
+    findings = extendSpans(
+      findings,
+      found.filter(({ rule }) => rule === (replay.rule ?? rule)),
+      at,
+    );
     done += 1;
-    if (findings.length > MOST_SPANS) return failed(`It found more than ${MOST_SPANS} things. Name a rule, or a shorter range.`);
+    if (findings.length > MOST_SPANS)
+      return failed(`It found more than ${MOST_SPANS} things. Name a rule, or a shorter range.`);
     // Live evaluation shares this process, and goes first.
     await sleep((await dueEvaluations(ctx, 1)).length > 0 ? GIVE_WAY_MS : 0);
     if (signal.aborted || performance.now() > endsAt) break;

@@ -111,7 +111,9 @@ function compareFits(a: Fit, b: Fit): number {
 }
 
 function isConvincing({ coverage, hitRate, link, isTimed, curedByRollback }: Fit): boolean {
-  return coverage >= LEAST_COVERAGE && ((link === LINK.atOnce && isTimed) || hitRate >= LEAST_HIT_RATE || curedByRollback);
+  return (
+    coverage >= LEAST_COVERAGE && ((link === LINK.atOnce && isTimed) || hitRate >= LEAST_HIT_RATE || curedByRollback)
+  );
 }
 
 export function causesOf(rule: string): readonly Component[] {

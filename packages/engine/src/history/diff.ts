@@ -58,7 +58,13 @@ function diffFact(
 }
 
 /** One stored change of a fact. The cluster's own source has an empty name. */
-export function changesIn(edit: { at: number; source: string; fact: string; before: Fact<unknown>; after: Fact<unknown> }): StateChange[] {
+export function changesIn(edit: {
+  at: number;
+  source: string;
+  fact: string;
+  before: Fact<unknown>;
+  after: Fact<unknown>;
+}): StateChange[] {
   const at = new Date(edit.at).toISOString();
   return diffFact(edit.source || undefined, edit.fact, edit.before, edit.after).map((change) => ({ at, ...change }));
 }

@@ -102,7 +102,11 @@ function capturedEpochs(view: ClusterView, diagnosis: Diagnosis, latest: Readonl
   const alarms = diagnosis.findings.filter(({ severity }) => severity !== 'info');
   const charges = alarms.flatMap((finding) => nodesAtFault(finding).map((node) => ({ node, rule: finding.rule })));
   const chargesOf = groupBy(charges, ({ node }) => node);
-  const gistOf = ({ faults, probedAt, passedAt }: Epoch): unknown => [faults, probedAt === undefined, passedAt === undefined];
+  const gistOf = ({ faults, probedAt, passedAt }: Epoch): unknown => [
+    faults,
+    probedAt === undefined,
+    passedAt === undefined,
+  ];
   const epochs = view.nodes.flatMap((node) => {
     const faults = distinct(chargesOf.get(node.name)?.map(({ rule }) => rule) ?? []).sort();
     const seen: Epoch = { ...observe(node), network: networkOf(view), settled: true, faults };
@@ -114,7 +118,11 @@ function capturedEpochs(view: ClusterView, diagnosis: Diagnosis, latest: Readonl
 }
 
 /** What an evaluation adds to the epochs, given the latest of each node that was in the cluster before it. */
-export function advanceEpochs(state: ClusterState, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): EpochChanges {
+export function advanceEpochs(
+  state: ClusterState,
+  diagnosis: Diagnosis,
+  latest: ReadonlyMap<string, Epoch>,
+): EpochChanges {
   const view = new ClusterView(state);
   const { epochs, dueAt } = (state.settled ? capturedEpochs : liveEpochs)(view, diagnosis, latest);
   const departures = [...latest.keys()]

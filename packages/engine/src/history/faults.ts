@@ -18,7 +18,10 @@ export function beganAt({ onsets }: Fault): number {
 function faultsInCaptures(epochs: readonly Epoch[]): Fault[] {
   const runs: { rule: string; onsets: Map<string, number>; nodes: Set<string>; resolvedAt?: number }[] = [];
   const open = new Map<string, (typeof runs)[number]>();
-  for (const [at, moment] of groupBy(epochs.toSorted((a, b) => a.at - b.at), (epoch) => epoch.at)) {
+  for (const [at, moment] of groupBy(
+    epochs.toSorted((a, b) => a.at - b.at),
+    (epoch) => epoch.at,
+  )) {
     for (const { node, faults = [] } of moment) {
       for (const run of open.values()) run.nodes.delete(node);
       for (const rule of faults) {

@@ -55,7 +55,8 @@ function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: 
   if (failed.length > 0) return cannotTell(`A finding that this change does not explain names ${listOf(failed)}.`);
   const waiting = nodes.filter((node) => judge(node, after) === 'waiting').map(({ name }) => name);
   if (waiting.length > 0) return notYet(`No fresh, passing probe results from ${listOf(waiting)}.`, waiting);
-  if (state.cluster && !view.clusterFresh) return notYet('The cluster reporter is silent, so versions may have changed unseen.');
+  if (state.cluster && !view.clusterFresh)
+    return notYet('The cluster reporter is silent, so versions may have changed unseen.');
   if (diagnosis.status === 'unknown') return notYet("The cluster's health is not known at the moment.");
   return { verdict: 'clean', reason: cleanReason };
 }
@@ -64,7 +65,9 @@ function ruleOnNode(input: GateInput, node: string): Ruling {
   const { faults, since, state } = input;
   const fault = faults.find(
     ({ rule, onsets, resolvedAt }) =>
-      resolvedAt === undefined && !SILENCE_RULES.includes(rule) && onsets.some(([name, onset]) => name === node && onset >= since),
+      resolvedAt === undefined &&
+      !SILENCE_RULES.includes(rule) &&
+      onsets.some(([name, onset]) => name === node && onset >= since),
   );
   if (fault) return { verdict: 'regressed', reason: `${fault.rule} began on ${node} after the given time.` };
   if (!new ClusterView(state).node(node)) return notYet(`The cluster has no node ${node}.`, [node]);

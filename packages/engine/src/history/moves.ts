@@ -65,7 +65,9 @@ export function findMoves(epochs: readonly Epoch[]): Move[] {
       if (current) current.until = at;
       currentMoves.delete(key);
       if (to === undefined) continue;
-      const from = previous ? versionBefore(previous, epoch, component) : replacements.predecessorOf(epoch, component, to);
+      const from = previous
+        ? versionBefore(previous, epoch, component)
+        : replacements.predecessorOf(epoch, component, to);
       if (from === undefined || from === to) continue;
       const move = {
         node,

@@ -27,7 +27,9 @@ export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: Node
     if (atFault.has(name)) return 'failed';
     const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.settled ? 0 : PROBE_ROUND_TRIP_MS);
     if (!reportedSince || inGrace.has(name) || (failing.has(name) && !suffering.has(name))) return 'waiting';
-    const reachesPeer = view.probes.from(name).some(({ ok, kind, to }) => ok && kind === 'pod' && (isAlone || to !== name));
+    const reachesPeer = view.probes
+      .from(name)
+      .some(({ ok, kind, to }) => ok && kind === 'pod' && (isAlone || to !== name));
     if (reachesPeer) return 'passed';
     return suffering.has(name) ? 'failed' : 'waiting';
   };

@@ -70,21 +70,32 @@ function lossOf(legs: readonly Leg[]): number | undefined {
 }
 
 function latencyOf(legs: readonly Leg[]): number | undefined {
-  return quantile(legs.map(({ tally }) => tally[2]), 0.5);
+  return quantile(
+    legs.map(({ tally }) => tally[2]),
+    0.5,
+  );
 }
 
 /** A slow node slows every path that touches it, which in a small cluster is most of them. */
 function withoutWorstNode(legs: readonly Leg[], badness: (legs: readonly Leg[]) => number | undefined): Leg[] {
-  const touches = groupBy(legs.flatMap((leg) => leg.ends.map((node) => ({ node, leg }))), ({ node }) => node);
+  const touches = groupBy(
+    legs.flatMap((leg) => leg.ends.map((node) => ({ node, leg }))),
+    ({ node }) => node,
+  );
   const ranked = [...touches].map(([node, own]) => ({ node, score: badness(own.map(({ leg }) => leg)) ?? 0 }));
   const worst = ranked.sort((a, b) => b.score - a.score)[0]?.node;
   return legs.filter(({ ends }) => ends.every((node) => node !== worst));
 }
 
 export function summariseHour(reports: readonly { node: string; samples: Samples }[]): HourSummary {
-  const byKind = groupBy(reports.flatMap(({ samples }) => Object.entries(samples.kinds)), ([kind]) => kind);
+  const byKind = groupBy(
+    reports.flatMap(({ samples }) => Object.entries(samples.kinds)),
+    ([kind]) => kind,
+  );
   const legs = reports
-    .flatMap(({ node, samples }) => Object.entries(samples.peers).map(([peer, tally]): Leg => ({ ends: [node, peer], tally })))
+    .flatMap(({ node, samples }) =>
+      Object.entries(samples.peers).map(([peer, tally]): Leg => ({ ends: [node, peer], tally })),
+    )
     .filter(({ ends: [from, to], tally: [sent, lost] }) => from !== to && sent > 0 && lost <= sent * BROKEN_PATH_LOSS);
   const meanLatency = (own: readonly Leg[]): number => sum(own.map(({ tally }) => tally))[2];
   return {
@@ -122,7 +133,9 @@ function regressionIn(measure: Measure, points: readonly Point[]): Regression | 
 /** `hours` are oldest first. */
 export function findRegressions(hours: readonly Hour[]): Regression[] {
   return (['loss', 'latency'] as const).flatMap((measure) => {
-    const points = hours.flatMap(({ hour, typical: { [measure]: value } }) => (value === undefined ? [] : { hour, value }));
+    const points = hours.flatMap(({ hour, typical: { [measure]: value } }) =>
+      value === undefined ? [] : { hour, value },
+    );
     return regressionIn(measure, points) ?? [];
   });
 }

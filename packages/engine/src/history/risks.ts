@@ -37,7 +37,12 @@ function networkBefore({ startedAt }: Upgrade, epochs: readonly Epoch[]): string
 }
 
 /** Returns a check of another cluster's latest epochs, which passes over one that is unlike this, or has had the upgrade. */
-export function exposureTo({ upgrade, broke, cluster, epochs }: Precedent<{ name: string }>): (nodes: readonly Epoch[]) => Exposure | undefined {
+export function exposureTo({
+  upgrade,
+  broke,
+  cluster,
+  epochs,
+}: Precedent<{ name: string }>): (nodes: readonly Epoch[]) => Exposure | undefined {
   const causes = broke.flatMap(causesOf);
   const changes = upgrade.changes.filter((change) => canCause(change, causes));
   const network = networkBefore(upgrade, epochs);

@@ -45,7 +45,10 @@ function verdictOf(standings: readonly Standing[], isBlamed: boolean, isSuspecte
 /** Finds a cluster's upgrades and judges each by all the evidence so far. Newest first. */
 export function judgeUpgrades(epochs: readonly Epoch[], incidents: readonly Fault[], now: number): JudgedUpgrade[] {
   const rollouts = findRollouts(epochs);
-  const suspicions = withCapturedFaults(incidents, epochs).map((fault) => ({ fault, ...suspicionFor(fault, rollouts) }));
+  const suspicions = withCapturedFaults(incidents, epochs).map((fault) => ({
+    fault,
+    ...suspicionFor(fault, rollouts),
+  }));
   return rollouts.toReversed().map((rollout) => {
     const nodes = [...rollout.byNode.keys()].sort(compareText);
     const standings = nodes.map((node) => standingOf(rollout.byNode.get(node)?.at(-1), now));

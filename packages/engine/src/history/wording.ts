@@ -160,7 +160,7 @@ const CLUSTER_WORDINGS: Wordings<ClusterEntries> = {
         'external IP': externalIps,
         'pod range': podCidrs,
         ready,
-        cordoned: unschedulable,
+        cordoned: unschedulable ?? false,
       }),
       ...annotations,
     },

@@ -36,7 +36,11 @@ export async function storedFaults(ctx: OrgContext, { id: clusterId }: ClusterId
 /** Whether an incident began, or ended, so lately that new evidence may change its blame. */
 export async function hasIncidentSince(ctx: OrgContext, { id }: ClusterId, since: number): Promise<boolean> {
   const isRecent = or(gte(incidents.openedAt, since), gte(incidents.resolvedAt, since));
-  const rows = await ctx.db.select({ id: incidents.id }).from(incidents).where(and(eq(incidents.clusterId, id), isRecent)).limit(1);
+  const rows = await ctx.db
+    .select({ id: incidents.id })
+    .from(incidents)
+    .where(and(eq(incidents.clusterId, id), isRecent))
+    .limit(1);
   return rows.length > 0;
 }
 

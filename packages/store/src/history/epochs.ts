@@ -33,7 +33,13 @@ export async function writeEpochs(tx: OrgContext, { id }: ClusterId, writes: Epo
   if (writes.replacing.length > 0) {
     await tx.db.delete(epochs).where(and(eq(epochs.clusterId, id), inArray(epochs.at, writes.replacing)));
   }
-  const rows = writes.epochs.map((epoch) => ({ clusterId: id, node: epoch.node, at: epoch.at, gone: epoch.gone ?? false, epoch }));
+  const rows = writes.epochs.map((epoch) => ({
+    clusterId: id,
+    node: epoch.node,
+    at: epoch.at,
+    gone: epoch.gone ?? false,
+    epoch,
+  }));
   const set = { gone: proposed(epochs.gone), epoch: proposed(epochs.epoch) };
   for (const batch of inBatches(rows)) {
     await tx.db

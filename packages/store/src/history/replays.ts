@@ -19,10 +19,20 @@ const MOST_UNFINISHED = 3;
 async function momentsIn(ctx: OrgContext, cluster: Cluster, { from, to }: ReplayRequest): Promise<number[]> {
   const { clusterId, at } = sourceHistory;
   const inRange = and(eq(clusterId, cluster.id), gt(at, from), lte(at, to));
-  let rows: { at: number | null }[] = await ctx.db.selectDistinct({ at }).from(sourceHistory).where(inRange).orderBy(at).limit(MOST_MOMENTS + 1);
+  let rows: { at: number | null }[] = await ctx.db
+    .selectDistinct({ at })
+    .from(sourceHistory)
+    .where(inRange)
+    .orderBy(at)
+    .limit(MOST_MOMENTS + 1);
   if (rows.length > MOST_MOMENTS) {
     const step = sql`floor(extract(epoch from ${at} - ${sqlTime(from)}) / ${(to - from) / 1000 / MOST_MOMENTS}::float8)`;
-    rows = await ctx.db.select({ at: max(at) }).from(sourceHistory).where(inRange).groupBy(step).orderBy(max(at));
+    rows = await ctx.db
+      .select({ at: max(at) })
+      .from(sourceHistory)
+      .where(inRange)
+      .groupBy(step)
+      .orderBy(max(at));
   }
   return [from, ...rows.flatMap((row) => row.at ?? [])];
 }
@@ -30,8 +40,13 @@ async function momentsIn(ctx: OrgContext, cluster: Cluster, { from, to }: Replay
 export async function createReplay(ctx: OrgContext, cluster: Cluster, request: ReplayRequest): Promise<Replay> {
   const moments = await momentsIn(ctx, cluster, request);
   return inTransaction(ctx, async (tx) => {
-    if ((await tx.db.$count(replays, and(eq(replays.clusterId, cluster.id), isNotNull(replays.dueAt)))) >= MOST_UNFINISHED) {
-      throw new Refusal('conflict', `${cluster.name} has ${MOST_UNFINISHED} unfinished replays. Wait for one, or delete it.`);
+    if (
+      (await tx.db.$count(replays, and(eq(replays.clusterId, cluster.id), isNotNull(replays.dueAt)))) >= MOST_UNFINISHED
+    ) {
+      throw new Refusal(
+        'conflict',
+        `${cluster.name} has ${MOST_UNFINISHED} unfinished replays. Wait for one, or delete it.`,
+      );
     }
     const values = { ...request, clusterId: cluster.id, moments, dueAt: tx.now(), createdAt: tx.now() };
     const replay = onlyRow(await tx.db.insert(replays).values(values).returning());
@@ -52,7 +67,10 @@ export async function listReplays(ctx: OrgContext, cluster: Cluster, page: PageR
 }
 
 export async function getReplay(ctx: OrgContext, cluster: Cluster, id: string): Promise<Replay> {
-  const rows = await ctx.db.select().from(replays).where(and(eq(replays.clusterId, cluster.id), hasId(replays.id, id)));
+  const rows = await ctx.db
+    .select()
+    .from(replays)
+    .where(and(eq(replays.clusterId, cluster.id), hasId(replays.id, id)));
   return found(rows, `replay ${id}`);
 }
 
@@ -65,12 +83,20 @@ export function deleteReplay(ctx: OrgContext, cluster: Cluster, id: string): Pro
 }
 
 export async function dueReplays(db: Database, now: number, limit: number): Promise<{ key: string; dueAt: number }[]> {
-  const rows = await db.select({ key: replays.id, dueAt: replays.dueAt }).from(replays).where(lte(replays.dueAt, now)).orderBy(replays.dueAt).limit(limit);
+  const rows = await db
+    .select({ key: replays.id, dueAt: replays.dueAt })
+    .from(replays)
+    .where(lte(replays.dueAt, now))
+    .orderBy(replays.dueAt)
+    .limit(limit);
   return rows.map(({ key, dueAt }) => ({ key, dueAt: dueAt ?? now }));
 }
 
 /** Undefined if it has ended, or another worker has it. */
-export async function claimReplay(access: Pick<OrgContext, 'db' | 'now'>, id: string): Promise<{ ctx: OrgContext; cluster: Cluster; replay: Replay } | undefined> {
+export async function claimReplay(
+  access: Pick<OrgContext, 'db' | 'now'>,
+  id: string,
+): Promise<{ ctx: OrgContext; cluster: Cluster; replay: Replay } | undefined> {
   const now = access.now();
   const [replay] = await access.db
     .update(replays)
@@ -97,8 +123,16 @@ export async function saveReplay(
 }
 
 /** The sources whose facts changed in `(from, to]`. */
-export async function sourcesChangedIn(ctx: OrgContext, cluster: Cluster, from: number, to: number): Promise<Set<string>> {
+export async function sourcesChangedIn(
+  ctx: OrgContext,
+  cluster: Cluster,
+  from: number,
+  to: number,
+): Promise<Set<string>> {
   const { clusterId, source, at } = factHistory;
-  const rows = await ctx.db.selectDistinct({ source }).from(factHistory).where(and(eq(clusterId, cluster.id), gt(at, from), lte(at, to)));
+  const rows = await ctx.db
+    .selectDistinct({ source })
+    .from(factHistory)
+    .where(and(eq(clusterId, cluster.id), gt(at, from), lte(at, to)));
   return new Set(rows.map((row) => row.source));
 }

@@ -17,7 +17,9 @@ export interface UnsummedHour {
 }
 
 export async function callForSummaries(ctx: OrgContext, cluster: Cluster, hours: readonly number[]): Promise<void> {
-  const rows = [...new Set(hours)].sort((a, b) => a - b).map((start) => ({ clusterId: cluster.id, hour: start, dueAt: ctx.now() + GATHERING_MS }));
+  const rows = [...new Set(hours)]
+    .sort((a, b) => a - b)
+    .map((start) => ({ clusterId: cluster.id, hour: start, dueAt: ctx.now() + GATHERING_MS }));
   await ctx.db
     .insert(hourSummaries)
     .values(rows)
@@ -27,7 +29,11 @@ export async function callForSummaries(ctx: OrgContext, cluster: Cluster, hours:
     });
 }
 
-export async function dueSummaries(db: Database, now: number, limit: number): Promise<{ key: string; dueAt: number }[]> {
+export async function dueSummaries(
+  db: Database,
+  now: number,
+  limit: number,
+): Promise<{ key: string; dueAt: number }[]> {
   const rows = await db
     .select({ key: clusterId, dueAt: min(dueAt) })
     .from(hourSummaries)
@@ -48,7 +54,12 @@ export function unsummedHours(ctx: OrgContext, cluster: Cluster, limit: number):
 }
 
 /** The hour stays due if another rollup has arrived since it was read. */
-export async function saveSummary(tx: OrgContext, cluster: Cluster, read: UnsummedHour, value: HourSummary): Promise<void> {
+export async function saveSummary(
+  tx: OrgContext,
+  cluster: Cluster,
+  read: UnsummedHour,
+  value: HourSummary,
+): Promise<void> {
   await tx.db
     .update(hourSummaries)
     .set({ summary: value, dueAt: null })
@@ -56,7 +67,12 @@ export async function saveSummary(tx: OrgContext, cluster: Cluster, read: Unsumm
 }
 
 /** The hours that start in `[from, to)`, oldest first. */
-export async function readSummaries(ctx: OrgContext, cluster: Cluster, from: number, to: number): Promise<(HourSummary & { hour: number })[]> {
+export async function readSummaries(
+  ctx: OrgContext,
+  cluster: Cluster,
+  from: number,
+  to: number,
+): Promise<(HourSummary & { hour: number })[]> {
   const rows = await ctx.db
     .select({ hour, summary })
     .from(hourSummaries)
@@ -66,7 +82,10 @@ export async function readSummaries(ctx: OrgContext, cluster: Cluster, from: num
 }
 
 export async function firstSummedHour(ctx: OrgContext, cluster: Cluster): Promise<number | undefined> {
-  const [first] = await ctx.db.select({ hour: min(hour) }).from(hourSummaries).where(eq(clusterId, cluster.id));
+  const [first] = await ctx.db
+    .select({ hour: min(hour) })
+    .from(hourSummaries)
+    .where(eq(clusterId, cluster.id));
   return first?.hour ?? undefined;
 }
 
@@ -76,7 +95,12 @@ export function saveRegressions(ctx: OrgContext, cluster: Cluster, regressions: 
     const changed = await tx.db
       .update(revisions)
       .set({ regressions })
-      .where(and(eq(revisions.clusterId, cluster.id), sql`${revisions.regressions}::jsonb <> ${JSON.stringify(regressions)}::text::jsonb`))
+      .where(
+        and(
+          eq(revisions.clusterId, cluster.id),
+          sql`${revisions.regressions}::jsonb <> ${JSON.stringify(regressions)}::text::jsonb`,
+        ),
+      )
       .returning({ clusterId: revisions.clusterId });
     if (changed.length > 0) await raiseRevision(tx, cluster.id);
     return changed.length > 0;

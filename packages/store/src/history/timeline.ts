@@ -45,7 +45,10 @@ export interface TimelineBatch {
 
 function atOrAfter(start: Position | undefined, at: Column, source: SQL, fact: SQL): SQL | undefined {
   if (!start) return undefined;
-  return and(lte(at, start.at), sql`(${at}, ${source}, ${fact}) <= (${sqlTime(start.at)}, ${start.source}, ${start.fact})`);
+  return and(
+    lte(at, start.at),
+    sql`(${at}, ${source}, ${fact}) <= (${sqlTime(start.at)}, ${start.source}, ${start.fact})`,
+  );
 }
 
 /** In the order of JavaScript's comparisons, whatever the database's locale. */
@@ -59,7 +62,12 @@ function newestFirst(a: Position, b: Position): number {
 }
 
 /** A fact that could not be collected for a while is compared with what it last was. */
-function factRows(ctx: OrgContext, cluster: Cluster, { from, to, facts, sources, start }: TimelineQuery, limit: number) {
+function factRows(
+  ctx: OrgContext,
+  cluster: Cluster,
+  { from, to, facts, sources, start }: TimelineQuery,
+  limit: number,
+) {
   const { clusterId, source, fact, at, ref } = factHistory;
   const before = sql<string[]>`(
     select earlier.ref from fact_history earlier
@@ -84,7 +92,12 @@ function factRows(ctx: OrgContext, cluster: Cluster, { from, to, facts, sources,
     .limit(limit);
 }
 
-async function statusRows(ctx: OrgContext, cluster: Cluster, query: TimelineQuery, limit: number): Promise<StatusEdit[]> {
+async function statusRows(
+  ctx: OrgContext,
+  cluster: Cluster,
+  query: TimelineQuery,
+  limit: number,
+): Promise<StatusEdit[]> {
   if (!query.facts.includes(HEALTH_FACT)) return [];
   const { clusterId, at, status, diagnosis } = diagnoses;
   const previous = sql<Status | null>`(
@@ -114,7 +127,12 @@ function onlyIn(hashes: readonly string[], others: readonly string[]): string[] 
 }
 
 /** Up to `limit` edits, and where the next batch starts. */
-export async function readTimeline(ctx: OrgContext, cluster: Cluster, query: TimelineQuery, limit: number): Promise<TimelineBatch> {
+export async function readTimeline(
+  ctx: OrgContext,
+  cluster: Cluster,
+  query: TimelineQuery,
+  limit: number,
+): Promise<TimelineBatch> {
   const facts = (await factRows(ctx, cluster, query, limit + 1)).map(({ before, after, ...position }) => ({
     ...position,
     removed: onlyIn(before, after),
@@ -128,7 +146,9 @@ export async function readTimeline(ctx: OrgContext, cluster: Cluster, query: Tim
     chunks: list.map((hash) => ({ hash, entries: entries.get(hash) ?? [] })),
   });
   return {
-    edits: batch.map((row) => ('added' in row ? { ...row, before: factOf(row.removed), after: factOf(row.added) } : row)),
+    edits: batch.map((row) =>
+      'added' in row ? { ...row, before: factOf(row.removed), after: factOf(row.added) } : row,
+    ),
     next: next && { at: next.at, source: next.source, fact: next.fact },
   };
 }

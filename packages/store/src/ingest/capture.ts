@@ -76,7 +76,11 @@ async function restore(
     if (!moment) return ended(source, at);
     return moment.at === at ? [] : { ...moment, at, processId: null, sequence: null, arrivedAt: null };
   });
-  await reclaimChunks(tx, cluster, facts.map(({ changes }) => changes));
+  await reclaimChunks(
+    tx,
+    cluster,
+    facts.map(({ changes }) => changes),
+  );
   await writeFacts(tx, cluster, facts);
   await writeMoments(tx, cluster, presences);
 }

@@ -31,7 +31,11 @@ export async function storeRollups(
     packed: deflateRawSync(JSON.stringify(samples)),
   }));
   await ctx.db.insert(rollups).values(rows).onConflictDoNothing();
-  await callForSummaries(ctx, cluster, rows.map(({ hour }) => hour));
+  await callForSummaries(
+    ctx,
+    cluster,
+    rows.map(({ hour }) => hour),
+  );
 }
 
 /** The hours that start in `[from, to)`, oldest first. */

@@ -44,13 +44,25 @@ function hasOther(table: PgTable, key: readonly string[], condition: SQL): SQL {
 
 type Timeline = typeof factHistory | typeof sourceHistory | typeof diagnoses | typeof captures | typeof epochs;
 
-function replacedRows(table: Timeline, key: readonly string[], cluster: Cluster, horizon: number, by = sql`true`): Pruning {
+function replacedRows(
+  table: Timeline,
+  key: readonly string[],
+  cluster: Cluster,
+  horizon: number,
+  by = sql`true`,
+): Pruning {
   const isReplaced = hasOther(table, key, sql`other.at > ${table.at} and other.at <= ${sqlTime(horizon)} and ${by}`);
   return { table, where: and(eq(table.clusterId, cluster.id), lt(table.at, horizon), isReplaced) };
 }
 
 /** A row that says that something is gone is itself needed until every row before it has gone. */
-function tombstones(table: Timeline, key: readonly string[], cluster: Cluster, horizon: number, isTombstone: SQL): Pruning {
+function tombstones(
+  table: Timeline,
+  key: readonly string[],
+  cluster: Cluster,
+  horizon: number,
+  isTombstone: SQL,
+): Pruning {
   const isFirst = sql`not ${hasOther(table, key, sql`other.at < ${table.at}`)}`;
   return { table, where: and(eq(table.clusterId, cluster.id), lt(table.at, horizon), isTombstone, isFirst) };
 }
@@ -64,14 +76,20 @@ function unusedChunks(cluster: Cluster, horizon: number): Pruning {
   const isNamed = sql`exists (
     select from ${factHistory}, json_array_elements_text(case when json_typeof(${ref}) = 'array' then ${ref} end) named
     where ${eq(clusterId, cluster.id)} and ${lt(at, horizon + 2 * HOUR_MS)} and named = ${chunks.hash})`;
-  return { table: chunks, where: and(eq(chunks.clusterId, cluster.id), lt(chunks.usedAt, horizon), sql`not ${isNamed}`) };
+  return {
+    table: chunks,
+    where: and(eq(chunks.clusterId, cluster.id), lt(chunks.usedAt, horizon), sql`not ${isNamed}`),
+  };
 }
 
 /** An incident is kept for ever, with its finding, its blame and the events that were told of. */
 function spentEvents(cluster: Cluster, horizon: number): Pruning {
   const { orgId, routedAt, notify, incidentId } = incidentEvents;
   const isOrphan = sql`not exists (select from ${incidents} where ${incidents.id} = ${incidentId})`;
-  return { table: incidentEvents, where: and(eq(orgId, cluster.orgId), lt(routedAt, horizon), sql`(not ${notify} or ${isOrphan})`) };
+  return {
+    table: incidentEvents,
+    where: and(eq(orgId, cluster.orgId), lt(routedAt, horizon), sql`(not ${notify} or ${isOrphan})`),
+  };
 }
 
 /** In the order in which to run them. */

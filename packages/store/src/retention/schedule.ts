@@ -7,7 +7,9 @@ import { captures, clusters, housekeeping, revisions } from '../schema/index.ts'
 import type { Cluster } from '../tenancy/clusters.ts';
 
 /** A new cluster is left alone for an hour, in which captures of any age can be pushed and looked at. */
-const dueAt = sql`coalesce(${housekeeping.dueAt}, ${clusters.createdAt} + interval '1 hour')`.mapWith(housekeeping.dueAt);
+const dueAt = sql`coalesce(${housekeeping.dueAt}, ${clusters.createdAt} + interval '1 hour')`.mapWith(
+  housekeeping.dueAt,
+);
 
 export function dueHousekeeping(db: Database, now: number, limit: number): Promise<{ key: string; dueAt: number }[]> {
   return db
@@ -20,7 +22,12 @@ export function dueHousekeeping(db: Database, now: number, limit: number): Promi
 }
 
 /** Moves the cluster's next turn. With `ifDue`, that is a claim, which fails while another worker has one. */
-export async function scheduleHousekeeping(ctx: OrgContext, cluster: Cluster, at: number, { ifDue = false } = {}): Promise<boolean> {
+export async function scheduleHousekeeping(
+  ctx: OrgContext,
+  cluster: Cluster,
+  at: number,
+  { ifDue = false } = {},
+): Promise<boolean> {
   const rows = await ctx.db
     .insert(housekeeping)
     .values({ clusterId: cluster.id, dueAt: at })

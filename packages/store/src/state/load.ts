@@ -119,7 +119,8 @@ export function loadState(
   return ctx.db.transaction(
     async (db) => {
       const tx = { ...ctx, db };
-      const listing = at === undefined ? await listPresent(tx, cluster, cache) : await listPast(tx, cluster, at, changed);
+      const listing =
+        at === undefined ? await listPresent(tx, cluster, cache) : await listPast(tx, cluster, at, changed);
       const moment = at ?? ctx.now();
       const settled = listing.sightings.length > 0 && listing.sightings.every(({ captured }) => captured);
       const wanted = listing.sightings.filter(({ source }) => only?.includes(source) ?? true);

@@ -149,7 +149,10 @@ export async function checkBinding(ctx: OrgContext, cluster: Cluster, uid: strin
 }
 
 /** For a worker, whose job names only the cluster. Undefined if it has been deleted. */
-export async function clusterOfJob(access: Pick<OrgContext, 'db' | 'now'>, id: string): Promise<{ ctx: OrgContext; cluster: Cluster } | undefined> {
+export async function clusterOfJob(
+  access: Pick<OrgContext, 'db' | 'now'>,
+  id: string,
+): Promise<{ ctx: OrgContext; cluster: Cluster } | undefined> {
   const [cluster] = await access.db.select().from(clusters).where(eq(clusters.id, id));
   return cluster && { ctx: systemContext(access, cluster.orgId), cluster };
 }

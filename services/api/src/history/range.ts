@@ -16,7 +16,9 @@ export function checkOrder({ from, to }: Range, available: Range): void {
 
 export function checkPast(name: string, time: number | undefined, now: number): void {
   if (time === undefined || time <= now + CLOCK_TOLERANCE_MS) return;
-  throw new Problem('time-not-kept', `${name} is in the future: it is now ${toTimestamp(now)}.`, { to: toTimestamp(now) });
+  throw new Problem('time-not-kept', `${name} is in the future: it is now ${toTimestamp(now)}.`, {
+    to: toTimestamp(now),
+  });
 }
 
 /** A range of the cluster's kept history. By default, all of it. */

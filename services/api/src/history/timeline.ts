@@ -37,7 +37,12 @@ function fromCursor({ at, key }: Cursor): Bookmark {
 function describeStatus({ at, fact, previous, diagnosis: { status, findings } }: StatusEdit): Change {
   const rules = new Set(findings.filter(({ severity }) => severity !== 'info').map(({ rule }) => rule));
   const change = previous ? `changed from ${previous} to ${status}` : `was first judged ${status}`;
-  return { at: toTimestamp(at), fact, status, text: `health ${change}${rules.size > 0 ? ` (${[...rules].join(', ')})` : ''}` };
+  return {
+    at: toTimestamp(at),
+    fact,
+    status,
+    text: `health ${change}${rules.size > 0 ? ` (${[...rules].join(', ')})` : ''}`,
+  };
 }
 
 function describe(edit: FactEdit | StatusEdit, node: string | undefined): Change[] {

@@ -1,9 +1,6 @@
 import type { Route } from '../http/route.ts';
 import type { Services } from '../services.ts';
 import { changeRoutes } from './changes.ts';
-import { performanceRoutes } from './performance.ts';
-import { replayRoutes } from './replays.ts';
-import { upgradeRoutes } from './upgrades.ts';
 import { channelRoutes } from './channels.ts';
 import { clusterRoutes } from './clusters.ts';
 import { deliveryRoutes } from './deliveries.ts';
@@ -14,11 +11,14 @@ import { metricRoutes } from './metrics.ts';
 import { nodeRoutes } from './nodes.ts';
 import { operationRoutes } from './operations.ts';
 import { orgRoutes } from './orgs.ts';
+import { performanceRoutes } from './performance.ts';
+import { replayRoutes } from './replays.ts';
 import { reportRoutes } from './reports.ts';
 import { ruleRoutes } from './rules.ts';
 import { silenceRoutes } from './silences.ts';
 import { tokenRoutes } from './tokens.ts';
 import { traceRoutes } from './trace.ts';
+import { upgradeRoutes } from './upgrades.ts';
 
 export function createRoutes(services: Services): Route[] {
   return [

@@ -1,5 +1,12 @@
 import { ruleCatalogue } from '@podpath/engine';
-import { createReplay, deleteReplay, getCluster, getReplay, listReplays, type Replay as StoredReplay } from '@podpath/store';
+import {
+  createReplay,
+  deleteReplay,
+  getCluster,
+  getReplay,
+  listReplays,
+  type Replay as StoredReplay,
+} from '@podpath/store';
 import { z } from 'zod';
 import { keptRange } from '../history/range.ts';
 import { defineRoute } from '../http/route.ts';
@@ -11,7 +18,7 @@ const replayParams = clusterParams.extend(idParams.shape);
 
 const ruleId = z
   .string()
-  .refine((rule) => ruleCatalogue().some(({ id }) => id === rule), 'Expected the id of a rule; /v1/rules lists them');
+  .refine((rule) => ruleCatalogue.some(({ id }) => id === rule), 'Expected the id of a rule; /v1/rules lists them');
 
 function statusOf({ error, finishedAt, fence }: StoredReplay): Replay['status'] {
   if (error !== null) return 'failed';
@@ -27,7 +34,11 @@ function present(replay: StoredReplay): Replay {
     to: toTimestamp(replay.to),
     rule: replay.rule,
     progress: { done: replay.done, total: replay.moments.length },
-    findings: replay.findings.map((span) => ({ ...span, startedAt: toTimestamp(span.startedAt), endedAt: toTimestamp(span.endedAt) })),
+    findings: replay.findings.map((span) => ({
+      ...span,
+      startedAt: toTimestamp(span.startedAt),
+      endedAt: toTimestamp(span.endedAt),
+    })),
     error: replay.error,
     createdAt: toTimestamp(replay.createdAt),
     finishedAt: toTimestamp(replay.finishedAt),

@@ -33,12 +33,17 @@ function notYet(reason: string): Gate {
   return { verdict: 'cannot-tell', reason, pending: true, waitingFor: [], upgrades: [] };
 }
 
-async function precedentsIn(ctx: OrgContext, log: UpgradeLog, fleet: ClusterIdentity[]): Promise<Precedent<ClusterIdentity>[]> {
+async function precedentsIn(
+  ctx: OrgContext,
+  log: UpgradeLog,
+  fleet: ClusterIdentity[],
+): Promise<Precedent<ClusterIdentity>[]> {
   const regressed = await regressedClusterIds(ctx, ctx.now() - RISK_HORIZON_MS);
   const precedents: Precedent<ClusterIdentity>[] = [];
   for (const cluster of fleet.filter(({ id }) => regressed.has(id))) {
     const { upgrades, epochs } = await log.load(ctx, cluster);
-    for (const { upgrade, broke } of upgrades) if (broke.length > 0) precedents.push({ cluster, upgrade, broke, epochs });
+    for (const { upgrade, broke } of upgrades)
+      if (broke.length > 0) precedents.push({ cluster, upgrade, broke, epochs });
   }
   return precedents;
 }
@@ -108,7 +113,8 @@ export function upgradeRoutes(): Route[] {
       checkPast('probedAfter', query.probedAfter, ctx.now());
       // In this order, so that the diagnosis and the upgrades are no older than the state.
       const state = await outlines.load(ctx, cluster);
-      if (!(await catchUp(ctx, cluster, GATE_PATIENCE_MS))) return notYet('The latest reports have not been evaluated yet.');
+      if (!(await catchUp(ctx, cluster, GATE_PATIENCE_MS)))
+        return notYet('The latest reports have not been evaluated yet.');
       const { diagnosis, dueAt } = await presentHealth(ctx, cluster);
       if (!diagnosis) return notYet(`${cluster.name} has not reported yet.`);
       if (isOverdue(dueAt, ctx.now())) return notYet("The service's workers have stopped, or are minutes behind.");
@@ -128,7 +134,10 @@ export function upgradeRoutes(): Route[] {
       const rest = (await fleetRisks(ctx, log))
         .filter((risk) => riskKey(risk) > (query.cursor?.key ?? ''))
         .sort((a, b) => (riskKey(a) < riskKey(b) ? -1 : 1));
-      return toList(toPage(rest, query, (risk) => ({ key: riskKey(risk) })), (risk) => risk);
+      return toList(
+        toPage(rest, query, (risk) => ({ key: riskKey(risk) })),
+        (risk) => risk,
+      );
     },
   });
 

@@ -5,7 +5,9 @@ import { printable, printJson } from '../output/style.ts';
 import { get, path } from '../remote.ts';
 import { parseTime } from '../time.ts';
 
-async function diff(options: JsonOption & { cluster: string; from: string; to?: string; node?: string }): Promise<void> {
+async function diff(
+  options: JsonOption & { cluster: string; from: string; to?: string; node?: string },
+): Promise<void> {
   const { cluster, from, to, node } = options;
   const reply = await get<Diff>(path`/v1/clusters/${cluster}/diff`, { from, to, node });
   if (options.json) return printJson(reply);
@@ -23,6 +25,12 @@ export function registerDiff(program: Command): void {
     .option('--to <time>', 'the later moment (default: now)', parseTime)
     .option('--node <name>', "only this node's changes")
     .addOption(jsonOption())
-    .addHelpText('after', remoteHelp('diff --cluster prod --from 2h', 'diff --cluster prod --from 2026-03-01T09:00:00Z --to 30m --node prod-3'))
+    .addHelpText(
+      'after',
+      remoteHelp(
+        'diff --cluster prod --from 2h',
+        'diff --cluster prod --from 2026-03-01T09:00:00Z --to 30m --node prod-3',
+      ),
+    )
     .action(diff);
 }

@@ -24,7 +24,9 @@ const VERDICTS = {
 
 /** The service may be restarting, or run on the very node that is being upgraded. */
 function mayPass(error: unknown): error is Error {
-  return error instanceof UnreachableError || (error instanceof ApiError && (error.status === 429 || error.status >= 500));
+  return (
+    error instanceof UnreachableError || (error instanceof ApiError && (error.status === 429 || error.status >= 500))
+  );
 }
 
 async function waitForVerdict(ask: () => Promise<Gate>, waitMs: number): Promise<Gate> {
@@ -48,7 +50,10 @@ async function gate(options: GateOptions): Promise<void> {
   const { cluster, since, node, wait = 0 } = options;
   // The work has just ended, so probes that passed while it was still under way prove nothing.
   const probedAfter = wait > 0 ? new Date().toISOString() : undefined;
-  const answer = await waitForVerdict(() => get(path`/v1/clusters/${cluster}/gate`, { since, node, probedAfter }), wait);
+  const answer = await waitForVerdict(
+    () => get(path`/v1/clusters/${cluster}/gate`, { since, node, probedAfter }),
+    wait,
+  );
   const { exitCode, label, colour } = VERDICTS[answer.verdict];
   printResult(answer, options, `${paint(colour, label)}: ${printable(answer.reason)}`);
   process.exitCode = exitCode;
@@ -63,6 +68,9 @@ export function registerGate(program: Command): void {
     .option('--node <name>', 'judge this node alone, whether or not its versions changed')
     .option('--wait <duration>', 'keep asking for this long, until every changed node has been probed', parseDuration)
     .addOption(jsonOption())
-    .addHelpText('after', remoteHelp('gate --cluster prod --since 1h', 'gate --cluster prod --since "$started" --node prod-3 --wait 10m'))
+    .addHelpText(
+      'after',
+      remoteHelp('gate --cluster prod --since 1h', 'gate --cluster prod --since "$started" --node prod-3 --wait 10m'),
+    )
     .action(gate);
 }
