@@ -101,14 +101,16 @@ CREATE TABLE "evaluations" (
 	"diagnosis_hash" text,
 	"memory" json,
 	"roster" json,
-	"roster_hash" text
+	"roster_hash" text,
+	"epochs_version" bigint DEFAULT 0 NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "revisions" (
 	"cluster_id" uuid PRIMARY KEY NOT NULL,
 	"revision" bigint DEFAULT 0 NOT NULL,
 	"waiting_since" timestamp (3) with time zone,
-	"kept_since" timestamp (3) with time zone
+	"kept_since" timestamp (3) with time zone,
+	"regressions" json DEFAULT '[]'::json NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "captures" (
@@ -192,6 +194,46 @@ CREATE TABLE "sources" (
 	CONSTRAINT "sources_cluster_id_source_pk" PRIMARY KEY("cluster_id","source")
 );
 --> statement-breakpoint
+CREATE TABLE "epochs" (
+	"cluster_id" uuid NOT NULL,
+	"node" text NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"gone" boolean NOT NULL,
+	"epoch" json NOT NULL,
+	CONSTRAINT "epochs_cluster_id_node_at_pk" PRIMARY KEY("cluster_id","node","at")
+);
+--> statement-breakpoint
+CREATE TABLE "hour_summaries" (
+	"cluster_id" uuid NOT NULL,
+	"hour" timestamp (3) with time zone NOT NULL,
+	"summary" json,
+	"arrivals" integer DEFAULT 1 NOT NULL,
+	"due_at" timestamp (3) with time zone,
+	CONSTRAINT "hour_summaries_cluster_id_hour_pk" PRIMARY KEY("cluster_id","hour")
+);
+--> statement-breakpoint
+CREATE TABLE "housekeeping" (
+	"cluster_id" uuid PRIMARY KEY NOT NULL,
+	"due_at" timestamp (3) with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "replays" (
+	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
+	"cluster_id" uuid NOT NULL,
+	"from_time" timestamp (3) with time zone NOT NULL,
+	"to_time" timestamp (3) with time zone NOT NULL,
+	"rule" text,
+	"moments" json NOT NULL,
+	"done" integer DEFAULT 0 NOT NULL,
+	"findings" json DEFAULT '[]'::json NOT NULL,
+	"fence" integer DEFAULT 0 NOT NULL,
+	"attempts" integer DEFAULT 0 NOT NULL,
+	"due_at" timestamp (3) with time zone,
+	"error" text,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"finished_at" timestamp (3) with time zone
+);
+--> statement-breakpoint
 CREATE TABLE "incident_events" (
 	"id" uuid PRIMARY KEY DEFAULT gen_random_uuid() NOT NULL,
 	"position" bigint GENERATED ALWAYS AS IDENTITY (sequence name "incident_events_position_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
@@ -219,6 +261,7 @@ CREATE TABLE "incidents" (
 	"finding" json NOT NULL,
 	"tracking" json NOT NULL,
 	"blame" json,
+	"upgrade_id" text,
 	"opened_at" timestamp (3) with time zone NOT NULL,
 	"updated_at" timestamp (3) with time zone NOT NULL,
 	"resolved_at" timestamp (3) with time zone,
@@ -303,6 +346,10 @@ ALTER TABLE "last_seen" ADD CONSTRAINT "last_seen_cluster_id_clusters_id_fk" FOR
 ALTER TABLE "rollups" ADD CONSTRAINT "rollups_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "source_history" ADD CONSTRAINT "source_history_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "sources" ADD CONSTRAINT "sources_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "epochs" ADD CONSTRAINT "epochs_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "hour_summaries" ADD CONSTRAINT "hour_summaries_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "housekeeping" ADD CONSTRAINT "housekeeping_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "replays" ADD CONSTRAINT "replays_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "incident_events" ADD CONSTRAINT "incident_events_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "incidents" ADD CONSTRAINT "incidents_org_id_orgs_id_fk" FOREIGN KEY ("org_id") REFERENCES "public"."orgs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "incidents" ADD CONSTRAINT "incidents_cluster_id_clusters_id_fk" FOREIGN KEY ("cluster_id") REFERENCES "public"."clusters"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
@@ -323,6 +370,9 @@ CREATE INDEX "source_history_by_change" ON "source_history" USING btree ("cluste
 CREATE INDEX "source_history_by_time" ON "source_history" USING btree ("cluster_id","at");--> statement-breakpoint
 CREATE INDEX "source_history_late" ON "source_history" USING btree ("cluster_id","arrived_at") WHERE "source_history"."arrived_at" is not null;--> statement-breakpoint
 CREATE INDEX "sources_by_revision" ON "sources" USING btree ("cluster_id","revision");--> statement-breakpoint
+CREATE INDEX "hour_summaries_due" ON "hour_summaries" USING btree ("due_at") WHERE "hour_summaries"."due_at" is not null;--> statement-breakpoint
+CREATE INDEX "replays_by_cluster" ON "replays" USING btree ("cluster_id","created_at");--> statement-breakpoint
+CREATE INDEX "replays_due" ON "replays" USING btree ("due_at") WHERE "replays"."due_at" is not null;--> statement-breakpoint
 CREATE INDEX "incident_events_by_incident" ON "incident_events" USING btree ("incident_id","position");--> statement-breakpoint
 CREATE INDEX "incident_events_unrouted" ON "incident_events" USING btree ("org_id","position") WHERE "incident_events"."routed_at" is null;--> statement-breakpoint
 CREATE INDEX "incidents_by_org" ON "incidents" USING btree ("org_id","opened_at");--> statement-breakpoint

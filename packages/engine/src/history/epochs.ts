@@ -39,6 +39,7 @@ export interface EpochChanges {
 
 /** After this, the evaluations that look for silence come often enough. */
 const POLL_FOR_PROBES_MS = 10 * 60_000;
+const QUICKEST_POLL_MS = 2000;
 
 /** What was not seen is as it was. */
 export function inherit(last: Epoch | undefined, seen: Epoch): Epoch {
@@ -73,11 +74,16 @@ function observer(view: ClusterView): (node: NodeView) => Epoch {
   });
 }
 
+/** As soon as a report could settle it, and then ever less often. */
+function nextPoll(epoch: Epoch, now: number): number {
+  return Math.max(epoch.at + PROBE_ROUND_TRIP_MS, now + Math.max(QUICKEST_POLL_MS, Math.ceil((now - epoch.at) / 4)));
+}
+
 function liveEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): EpochChanges {
   const { at } = view.state;
   const [observe, judge] = [observer(view), probeJudge(view, diagnosis)];
   const epochs: Epoch[] = [];
-  const polls: number[] = [];
+  let dueAt: number | undefined;
   for (const node of view.nodes) {
     const last = latest.get(node.name);
     const seen = inherit(last, observe(node));
@@ -90,9 +96,9 @@ function liveEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap
       epochs.push({ ...epoch, network: keepsNetwork ? last.network : isJudged ? networkOf(view) : undefined });
     }
     const isAwaited = epoch.probedAt === undefined && node.fresh && at - epoch.at < POLL_FOR_PROBES_MS;
-    if (isAwaited) polls.push(Math.max(epoch.at + PROBE_ROUND_TRIP_MS, pollAfter(at, epoch.at)));
+    if (isAwaited) dueAt = Math.min(nextPoll(epoch, at), dueAt ?? Number.POSITIVE_INFINITY);
   }
-  return { epochs, dueAt: earliestAfter(at, polls) };
+  return { epochs, dueAt };
 }
 
 /** A capture's epoch holds only what that capture shows, so that captures may arrive in any order. */

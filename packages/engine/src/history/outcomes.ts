@@ -1,5 +1,4 @@
-import type { Diagnosis, Finding } from '../finding.ts';
-import { IN_GRACE_PERIOD } from '../incidents/evaluate.ts';
+import { type Diagnosis, type Finding, IN_GRACE_PERIOD } from '../finding.ts';
 import type { ClusterView, NodeView } from '../view/index.ts';
 
 /** A report that comes sooner after a change may hold probe results from before it. */
