@@ -36,13 +36,13 @@ export function matchIncidents(
 
 const CERTAINTY: Record<Confidence, number> = { possible: 0, likely: 1, confirmed: 2 };
 
-/** Whether a finding is about paths for which an open incident already names a cause, and at least as surely. */
+/** Whether a finding is about paths for which an open incident already names that cause, or one as sure. */
 export function isSecondOpinion(finding: Finding, paths: readonly Path[], open: readonly OpenIncident[]): boolean {
   const keys = new Set(paths.map(pathKey));
   return open.some(
     ({ finding: first, tracking }) =>
       first.rule !== 'unexplained-loss' &&
-      CERTAINTY[first.confidence] >= CERTAINTY[finding.confidence] &&
+      (first.rule === finding.rule || CERTAINTY[first.confidence] >= CERTAINTY[finding.confidence]) &&
       tracking.paths.some((path) => keys.has(pathKey(path))),
   );
 }
