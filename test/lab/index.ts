@@ -29,5 +29,13 @@ export const NEEDS_CLUSTER: Requirements = {
 
 export const NEEDS_PODPATH: Requirements = {
   root: true,
-  programs: [...(NEEDS_CLUSTER.programs ?? []), ...NEEDS_POSTGRES.programs, 'ethtool', 'wg', 'wireguard-go', 'bird'],
+  programs: [
+    ...(NEEDS_CLUSTER.programs ?? []),
+    ...NEEDS_POSTGRES.programs,
+    'ethtool',
+    'jq',
+    'wg',
+    'wireguard-go',
+    'bird',
+  ],
 };

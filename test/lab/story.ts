@@ -12,6 +12,7 @@ import {
   Podpath,
   type PodpathOptions,
   verdictOf,
+  waitFor,
   waitForTraffic,
 } from './index.ts';
 
@@ -24,7 +25,7 @@ export interface Stage {
 }
 
 function complaints(logs: string): string {
-  return logs.replace(/^.*("level":"info"|travel unencrypted).*\n?/gm, '').replace(/^--- .*\n(?=--- )/gm, '');
+  return logs.replace(/^.*("level":"info"|travel unencrypted|^podpath ).*\n?/gm, '').replace(/^--- .*\n(?=--- )/gm, '');
 }
 
 /** A suite whose cases share one cluster, with podpath watching it. */
@@ -52,6 +53,7 @@ export function describeCluster(
 /** The fault is made, one incident names it, the finding's own fix is run, traffic returns, and the incident resolves. */
 export async function play({ cluster, podpath }: Stage, fault: Fault): Promise<void> {
   const earlier = (await podpath.incidents()).length;
+  const startedAt = Date.now();
   const undo = await fault.inject(cluster);
   let undone: Promise<unknown> | undefined;
   const undoOnce = (): Promise<unknown> => {
@@ -59,15 +61,20 @@ export async function play({ cluster, podpath }: Stage, fault: Fault): Promise<v
     return undone;
   };
   try {
-    const [{ finding }, failing] = await Promise.all([podpath.waitForIncident(fault), failingTraffic(cluster)]);
-    if (!fault.sparesTraffic) expect(failing).not.toEqual([]);
+    const trafficFails = async (): Promise<boolean> =>
+      fault.sparesTraffic ?? (await failingTraffic(cluster)).length > 0;
+    const [{ finding }] = await Promise.all([podpath.waitForIncident(fault), waitFor('traffic to fail', trafficFails)]);
 
-    await applyFix(cluster, finding, undoOnce);
+    await (fault.mendedByHand ? undoOnce() : applyFix(cluster, finding, undoOnce));
 
     await waitForTraffic(cluster);
     await podpath.waitUntilHealthy();
     const opened = (await podpath.incidents()).slice(earlier);
-    expect(opened.map((incident) => verdictOf(incident.finding))).toEqual([verdictOf(fault)]);
+    const alerts = podpath.alertsSince(startedAt).join('\n');
+    expect(
+      opened.map((incident) => verdictOf(incident.finding)),
+      alerts,
+    ).toEqual([verdictOf(fault)]);
   } finally {
     await undoOnce();
   }

@@ -73,9 +73,10 @@ export function kubeProxy(cluster: Cluster, mode: 'iptables' | 'nftables'): Work
   };
 }
 
-const COREDNS_READY = /CoreDNS-/;
+/** Its banner, or the loop plugin's last words, which can come first. */
+const COREDNS_READY = /CoreDNS-|Loop/;
 
-export function coreDns(cluster: Cluster): Workload {
+export function coreDnsConfigMap(cluster: Cluster, upstream = '/etc/resolv.conf'): KubeObject {
   const corefile = `cluster.local:53 {
     hosts {
         ${nthAddress(cluster.ranges.services[0], 1)} kubernetes.default.svc.cluster.local
@@ -83,10 +84,18 @@ export function coreDns(cluster: Cluster): Workload {
 }
 .:53 {
     errors
-    forward . /etc/resolv.conf
+    health {
+        lameduck 3s
+    }
+    forward . ${upstream}
+    loop
 }
 `;
-  const config = configMap('kube-system', 'coredns', { Corefile: corefile });
+  return configMap('kube-system', 'coredns', { Corefile: corefile });
+}
+
+export function coreDns(cluster: Cluster): Workload {
+  const config = coreDnsConfigMap(cluster);
   return {
     name: 'coredns',
     namespace: 'kube-system',

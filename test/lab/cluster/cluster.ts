@@ -3,6 +3,7 @@ import type { Cni } from '../cni/cni.ts';
 import { Flannel } from '../cni/flannel.ts';
 import { Network } from '../network/network.ts';
 import type { Lab } from '../sandbox/lab.ts';
+import { KERNEL_RELEASE } from '../sandbox/namespace.ts';
 import { coreDns, ECHO_SERVER, echo, kubeProxy, startPublicDns } from './addons.ts';
 import { KUBECONFIG, startControlPlane } from './control-plane.ts';
 import type { KubeApi } from './kube-api.ts';
@@ -86,8 +87,7 @@ export class Cluster {
     const node = this.node(name);
     await this.setCordoned(node, true);
     const evicted = this.workloads.podsOn(node).filter((pod) => pod.workload.kind === 'Deployment');
-    for (const pod of evicted) await this.workloads.remove(pod);
-    await this.workloads.scheduleAll();
+    await Promise.all([...evicted.map((pod) => this.workloads.remove(pod)), this.workloads.scheduleAll()]);
   }
 
   uncordon(name: string): Promise<void> {
@@ -122,7 +122,7 @@ export class Cluster {
   }
 
   /** Changes what a node says that it runs, without a reboot. */
-  async upgrade(name: string, versions: Partial<Versions>): Promise<void> {
+  async upgrade(name: string, versions: Partial<Omit<Versions, 'kernel'>>): Promise<void> {
     const node = this.node(name);
     node.versions = { ...node.versions, ...versions };
     await this.api?.apply(node.toObject());
@@ -149,6 +149,7 @@ export class Cluster {
   }
 
   private async startKubelet(node: LabNode): Promise<void> {
+    await node.host.write(KERNEL_RELEASE, node.versions.kernel);
     await this.prepareHost(node);
     if (node.spec.vpnAddress) await joinVpn(node, this.nodes);
     if (!this.api) return;

@@ -17,6 +17,8 @@ export class Workloads {
   private readonly all = new Set<Pod>();
   /** An older list of endpoints must never overwrite a newer one. */
   private readonly publishEndpoints = oneAtATime((workload: Workload) => this.writeEndpoints(workload));
+  /** A pod that is half started must not be taken for one that was deleted. */
+  private readonly inTurn = oneAtATime((task: () => Promise<void>) => task());
 
   constructor(cluster: Cluster) {
     this.cluster = cluster;
@@ -58,27 +60,29 @@ export class Workloads {
       if (service) await api.apply(serviceObject(workload, service, ranges));
     }
     this.deployed.push(workload);
-    await this.schedule(workload);
+    await this.scheduleAll();
   }
 
   /** Starts the pods that are missing, in the order in which their workloads were deployed. */
   async scheduleAll(): Promise<void> {
-    for (const workload of this.deployed) await this.schedule(workload);
+    await this.inTurn(async () => {
+      const running = this.cluster.nodes.filter((node) => node.host.alive);
+      for (const workload of this.deployed) await this.schedule(workload, running);
+    });
   }
 
   /** Acts on what someone did through the API: replaces pods that were deleted, or whose template changed. */
   async reconcile(): Promise<void> {
-    for (const pod of [...this.all].filter(({ workload, node }) => !workload.embedded && node.host.alive)) {
-      const object = await this.cluster.kube.get(pod.ref);
-      const wasDeleted = !object || object.metadata.deletionTimestamp;
-      if (wasDeleted || pod.isOlderThan(await this.controller(pod.workload))) await this.restart(pod);
-    }
+    await this.inTurn(() => this.replaceStalePods());
     await this.scheduleAll();
   }
 
+  /** A Deployment starts the new pod before it ends the old one, and a DaemonSet after. */
   async restart(pod: Pod): Promise<void> {
-    await this.remove(pod);
+    const surges = pod.workload.kind === 'Deployment';
+    if (!surges) await this.remove(pod);
     await this.run(pod.workload, pod.node);
+    if (surges) await this.remove(pod);
   }
 
   /** Ends a pod's programs, and leaves the pod in that state until it is restarted. */
@@ -99,8 +103,15 @@ export class Workloads {
     if (!pod.workload.embedded) await this.cluster.api?.delete(pod.ref);
   }
 
-  private async schedule(workload: Workload): Promise<void> {
-    const running = this.cluster.nodes.filter((node) => node.host.alive);
+  private async replaceStalePods(): Promise<void> {
+    for (const pod of [...this.all].filter(({ workload, node }) => !workload.embedded && node.host.alive)) {
+      const object = await this.cluster.kube.get(pod.ref);
+      const wasDeleted = !object || object.metadata.deletionTimestamp;
+      if (wasDeleted || pod.isOlderThan(await this.controller(pod.workload))) await this.restart(pod);
+    }
+  }
+
+  private async schedule(workload: Workload, running: LabNode[]): Promise<void> {
     const pods = this.pods(workload.name);
     const nodes =
       workload.kind === 'Deployment'

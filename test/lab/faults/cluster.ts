@@ -1,9 +1,11 @@
 // Faults of addresses, agents, services and DNS. Those that crash a pod are for kubeadm, where the agents have pods.
+import { coreDnsConfigMap } from '../cluster/addons.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { nthAddress, nthSubnet } from '../network/addresses.ts';
 import type { Undo } from '../network/network.ts';
+import { INTERNET_ADDRESS } from '../network/topology.ts';
 import { NODE_REPORTER } from '../podpath/reporters.ts';
-import { type Fault, onNode } from './fault.ts';
+import { type Fault, inTurn, onNode } from './fault.ts';
 
 function restartOf({ workloads }: Cluster, workload: string, node: string): Undo {
   return () => workloads.restart(workloads.pod(workload, node));
@@ -13,6 +15,67 @@ async function crash(cluster: Cluster, workload: string, node: string): Promise<
   await cluster.workloads.halt(cluster.workloads.pod(workload, node), 'CrashLoopBackOff');
   return restartOf(cluster, workload, node);
 }
+
+async function forwardDnsTo(cluster: Cluster, node: string, upstream: string): Promise<Undo> {
+  const configure = async (address?: string): Promise<void> => {
+    await cluster.kube.apply(coreDnsConfigMap(cluster, address));
+    await restartOf(cluster, 'coredns', node)();
+  };
+  await configure(upstream);
+  return () => configure();
+}
+
+export const resolverInPodRange = (node: string, peer: string): Fault => ({
+  story: `CoreDNS on ${node} is pointed at a company resolver whose address lies in the pod range of ${peer}`,
+  rule: 'cidr-overlap',
+  nodes: [node],
+  async inject(cluster) {
+    const resolver = nthAddress(cluster.node(peer).podCidrs[0], 253);
+    const { router } = cluster.network.lan(cluster.node(node).spec.lan);
+    const rule = `PREROUTING -d ${resolver} -j DNAT --to-destination ${INTERNET_ADDRESS}`;
+    await router.sh(`iptables -t nat -A ${rule}`);
+    return inTurn(
+      await forwardDnsTo(cluster, node, resolver),
+      () => router.sh(`iptables -t nat -D ${rule}`),
+      await onNode(
+        cluster,
+        node,
+        [],
+        [`ip route delete ${resolver}`, `iptables -t nat -D POSTROUTING -d ${resolver} -j MASQUERADE`],
+      ),
+    );
+  },
+});
+
+export const bridgeKeepsAnOldRange = (node: string): Fault => ({
+  story: `cni0 on ${node} has the range that the node had before it joined again`,
+  rule: 'pod-cidr-mismatch',
+  nodes: [node],
+  inject(cluster) {
+    const assign = (subnet: string): string[] => [
+      'ip -4 address flush dev cni0',
+      `ip address add ${nthAddress(subnet, 1)}/24 dev cni0`,
+    ];
+    return onNode(
+      cluster,
+      node,
+      assign(nthSubnet(cluster.ranges.pods[0], 24, 77)),
+      assign(cluster.node(node).podCidrs[0]),
+    );
+  },
+});
+
+export const coreDnsForwardsToItself = (node: string): Fault => ({
+  story: `CoreDNS on ${node} is told to forward to 127.0.0.1, and its loop plugin ends it`,
+  rule: 'dns-loop',
+  nodes: [node],
+  async inject(cluster) {
+    const undo = await forwardDnsTo(cluster, node, '127.0.0.1');
+    await cluster.workloads.pod('coredns', node).processes[0]?.exited;
+    await crash(cluster, 'coredns', node);
+    return undo;
+  },
+});
 
 export const calicoLeftARoute = (node: string, peer: string): Fault => ({
   story: `an earlier Calico left its device on ${node}, with a route that covers the pods of ${peer}`,
@@ -81,6 +144,7 @@ export const reporterCrashes = (node: string): Fault => ({
   story: `podpath's own reporter crashes on ${node}`,
   rule: 'reporter-silent',
   nodes: [node],
+  mendedByHand: true,
   sparesTraffic: true,
   inject: (cluster) => crash(cluster, NODE_REPORTER, node),
 });

@@ -9,6 +9,8 @@ export interface Fault {
   nodes: string[];
   /** No traffic fails yet, or none that the echo pods send. */
   sparesTraffic?: true;
+  /** The finding can only say where to look, so the case takes the fault away itself. */
+  mendedByHand?: true;
   /** Makes the fault, and returns what takes it away. That is also safe to call after the finding's own fix. */
   inject(cluster: Cluster): Promise<Undo>;
 }

@@ -131,3 +131,54 @@ export const allowedIpsMistyped = (node: string, peer: string): Fault => ({
     return onNode(cluster, node, allow('10.8.0.200'), allow(cluster.node(peer).internalIp));
   },
 });
+
+export const tunnelPortTaken = (node: string): Fault => ({
+  story: `another program on ${node} gets the VXLAN port first`,
+  rule: 'tunnel-port-conflict',
+  nodes: [node],
+  async inject(cluster) {
+    const { host } = cluster.node(node);
+    const squat = `const socket = dgram.createSocket('udp4');
+      child_process.execSync('ip link set flannel.1 down');
+      socket.bind(8472, () => console.log('ready'));`;
+    const squatter = await host.start('squatter', [process.execPath, '-e', squat], { ready: /ready/ });
+    return inTurn(
+      () => squatter.stop(),
+      () => cluster.restartAgent(node),
+    );
+  },
+});
+
+/** Where pod packets travel bare. */
+export const statefulFilterInFabric = (node: string): Fault => ({
+  story: `a stateful filter in the fabric refuses new connections to the pods of ${node}`,
+  rule: 'one-way-block',
+  nodes: [node],
+  mendedByHand: true,
+  inject: (cluster) => cluster.network.drop(node, `-d ${cluster.node(node).podCidrs[0]} -m conntrack --ctstate NEW`),
+});
+
+export const dropThatNoTableShows = (node: string): Fault => ({
+  story: `something inside the pods of ${node}, where no reporter looks, drops what other nodes' pods send`,
+  rule: 'unexplained-loss',
+  nodes: [node],
+  mendedByHand: true,
+  async inject(cluster) {
+    const target = cluster.node(node);
+    const pods = cluster.workloads.podsOn(target).filter((pod) => !pod.workload.hostNetwork);
+    const inEach = (...lines: string[]): Promise<unknown> => Promise.all(pods.map((pod) => pod.sandbox.sh(...lines)));
+    await inEach(
+      `iptables -A INPUT -s ${target.podCidrs[0]} -j ACCEPT`,
+      `iptables -A INPUT -s ${cluster.ranges.pods[0]} -j DROP`,
+    );
+    return () => inEach('iptables -F INPUT');
+  },
+});
+
+/** For the `vagrant` topology, which is born with this fault. */
+export const everyNodePicksItsNatInterface = (nodes: string[]): Fault => ({
+  story: 'the CNI picks the NAT interface, whose address every node shares',
+  rule: 'endpoint-wrong-interface',
+  nodes,
+  inject: async () => async () => {},
+});

@@ -110,6 +110,16 @@ export class Podpath {
     });
   }
 
+  /** The webhooks since then, a line each. */
+  alertsSince(since: number): string[] {
+    return this.receiver.requests
+      .filter(({ path, at }) => path === '/webhook' && at >= since)
+      .map(({ at, body }) => {
+        const { type, data } = JSON.parse(body);
+        return `after ${at - since} ms, ${type} ${verdictOf(data.incident.finding)} (${data.incident.finding.confidence})`;
+      });
+  }
+
   /** What podpath makes of the cluster now, for the message of a failed test. */
   async describe(): Promise<string> {
     const [health, { cells }, incidents] = await Promise.all([this.health(), this.matrix(), this.incidents()]);

@@ -15,7 +15,7 @@ findmnt --list --noheadings --output TARGET | sort -u | while read -r target; do
   case $target in ${NOT_THE_MACHINES.join('|')}) continue ;; esac
   mount -n -o remount,bind,ro "$target"
 done
-mount -n -t tmpfs tmpfs /tmp
+mount -n -t tmpfs tmpfs /tmp; cd /tmp
 mount -n -t tmpfs tmpfs /dev
 ${DEVICES.map((device) => `mknod /dev/${device}`).join('\n')}
 ln -s /proc/self/fd /dev/fd; ln -s fd/0 /dev/stdin; ln -s fd/1 /dev/stdout; ln -s fd/2 /dev/stderr

@@ -18,6 +18,9 @@ export const LAB_PATH = [dirname(process.execPath), '/usr/sbin:/usr/bin:/sbin:/b
 /** Where each machine keeps the lab's own files. */
 export const SCRATCH = '/run/lab';
 
+/** What `/proc` gives as a machine's kernel version. */
+export const KERNEL_RELEASE = `${SCRATCH}/osrelease`;
+
 /** Folders of which each machine has its own copy. `/run` is its own too, and starts empty. */
 export const PRIVATE_FOLDERS = ['/etc', '/var/lib'];
 
@@ -45,6 +48,7 @@ function machineSetup(bootId: string): string[] {
     ...PRIVATE_FOLDERS.map(overlay),
     'rm -rf /etc/resolv.conf /etc/cni /etc/rancher /var/lib/rancher; : > /etc/resolv.conf',
     `echo ${bootId} > ${SCRATCH}/boot_id`,
+    `uname -r > ${KERNEL_RELEASE}`,
   ];
 }
 
@@ -76,6 +80,7 @@ export class Namespace {
     const script = [
       ...(host ? podSetup() : machineSetup(bootId)),
       `mount -n --bind ${SCRATCH}/boot_id /proc/sys/kernel/random/boot_id`,
+      `mount -n --bind ${KERNEL_RELEASE} /proc/sys/kernel/osrelease`,
       'mount -n -t sysfs -o ro sysfs /sys',
       `echo ${quote(name.slice(0, 63))} > /proc/sys/kernel/hostname`,
       'echo 0 > /proc/sys/net/ipv6/conf/default/accept_dad',
