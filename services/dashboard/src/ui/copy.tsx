@@ -29,7 +29,6 @@ export function CodeBlock({ text, what }: { text: string; what: string }): React
       <pre>
         <code ref={code}>
           {text.split(/(?<=\n)/).map((line, index) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: lines may repeat
             <span key={index}>{line}</span>
           ))}
         </code>

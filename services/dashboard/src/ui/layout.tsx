@@ -43,6 +43,5 @@ export function LabelChips({ labels }: { labels: Labels }): ReactNode {
 
 /** The engine's text, in which backticks mark code. */
 export function Prose({ text }: { text: string }): ReactNode {
-  // biome-ignore lint/suspicious/noArrayIndexKey: the parts have no identity but their place
   return text.split('`').map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part));
 }
