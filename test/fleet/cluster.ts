@@ -8,18 +8,24 @@ import { type Line, SimulatedReporter } from './reporter.ts';
 export class SimulatedCluster {
   readonly id: string;
   readonly name: string;
+  readonly token: string;
   readonly model: ClusterModel;
   readonly nodes: SimulatedNode[];
   readonly #reporter: SimulatedReporter;
   readonly #lineFor: (node?: string) => Line;
 
-  constructor(identity: { id: string; name: string }, model: ClusterModel, lineFor: (node?: string) => Line) {
+  constructor(
+    identity: { id: string; name: string; token: string },
+    model: ClusterModel,
+    lineFor: (node?: string) => Line,
+  ) {
     this.id = identity.id;
     this.name = identity.name;
+    this.token = identity.token;
     this.model = model;
     this.#lineFor = lineFor;
     this.nodes = model.machines.map((machine) => this.#nodeOn(machine));
-    this.#reporter = new SimulatedReporter(lineFor(), { particulars: () => ({ kind: 'cluster' }) });
+    this.#reporter = new SimulatedReporter('cluster', lineFor(), { particulars: () => ({ kind: 'cluster' }) });
     this.#reporter.update(model.clusterFacts());
   }
 

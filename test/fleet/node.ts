@@ -27,7 +27,7 @@ export class SimulatedNode implements Sender {
   constructor(model: ClusterModel, machine: Machine, line: Line) {
     this.#model = model;
     this.machine = machine;
-    this.reporter = new SimulatedReporter(line, this);
+    this.reporter = new SimulatedReporter(machine.name, line, this);
     this.collect();
   }
 

@@ -1,6 +1,5 @@
 // The reporter's side of the protocol. The real Uplink hashes every table of its node, which for a whole fleet in one
 // process would cost N × N; this one is handed chunks that the nodes share.
-import { randomBytes } from 'node:crypto';
 import {
   type Change,
   type Chunk,
@@ -11,6 +10,7 @@ import {
   manifestDigest,
   type Report,
   type ReportReply,
+  shortHash,
   toWireChunk,
   VERSION,
   WIRE_VERSION,
@@ -35,6 +35,13 @@ export interface Line {
   acknowledged(change: Change): void;
 }
 
+export interface HandedOver {
+  processId: string;
+  sequence: number;
+  digest: string;
+  facts: AnyFacts;
+}
+
 function refOf(fact: Fact<unknown>): FactRef {
   return isCollected(fact) ? fact.chunks.map(({ hash }) => hash) : fact;
 }
@@ -48,7 +55,7 @@ function chunksOf(fact: Fact<unknown> | undefined): readonly Chunk<unknown>[] {
 }
 
 export class SimulatedReporter {
-  readonly #processId = randomBytes(9).toString('base64url');
+  readonly #processId: string;
   readonly #line: Line;
   readonly #sender: Sender;
   #acknowledged: AnyFacts = {};
@@ -62,7 +69,9 @@ export class SimulatedReporter {
   #running = false;
   #delivery?: Promise<void>;
 
-  constructor(line: Line, sender: Sender) {
+  constructor(source: string, line: Line, sender: Sender) {
+    // Clusters of one size are then alike, so a benchmark can copy one in the database.
+    this.#processId = shortHash(source);
     this.#line = line;
     this.#sender = sender;
   }
@@ -110,6 +119,13 @@ export class SimulatedReporter {
       this.#reportIn(waitMs);
     });
     return this.#delivery;
+  }
+
+  /** Counts everything as acknowledged, for a caller that writes it straight into the database. */
+  handOver(): HandedOver {
+    this.#backlog = [];
+    this.#acknowledged = { ...this.#current };
+    return { processId: this.#processId, sequence: this.#changes, digest: this.#digest, facts: this.#current };
   }
 
   /** Its next report, without chunks. */

@@ -15,11 +15,11 @@ export interface Answer {
 
 const NO_ANSWER: Answer = { status: 0, body: {}, retryAfterMs: 0 };
 
-/** HTTP/1.0, so that the answer is never chunked and ends with the connection. */
-export function requestBytes(token: string, report: Report): Buffer {
+/** With HTTP/1.0 the answer is never chunked, and ends with the connection. With 1.1 the connection is kept. */
+export function requestBytes(token: string, report: Report, version = '1.0'): Buffer {
   const body = gzipSync(JSON.stringify(report));
   const head = [
-    'POST /v1/reports HTTP/1.0',
+    `POST /v1/reports HTTP/${version}`,
     'host: podpath',
     `authorization: Bearer ${token}`,
     'content-type: application/json',

@@ -13,6 +13,7 @@ export interface PostgresOptions extends Pick<LaunchOptions, 'prefix'> {
 export interface Postgres {
   url: string;
   port: number;
+  pid(): number;
   /** Stops the server and keeps its data. SIGQUIT is a crash. */
   stop(signal?: NodeJS.Signals): Promise<void>;
   start(): Promise<void>;
@@ -52,5 +53,5 @@ export async function startPostgres({ prefix, settings }: PostgresOptions = {}):
   }
 
   await start();
-  return { url: `postgres://podpath@127.0.0.1:${port}/postgres`, port, start, stop, close };
+  return { url: `postgres://podpath@127.0.0.1:${port}/postgres`, port, pid: () => server.pid, start, stop, close };
 }

@@ -4,6 +4,7 @@ import { program } from './requirements.ts';
 export interface Redis {
   url: string;
   port: number;
+  pid(): number;
   /** Nothing is saved, so it starts again empty. */
   stop(): Promise<void>;
   start(): Promise<void>;
@@ -25,5 +26,12 @@ export async function startRedis({ prefix }: Pick<LaunchOptions, 'prefix'> = {})
   }
 
   await start();
-  return { url: `redis://127.0.0.1:${port}`, port, start, stop, signal: (signal) => server.signal(signal) };
+  return {
+    url: `redis://127.0.0.1:${port}`,
+    port,
+    pid: () => server.pid,
+    start,
+    stop,
+    signal: (signal) => server.signal(signal),
+  };
 }

@@ -3,7 +3,7 @@
 import { rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe } from 'vitest';
-import { type Postgres, startPostgres } from './postgres.ts';
+import { type Postgres, type PostgresOptions, startPostgres } from './postgres.ts';
 import { freePort, type LaunchOptions, launch, type Running, scratchFolder } from './process.ts';
 import { type Redis, startRedis } from './redis.ts';
 import { describeWith } from './requirements.ts';
@@ -70,9 +70,12 @@ export async function runPodpath(
   return { code: await command.exited, output: command.output() };
 }
 
-export async function startService(mode: Mode, { prefix, env: ownEnv }: LaunchOptions = {}): Promise<Service> {
+export async function startService(
+  mode: Mode,
+  { prefix, env: ownEnv, settings }: LaunchOptions & PostgresOptions = {},
+): Promise<Service> {
   const [postgres, redis] =
-    mode === 'postgres' ? await Promise.all([startPostgres({ prefix }), startRedis({ prefix })]) : [];
+    mode === 'postgres' ? await Promise.all([startPostgres({ prefix, settings }), startRedis({ prefix })]) : [];
   const dataDir = scratchFolder('data');
   const port = Number(ownEnv?.PORT ?? (await freePort()));
   const env = {

@@ -1,0 +1,10 @@
+import type { Benchmark } from './benchmark.ts';
+import { coldStart } from './cold-start.ts';
+import { evaluation } from './evaluation.ts';
+import { fleet } from './fleet.ts';
+import { join } from './join.ts';
+import { quiet } from './quiet.ts';
+import { reads } from './reads.ts';
+import { storage } from './storage.ts';
+
+export const BENCHMARKS: Benchmark[] = [quiet, fleet, evaluation, join, storage, reads, coldStart];
