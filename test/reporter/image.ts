@@ -1,5 +1,4 @@
 // Follows a Dockerfile without a container engine: each stage is a folder, and this machine stands in for its base image.
-import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import type { Namespace } from '../lab/index.ts';
@@ -11,11 +10,6 @@ export interface Image {
   entrypoint: string[];
   /** The Debian packages that it would install. */
   packages: string[];
-}
-
-export interface BuildOptions {
-  /** Really run `npm ci`, from npm's cache. Otherwise the repository's own packages stand in, which is far quicker. */
-  install: boolean;
 }
 
 function instructionsOf(dockerfile: string): { keyword: string; rest: string }[] {
@@ -31,17 +25,7 @@ function isInContext(path: string): boolean {
   return !ignored.includes(relative(ROOT, path)) && !ignored.includes(`**/${basename(path)}`);
 }
 
-function offlineNpm(): Record<string, string> {
-  const setting = (name: string) => execFileSync('npm', ['config', 'get', name], { encoding: 'utf8' }).trim();
-  return { npm_config_offline: 'true', npm_config_cache: setting('cache'), npm_config_registry: setting('registry') };
-}
-
-export async function buildImage(
-  namespace: Namespace,
-  dockerfile: string,
-  folder: string,
-  options: BuildOptions,
-): Promise<Image> {
+export async function buildImage(namespace: Namespace, dockerfile: string, folder: string): Promise<Image> {
   const image: Image = { root: folder, entrypoint: [], packages: [] };
   let workdir = folder;
 
@@ -65,12 +49,14 @@ export async function buildImage(
     } else if (command.startsWith('install ')) {
       const words = command.split(' ');
       await namespace.run(words.with(-1, join(image.root, words.at(-1))));
-    } else if (command.startsWith('npm ci') && !options.install) {
+    } else if (command.startsWith('npm ci')) {
+      // No registry is in reach here. npm works out the install, and the repository's own packages stand in for it.
       rmSync(join(workdir, 'node_modules'), { force: true });
+      await namespace.run(['sh', '-ec', `${command} --dry-run --offline`], { cwd: workdir });
       symlinkSync(join(ROOT, 'node_modules'), join(workdir, 'node_modules'));
     } else {
       if (!command.startsWith('npm ')) throw new Error(`This might write outside the image's folder: ${command}`);
-      await namespace.run(['sh', '-ec', command], { cwd: workdir, env: options.install ? offlineNpm() : {} });
+      await namespace.run(['sh', '-ec', command], { cwd: workdir });
     }
   }
 

@@ -8,7 +8,7 @@ import { CLUSTER } from '../../services/reporter/src/testing/stand-in-service.ts
 import { configMap, ECHO_PORT, INTERNET_NAME } from '../lab/cluster/addons.ts';
 import { dualStack, INTERNET_ADDRESS, KUBECONFIG, Lab, NEEDS_CLUSTER, ref, waitFor } from '../lab/index.ts';
 import { ensureWireguard, keysOf } from '../lab/network/wireguard.ts';
-import { describeWith, FULL } from '../support/requirements.ts';
+import { describeWith } from '../support/requirements.ts';
 import { containerOf, helm, startContainer } from './chart.ts';
 import { Fleet, PROBE_SERVICE, ROOT, TOKEN, workload } from './fleet.ts';
 import { buildImage, type Image, inImage } from './image.ts';
@@ -99,7 +99,7 @@ describeWith({ root: true, programs }, 'the reporters, as installed', () => {
     const builder = await lab.namespace('builder');
     [fleet, image] = await Promise.all([
       Fleet.prepare(lab, dualStack(2)),
-      buildImage(builder, 'infra/docker/reporter.Dockerfile', scratch, { install: FULL }),
+      buildImage(builder, 'infra/docker/reporter.Dockerfile', scratch),
     ]);
     await plantSecrets(fleet);
     await install(fleet, image, helm('template', { ...VALUES, windows: { enabled: true }, ca: fleet.cluster.kube.ca }));

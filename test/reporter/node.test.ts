@@ -107,10 +107,10 @@ describeWith({ root: true, programs }, 'the node reporter and its probe', () => 
 
     it('find an MTU black hole', async () => {
       let undo = async () => {};
-      const failure = await nextProbes('node-1', async () => {
+      const failure = await nextProbes('node-2', async () => {
         undo = await fleet.cluster.network.limitPathMtu('node-2', 1400);
       });
-      expect(failure.having('fail')).toEqual(['pod-large node-2']);
+      expect(failure.having('fail')).toEqual(['pod-large node-1']);
       await undo();
       await fleet.settle();
     });
