@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DueWork, Handler, Observer, Waker } from './handler.ts';
 import { Lane } from './lane.ts';
@@ -34,6 +35,8 @@ export interface Runner extends Waker {
 }
 
 function createLanes(handlers: Handler[], observer: Observer, signal: AbortSignal, carrier?: Carrier) {
+  // Every lane and every sweep listens, which Node would otherwise report as a leak.
+  setMaxListeners(0, signal);
   const wake = (kind: string, key: string): void => {
     if (carrier?.ready) carrier.wake(kind, key);
     else void lanes.find(({ handler }) => handler.kind === kind)?.lane.run(key);

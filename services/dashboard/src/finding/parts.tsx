@@ -53,10 +53,10 @@ export function Evidence({ finding: { evidence, toConfirm } }: { finding: Findin
 
 function placeOf({ runOn, nodes }: FixStep): string {
   if (runOn === 'nodes') return `on ${nodes?.length ? someOf(nodes, 12) : 'each node'}`;
-  return runOn === 'kubectl' ? 'with kubectl' : 'outside the cluster';
+  return runOn === 'kubectl' ? 'with kubectl' : 'by hand';
 }
 
-function Step({ step }: { step: FixStep }): ReactNode {
+function Step({ step, next }: { step: FixStep; next: FixStep | undefined }): ReactNode {
   const { purpose, title, commands, disruption, verify, undo } = step;
   return (
     <li>
@@ -72,10 +72,15 @@ function Step({ step }: { step: FixStep }): ReactNode {
         <dd>
           <Prose text={disruption} />
         </dd>
-        <dt>Check</dt>
-        <dd>
-          <Prose text={verify} />
-        </dd>
+        {/* Steps that work together are checked once, after the last of them. */}
+        {(verify !== next?.verify || purpose !== next.purpose) && (
+          <>
+            <dt>Check</dt>
+            <dd>
+              <Prose text={verify} />
+            </dd>
+          </>
+        )}
       </dl>
       {undo && undo.length > 0 && (
         <details>
@@ -91,8 +96,8 @@ export function Fix({ finding: { fix } }: { finding: Finding }): ReactNode {
   if (fix.length === 0) return <p className="muted">There is nothing to run.</p>;
   return (
     <ol className="steps">
-      {fix.map((step) => (
-        <Step key={`${step.title} ${step.nodes}`} step={step} />
+      {fix.map((step, index) => (
+        <Step key={`${step.title} ${step.nodes}`} step={step} next={fix[index + 1]} />
       ))}
     </ol>
   );

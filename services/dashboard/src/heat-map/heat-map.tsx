@@ -109,7 +109,9 @@ export function HeatMap({ findings }: { findings: Finding[] }): ReactNode {
 
   const cells = query.data?.cells ?? [];
   const probed = new Set([kind, ...cells.map((probe) => probe.kind)]);
-  const failing = new Set([...examples, ...cells.filter(({ result }) => result === 'fail')].map((probe) => probe.kind));
+  // Without a finding, a probe that fails is only filtered or aimed at a spare address, and raises no alarm.
+  const failures = examples.length > 0 ? cells.filter(({ result }) => result === 'fail') : [];
+  const failing = new Set([...examples, ...failures].map((probe) => probe.kind));
   return (
     <Card title="Probes">
       <Choices

@@ -24,7 +24,7 @@ export function Versions({ upgrade }: { upgrade: Upgrade }): ReactNode {
 export function ChangeText({ change: { node, text } }: { change: StateChange }): ReactNode {
   return (
     <>
-      {node && !text.startsWith(node) && <b>{node}: </b>}
+      {node && !text.includes(node) && <b>{node}: </b>}
       <Prose text={text} />
     </>
   );

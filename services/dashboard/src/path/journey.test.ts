@@ -13,14 +13,13 @@ function oneWay(direction: string, from: string, to: string) {
 
 const delivered = [...oneWay('request', 'a', 'b'), ...oneWay('reply', 'b', 'a')];
 
-function drawn(hops, suspects?: string[]) {
-  return legsOf(hops, findBreak(hops, suspects)).map(
-    ({ node, stops }) => `${node ?? '~'} ${stops.map(({ mark }) => mark)}`,
-  );
+function drawn(hops, suspects?: string[], { completed = true, isExact = true } = {}) {
+  const legs = legsOf(hops, findBreak({ hops, completed }, suspects && { suspects, isExact }));
+  return legs.map(({ node, stops }) => `${node ?? '~'} ${stops.map(({ mark }) => mark)}`);
 }
 
 it('marks no break on a path whose probe passes', () => {
-  expect(findBreak(delivered)).toBeUndefined();
+  expect(drawn(delivered).join()).not.toContain('break');
 });
 
 it('marks the fabric where only the probe fails, and leaves out the reply that is never sent', () => {
@@ -34,4 +33,12 @@ it('marks the crossing that leads to the node at fault, even the one of the repl
 it('believes a table that drops the packet', () => {
   const dropped = [delivered[0], { ...delivered[1], verdict: 'dropped' }];
   expect(drawn(dropped, ['b'])).toEqual(['a passed,break']);
+});
+
+it("does not blame the fabric for a stand-in's packet", () => {
+  expect(drawn(delivered, ['b'], { isExact: false }).join()).not.toContain('break');
+});
+
+it('marks the last step of a failing packet that cannot be followed further', () => {
+  expect(drawn(delivered.slice(0, 2), ['a'], { completed: false })).toEqual(['a passed,break']);
 });

@@ -1,5 +1,5 @@
 // A trace's hops, arranged for drawing, with the place where the packet is lost.
-import type { Hop } from '@podpath/api/types';
+import type { Hop, Trace } from '@podpath/api/types';
 
 /** Hops of one stage that follow each other, such as a firewall's several chains. */
 export interface Stop {
@@ -20,18 +20,26 @@ export interface Leg {
 
 export interface Break {
   index: number;
-  /** table: an entry drops it. fabric: none does, yet its probe fails. */
-  where: 'table' | 'fabric';
+  /** table: an entry drops it. fabric: none does, yet its probe fails. onwards: it can be followed no further. */
+  where: 'table' | 'fabric' | 'onwards';
 }
 
-/** `suspects` is given if this very packet's probe fails: the nodes that are thought to be at fault. */
-export function findBreak(hops: Hop[], suspects?: string[]): Break | undefined {
+/** What is known of a probe that fails. */
+export interface Failure {
+  /** The nodes that are thought to be at fault. */
+  suspects: string[];
+  /** Whether the trace is of the probe's own packet, and not of a stand-in, which may take another way. */
+  isExact: boolean;
+}
+
+export function findBreak({ hops, completed }: Trace, failure?: Failure): Break | undefined {
   const dropped = hops.findIndex(({ verdict }) => verdict === 'dropped');
   if (dropped >= 0) return { index: dropped, where: 'table' };
-  if (!suspects) return undefined;
-  const crossings = hops.flatMap(({ stage }, index) => (stage === 'fabric' ? [index] : []));
-  const index = crossings.find((at) => suspects.includes(hops[at + 1]?.node ?? '')) ?? crossings[0];
-  return index === undefined ? undefined : { index, where: 'fabric' };
+  if (!failure) return undefined;
+  const crossings = hops.flatMap(({ stage }, index) => (failure.isExact && stage === 'fabric' ? [index] : []));
+  const index = crossings.find((at) => failure.suspects.includes(hops[at + 1]?.node ?? '')) ?? crossings[0];
+  if (index !== undefined) return { index, where: 'fabric' };
+  return completed ? undefined : { index: hops.length - 1, where: 'onwards' };
 }
 
 function markOf({ verdict }: Hop, index: number, breakAt: number): Stop['mark'] {

@@ -5,7 +5,7 @@ import { url } from '../api/client.ts';
 import { SLOW_REFRESH_MS, useGet } from '../api/queries.ts';
 import { Prose } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { type Break, findBreak, type Leg, legsOf, type Stop } from './journey.ts';
+import { type Break, type Failure, findBreak, type Leg, legsOf, type Stop } from './journey.ts';
 import { type Question, questionFor } from './question.ts';
 
 const STAGE_NAMES: Partial<Record<Hop['stage'], string>> = {
@@ -66,7 +66,9 @@ function StopDetail({ stop }: { stop: Stop }): ReactNode {
   return stop.hops.map((hop) => (
     <div key={`${hop.text} ${hop.entry}`}>
       <p>
-        <b>{hop.node ? `${hop.node}, ${nameOf(stop)}` : 'Network'}:</b> <Prose text={hop.text} />.{' '}
+        <b>{hop.node ? `${hop.node}, ${nameOf(stop)}` : 'On the wire'}: </b>
+        {/* The verdict above has already said what happens at the break. */}
+        {stop.mark !== 'break' && <Prose text={`${hop.text}. `} />}
         <code className="muted">{describePacket(hop)}</code>
       </p>
       {hop.entry && <pre>{hop.entry}</pre>}
@@ -75,15 +77,18 @@ function StopDetail({ stop }: { stop: Stop }): ReactNode {
 }
 
 function verdictOn({ summary, hops }: Trace, found: Break | undefined): string {
+  if (found?.where === 'onwards') return `${summary} Its probe fails, so it is lost by the marked step or beyond it.`;
   if (found?.where !== 'fabric') return summary;
   const from = hops[found.index - 1]?.node;
   const to = hops[found.index + 1]?.node;
   const place = to ? `between ${from} and ${to}` : `after it leaves ${from}`;
-  return `No table that podpath can see drops this packet, yet its probe fails: it is lost ${place}.`;
+  const hasDoubt = hops.some(({ node, verdict }) => node !== undefined && verdict === 'unknown');
+  const doubt = hasDoubt ? ', or at a step that could not be judged' : '';
+  return `No table that podpath can see drops this packet, yet its probe fails: it is lost ${place}${doubt}.`;
 }
 
-function Drawing({ trace, suspects }: { trace: Trace; suspects?: string[] }): ReactNode {
-  const found = findBreak(trace.hops, suspects);
+function Drawing({ trace, failure }: { trace: Trace; failure?: Failure }): ReactNode {
+  const found = findBreak(trace, failure);
   const legs = legsOf(trace.hops, found);
   const [chosenId, choose] = useState<number>();
   const chosen = legs.flatMap(({ stops }) => stops).find(({ id }) => id === (chosenId ?? found?.index));
@@ -129,7 +134,7 @@ function Traced({ cluster, question, at, suspects }: PacketPathProps & { questio
   return (
     <>
       <Loaded query={query}>
-        {(trace) => <Drawing trace={trace} suspects={question.isExact ? suspects : undefined} />}
+        {(trace) => <Drawing trace={trace} failure={suspects && { suspects, isExact: question.isExact }} />}
       </Loaded>
       {!question.isExact && (
         <small>

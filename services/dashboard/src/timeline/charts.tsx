@@ -60,6 +60,7 @@ function Chart(props: ChartProps): ReactNode {
             <XAxis
               {...AXIS}
               dataKey="time"
+              minTickGap={24}
               type="number"
               domain={[period.from, period.to]}
               ticks={period.ticks}
@@ -120,7 +121,7 @@ export function LossAndLatency({ period, marks }: Pick<ChartProps, 'period' | 'm
           if (hours.length === 0) {
             return (
               <Empty icon={ChartLine} title={`No ${kind} probes were measured in this period`}>
-                <p>Reporters send these figures by the hour. A pushed capture holds none.</p>
+                <p>Reporters send these figures when each hour ends. A pushed capture holds none.</p>
               </Empty>
             );
           }

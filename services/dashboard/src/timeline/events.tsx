@@ -57,7 +57,7 @@ function ChangeList({ changes }: { changes: Change[] }): ReactNode {
     </ul>
   );
   if (changes.length <= MOST_UNFOLDED_CHANGES) return list;
-  const nodes = [...new Set(changes.flatMap(({ node }) => node ?? []))];
+  const nodes = [...new Set(changes.flatMap(({ node }) => node ?? []))].sort();
   return (
     <details>
       <summary>
@@ -110,7 +110,7 @@ export function Events({ history: { upgrades, incidents, changes } }: { history:
     {
       name: 'See the cluster',
       cell: ({ at }) => (
-        <span className="row">
+        <span className="moments">
           <Link to={withQuery(page, { at: new Date(Date.parse(at) - 1).toISOString() })}>just before</Link>
           <Link to={withQuery(page, { at })}>then</Link>
         </span>

@@ -28,15 +28,9 @@ function Lane({ name, stretches, period }: { name: string; stretches: Stretch[];
         {stretches.toReversed().map(({ id, state, text, start, end }) => {
           const left = placeOf(Date.parse(start), period);
           const right = placeOf(end ? Date.parse(end) : period.to, period);
-          // What has only just begun grows leftwards from the end of the lane, so that it stays inside.
-          const place = left > 50 && !end ? { right: 0 } : { left: `${left}%` };
+          const place = { left: `min(${left}%, 100% - var(--least-width))`, width: `${right - left}%` };
           return (
-            <span
-              key={id}
-              className={toneOf(state)}
-              style={{ ...place, width: `${right - left}%` }}
-              title={`${text}, from ${moment(start)}`}
-            >
+            <span key={id} className={toneOf(state)} style={place} title={`${text}, from ${moment(start)}`}>
               <StateIcon state={state} />
               {text}
             </span>
@@ -47,31 +41,28 @@ function Lane({ name, stretches, period }: { name: string; stretches: Stretch[];
   );
 }
 
-function healthStretches(changes: Change[]): Stretch[] {
-  const turns = changes.flatMap(({ at, status }) => (status ? { at, status } : []));
-  return turns.map(({ at, status }, index) => ({
-    id: at,
-    state: status,
-    text: status,
-    start: at,
-    end: turns[index - 1]?.at ?? null,
-  }));
+function healthStretches(turns: Change[], period: Period): Stretch[] {
+  return turns.flatMap(({ at, status = 'unknown' }, index) => {
+    const end = turns[index - 1]?.at ?? null;
+    return end && Date.parse(end) < period.from ? [] : { id: at, state: status, text: status, start: at, end };
+  });
+}
+
+interface LanesProps {
+  history: History;
+  /** The changes of health, newest first, from before the period too. */
+  turns: Change[];
+  period: Period;
 }
 
 /** A picture of what the list of events says in words. */
-export function Lanes({
-  history: { upgrades, incidents, changes },
-  period,
-}: {
-  history: History;
-  period: Period;
-}): ReactNode {
+export function Lanes({ history: { upgrades, incidents, changes }, turns, period }: LanesProps): ReactNode {
   const changedAt = new Set(
     changes.filter(({ status }) => !status).map(({ at }) => placeOf(Date.parse(at), period).toFixed(1)),
   );
   return (
     <div className="lanes" role="img" aria-label="Health, upgrades, incidents and changes over time, as listed below">
-      <Lane name="Health" period={period} stretches={healthStretches(changes)} />
+      <Lane name="Health" period={period} stretches={healthStretches(turns, period)} />
       <Lane
         name="Upgrades"
         period={period}

@@ -10,7 +10,7 @@ import { useNow } from '../ui/time.tsx';
 import { LossAndLatency } from './charts.tsx';
 import { Events } from './events.tsx';
 import { Lanes } from './lanes.tsx';
-import { askedFrom, periodOf, RANGES, type Range } from './period.ts';
+import { periodOf, RANGES, type Range } from './period.ts';
 
 const RANGE_NAMES = Object.keys(RANGES) as Range[];
 const CHANGES_AT_A_TIME = 300;
@@ -21,7 +21,9 @@ export function Timeline(): ReactNode {
   const state = useUrlState();
   const range = state.oneOf<Range>('range', ['24h', ...RANGE_NAMES]);
   const period = periodOf(range, useNow());
-  const changes = usePages<Change>(`${api}/changes`, { from: askedFrom(period) }, CHANGES_AT_A_TIME);
+  // Without `from`: the period may reach further back than what is kept, and the service would refuse that.
+  const changes = usePages<Change>(`${api}/changes`, {}, CHANGES_AT_A_TIME);
+  const turns = usePages<Change>(`${api}/changes`, { fact: 'health' }, CHANGES_AT_A_TIME).data ?? [];
   const upgrades = useAll<Upgrade>(`${api}/upgrades`, {}, REFRESH_MS);
   const incidents = useAll<Incident>('/v1/incidents', { cluster: cluster.id }, REFRESH_MS);
 
@@ -38,10 +40,12 @@ export function Timeline(): ReactNode {
     <>
       <Failure error={upgrades.error ?? incidents.error} />
       <Card title="What happened" tools={picker}>
-        <Lanes history={history} period={period} />
+        <Lanes history={history} turns={turns} period={period} />
       </Card>
       <LossAndLatency period={period} marks={history.upgrades.map(({ startedAt }) => Date.parse(startedAt))} />
-      <Loaded query={changes}>{() => <Events history={history} />}</Loaded>
+      <Loaded query={changes} hasAll={history.changes.length !== changes.data?.length}>
+        {() => <Events history={history} />}
+      </Loaded>
     </>
   );
 }

@@ -14,6 +14,13 @@ async function copyText(element: HTMLElement): Promise<boolean> {
   }
 }
 
+/** Each word is a box of its own, so that a line never wraps inside a flag. */
+function Line({ text }: { text: string }): ReactNode {
+  return (
+    <span>{text.split(/(\S+)/).map((part, index) => (index % 2 === 1 ? <span key={index}>{part}</span> : part))}</span>
+  );
+}
+
 /** `what` completes "Copy …" for those who cannot see what the button stands beside. */
 export function CodeBlock({ text, what }: { text: string; what: string }): ReactNode {
   const code = useRef<HTMLElement>(null);
@@ -29,7 +36,7 @@ export function CodeBlock({ text, what }: { text: string; what: string }): React
       <pre>
         <code ref={code}>
           {text.split(/(?<=\n)/).map((line, index) => (
-            <span key={index}>{line}</span>
+            <Line key={index} text={line} />
           ))}
         </code>
       </pre>

@@ -49,11 +49,13 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => u
 
 interface LoadedProps<Data> {
   query: UseQueryResult<Data> | UseInfiniteQueryResult<Data>;
+  /** Of a list with pages: the older ones are of no use here. */
+  hasAll?: boolean;
   children(data: Data): ReactNode;
 }
 
 /** Through an outage the last answer stays, and the shell says how old it is. */
-export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
+export function Loaded<Data>({ query, hasAll, children }: LoadedProps<Data>): ReactNode {
   const { data, error } = query;
   if (error && (data === undefined || !isOutage(error))) {
     return <Failure error={error} retry={isOutage(error) ? () => query.refetch() : undefined} />;
@@ -62,7 +64,7 @@ export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode 
   return (
     <>
       {children(data)}
-      {'hasNextPage' in query && query.hasNextPage && (
+      {'hasNextPage' in query && query.hasNextPage && !hasAll && (
         <button type="button" className="more" onClick={() => query.fetchNextPage()}>
           Show older
         </button>
