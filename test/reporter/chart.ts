@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import type { Pod } from '../lab/index.ts';
 import { LAB_PATH } from '../lab/sandbox/namespace.ts';
-import { program } from '../support/requirements.ts';
+import { program, TOOLS_DIR } from '../support/requirements.ts';
 import { ROOT } from './fleet.ts';
 import { type Image, inImage } from './image.ts';
 
@@ -46,6 +46,11 @@ function asContainerUser({ runAsUser, runAsGroup, capabilities }: SecurityContex
   return ['setpriv', '--no-new-privs', `--reuid=${runAsUser}`, `--regid=${runAsGroup}`, '--clear-groups', ...sets];
 }
 
+/** The image has Node 24, which `.ci/install` provides. Without that, the running Node stands in. */
+export function imagePath(image: Image): string {
+  return `${image.root}/usr/local/bin:${TOOLS_DIR}-node24/bin:${LAB_PATH}`;
+}
+
 /** The lab mounts no volumes, so the caller puts their files in place, and the host's are where they always are. */
 export async function startContainer(
   pod: Pod,
@@ -58,6 +63,6 @@ export async function startContainer(
     await pod.sandbox.run(['sysctl', '-qw', `${name}=${value}`]);
   const settings = Object.fromEntries(env.map(({ name, value }) => [name, value ?? pod.node.name]));
   return pod.exec([...asContainerUser(securityContext), ...inImage(image, command)], {
-    env: { ...settings, PATH: `${image.root}/usr/local/bin:${LAB_PATH}`, PODPATH_HOST_ROOT: '/', ...more },
+    env: { ...settings, PATH: imagePath(image), PODPATH_HOST_ROOT: '/', ...more },
   });
 }

@@ -8,7 +8,7 @@ import { Cluster, type ClusterSpec, INTERNET_ADDRESS, type Lab, type Workload, w
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const REPORTER = [process.execPath, join(ROOT, 'dist/reporter.js')];
-export const TOKEN = 'a-token-of-this-test';
+export const TOKEN = 'a-token-of-this-test-as-long-as-a-real-one-0123456';
 export const SERVICE = { PODPATH_URL: `http://${INTERNET_ADDRESS}:8787`, PODPATH_TOKEN: TOKEN };
 
 export const PROBE_SERVICE = {

@@ -9,13 +9,13 @@ import { configMap, ECHO_PORT, INTERNET_NAME } from '../lab/cluster/addons.ts';
 import { dualStack, INTERNET_ADDRESS, KUBECONFIG, Lab, NEEDS_CLUSTER, ref, waitFor } from '../lab/index.ts';
 import { ensureWireguard, keysOf } from '../lab/network/wireguard.ts';
 import { describeWith } from '../support/requirements.ts';
-import { containerOf, helm, startContainer } from './chart.ts';
-import { Fleet, PROBE_SERVICE, ROOT, TOKEN, workload } from './fleet.ts';
+import { helm } from './chart.ts';
+import { Fleet, ROOT, TOKEN } from './fleet.ts';
 import { buildImage, type Image, inImage } from './image.ts';
+import { install } from './install.ts';
 
 const PLANTED = 'planted-secret';
 const PRESHARED_KEY = Buffer.alloc(32, 7).toString('base64');
-const ACCOUNT = '/run/secrets/kubernetes.io/serviceaccount';
 const VALUES = {
   url: `http://${INTERNET_NAME}:8787`,
   token: TOKEN,
@@ -54,37 +54,6 @@ async function plantSecrets({ cluster }: Fleet): Promise<void> {
   );
 }
 
-async function install({ cluster }: Fleet, image: Image, manifest: string): Promise<void> {
-  const { kube, workloads } = cluster;
-  await kube.apply({ ...ref('v1', 'Namespace', 'podpath') });
-  await cluster.kubectl(['apply', '--dry-run=server', '--validate=strict', '-f', '-'], manifest);
-  // The lab's controllers make workloads of their own, so only the chart's account is really created.
-  await cluster.kubectl(
-    ['apply', '-f', '-'],
-    manifest
-      .split(/^---$/m)
-      .filter((part) => part.includes('rbac.yaml'))
-      .join('---'),
-  );
-  for (const { host } of cluster.nodes) {
-    await host.write('/etc/podpath/token', TOKEN);
-    await host.write('/etc/podpath/ca.pem', kube.ca);
-    await host.write(`${ACCOUNT}/token`, await kube.serviceAccountToken('podpath', 'podpath-cluster'));
-    await host.write(`${ACCOUNT}/ca.crt`, kube.ca);
-  }
-  const start =
-    (name: string, env = {}) =>
-    (pod) =>
-      startContainer(pod, image, containerOf(manifest, name), env);
-  // No service has this address, so it is as dead as the real one would be without kube-proxy.
-  const inCluster = { KUBERNETES_SERVICE_HOST: '10.96.0.2', KUBERNETES_SERVICE_PORT: '443' };
-  await workloads.deploy(
-    workload('podpath-cluster', start('podpath-cluster', inCluster), { hostNetwork: true, kind: 'Deployment' }),
-  );
-  await workloads.deploy(workload('podpath-node', start('podpath-node'), { hostNetwork: true }));
-  await workloads.deploy(workload('podpath-probe', start('podpath-probe'), { service: PROBE_SERVICE }));
-}
-
 const programs = [...(NEEDS_CLUSTER.programs ?? []), 'helm', 'setpriv', 'wireguard-go', 'wg', 'ethtool', 'ipset', 'ss'];
 
 describeWith({ root: true, programs }, 'the reporters, as installed', () => {
@@ -102,7 +71,14 @@ describeWith({ root: true, programs }, 'the reporters, as installed', () => {
       buildImage(builder, 'infra/docker/reporter.Dockerfile', scratch),
     ]);
     await plantSecrets(fleet);
-    await install(fleet, image, helm('template', { ...VALUES, windows: { enabled: true }, ca: fleet.cluster.kube.ca }));
+    // No service has this address, so it is as dead as the real one would be without kube-proxy.
+    const env = { KUBERNETES_SERVICE_HOST: '10.96.0.2' };
+    await install(
+      fleet.cluster,
+      image,
+      helm('template', { ...VALUES, windows: { enabled: true }, ca: fleet.cluster.kube.ca }),
+      env,
+    );
     await fleet.settle();
     await waitFor('the service to be planned', () => fleet.probes('node-2', { kind: 'service' }).length === 2);
     await fleet.settle();

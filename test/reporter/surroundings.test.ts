@@ -4,6 +4,7 @@ import { afterAll, expect, it } from 'vitest';
 import { StandInService } from '../../services/reporter/src/testing/stand-in-service.ts';
 import { Lab, NEEDS_NETWORK, waitFor } from '../lab/index.ts';
 import { describeWith } from '../support/requirements.ts';
+import { CERTIFICATE_FILE, selfSigned } from './certificate.ts';
 import { REPORTER } from './fleet.ts';
 
 describeWith(
@@ -15,16 +16,10 @@ describeWith(
 
     it('may have a proxy with a password, a private CA and a token that is rotated', async () => {
       const machine = await lab.namespace('machine');
-      await machine.sh(
-        'openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /run/key.pem -out /run/ca.pem -subj /CN=test -addext subjectAltName=DNS:podpath.test',
-        'echo first > /run/token',
-      );
+      await machine.write('/run/token', 'first\n');
       const service = new StandInService();
       service.nextReportSeconds = 1;
-      const server = createServer(
-        { key: await machine.read('/run/key.pem'), cert: await machine.read('/run/ca.pem') },
-        service.listener,
-      );
+      const server = createServer(await selfSigned(machine, 'podpath.test'), service.listener);
       const tunnels = new Set<string>();
       const proxy = createProxy().on('connect', ({ url, headers }, socket) => {
         tunnels.add(`${url} ${atob(headers['proxy-authorization'].slice('Basic '.length))}`);
@@ -42,7 +37,7 @@ describeWith(
         machine.start('node', [...REPORTER, 'node'], { env: { ...env, ...more } });
       for (const [refusal, more] of [
         [/self-signed/, { PODPATH_URL: 'https://podpath.test' }],
-        [/does not match/, { PODPATH_URL: 'https://other.test', NODE_EXTRA_CA_CERTS: '/run/ca.pem' }],
+        [/does not match/, { PODPATH_URL: 'https://other.test', NODE_EXTRA_CA_CERTS: CERTIFICATE_FILE }],
       ] as const) {
         const distrustful = await start(more);
         await waitFor('a refusal', () => refusal.test(distrustful.output));
@@ -50,7 +45,7 @@ describeWith(
       }
       expect(service.received).toEqual([]);
 
-      const reporter = await start({ PODPATH_URL: 'https://podpath.test', NODE_EXTRA_CA_CERTS: '/run/ca.pem' });
+      const reporter = await start({ PODPATH_URL: 'https://podpath.test', NODE_EXTRA_CA_CERTS: CERTIFICATE_FILE });
       const lastToken = () => service.received.at(-1)?.authorization;
       await waitFor('a report', () => lastToken() === 'Bearer first');
       await machine.write('/run/token', 'second\n');

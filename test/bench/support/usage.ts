@@ -18,9 +18,20 @@ export function cpuSeconds(pid: number): number {
   return times.reduce((sum, ticks) => sum + Number(ticks), 0) / TICKS_PER_SECOND;
 }
 
+function childrenOf(pid: number): number[] {
+  return readProc(`${pid}/task/${pid}/children`).split(' ').filter(Boolean).map(Number);
+}
+
 export function cpuSecondsWithChildren(pid: number): number {
-  const children = readProc(`${pid}/task/${pid}/children`).split(' ').filter(Boolean);
-  return children.reduce((sum, child) => sum + cpuSeconds(Number(child)), cpuSeconds(pid));
+  return childrenOf(pid).reduce((sum, child) => sum + cpuSeconds(child), cpuSeconds(pid));
+}
+
+/** The pages that it and its children share with no other process. */
+export function privateMegabytes(pid: number): number {
+  const sizes = [pid, ...childrenOf(pid)].flatMap((each) => [
+    ...readProc(`${each}/smaps_rollup`).matchAll(/Private_(?:Clean|Dirty):\s+(\d+)/g),
+  ]);
+  return (sizes.reduce((sum, [, kilobytes]) => sum + Number(kilobytes), 0) * 1024) / 1e6;
 }
 
 export function peakMegabytes(pid: number): number {
