@@ -47,6 +47,7 @@ describeInBothModes('every route', (mode) => {
     await call('POST', '/v1/silences', { matchers: { nodes: [PRIVATE] }, endsAt });
     const cluster = await addCluster(service, call, PRIVATE);
     await cluster.push('multicloud', Date.now() - 60_000);
+    await call('POST', `/v1/clusters/${PRIVATE}/replays`, {});
     await eventually(async () => expect((await call('GET', '/v1/deliveries')).body.data).not.toEqual([]));
     return { key, call, cluster };
   }

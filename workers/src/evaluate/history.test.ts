@@ -64,6 +64,7 @@ describe('captures', async () => {
       if (!page.nextCursor) break;
     }
     expect(paged).toEqual(all);
+    expect((await prod.get(`changes?from=${hour(-24)}`)).data).toEqual(all);
     expect(all.map(({ text }) => text)).toContain('health changed from healthy to broken (vtep-mac-mismatch)');
     expect((await prod.get(`changes?node=prod-1&to=${hour(1)}`)).data).toEqual([
       {

@@ -1,6 +1,6 @@
 import type { KubePod } from '@podpath/snapshot/wire';
 import type { Component } from '../finding.ts';
-import { type ClusterView, compareText, type NodeView } from '../view/index.ts';
+import { type ClusterView, compareText, memoize, type NodeView } from '../view/index.ts';
 
 export const COMPONENTS: readonly Component[] = ['kubelet', 'kernel', 'os', 'runtime', 'cni', 'kube-proxy', 'dns'];
 
@@ -18,24 +18,28 @@ function imageTag(pod: KubePod): string | undefined {
 }
 
 /** During a rolling update two versions run side by side, and the newer pod says which way it is going. */
-function newestTag(pods: readonly KubePod[] | undefined, name: RegExp): string | undefined {
+function newestTag(pods: readonly KubePod[], name: RegExp): string | undefined {
   const newestFirst = pods
-    ?.filter((pod) => name.test(pod.name) && !pod.deleting)
+    .filter((pod) => name.test(pod.name) && !pod.deleting)
     .sort((a, b) => compareText(b.createdAt ?? '', a.createdAt ?? '') || compareText(a.name, b.name));
-  return newestFirst?.[0] && imageTag(newestFirst[0]);
+  return newestFirst[0] && imageTag(newestFirst[0]);
 }
+
+const tagsOf = memoize((pods: readonly KubePod[]) => ({
+  cni: newestTag(pods, POD_NAMES.cni),
+  'kube-proxy': newestTag(pods, POD_NAMES['kube-proxy']),
+  dns: newestTag(pods, POD_NAMES.dns),
+}));
 
 /** DNS serves every node from a few pods that move about, so its version is the cluster's. */
 export function dnsVersion(view: ClusterView): string | undefined {
-  return newestTag(view.entries('pods'), POD_NAMES.dns);
+  return tagsOf(view.entries('pods') ?? []).dns;
 }
 
 /** What the node is known to run now. A component that is absent is unknown, not changed. */
 export function versionsOf(view: ClusterView, node: NodeView, dns: string | undefined): Versions {
   const host = node.entries('host')?.[0];
-  const pods = view.podsOn(node.name);
   const { kubelet, kernel, os, runtime } = node.kube?.versions ?? { kernel: host?.kernel, os: host?.osImage };
-  const cni = newestTag(pods, POD_NAMES.cni);
-  const found = { kubelet, kernel, os, runtime, cni, 'kube-proxy': newestTag(pods, POD_NAMES['kube-proxy']), dns };
+  const found = { kubelet, kernel, os, runtime, ...tagsOf(view.podsOn(node.name) ?? []), dns };
   return Object.fromEntries(Object.entries(found).filter(([, version]) => version));
 }

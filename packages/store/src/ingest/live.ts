@@ -147,7 +147,8 @@ async function storePresent(
     processId,
     sequence: moments.at(-1)?.sequence ?? sameProcess?.sequence ?? -1,
     processSince: sameProcess?.processSince ?? first.at,
-    changedAt: moments.at(-1)?.at ?? heardAt,
+    // A mere repeat must not push back the time of a change that is still on its way.
+    changedAt: moments.at(-1)?.at ?? sameProcess?.changedAt ?? heardAt,
     revision: await raiseRevision(tx, cluster.id),
   };
   await tx.db

@@ -1,5 +1,5 @@
 import { DESCRIBED_FACTS, diffStates } from '@podpath/engine';
-import { CLUSTER_SOURCE, getCluster, HEALTH_FACT, loadState, StateCache } from '@podpath/store';
+import { CLUSTER_SOURCE, getCluster, HEALTH_FACT, keptSince, loadState, StateCache } from '@podpath/store';
 import { z } from 'zod';
 import { keptRange } from '../history/range.ts';
 import { timelinePage } from '../history/timeline.ts';
@@ -25,7 +25,7 @@ const list = defineRoute({
   permission: 'read',
   params: clusterParams,
   query: pageQuery.extend({
-    from: timeInput.optional().describe('The default is the earliest time that is kept.'),
+    from: timeInput.optional().describe('The list goes back no further than what is kept.'),
     to: untilQuery,
     node: nodeQuery,
     fact: z.enum(TIMELINE_FACTS).optional().describe('Only this kind of change.'),
@@ -35,7 +35,9 @@ const list = defineRoute({
   async handle({ ctx, params, query }) {
     const { node, fact } = query;
     const cluster = await getCluster(ctx, params.cluster);
-    const range = await keptRange(ctx, cluster, query);
+    const kept = await keptSince(ctx, cluster);
+    const from = query.from !== undefined && query.from > (kept ?? Number.POSITIVE_INFINITY) ? query.from : undefined;
+    const range = await keptRange(ctx, cluster, { from, to: query.to });
     const wanted = { ...range, node, sources: sourcesFor(node), facts: fact ? [fact] : TIMELINE_FACTS };
     return toList(await timelinePage(ctx, cluster, wanted, query), (change) => change);
   },

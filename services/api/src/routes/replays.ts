@@ -51,7 +51,7 @@ const create = defineRoute({
   path: '/v1/clusters/{cluster}/replays',
   summary: "Run today's rules over a stored range",
   description: 'It runs in the background, opens no incident and sends no alert.',
-  permission: 'respond',
+  permission: 'manage',
   params: clusterParams,
   body: z.strictObject({
     from: timeInput.optional().describe('The default is the earliest time that is kept.'),
@@ -102,7 +102,7 @@ const remove = defineRoute({
   method: 'delete',
   path: '/v1/clusters/{cluster}/replays/{id}',
   summary: 'Delete a replay, which stops it',
-  permission: 'respond',
+  permission: 'manage',
   params: replayParams,
   async handle({ ctx, params }) {
     await deleteReplay(ctx, await getCluster(ctx, params.cluster), params.id);
