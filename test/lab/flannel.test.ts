@@ -69,13 +69,14 @@ describeCluster('kubeadm with flannel VXLAN', twoLans(3), (stage) => {
       faults.udevRewritesVtepMac('node-3'),
       faults.startedWithAnotherPort('node-2'),
       faults.vpnClientTakesPodRange('node-3'),
-      faults.cutOffFromPeers('node-3'),
       faults.bridgeNetfilterSwitchedOff('node-1'),
       faults.strictReversePathFilter('node-2', 'node-3'),
       faults.nftablesDropsForwarding('node-2'),
       faults.legacyIptablesDropsForwarding('node-3'),
       faults.masqueradeChainEmptied('node-2'),
       faults.defaultRouteLost('node-3'),
+      // Not straight after a tunnel fault: nodes would still remember its probes arriving, as if the underlay worked.
+      faults.cutOffFromPeers('node-3'),
       faults.calicoLeftARoute('node-2', 'node-3'),
       faults.agentCrashesAfterLosingItsDevice('node-3'),
       faults.kubeProxyCrashes('node-2'),
@@ -87,6 +88,7 @@ describeCluster('kubeadm with flannel VXLAN', twoLans(3), (stage) => {
       faults.bridgeKeepsAnOldRange('node-2'),
       faults.reporterCrashes('node-3'),
       faults.dropThatNoTableShows('node-3'),
+      // The fixes of these two change the cluster for good.
       faults.pathMtuShrinks('node-3'),
       faults.tunnelPortTaken('node-2'),
     );
