@@ -1,5 +1,5 @@
 import { Check, Waves, X } from 'lucide-react';
-import { type KeyboardEvent, type ReactNode, useState } from 'react';
+import { type KeyboardEvent, type ReactNode, useRef, useState } from 'react';
 import { count } from '../lib/words.ts';
 import type { Band, Grid, Square } from './grid.ts';
 
@@ -54,6 +54,16 @@ export function Squares({ grid: { rows, columns, squareAt }, isChosen, choose }:
   const [[focusRow, focusColumn], setFocus] = useState<[number, number]>([0, 0]);
   const tabStop = `${Math.min(focusRow, rows.length - 1)} ${Math.min(focusColumn, columns.length - 1)}`;
 
+  // Zooming in replaces the square that had the focus, so the new grid takes it over.
+  const zoomedFrom = useRef<string>(undefined);
+  const extent = [rows[0]?.start, rows.at(-1)?.end, columns[0]?.start, columns.at(-1)?.end].join();
+
+  function takeFocus(button: HTMLElement | null): void {
+    if (!button || (zoomedFrom.current ?? extent) === extent) return;
+    zoomedFrom.current = undefined;
+    button.focus();
+  }
+
   function move(event: KeyboardEvent<HTMLElement>, row: number, column: number): void {
     const step = MOVES[event.key];
     if (!step) return;
@@ -73,11 +83,12 @@ export function Squares({ grid: { rows, columns, squareAt }, isChosen, choose }:
         aria-label={label}
         title={label}
         aria-pressed={isGroup ? undefined : isChosen(row, column)}
+        ref={x + y === 0 ? takeFocus : undefined}
         data-place={`${y} ${x}`}
         tabIndex={tabStop === `${y} ${x}` ? 0 : -1}
         onFocus={() => setFocus([y, x])}
         onKeyDown={(event) => move(event, y, x)}
-        onClick={() => choose(row, column)}
+        onClick={() => { if (isGroup) zoomedFrom.current = extent; choose(row, column); }}
       >
         {isGroup && square.failing > 0 ? square.failing : RESULTS[square.result][1]}
       </button>
