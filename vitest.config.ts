@@ -21,6 +21,9 @@ export default defineConfig({
           ...shared,
           name: 'unit',
           include: ['{packages,services}/*/src/**/*.test.ts', 'workers/src/**/*.test.ts'],
+          // Loading the engine and the captures once for each file would take longer than the tests.
+          isolate: false,
+          maxWorkers: 2,
           testTimeout: 60_000,
           hookTimeout: 120_000,
         },
