@@ -5,6 +5,7 @@ import { fleet } from './fleet.ts';
 import { join } from './join.ts';
 import { quiet } from './quiet.ts';
 import { reads } from './reads.ts';
+import { reporter } from './reporter/index.ts';
 import { storage } from './storage.ts';
 
-export const BENCHMARKS: Benchmark[] = [quiet, fleet, evaluation, join, storage, reads, coldStart];
+export const BENCHMARKS: Benchmark[] = [quiet, fleet, evaluation, join, storage, reads, coldStart, reporter];

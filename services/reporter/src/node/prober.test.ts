@@ -97,7 +97,7 @@ describe('probing', () => {
     expect(node.with('ok')).toHaveLength(16 * 6 + 3);
     await node.round();
     expect(node.sent.filter(({ target }) => target.kind === 'pod')).toHaveLength(17);
-    expect(node.sent.length).toBeLessThanOrEqual(30);
+    expect(node.sent.length).toBeLessThanOrEqual(32);
   });
 
   it("fills the pod's MTU, and asks for the cluster's own domain", async () => {
@@ -143,11 +143,11 @@ describe('probing', () => {
     expect(node.sent.filter(({ target }) => target.kind === 'tunnel')).toEqual([]);
   });
 
-  it('finds a black hole towards any one of 16 peers within three rounds', async () => {
+  it('finds a black hole towards any one of 16 peers within two rounds', async () => {
     for (const { node: name } of sixteen) {
       const node = await healthy(sixteen);
       node.isLost = ({ kind, to }) => kind === 'pod-large' && to === name;
-      for (let round = 0; round < 3; round++) await node.round();
+      for (let round = 0; round < 2; round++) await node.round();
       expect(node.with('fail')).toEqual([`pod-large ${name}`]);
     }
   });

@@ -5,29 +5,29 @@ import type { Results } from './results.ts';
 import type { PlannedTarget } from './targets.ts';
 
 /** Rounds are spaced so that `pod` probes cost the same however many peers there are. */
-const MS_PER_POD_PROBE = 300;
+const MS_PER_POD_PROBE = 360;
 const SHORTEST_ROUND_MS = 2 * SECOND;
 /** In a cluster this large, a node's peers are likely to notice its fault before it does, and wake it. */
-const LONGEST_ROUND_MS = 5 * SECOND;
+const LONGEST_ROUND_MS = 6 * SECOND;
 
 /** How often a kind tries its next target, and the longest that it may take to get through all of them. */
 const TURNS: Record<ProbeKind, { everySeconds: number; allWithinSeconds?: number }> = {
   pod: { everySeconds: 0, allWithinSeconds: 0 },
   // Nothing else notices an MTU black hole.
-  'pod-large': { everySeconds: 0, allWithinSeconds: 15 },
-  'pod-udp': { everySeconds: 5 },
+  'pod-large': { everySeconds: 0, allWithinSeconds: 12 },
+  'pod-udp': { everySeconds: 6 },
   // It starts a process, which costs as much as a whole round.
   'pod-icmp': { everySeconds: 60 },
-  'host-pod': { everySeconds: 5 },
-  'host-service': { everySeconds: 10, allWithinSeconds: 10 },
+  'host-pod': { everySeconds: 6 },
+  'host-service': { everySeconds: 12, allWithinSeconds: 12 },
   service: { everySeconds: 0, allWithinSeconds: 0 },
-  nodeport: { everySeconds: 10 },
-  'load-balancer': { everySeconds: 10 },
+  nodeport: { everySeconds: 12 },
+  'load-balancer': { everySeconds: 12 },
   dns: { everySeconds: 0 },
-  'dns-direct': { everySeconds: 5 },
-  'dns-upstream': { everySeconds: 10 },
+  'dns-direct': { everySeconds: 6 },
+  'dns-upstream': { everySeconds: 12 },
   egress: { everySeconds: 10 },
-  host: { everySeconds: 10 },
+  host: { everySeconds: 12 },
   tunnel: { everySeconds: Infinity },
 };
 
