@@ -1,4 +1,4 @@
-import { and, eq, type SQL, sql } from 'drizzle-orm';
+import { and, eq, isNull, type SQL, sql } from 'drizzle-orm';
 import type { Database } from './database/database.ts';
 import { type Actor, auditEntries, clusters, type Labels } from './schema/index.ts';
 
@@ -24,7 +24,7 @@ export function inTransaction<Result>(ctx: OrgContext, work: (tx: OrgContext) =>
 
 /** The condition on `clusters` that leaves only those that the caller may see. */
 export function visibleClusters({ orgId, clusterLabels }: OrgContext): SQL | undefined {
-  return and(eq(clusters.orgId, orgId), clusterLabels && hasLabels(clusterLabels));
+  return and(eq(clusters.orgId, orgId), isNull(clusters.deletedAt), clusterLabels && hasLabels(clusterLabels));
 }
 
 export function hasLabels(labels: Labels): SQL {

@@ -41,6 +41,7 @@ export * from './state/manifests.ts';
 export * from './tenancy/audit.ts';
 export * from './tenancy/clusters.ts';
 export * from './tenancy/credentials.ts';
+export * from './tenancy/deletion.ts';
 export * from './tenancy/keys.ts';
 export * from './tenancy/orgs.ts';
 export * from './tenancy/secrets.ts';

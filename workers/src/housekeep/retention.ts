@@ -10,6 +10,7 @@ import {
   type OrgContext,
   pruneBatch,
   pruningsFor,
+  purgeCluster,
   scheduleHousekeeping,
 } from '@podpath/store';
 import type { WorkerServices } from '../services.ts';
@@ -52,6 +53,7 @@ export function retentionHandler(services: WorkerServices, batchSize = ROWS_PER_
       const owner = await clusterOfJob(services, clusterId);
       if (!owner) return undefined;
       const { ctx, cluster } = owner;
+      if (cluster.deletedAt !== null) return (await purgeCluster(ctx, cluster, batchSize)) ? undefined : now();
       // Two workers that prune at once only repeat each other, so a claim that lapses does no harm.
       if (!(await scheduleHousekeeping(ctx, cluster, now() + LEASE_MS, { ifDue: true }))) return undefined;
       const facts = await advanceHorizon(ctx, cluster, now() - settings.retentionDays * DAY_MS);

@@ -1,7 +1,16 @@
 // Upkeep across all organisations.
-import { and, eq, inArray, isNull, lt, notExists, or } from 'drizzle-orm';
+import { and, eq, inArray, isNotNull, isNull, lt, notExists, or } from 'drizzle-orm';
 import type { Database } from '../database/database.ts';
-import { channels, clusters, conversations, deliveries, silences, threads } from '../schema/index.ts';
+import {
+  channels,
+  clusters,
+  conversations,
+  deliveries,
+  incidentEvents,
+  incidents,
+  silences,
+  threads,
+} from '../schema/index.ts';
 import type { Channel } from './channels.ts';
 
 const KEEP_MS = 30 * 24 * 60 * 60_000;
@@ -11,7 +20,10 @@ const BATCH = 1000;
 
 /** Removes a batch of what is finished and old. Anything that a channel is still owed stays. */
 export async function pruneAlerts(db: Database, now: number): Promise<void> {
-  const cluster = db.select().from(clusters).where(eq(clusters.id, conversations.clusterId));
+  const cluster = db
+    .select()
+    .from(clusters)
+    .where(and(eq(clusters.id, conversations.clusterId), isNull(clusters.deletedAt)));
   const untold = db
     .select()
     .from(threads)
@@ -32,6 +44,9 @@ export async function pruneAlerts(db: Database, now: number): Promise<void> {
   await db.delete(conversations).where(inArray(conversations.id, finished));
   await db.delete(deliveries).where(and(isNull(deliveries.conversationId), lt(deliveries.queuedAt, now - KEEP_MS)));
   await db.delete(silences).where(lt(silences.endsAt, now - KEEP_MS));
+  // The last events of deleted clusters.
+  const incident = db.select().from(incidents).where(eq(incidents.id, incidentEvents.incidentId));
+  await db.delete(incidentEvents).where(and(isNotNull(incidentEvents.routedAt), notExists(incident)));
 }
 
 export function allSealedDestinations(db: Database): Promise<Pick<Channel, 'id' | 'orgId' | 'sealed'>[]> {

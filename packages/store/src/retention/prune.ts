@@ -12,7 +12,6 @@ import {
   factHistory,
   hourSummaries,
   incidentEvents,
-  incidents,
   ingestSpans,
   replays,
   rollups,
@@ -84,12 +83,8 @@ function unusedChunks(cluster: Cluster, horizon: number): Pruning {
 
 /** An incident is kept for ever, with its finding, its blame and the events that were told of. */
 function spentEvents(cluster: Cluster, horizon: number): Pruning {
-  const { orgId, routedAt, notify, incidentId } = incidentEvents;
-  const isOrphan = sql`not exists (select from ${incidents} where ${incidents.id} = ${incidentId})`;
-  return {
-    table: incidentEvents,
-    where: and(eq(orgId, cluster.orgId), lt(routedAt, horizon), sql`(not ${notify} or ${isOrphan})`),
-  };
+  const { orgId, routedAt, notify } = incidentEvents;
+  return { table: incidentEvents, where: and(eq(orgId, cluster.orgId), lt(routedAt, horizon), eq(notify, false)) };
 }
 
 /** In the order in which to run them. */

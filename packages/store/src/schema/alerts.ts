@@ -152,6 +152,7 @@ export const deliveries = pgTable(
   },
   (table) => [
     index('deliveries_by_org').on(table.orgId, table.createdAt),
+    index('deliveries_by_channel').on(table.channelId, table.createdAt),
     index('deliveries_by_thread').on(table.conversationId, table.channelId, table.position),
     index('deliveries_pending').on(table.channelId, table.dueAt).where(sql`${table.status} = 'pending'`),
   ],

@@ -66,6 +66,8 @@ export const clusters = pgTable(
     uid: text('uid'),
     probeKey: text('probe_key').notNull(),
     createdAt: instant('created_at').notNull(),
+    /** A deleted cluster stays, unseen and with its id for a name, until its history has been removed. */
+    deletedAt: instant('deleted_at'),
   },
   (table) => [unique('clusters_by_name').on(table.orgId, table.name)],
 );

@@ -5,10 +5,9 @@ import { audit, inTransaction, type OrgContext, systemContext, visibleClusters }
 import { isUniqueViolation } from '../database/errors.ts';
 import { isUuid } from '../database/sql.ts';
 import { raiseRevision } from '../evaluation/revisions.ts';
-import { recordEvents } from '../incidents/events.ts';
 import { changesIn } from '../patch.ts';
 import { found, Refusal } from '../refusal.ts';
-import { clusters, evaluations, type GraceOverrides, incidents, type Labels, revisions } from '../schema/index.ts';
+import { clusters, evaluations, type GraceOverrides, type Labels, revisions } from '../schema/index.ts';
 import { listTokens, rotateToken } from './tokens.ts';
 
 export type Cluster = typeof clusters.$inferSelect;
@@ -97,7 +96,11 @@ export async function updateCluster(ctx: OrgContext, cluster: Cluster, patch: Cl
   if (changes.labels) checkWithinReach(ctx, changes.labels);
   try {
     return await inTransaction(ctx, async (tx) => {
-      const rows = await tx.db.update(clusters).set(changes).where(eq(clusters.id, cluster.id)).returning();
+      const rows = await tx.db
+        .update(clusters)
+        .set(changes)
+        .where(and(visibleClusters(tx), eq(clusters.id, cluster.id)))
+        .returning();
       const updated = found(rows, `cluster ${cluster.name}`);
       await audit(tx, 'cluster.updated', updated, changes);
       if (changes.grace) await raiseRevision(tx, cluster.id);
@@ -106,30 +109,6 @@ export async function updateCluster(ctx: OrgContext, cluster: Cluster, patch: Cl
   } catch (error) {
     throw isUniqueViolation(error) ? nameTaken(patch.name) : error;
   }
-}
-
-/** Removes the cluster's data. The events that resolve its open incidents stay, for `notify`. */
-export function deleteCluster(ctx: OrgContext, cluster: Cluster): Promise<void> {
-  return inTransaction(ctx, async (tx) => {
-    // An evaluation that is committing holds this row, so no incident can open unseen.
-    const work = await tx.db
-      .delete(evaluations)
-      .where(eq(evaluations.clusterId, cluster.id))
-      .returning({ fence: evaluations.fence });
-    found(work, `cluster ${cluster.name}`);
-    const open = await tx.db
-      .delete(incidents)
-      .where(and(eq(incidents.clusterId, cluster.id), isNull(incidents.resolvedAt)))
-      .returning();
-    await recordEvents(
-      tx,
-      cluster,
-      tx.now(),
-      open.map((incident) => ({ type: 'incident.resolved', incident, clusterDeleted: true })),
-    );
-    await tx.db.delete(clusters).where(eq(clusters.id, cluster.id));
-    await audit(tx, 'cluster.deleted', cluster);
-  });
 }
 
 /** Binds an unbound cluster to the UID in its first report, and refuses reports from any other cluster. */
@@ -148,7 +127,7 @@ export async function checkBinding(ctx: OrgContext, cluster: Cluster, uid: strin
   );
 }
 
-/** For a worker, whose job names only the cluster. Undefined if it has been deleted. */
+/** For a worker, whose job names only the cluster. Undefined once nothing is left of it. */
 export async function clusterOfJob(
   access: Pick<OrgContext, 'db' | 'now'>,
   id: string,

@@ -7,6 +7,7 @@ import {
   type Labels,
   listClusters,
   type OrgContext,
+  purgeCluster,
   putCluster,
   type Registration,
   updateCluster,
@@ -21,6 +22,8 @@ import type { Services } from '../services.ts';
 import { currentStatus } from '../standing.ts';
 
 const MOST_HEADLINES = 10;
+/** A short history goes before a deletion is answered. Housekeeping removes what is left of a long one. */
+const ROWS_PURGED_AT_ONCE = 20_000;
 const DAY_SECONDS = 86_400;
 
 const grace = z
@@ -201,9 +204,11 @@ const remove = defineRoute({
   permission: 'manage',
   params: clusterParams,
   async handle({ ctx, services, access, params }) {
-    await deleteCluster(ctx, await getCluster(ctx, params.cluster));
+    const cluster = await getCluster(ctx, params.cluster);
+    await deleteCluster(ctx, cluster);
     access.forgetAll();
     services.waker.wake('notify', ctx.orgId);
+    await purgeCluster(ctx, cluster, ROWS_PURGED_AT_ONCE);
   },
 });
 
