@@ -6,6 +6,7 @@ export type RefusalCode =
   | 'invalid-request'
   | 'invalid-report'
   | 'time-not-kept'
+  | 'too-many-clusters'
   | 'too-many-nodes'
   | 'chunks-missing'
   | 'state-unknown'

@@ -50,7 +50,17 @@ export async function getCluster(ctx: OrgContext, idOrName: string): Promise<Clu
   return found(rows, `cluster ${idOrName}`);
 }
 
-async function insertCluster(tx: OrgContext, spec: ClusterSpec): Promise<Registration | undefined> {
+/** Registrations that run side by side may pass the limit by a few. */
+async function checkClusterCount(tx: OrgContext, limit: number): Promise<void> {
+  const count = await tx.db.$count(clusters, and(eq(clusters.orgId, tx.orgId), isNull(clusters.deletedAt)));
+  if (count > limit) throw new Refusal('too-many-clusters', `The limit is ${limit} clusters for each organisation.`);
+}
+
+async function insertCluster(
+  tx: OrgContext,
+  spec: ClusterSpec,
+  maxClusters: number,
+): Promise<Registration | undefined> {
   const { name, labels, grace, tokenHash } = spec;
   checkWithinReach(tx, labels);
   const probeKey = randomBytes(32).toString('base64url');
@@ -60,6 +70,7 @@ async function insertCluster(tx: OrgContext, spec: ClusterSpec): Promise<Registr
     .onConflictDoNothing()
     .returning();
   if (!cluster) return undefined;
+  await checkClusterCount(tx, maxClusters);
   await tx.db.insert(revisions).values({ clusterId: cluster.id });
   await tx.db.insert(evaluations).values({ clusterId: cluster.id });
   await audit(tx, 'cluster.created', cluster, { labels });
@@ -67,18 +78,18 @@ async function insertCluster(tx: OrgContext, spec: ClusterSpec): Promise<Registr
   return { cluster, created: true, token: secret };
 }
 
-export function createCluster(ctx: OrgContext, spec: ClusterSpec): Promise<Registration> {
+export function createCluster(ctx: OrgContext, spec: ClusterSpec, maxClusters = Infinity): Promise<Registration> {
   return inTransaction(ctx, async (tx) => {
-    const registration = await insertCluster(tx, spec);
+    const registration = await insertCluster(tx, spec, maxClusters);
     if (!registration) throw nameTaken(spec.name);
     return registration;
   });
 }
 
 /** Creates the cluster, or brings it in line with `spec`. Applying the same spec again changes nothing. */
-export function putCluster(ctx: OrgContext, spec: ClusterSpec): Promise<Registration> {
+export function putCluster(ctx: OrgContext, spec: ClusterSpec, maxClusters: number): Promise<Registration> {
   return inTransaction(ctx, async (tx) => {
-    const registration = await insertCluster(tx, spec);
+    const registration = await insertCluster(tx, spec, maxClusters);
     if (registration) return registration;
     const { name, labels, grace, tokenHash } = spec;
     const cluster = await updateCluster(tx, await getCluster(tx, name), { labels, grace });

@@ -21,6 +21,7 @@ export const PROBLEMS = {
   'body-too-large': { status: 413, title: 'The body is too large' },
   'body-too-deep': { status: 413, title: 'The body is nested too deeply' },
   'unsupported-encoding': { status: 415, title: 'The content encoding is not supported' },
+  'too-many-clusters': { status: 422, title: 'The organisation has too many clusters' },
   'too-many-nodes': { status: 422, title: 'The cluster has too many nodes' },
   'rate-limited': { status: 429, title: 'Too many requests' },
   internal: { status: 500, title: 'Something went wrong' },

@@ -2,7 +2,12 @@ import { hashSecret } from '@podpath/store';
 import { afterAll, expect, it } from 'vitest';
 import { openTestApi } from '../testing/index.ts';
 
-const api = await openTestApi({ PODPATH_KEY_RATE: '4', PODPATH_TOKEN_RATE: '4', PODPATH_ORG_RATE: '10' });
+const api = await openTestApi({
+  PODPATH_KEY_RATE: '4',
+  PODPATH_TOKEN_RATE: '4',
+  PODPATH_ORG_RATE: '10',
+  PODPATH_MAX_CLUSTERS: '3',
+});
 afterAll(api.close);
 
 const canReport = async (token: string) =>
@@ -20,6 +25,17 @@ it('registers a cluster with the command that installs its reporters, and what t
   });
   expect((await call('GET', '/v1/clusters/prod')).body.token).toBeUndefined();
   expect((await call('POST', '/v1/clusters', { name: 'prod' })).body.code).toBe('name-taken');
+});
+
+it('refuses a cluster past the limit, and still brings the others in line', async () => {
+  const { call } = await api.newOrg();
+  for (const name of ['a', 'b', 'c']) await call('POST', '/v1/clusters', { name });
+  const refusal = { status: 422, code: 'too-many-clusters', detail: expect.stringContaining('3 clusters') };
+  expect((await call('POST', '/v1/clusters', { name: 'd' })).body).toMatchObject(refusal);
+  expect((await call('PUT', '/v1/clusters/d')).body).toMatchObject(refusal);
+  expect((await call('PUT', '/v1/clusters/a')).status).toBe(200);
+  await call('DELETE', '/v1/clusters/a');
+  expect((await call('PUT', '/v1/clusters/d')).status).toBe(201);
 });
 
 it('applies the same PUT twice without a change, and rotates to a new hash with an overlap', async () => {

@@ -117,8 +117,9 @@ const create = defineRoute({
   body: z.strictObject({ name: resourceName, ...specFields }),
   status: 201,
   response: registrationSchema,
-  problems: ['name-taken', 'conflict'],
-  handle: async ({ ctx, services, body }) => showRegistration(ctx, services, await createCluster(ctx, body)),
+  problems: ['name-taken', 'conflict', 'too-many-clusters'],
+  handle: async ({ ctx, services, body }) =>
+    showRegistration(ctx, services, await createCluster(ctx, body, services.settings.maxClusters)),
 });
 
 const put = defineRoute({
@@ -131,9 +132,9 @@ const put = defineRoute({
   params: z.object({ cluster: resourceName.describe("The cluster's name.") }),
   body: z.strictObject(specFields),
   response: registrationSchema,
-  problems: ['conflict'],
+  problems: ['conflict', 'too-many-clusters'],
   async handle({ ctx, services, params, body, http }) {
-    const registration = await putCluster(ctx, { name: params.cluster, ...body });
+    const registration = await putCluster(ctx, { name: params.cluster, ...body }, services.settings.maxClusters);
     if (registration.created) http.status(201);
     return showRegistration(ctx, services, registration);
   },
