@@ -11,7 +11,7 @@ it.each([
   ['alertmanager', { url: 'https://me:100%@example.com' }, /%25/],
   ['slack', { token: 'xoxb-1' }, /token and channel/],
   ['slack', { url, token: 'xoxb-1' }, /token does not apply/],
-  ['pagerduty', { url }, /needs routingKey/],
+  ['pagerduty', { url: 'https://events.eu.pagerduty.com' }, /needs routingKey/],
 ])('says what is wrong with a %s channel of %j', (type, fields, problem) => {
   expect(() => make(type, fields)).toThrow(problem);
 });
@@ -28,6 +28,10 @@ it("takes the key out of PagerDuty's integration URL", () => {
     routingKey: 'abc123',
     url: 'https://events.eu.pagerduty.com/v2/enqueue',
   });
+});
+
+it('needs no key for a relay in front of PagerDuty', () => {
+  expect(make('pagerduty', { url })).toEqual({ kind: 'pagerduty', url });
 });
 
 it('shows only the host', () => {

@@ -22,7 +22,7 @@ export type Destination =
   | WebhookDestination
   | { kind: 'slack-webhook'; url: string }
   | { kind: 'slack-bot'; token: string; channel: string }
-  | { kind: 'pagerduty'; routingKey: string; url?: string }
+  | { kind: 'pagerduty'; routingKey?: string; url?: string }
   | { kind: 'alertmanager'; url: string; token?: string };
 
 export type DestinationKind = Destination['kind'];
@@ -62,9 +62,12 @@ function need(value: string | undefined, problem: string): string {
 function pagerDutyDestination({ url, routingKey }: DestinationFields): Destination {
   // PagerDuty shows an "integration URL" that holds the key; events still go to the v2 endpoint of that host.
   const keyInUrl = url?.match(/\/integration\/(\w+)\/enqueue\/?$/)?.[1];
+  const key = routingKey ?? keyInUrl;
+  // A relay, or another service that speaks Events v2, may know the key itself or need none.
+  const isRelay = url !== undefined && !/(^|\.)pagerduty\.com$/.test(new URL(url).hostname);
   return {
     kind: 'pagerduty',
-    routingKey: need(routingKey ?? keyInUrl, 'A pagerduty channel needs routingKey, or its integration URL as url'),
+    routingKey: isRelay ? key : need(key, 'A pagerduty channel needs routingKey, or its integration URL as url'),
     url: keyInUrl ? new URL('/v2/enqueue', url).href : url,
   };
 }

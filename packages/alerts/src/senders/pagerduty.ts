@@ -21,7 +21,7 @@ function trigger(message: Message, publicUrl: string): object {
   };
 }
 
-export const sendPagerDuty: Sender<{ routingKey: string; url?: string }> = async (destination, [message], context) => {
+export const sendPagerDuty: Sender<{ routingKey?: string; url?: string }> = async (destination, [message], context) => {
   const enqueue = async (event: object): Promise<Outcome> => {
     const reply = await context.post({
       url: endpoint(destination.url ?? context.pagerDutyUrl, '/v2/enqueue'),
