@@ -78,7 +78,10 @@ export async function holdLeaseFor(lease: Lease, ms: number): Promise<void> {
     .where(isHeld(lease));
 }
 
-export async function oldestPendingCapture({ ctx, cluster }: Lease): Promise<PendingCapture | undefined> {
+export async function oldestPendingCapture({
+  ctx,
+  cluster,
+}: Pick<Lease, 'ctx' | 'cluster'>): Promise<PendingCapture | undefined> {
   const [capture] = await ctx.db
     .select()
     .from(captures)

@@ -5,10 +5,12 @@ import {
   getCluster,
   loadState,
   type OrgContext,
+  oldestPendingCapture,
   pastHealth,
   presentHealth,
 } from '@podpath/store';
 import { z } from 'zod';
+import { catchUp } from '../history/caught-up.ts';
 import { defineRoute } from '../http/route.ts';
 import { atQuery, clusterParams, timestamp, toTimestamp } from '../schemas/common.ts';
 import { findingSchema, notCheckedSchema, status } from '../schemas/findings.ts';
@@ -25,6 +27,9 @@ export const healthSchema = z
   .meta({ id: 'Health' });
 
 type Health = z.infer<typeof healthSchema>;
+
+/** A script pushes a capture and asks at once. Live reports are not waited for: more are always on their way. */
+const CAPTURE_PATIENCE_MS = 5000;
 
 const NOT_EVALUATED: Diagnosis = {
   status: 'unknown',
@@ -47,6 +52,7 @@ const WORKERS_BEHIND: NotChecked = {
 };
 
 async function healthNow(ctx: OrgContext, cluster: Cluster): Promise<Health> {
+  if (await oldestPendingCapture({ ctx, cluster })) await catchUp(ctx, cluster, CAPTURE_PATIENCE_MS);
   const { diagnosis, evaluatedAt, dueAt } = await presentHealth(ctx, cluster);
   const { status: judged, findings, notChecked } = diagnosis ?? NOT_EVALUATED;
   const now = ctx.now();

@@ -1,0 +1,14 @@
+import { CAPTURES_FOLDER } from '@podpath/engine/testing';
+import { captureToReports, readCapture } from '@podpath/snapshot/capture';
+import { afterAll, expect, it } from 'vitest';
+import { openTestService } from '../testing/index.ts';
+
+const service = await openTestService();
+afterAll(service.close);
+
+it('answers a question that follows a push with the health of that capture', async () => {
+  const prod = await service.newCluster();
+  for (const report of captureToReports(readCapture(`${CAPTURES_FOLDER}/routes-lost`))) await prod.send(report);
+  const [health] = await Promise.all([prod.get('health'), prod.evaluate()]);
+  expect(health).toMatchObject({ status: 'broken', pending: false });
+});
