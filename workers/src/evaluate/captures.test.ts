@@ -12,3 +12,11 @@ it('answers a question that follows a push with the health of that capture', asy
   const [health] = await Promise.all([prod.get('health'), prod.evaluate()]);
   expect(health).toMatchObject({ status: 'broken', pending: false });
 });
+
+it("shows a capture's probes in the metrics, and no latency", async () => {
+  const prod = await service.newCluster();
+  await prod.push('multicloud-fixed', service.clock.now);
+  const { body } = await prod.call('GET', '/v1/metrics');
+  expect(body).toContain('podpath_probe_success_ratio{cluster="prod",node="vps-001",kind="pod"} 1\n');
+  expect(body).not.toContain('podpath_pod_latency_seconds{');
+});

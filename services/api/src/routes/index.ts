@@ -37,7 +37,7 @@ export function createRoutes(services: Services): Route[] {
     ...replayRoutes,
     ...incidentRoutes,
     ...ruleRoutes,
-    ...metricRoutes,
+    ...metricRoutes(),
     ...channelRoutes,
     ...silenceRoutes,
     ...deliveryRoutes,

@@ -1,5 +1,5 @@
 // Written as text, cluster by cluster: a registry would hold an object for each of a fleet's 300,000 series.
-import type { Samples } from '@podpath/snapshot/wire';
+import { entriesOf, type ProbeResult, type Samples } from '@podpath/snapshot/wire';
 import {
   type ClusterOverview,
   type Cursor,
@@ -10,7 +10,8 @@ import {
 } from '@podpath/store';
 import { z } from 'zod';
 import { MAX_PAGE_SIZE } from '../http/limits.ts';
-import { defineRoute } from '../http/route.ts';
+import { defineRoute, type Route } from '../http/route.ts';
+import { Outlines } from '../outlines.ts';
 import { status } from '../schemas/findings.ts';
 import { currentStatus } from '../standing.ts';
 
@@ -49,7 +50,7 @@ function successRatios({ samples }: Standing): Series[] {
 function podLatencies({ samples }: Standing): Series[] {
   return [...samples].flatMap(([node, { kinds }]): Series[] => {
     const [sent, lost, rttMicros] = kinds.pod ?? [0, 0, 0];
-    return sent > lost ? [[{ node }, rttMicros / 1e6]] : [];
+    return sent > lost && rttMicros > 0 ? [[{ node }, rttMicros / 1e6]] : [];
   });
 }
 
@@ -79,7 +80,7 @@ const FAMILIES: Family[] = [
   },
   {
     name: 'podpath_probe_success_ratio',
-    help: "The share of a node's probes that passed in the last minute.",
+    help: "The share of a node's probes that passed in the last minute, or in its capture.",
     series: successRatios,
   },
   {
@@ -104,35 +105,58 @@ async function* everyCluster(ctx: OrgContext): AsyncGenerator<ClusterOverview> {
   } while (cursor);
 }
 
-const get = defineRoute({
-  id: 'getMetrics',
-  method: 'get',
-  path: '/v1/metrics',
-  summary: "Read Prometheus metrics of the organisation's clusters",
-  permission: 'read',
-  query: z.object({ cluster: z.string().max(256).optional().describe('Only this cluster, by id or name.') }),
-  response: z.string(),
-  contentType: 'text/plain',
-  problems: ['not-found'],
-  async handle({ ctx, query, http }) {
-    const sections = FAMILIES.map((family) => ({
-      ...family,
-      parts: [`# HELP ${family.name} ${family.help}\n# TYPE ${family.name} gauge\n`],
-    }));
-    const overviews = query.cluster === undefined ? everyCluster(ctx) : [await getOverview(ctx, query.cluster)];
-    for await (const overview of overviews) {
-      const standing = { overview, samples: await loadSamples(ctx, overview.cluster), now: ctx.now() };
-      for (const { name, series, parts } of sections) {
-        parts.push(
-          series(standing)
-            .map((one) => toLine(name, overview.cluster.name, one))
-            .join(''),
-        );
-      }
-    }
-    const text = sections.flatMap(({ parts }) => parts).join('');
-    return http.body(text, 200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' });
-  },
-});
+/** Counts each result once. A capture has no round trips. */
+function tally(probes: readonly ProbeResult[]): Samples {
+  const kinds: Samples['kinds'] = {};
+  for (const { kind, result } of probes) {
+    const [sent, lost] = kinds[kind] ?? [0, 0];
+    kinds[kind] = [sent + 1, lost + Number(result === 'fail'), 0];
+  }
+  return { kinds, peers: {} };
+}
 
-export const metricRoutes = [get];
+async function samplesOf(
+  ctx: OrgContext,
+  overview: ClusterOverview,
+  outlines: Outlines,
+): Promise<Map<string, Samples>> {
+  const live = await loadSamples(ctx, overview.cluster);
+  if (live.size > 0 || overview.reportingNodes === 0) return live;
+  const { settled, nodes } = await outlines.load(ctx, overview.cluster);
+  return settled ? new Map([...nodes].map(([node, { facts }]) => [node, tally(entriesOf(facts.probes) ?? [])])) : live;
+}
+
+export function metricRoutes(): Route[] {
+  const outlines = new Outlines();
+  const get = defineRoute({
+    id: 'getMetrics',
+    method: 'get',
+    path: '/v1/metrics',
+    summary: "Read Prometheus metrics of the organisation's clusters",
+    permission: 'read',
+    query: z.object({ cluster: z.string().max(256).optional().describe('Only this cluster, by id or name.') }),
+    response: z.string(),
+    contentType: 'text/plain',
+    problems: ['not-found'],
+    async handle({ ctx, query, http }) {
+      const sections = FAMILIES.map((family) => ({
+        ...family,
+        parts: [`# HELP ${family.name} ${family.help}\n# TYPE ${family.name} gauge\n`],
+      }));
+      const overviews = query.cluster === undefined ? everyCluster(ctx) : [await getOverview(ctx, query.cluster)];
+      for await (const overview of overviews) {
+        const standing = { overview, samples: await samplesOf(ctx, overview, outlines), now: ctx.now() };
+        for (const { name, series, parts } of sections) {
+          parts.push(
+            series(standing)
+              .map((one) => toLine(name, overview.cluster.name, one))
+              .join(''),
+          );
+        }
+      }
+      const text = sections.flatMap(({ parts }) => parts).join('');
+      return http.body(text, 200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' });
+    },
+  });
+  return [get];
+}
