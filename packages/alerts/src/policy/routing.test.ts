@@ -105,6 +105,14 @@ describe('reminders', () => {
   });
 });
 
+it.each([
+  [{ remindAfterSeconds: 600 }, '11 opened a'],
+  [{ remindAfterSeconds: null }, '0 opened a'],
+  [{ remindAfterSeconds: 600, kind: 'pagerduty' }, '0 opened a'],
+])('tells a channel with %j of an incident that is older than it: %s', (settings, first) => {
+  expect(play({ 0: ['a'] }, { ...settings, createdAt: minute(1) })[0]).toBe(first);
+});
+
 describe('a fault that flaps', () => {
   it('is announced when it first reopens, and resolved once it stays away', () => {
     const story = {};

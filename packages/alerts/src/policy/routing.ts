@@ -49,10 +49,10 @@ function reminderAfter(time: number, { kind, remindAfterSeconds }: RoutedChannel
   return remindAfterSeconds && !TRAITS[kind].keepsAlerts ? time + remindAfterSeconds * 1000 : undefined;
 }
 
-/** A new channel is not flooded with what is open already: it hears of that at its next change or reminder. */
-function openingTime({ conversation, channel }: Situation, now: number): number | undefined {
+/** A new channel hears of what is open already at its next change or reminder. One that gets no reminders hears at once. */
+function openingTime({ conversation, channel }: Situation, now: number): number {
   const isNews = conversation.changedAt >= channel.createdAt;
-  return isNews || TRAITS[channel.kind].resendEveryMs ? now : reminderAfter(channel.createdAt, channel);
+  return isNews ? now : (reminderAfter(channel.createdAt, channel) ?? now);
 }
 
 /** The next message that wakes someone, if no silence were in the way. */
@@ -60,10 +60,8 @@ function nextNews(situation: Situation, now: number): Owed | undefined {
   const { conversation, channel, told, openingFailed } = situation;
   const { alert } = conversation;
   if (alert.resolution) return undefined;
-  if (!told) {
-    const at = passesFilter(channel.filter, alert) ? openingTime(situation, now) : undefined;
-    return at === undefined ? undefined : { kind: 'opened', at };
-  }
+  if (!told)
+    return passesFilter(channel.filter, alert) ? { kind: 'opened', at: openingTime(situation, now) } : undefined;
   if (told.revision < conversation.revision) return { kind: openingFailed ? 'opened' : 'updated', at: now };
   const at = alert.acknowledged ? undefined : reminderAfter(told.notifiedAt, channel);
   return at === undefined ? undefined : { kind: openingFailed ? 'opened' : 'reminder', at };
