@@ -316,6 +316,7 @@ CREATE TABLE "clusters" (
 	"uid" text,
 	"probe_key" text NOT NULL,
 	"created_at" timestamp (3) with time zone NOT NULL,
+	"deleted_at" timestamp (3) with time zone,
 	CONSTRAINT "clusters_by_name" UNIQUE("org_id","name")
 );
 --> statement-breakpoint
@@ -361,6 +362,7 @@ CREATE INDEX "conversations_by_incident" ON "conversations" USING btree ("latest
 CREATE INDEX "conversations_by_cluster" ON "conversations" USING btree ("org_id","cluster_id","closes_at");--> statement-breakpoint
 CREATE INDEX "conversations_due" ON "conversations" USING btree ("due_at") WHERE "conversations"."due_at" is not null;--> statement-breakpoint
 CREATE INDEX "deliveries_by_org" ON "deliveries" USING btree ("org_id","created_at");--> statement-breakpoint
+CREATE INDEX "deliveries_by_channel" ON "deliveries" USING btree ("channel_id","created_at");--> statement-breakpoint
 CREATE INDEX "deliveries_by_thread" ON "deliveries" USING btree ("conversation_id","channel_id","position");--> statement-breakpoint
 CREATE INDEX "deliveries_pending" ON "deliveries" USING btree ("channel_id","due_at") WHERE "deliveries"."status" = 'pending';--> statement-breakpoint
 CREATE INDEX "silences_by_end" ON "silences" USING btree ("org_id","ends_at");--> statement-breakpoint

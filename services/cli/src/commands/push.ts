@@ -14,10 +14,14 @@ Examples:
 
 const MOST_ATTEMPTS = 5;
 
+const TOO_LARGE =
+  'the capture is too large to push, which takes about 1,000 nodes. `podpath diagnose` and the reporters take larger clusters.';
+
 async function send(client: Client, report: Report, attempt = 1): Promise<void> {
   try {
     await client.request('POST', '/v1/reports', report, { gzip: true });
   } catch (error) {
+    if (error instanceof ApiError && error.code === 'body-too-large') throw new Error(`${TOO_LARGE} ${error.message}`);
     if (!(error instanceof ApiError) || !error.retryAfterSeconds || attempt === MOST_ATTEMPTS) throw error;
     console.error(`${error.message}; trying again in ${error.retryAfterSeconds} s`);
     await sleep(error.retryAfterSeconds * 1000);
