@@ -70,10 +70,10 @@ export function kubespraySetting(view: ClusterView, variables: Record<string, Va
 /** Configuration values of an EKS add-on (`vpc-cni`, `kube-proxy`, `coredns`), which reverts edits made with kubectl. */
 export function eksAddonSetting(text: SettingText, addon: string, values: object): FixStep {
   const target = `--cluster-name "$CLUSTER_NAME" ${sh`--addon-name ${addon}`}`;
-  const title = `${text.title} (this replaces the add-on's values, so merge in those that the first command shows)`;
+  const title = `${text.title} (this replaces the add-on's values and undoes edits made with kubectl, so merge in those that the first command shows)`;
   return elsewhere(stepText({ ...text, title }), [
     `aws eks describe-addon ${target} --query addon.configurationValues`,
-    `aws eks update-addon ${target} ${sh`--configuration-values ${JSON.stringify(values)}`}`,
+    `aws eks update-addon ${target} --resolve-conflicts OVERWRITE ${sh`--configuration-values ${JSON.stringify(values)}`}`,
   ]);
 }
 
@@ -139,11 +139,26 @@ export function ciliumSetting(view: ClusterView, text: SettingText, values: Reco
   return withKubectl(stepText(text), [upgrade, ...rolloutCommands(view)], [`helm rollback ${release}`]);
 }
 
+/** What flannel's charts call the keys of `Backend`. */
+const FLANNEL_CHART_KEYS: Record<string, string> = {
+  Type: 'backend',
+  Port: 'backendPort',
+  ListenPort: 'backendPort',
+  ListenPortV6: 'backendPortv6',
+  VNI: 'vni',
+  MTU: 'mtu',
+  DirectRouting: 'directRouting',
+};
+
 const K3S_FLANNEL_CONFIG = '/etc/rancher/k3s/flannel-net-conf.json';
 
 /** Keys of `Backend` in flannel's `net-conf.json`. It is edited in place, since it may hold a key that we never see. */
 export function flannelBackendSetting(view: ClusterView, text: SettingText, backend: Record<string, Value>): FixStep[] {
-  const { agent, install } = cniOf(view);
+  const { agent, install, canal } = cniOf(view);
+  if (install === 'addon') {
+    const values = Object.entries(backend).map(([key, value]) => [FLANNEL_CHART_KEYS[key] ?? key, value]);
+    return [rke2ChartSetting(text, canal ? 'rke2-canal' : 'rke2-flannel', { flannel: Object.fromEntries(values) })];
+  }
   const merge = `.Backend += ${JSON.stringify(backend)}`;
   if (install === 'embedded' || !agent) {
     const nodes = view.nodes.filter((node) => node.os === 'linux').map((node) => node.name);

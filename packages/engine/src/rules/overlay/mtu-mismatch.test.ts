@@ -22,7 +22,7 @@ describe(RULE, () => {
       .fail(largeOf('node1'));
     expect(scenario.alarms()).toMatchObject([{ rule: RULE, nodes: ['node1'], confidence: 'confirmed' }]);
     expect(commandsOf(scenario.finding(RULE), 'now')).toBe('ip link set dev vxlan.calico mtu 1350');
-    expect(commandsOf(scenario.finding(RULE), 'lasting')).toContain('"veth_mtu":"1350"');
+    expect(textOf(scenario.finding(RULE))).toContain('calico_veth_mtu: 1350');
   });
 
   it('names every node whose pods are too wide', () => {
@@ -91,5 +91,11 @@ describe(RULE, () => {
     expect(capture('path-mtu-black-hole').keepOnly(EVERY_NODE).alarms()).toMatchObject([
       { rule: RULE, confidence: 'likely' },
     ]);
+  });
+
+  it("sets the MTU in the values of RKE2's chart, the pods' links included", () => {
+    const scenario = capture('path-mtu-black-hole').kubeNode(EVERY_NODE, { versions: { kubelet: 'v1.31.4+rke2r1' } });
+    scenario.removeFromCluster('pods', ({ name }) => name.includes('flannel'));
+    expect(commandsOf(scenario.finding(RULE), 'lasting')).toMatch(/rke2-canal.*mtu.*vethuMTU/);
   });
 });

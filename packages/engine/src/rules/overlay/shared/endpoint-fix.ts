@@ -31,7 +31,7 @@ export interface Move {
 }
 
 const HAS_EXTERNAL_IP_FLAG = '~1.23.13 || ~1.24.7 || >=1.25.3';
-const HAS_NATIVE_WIREGUARD = '~1.22.10 || >=1.23.6';
+const HAS_NATIVE_WIREGUARD = '~1.21.12 || ~1.22.9 || >=1.23.6';
 /** One line for each node. Past this, the cure is the cluster-wide setting. */
 const MOST_ANNOTATIONS = 8 * MOST_STEPS;
 
@@ -87,7 +87,11 @@ function encrypt(view: ClusterView, moves: readonly Move[]): FixStep[] {
   };
   if (cniOf(view).install !== 'embedded') return flannelBackendSetting(view, text, { Type: 'wireguard' });
   const backend = isK3s(view, HAS_NATIVE_WIREGUARD) ? 'wireguard-native' : 'wireguard';
-  return rancherSetting(view, text, 'flannel-backend', onServers(view, backend));
+  const agents = view.nodes.filter((node) => !isServer(node)).map((node) => node.name);
+  return [
+    ...rancherSetting(view, text, 'flannel-backend', onServers(view, backend)),
+    ...restartRancher(view, agents, 'lasting'),
+  ];
 }
 
 export function advertiseInstead(view: ClusterView, moves: readonly Move[]): FixStep[] {

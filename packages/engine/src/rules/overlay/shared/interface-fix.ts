@@ -23,6 +23,16 @@ export interface InterfaceChoice {
 
 type Purpose = FixStep['purpose'];
 
+/** Calico's operator refuses an Installation that names two ways of finding the address. */
+const NO_DETECTION = {
+  firstFound: null,
+  kubernetes: null,
+  interface: null,
+  skipInterface: null,
+  canReach: null,
+  cidrs: null,
+};
+
 function forFlannel(view: ClusterView, choices: readonly InterfaceChoice[], purpose: Purpose): FixStep[] {
   const { agent, install, canal } = cniOf(view);
   // flanneld takes an address where it takes a name, and tries each in turn.
@@ -39,7 +49,13 @@ function forFlannel(view: ClusterView, choices: readonly InterfaceChoice[], purp
     );
   }
   const text = { purpose, title: `Have flannel use ${listOf(names)} (--iface)`, disruption: AGENT_RESTART };
-  if (install === 'addon') return [rke2ChartSetting(text, 'rke2-canal', { flannel: { iface: first } })];
+  if (install === 'addon') {
+    // Only Canal's chart has a value for it. A list of arguments replaces the other chart's own.
+    const args = ['--ip-masq', '--kube-subnet-mgr', ...names.map((name) => `--iface=${name}`)];
+    return [
+      rke2ChartSetting(text, canal ? 'rke2-canal' : 'rke2-flannel', { flannel: canal ? { iface: first } : { args } }),
+    ];
+  }
   const kubectl = sh`kubectl --namespace=${agent.namespace}`;
   if (canal) {
     const patch = sh`patch configmap/canal-config --type=merge --patch=${JSON.stringify({ data: { canal_iface: first } })}`;
@@ -71,7 +87,7 @@ function forCalico(view: ClusterView, choices: readonly InterfaceChoice[], purpo
   const pattern = `^(${devices.join('|')})$`;
   const method = devices.length > 0 ? `interface=${pattern}` : 'kubernetes-internal-ip';
   const detection = {
-    firstFound: null,
+    ...NO_DETECTION,
     ...(devices.length > 0 ? { interface: pattern } : { kubernetes: 'NodeInternalIP' }),
   };
   const what = `Have Calico use ${listOf(devices) || "each node's InternalIP"}`;

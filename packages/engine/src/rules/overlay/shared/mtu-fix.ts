@@ -9,6 +9,7 @@ import {
   flannelBackendSetting,
   kubespraySetting,
   type NodeCommands,
+  rke2ChartSetting,
   rolloutCommands,
   sh,
   withKubectl,
@@ -23,12 +24,15 @@ export function setDeviceMtu({ node }: Attachment, device: string, mtu: number):
 
 /** flannel and Cilium are told the underlay's MTU, and subtract their overhead. Calico is told the pods'. */
 export function keepMtu(view: ClusterView, underlay: number, overhead: number): FixStep[] {
-  const { name, install, agent, mode } = cniOf(view);
+  const { name, install, agent, mode, canal, distribution } = cniOf(view);
   const pods = underlay - overhead;
   const text = {
     title: `Keep it: an MTU of ${pods} for pods, for a path that carries ${underlay}`,
     disruption: 'The agents restart. Running pods keep their old MTU until they are recreated.',
   };
+  // Under Canal it is Calico that makes the pods' links.
+  if (canal && install === 'addon')
+    return [rke2ChartSetting(text, 'rke2-canal', { flannel: { mtu: underlay }, calico: { vethuMTU: pods } })];
   if (name === 'flannel' && (mode === 'vxlan' || mode === 'wireguard'))
     return flannelBackendSetting(view, text, { MTU: underlay });
   if (name === 'cilium') return [ciliumSetting(view, text, { MTU: underlay })];
@@ -42,15 +46,14 @@ export function keepMtu(view: ClusterView, underlay: number, overhead: number): 
       }),
     ];
   if (install === 'operator' || install === 'addon') return [calicoOperatorSetting(view, text, { mtu: pods })];
+  // kubespray's calico-config has no veth_mtu.
+  if (distribution.name === 'kubespray') return kubespraySetting(view, { calico_mtu: pods, calico_veth_mtu: pods });
   const patch = (value: string): string[] => [
     sh`kubectl --namespace=${agent?.namespace ?? 'kube-system'} patch configmap/calico-config --type=merge --patch=${JSON.stringify({ data: { veth_mtu: value } })}`,
     ...rolloutCommands(view),
   ];
   const before = configMap(view, 'calico-config')?.data.veth_mtu ?? '0';
-  return [
-    withKubectl({ ...text, purpose: 'lasting' }, patch(String(pods)), patch(before)),
-    ...kubespraySetting(view, { calico_mtu: pods }),
-  ];
+  return [withKubectl({ ...text, purpose: 'lasting' }, patch(String(pods)), patch(before))];
 }
 
 export function recreatePods(nodes: readonly string[], mtu: number): FixStep {
