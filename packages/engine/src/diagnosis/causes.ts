@@ -1,7 +1,7 @@
 import { versionEvidence } from '../rules/general/versions.ts';
 import { RULES } from '../rules/index.ts';
 import type { Cause, Regression, Rule } from '../rules/rule.ts';
-import type { ClusterView, Probe } from '../view/index.ts';
+import { type ClusterView, distinct, type Probe } from '../view/index.ts';
 import { knockOnFailures } from './knock-on.ts';
 
 export interface FoundCause {
@@ -39,8 +39,13 @@ export function findCauses(view: ClusterView, regressions: readonly Regression[]
   let unexplained = view.probes.faults;
   let unclaimed = view.probes.failing;
   const explainedBy = (probe: Probe): string | undefined => found.find(({ paths }) => paths.has(probe))?.rule.id;
+  const hiddenBy = (ids: readonly string[]): Probe[] => {
+    const others = found.filter(({ rule }) => !ids.includes(rule.id));
+    const hidden = found.flatMap(({ rule, paths }) => (ids.includes(rule.id) ? [...paths] : []));
+    return distinct(hidden).filter((probe) => !others.some(({ paths }) => paths.has(probe)));
+  };
   for (const rule of rules) {
-    for (const candidate of rule.check({ view, unexplained, unclaimed, regressions, explainedBy })) {
+    for (const candidate of rule.check({ view, unexplained, unclaimed, regressions, explainedBy, hiddenBy })) {
       const cause = withoutSettlingNodes(view, withVersions(view, rule, candidate));
       if (!cause) continue;
       const deeper = found.find((other) => subsumes(other, rule, cause));

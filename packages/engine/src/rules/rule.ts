@@ -28,6 +28,8 @@ export interface RuleContext {
   regressions: readonly Regression[];
   /** The id of the deeper rule that has explained a failure, if one has. */
   explainedBy(probe: Probe): string | undefined;
+  /** The failures that these deeper rules, and no others, have explained. A second fault may hide behind them. */
+  hiddenBy(rules: readonly string[]): Probe[];
 }
 
 export interface Regression {

@@ -6,6 +6,16 @@ import type { Cause } from './rule.ts';
 export const TO_PODS: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'pod-icmp', 'host-pod'];
 export const TO_SERVICES: readonly ProbeKind[] = ['service', 'host-service', 'dns'];
 
+/** The rules about a node's own overlay state, which changes neither its kernel settings nor its firewall. */
+export const OVERLAY_STATE_RULES: readonly string[] = [
+  'route-overridden',
+  'tunnel-settings-differ',
+  'tunnel-device-down',
+  'endpoint-wrong-interface',
+  'vtep-mac-mismatch',
+  'peer-entry-missing',
+];
+
 export interface Suspect {
   node: string;
   /** What is wrong there, as a sentence of evidence. */

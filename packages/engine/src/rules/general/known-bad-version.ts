@@ -24,7 +24,7 @@ function describe(found: Some<BadVersion>, explains: readonly Probe[]): Cause {
     confidence: shows && !isInferred ? 'likely' : 'possible',
     toConfirm: `${isInferred ? `Check the version of ${entry.component} itself. ` : ''}Move one node to ${entry.good}, and see whether the symptom goes.`,
     nodes,
-    summary: `A version with a known fault runs on ${listOf(nodes)}. With ${entry.name}, ${entry.symptom}. ${shows ? 'The failing probes fit that, and nothing else explains them.' : 'No probe shows that now.'}`,
+    summary: `A version with a known fault runs on ${listOf(nodes)}. With ${entry.name}, ${entry.symptom}. ${shows ? 'The failing probes fit that, and nothing else explains them.' : 'No failing probe is put down to it.'}`,
     evidence: describeVersion(found),
     fix: [
       elsewhere({

@@ -10,13 +10,16 @@ export interface FirewallBlame extends Omit<Cause, 'summary' | 'fix'> {
   drops: FirewallDrop[];
 }
 
-/** A walk through missing facts may not follow the reply, which dies where the opposite request does. */
+/**
+ * A reply dies where the opposite request does. A walk may miss that: through missing facts it does not follow the
+ * reply, and it lets a tunnel's packets in as part of a connection that the kernel may not be tracking.
+ */
 function unfollowedReplies(
   view: ClusterView,
   failing: readonly Probe[],
   { probe, drop }: ProbeDrop<'firewall'>,
 ): Probe[] {
-  if (!drop.afterUnknown || probe.to === undefined || probe.kind !== 'pod') return [];
+  if (!(drop.afterUnknown || drop.tunnel) || probe.to === undefined || probe.kind !== 'pod') return [];
   const opposite = sentBy(failing, probe.to, ['pod']).filter(
     ({ to, family }) => to === probe.from && family === probe.family,
   );

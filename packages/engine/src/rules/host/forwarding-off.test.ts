@@ -54,4 +54,17 @@ describe(ID, () => {
   it('says nothing without the sysctls', () => {
     expect(capture('dual-stack-ipv6-not-forwarded').drop(EVERY_NODE, 'sysctls').finding(ID)).toBeUndefined();
   });
+
+  it('stands beside lost routes on the same node', () => {
+    const cluster = capture('routes-lost').sysctl('worker-1', KEY, '0');
+
+    expect(cluster.verdicts()).toEqual(['peer-entry-missing: worker-1', 'forwarding-off: worker-1']);
+  });
+
+  it('is not taken for a lost policy rule under the AWS VPC CNI', () => {
+    const node = 'ip-10-60-38-150.eu-west-1.compute.internal';
+    const cluster = cutOff(capture('aws-vpc-pasted').sysctl(node, KEY, '0'), node);
+
+    expect(cluster.verdicts()).toEqual([`forwarding-off: ${node}`]);
+  });
 });

@@ -7,6 +7,7 @@ import {
   blaming,
   causesByHarm,
   hurtsTraffic,
+  OVERLAY_STATE_RULES,
   podsReachPeers,
   type Suspect,
   sureUnless,
@@ -93,11 +94,10 @@ export const forwardingOff: Rule = {
   remedy: 'Set the sysctl, and keep it in `/etc/sysctl.d`.',
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['os', 'kernel', 'runtime'],
-  check({ view, unexplained }): Cause[] {
-    const { families } = cniOf(view);
-    const off = view.nodes.flatMap((node) =>
-      families.flatMap((family) => switchedOff(view, node, family, unexplained)),
-    );
+  check({ view, unexplained, hiddenBy }): Cause[] {
+    const { families, name } = cniOf(view);
+    const failing = name === 'cilium' ? unexplained : [...unexplained, ...hiddenBy(OVERLAY_STATE_RULES)];
+    const off = view.nodes.flatMap((node) => families.flatMap((family) => switchedOff(view, node, family, failing)));
     return causesByHarm(
       [...off, ...offOnDevices(view, unexplained, off)],
       (suspects) => describe(view, suspects),

@@ -88,4 +88,19 @@ describe(ID, () => {
   it('says nothing without the rules', () => {
     expect(capture('docker-forward-policy').drop(EVERY_NODE, 'iptables').finding(ID)).toBeUndefined();
   });
+
+  it('stands beside lost routes on the same node, when it drops the tunnel', () => {
+    const cluster = editRules(capture('routes-lost'), 'worker-1', 'filter', 'INPUT', () => [
+      '-p udp -m udp --dport 8472 -j DROP',
+    ]);
+
+    expect(cluster.verdicts()).toEqual(['peer-entry-missing: worker-1', 'host-firewall-drop: worker-1']);
+  });
+
+  it('takes both directions of an IPIP tunnel that a stateful firewall drops', () => {
+    const rules = ['-m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT', '-p 4 -j DROP'];
+    const cluster = editRules(capture('calico-ipip-ipvs'), 'os-2', 'filter', 'INPUT', () => rules);
+
+    expect(cutOff(cluster, 'os-2').verdicts()).toEqual(['host-firewall-drop: os-2']);
+  });
 });

@@ -2,7 +2,7 @@ import { cniOf } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
 import { elsewhere, NO_DISRUPTION, onEach, onNodes, restartAgent, withKubectl } from '../../fixes/index.ts';
 import { type ClusterView, groupBy, listOf, type Probe } from '../../view/index.ts';
-import type { ProbeDrop } from '../probe-walks.ts';
+import { dropsOf, type ProbeDrop } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { namesOf, oneCause, type Some } from '../suspects.ts';
 import { allowCommands } from './allow-rules.ts';
@@ -82,6 +82,12 @@ function describe(view: ClusterView, failing: readonly Probe[], found: Some<Prob
   };
 }
 
+/** Pod packets that another fault has sent astray may rightly be dropped. The tunnel's own packets may not. */
+function tunnelDrops(view: ClusterView, failing: readonly Probe[]): ProbeDrop<'firewall'>[] {
+  const toPods = failing.filter(({ kind }) => kind === 'pod' || kind === 'host-pod');
+  return dropsOf(view, toPods, 'firewall').filter(({ drop }) => drop.tunnel && !drop.afterUnknown);
+}
+
 /** A manager's drops are one cause wherever they are. Hand-made rules are one if they guard the same hook. */
 function byCause(view: ClusterView, found: ProbeDrop<'firewall'>[]): ProbeDrop<'firewall'>[][] {
   const firstHook = new Map(found.toReversed().map(({ drop }) => [drop.node, drop.hook]));
@@ -106,8 +112,10 @@ export const hostFirewallDrop: Rule = {
     "The finding names the table, chain and rule, and gives the allow rule in its owner's syntax: iptables, nft, ufw or firewalld.",
   needs: { node: ['iptables', 'iptablesLegacy', 'nftables'] },
   causedByUpgradeOf: ['os', 'runtime', 'cni', 'kubelet', 'kube-proxy'],
-  check({ view, unclaimed }): Cause[] {
-    const found = firewallDrops(view, unclaimed).filter(({ drop }) => !isInStrayBackend(view, drop));
+  check({ view, unclaimed, hiddenBy }): Cause[] {
+    const hidden = hiddenBy(['peer-entry-missing', 'vtep-mac-mismatch', 'forwarding-off']);
+    const drops = [...firewallDrops(view, unclaimed), ...tunnelDrops(view, hidden)];
+    const found = drops.filter(({ drop }) => !isInStrayBackend(view, drop));
     return byCause(view, found).flatMap((group) => oneCause(group, (drops) => describe(view, unclaimed, drops)));
   },
 };

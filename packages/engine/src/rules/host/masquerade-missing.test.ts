@@ -43,4 +43,16 @@ describe(ID, () => {
   it('leaves it to the version without the rules', () => {
     expect(emptyChain().drop(EVERY_NODE, 'iptables').verdicts()).toEqual(['known-bad-version: c7-1, c7-2']);
   });
+
+  it.each([
+    [[], 'no OutBoundNAT policy'],
+    [[['0.0.0.0/0']], 'remove 0.0.0.0/0 from the ExceptionList'],
+  ])('reads the NAT exceptions %j of Windows endpoints', (natExceptions, words) => {
+    const cluster = capture('windows').fail({ kind: 'egress' });
+    expect(cluster.verdicts()).toEqual([]);
+
+    cluster.update('win-1', 'hnsEndpoints', ({ remote }) => !remote, { natExceptions });
+    expect(cluster.verdicts()).toEqual(['masquerade-missing: win-1']);
+    expect(textOf(cluster.finding('masquerade-missing'))).toContain(words);
+  });
 });

@@ -25,6 +25,7 @@ import { podAddressOf } from '../probe-flows.ts';
 import { beyondSample, sampleOf, walksOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { blaming, namesOf, oneCause, type Some, type Suspect, sureUnless, whereOf } from '../suspects.ts';
+import { missingOutboundNat } from '../windows/outbound-nat.ts';
 import { chainsOf, hasNftTable, tenantsOf } from './firewalls.ts';
 
 const EXTERNAL_SNAT = 'AWS_VPC_K8S_CNI_EXTERNALSNAT';
@@ -77,7 +78,7 @@ function hasNoNatRule(node: NodeView, { family }: Probe): boolean {
 
 function untranslated(view: ClusterView, probe: Probe): Untranslated[] {
   const node = view.node(probe.from);
-  if (!node || node.os === 'windows') return [];
+  if (!node) return [];
   const [path] = walksOf(view, probe);
   if (path?.exit?.translated || (path?.drop && !path.drop.afterUnknown)) return [];
   const setting = settingAgainst(view, node, probe);
@@ -191,9 +192,10 @@ export const masqueradeMissing: Rule = {
   needs: { node: ['iptables', 'routes'] },
   causedByUpgradeOf: ['cni', 'kubelet', 'os'],
   check({ view, unclaimed }): Cause[] {
-    const failing = unclaimed.filter((probe) => probe.kind === 'egress');
+    const egress = unclaimed.filter((probe) => probe.kind === 'egress');
+    const failing = egress.filter(({ from }) => view.node(from)?.os !== 'windows');
     const sampled = sampleOf(failing).flatMap((probe) => untranslated(view, probe));
-    return oneCause(sampled, (suspects) => ({
+    const onLinux = oneCause(sampled, (suspects) => ({
       ...blaming(suspects),
       // Only a sample is walked. If all of it shows the fault, so would the rest.
       ...beyondSample(failing, suspects, () => suspects.length === sampleOf(failing).length),
@@ -204,5 +206,6 @@ export const masqueradeMissing: Rule = {
       summary: `Pod traffic leaves ${whereOf(suspects)} without masquerading, so replies from outside the cluster cannot come back.`,
       fix: [...masqueradeNow(view, suspects), ...lastingSteps(view, suspects)],
     }));
+    return [...onLinux, ...missingOutboundNat(view, egress)];
   },
 };

@@ -3,6 +3,7 @@ import { localAddresses, ownRoutes } from '../../cni/index.ts';
 import { sh } from '../../fixes/index.ts';
 import { type ClusterView, contains, type NodeView, type Probe } from '../../view/index.ts';
 import { podAddressOf } from '../probe-flows.ts';
+import { dropsOf } from '../probe-walks.ts';
 import { crossesNodes, podsReachPeers, TO_PODS, touching } from '../suspects.ts';
 import type { Override, Repair } from './route-overridden.ts';
 
@@ -31,6 +32,11 @@ function lostTable(node: NodeView, address: string, table: string | undefined): 
   return `On ${node.name}, rule ${FROM_POD} sends pod ${address} to table ${table}, which has lost its default route.`;
 }
 
+function isStoppedByHost(view: ClusterView, node: NodeView, failing: readonly Probe[]): boolean {
+  const drops = [...dropsOf(view, failing, 'firewall'), ...dropsOf(view, failing, 'forwarding-off')];
+  return drops.some(({ drop }) => drop.node === node.name);
+}
+
 export function lostAwsRules(view: ClusterView, node: NodeView, failing: readonly Probe[]): Override[] {
   const explains = touching(failing, node.name, TO_PODS).filter(crossesNodes);
   const address = explains.length > 0 ? podAddressOf(view, node.name, 4) : undefined;
@@ -51,6 +57,7 @@ export function lostAwsRules(view: ClusterView, node: NodeView, failing: readonl
   const hostsMeet = touching(view.probes.failing, node.name, ['host']).length === 0;
   const hasSecondary = fitting.length > 0 || podRules.length > 0;
   if (!hasSecondary || !(wasWiped || (failsBothWays && hostsMeet))) return [];
+  if (!wasWiped && isStoppedByHost(view, node, explains)) return [];
   const table = fitting.length === 1 ? fitting[0]?.table : undefined;
   const pods = ownRoutes(node, 4).filter(({ device }) => device?.startsWith('eni'));
   const bare = pods

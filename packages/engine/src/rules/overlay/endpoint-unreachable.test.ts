@@ -95,4 +95,9 @@ describe(RULE, () => {
   it('says nothing without probes', () => {
     expect(capture('multicloud').withoutProbes().verdicts()).toEqual([]);
   });
+
+  it('keeps a node whose paths a second fault breaks too', () => {
+    const scenario = capture('multicloud').sysctl('vps-002', 'net.ipv4.ip_forward', '0').fail(overlayOf('vps-002'));
+    expect(scenario.verdicts()).toEqual(['forwarding-off: vps-002', `${RULE}: vps-001, vps-002`]);
+  });
 });

@@ -25,6 +25,7 @@ import type { Cause, Rule } from '../rule.ts';
 import {
   type Break,
   breaksIn,
+  breaksWithin,
   hostsConnect,
   isDeadBothWays,
   namesOf,
@@ -125,8 +126,8 @@ function judge(view: ClusterView, pair: Pair): Pick<Miss, 'confidence' | 'reache
   return confidence && { confidence, reached };
 }
 
-function strandedNodes(view: ClusterView, breaks: readonly Break[]): Stranded[] {
-  const misses = breaks
+function missesIn(view: ClusterView, breaks: readonly Break[]): Miss[] {
+  return breaks
     .filter((cut) => isDeadBothWays(view, cut))
     .flatMap((cut) =>
       [cut, reversed(cut)].flatMap(({ from, to }): Miss[] => {
@@ -134,6 +135,9 @@ function strandedNodes(view: ClusterView, breaks: readonly Break[]): Stranded[] 
         return verdict ? [{ from, to, cut, ...verdict }] : [];
       }),
     );
+}
+
+function strandedNodes(misses: readonly Miss[]): Stranded[] {
   return [...groupBy(misses, (miss) => miss.to)].map(([at, own]) => {
     const reached = own.flatMap((miss) => miss.reached ?? []);
     const proven = commonest(reached.filter(({ byTunnel }) => byTunnel).map(({ address }) => address));
@@ -206,8 +210,13 @@ export const endpointUnreachable: Rule = {
     "Advertise a reachable address: k3s's --flannel-external-ip, or flannel's public-ip-overwrite annotation and a restart. Use WireGuard across public networks.",
   needs: { cluster: ['nodes'] },
   causedByUpgradeOf: ['cni', 'kubelet'],
-  check({ view, unexplained }) {
-    const stranded = strandedNodes(view, breaksIn(view, unexplained)).sort((a, b) =>
+  check({ view, unexplained, hiddenBy }) {
+    // Probes between hosts need neither forwarding nor a peer's entries, so their proof stands beside those faults.
+    const hidden = breaksWithin(view, hiddenBy(['forwarding-off', 'peer-entry-missing', 'vtep-mac-mismatch']));
+    const proven = missesIn(view, hidden).filter(
+      (miss) => miss.confidence === 'confirmed' && reachesEndpoint(view, 'host', miss) === false,
+    );
+    const stranded = strandedNodes([...missesIn(view, breaksIn(view, unexplained)), ...proven]).sort((a, b) =>
       compareText(a.at.node.name, b.at.node.name),
     );
     return stranded.length > 0 ? [describe(view, stranded)] : [];

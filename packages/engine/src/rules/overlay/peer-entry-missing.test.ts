@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { capture, commandsOf, EVERY_NODE, textOf } from '../../testing/index.ts';
-import { overlayBetween, overlayOf } from '../../testing/overlay.ts';
+import { overlayBetween, overlayOf, rewrite } from '../../testing/overlay.ts';
 
 const RULE = 'peer-entry-missing';
 const toRackB = overlayBetween('rack-a', 'rack-b');
@@ -127,5 +127,22 @@ describe(RULE, () => {
 
   it('does not read a table that was not collected as empty', () => {
     expect(capture('routes-lost').drop('worker-1', 'routes').finding(RULE)).toBeUndefined();
+  });
+
+  it('sees a lost FDB entry where nothing shows the MACs', () => {
+    const scenario = capture('jumbo-nftables')
+      .editCluster('nodes', (nodes) => nodes.map((node) => ({ ...node, annotations: undefined })))
+      .keepOnly(EVERY_NODE, 'routes', 'fdb')
+      .remove('rack-b', 'fdb', ({ destination }) => destination === '10.20.0.13')
+      .fail(...overlayBetween('rack-b', 'rack-c'));
+    expect(scenario.verdicts()).toEqual([`${RULE}: rack-b`]);
+  });
+
+  it('expects the routes that other nodes have, under a CNI without a model', () => {
+    const scenario = rewrite(capture('host-gw'), (json) => json.replace(/flannel|k3s|cni0/gi, 'plain'))
+      .drop(EVERY_NODE, 'subnetEnv')
+      .remove('pi-2', 'routes', ({ destination }) => destination === '10.42.2.0/24')
+      .fail(...overlayBetween('pi-2', 'pi-3'));
+    expect(scenario.verdicts()).toEqual([`${RULE}: pi-2`]);
   });
 });

@@ -4,8 +4,8 @@ import type { Evidence, FixStep } from '../../finding.ts';
 import { MOST_STEPS, type NodeCommands, onEach, onNodes, restartAgent, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, familyOf, groupBy, listOf } from '../../view/index.ts';
 import type { Rule } from '../rule.ts';
-import { breaksIn, namesOf, reachesEndpoint } from './shared/breaks.ts';
-import { describeGap, restoreEntry, unroutedPairs } from './shared/entries.ts';
+import { breaksIn, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
+import { describeGap, restoreEntry, unbridgedPairs, unroutedPairs } from './shared/entries.ts';
 import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
 import { MOST_DETAILS, subject } from './shared/wording.ts';
 
@@ -74,15 +74,15 @@ function wireguardLacks(view: ClusterView): Lack[] {
   });
 }
 
-function plainLacks(view: ClusterView): Lack[] {
-  const pairs = unroutedPairs(view, breaksIn(view, view.probes.faults));
+function plainLacks(pairs: readonly Pair[], entry: 'route' | 'fdb'): Lack[] {
+  const lack = entry === 'route' ? 'nothing but the default route' : 'no FDB entry';
   return [...groupBy(pairs, ({ from }) => from)].map(([at, own]) => {
     const peers = own.map(({ to }) => to);
-    const text = `On ${at.node.name}, nothing but the default route leads to the pods of ${listOf(namesOf(peers))}.`;
+    const text = `On ${at.node.name}, ${lack} leads to the pods of ${listOf(namesOf(peers))}.`;
     const details = (): ReturnType<Lack['details']> => ({ evidence: [{ node: at.node.name, text }], work: [] });
     return {
       at,
-      entries: ['routes'],
+      entries: [ENTRY_NAMES[entry]],
       details,
       perPeer: true,
       needsFailure: true,
@@ -151,7 +151,15 @@ export const peerEntryMissing: Rule = {
   causedByUpgradeOf: ['cni', 'os', 'kubelet'],
   check(context) {
     const { view } = context;
-    const lacks = [...tableLacks(view), ...wireguardLacks(view), ...plainLacks(view)];
+    const breaks = breaksIn(view, view.probes.faults);
+    const lacks = [
+      ...tableLacks(view),
+      ...wireguardLacks(view),
+      ...plainLacks(unroutedPairs(view, breaks), 'route'),
+      ...plainLacks(unbridgedPairs(view, breaks), 'fdb'),
+    ];
+    // Peers seem to lack the FDB entry of a device whose MAC has changed.
+    const isOnlyFdb = lacks.every(({ entries }) => entries.every((entry) => entry === ENTRY_NAMES.fdb));
     return causeOf(context, lacks, (found) => describe(view, found), [
       'route-overridden',
       'tunnel-port-conflict',
@@ -159,6 +167,7 @@ export const peerEntryMissing: Rule = {
       'tunnel-device-down',
       'endpoint-wrong-interface',
       'bgp-session-down',
+      ...(isOnlyFdb ? ['vtep-mac-mismatch'] : []),
     ]);
   },
 };

@@ -68,4 +68,9 @@ describe(RULE, () => {
         .verdicts(),
     ).toEqual(['unexplained-loss: agent-b']);
   });
+
+  it('stands beside forwarding that is off on the same node', () => {
+    const scenario = capture('security-group-blocks-vxlan').sysctl('agent-b', 'net.ipv4.ip_forward', '0');
+    expect(scenario.verdicts()).toEqual(['forwarding-off: agent-b', `${RULE}: agent-b`]);
+  });
 });

@@ -6,6 +6,7 @@ import type { Cause, Rule } from '../rule.ts';
 import {
   type Break,
   breaksIn,
+  breaksWithin,
   hostsConnect,
   isDeadBothWays,
   leavesItsNode,
@@ -123,9 +124,13 @@ export const tunnelBlocked: Rule = {
     "Admit the tunnel's port or protocol between all nodes, in the security group or firewall that lies between them.",
   needs: { node: ['links', 'routes'] },
   causedByUpgradeOf: ['cni'],
-  check({ view, unexplained }) {
+  check({ view, unexplained, hiddenBy }) {
     const blocked = breaksIn(view, unexplained).flatMap((cut) => blockedAt(view, cut));
-    const byProtocol = groupBy(blocked, ({ tunnel }) => tunnel.kind);
+    // A tunnel probe ends at the host, so it needs no forwarding.
+    const hidden = breaksWithin(view, hiddenBy(['forwarding-off']))
+      .flatMap((cut) => blockedAt(view, cut))
+      .filter(({ lost }) => lost.length > 0);
+    const byProtocol = groupBy([...blocked, ...hidden], ({ tunnel }) => tunnel.kind);
     return [...byProtocol.values()].flatMap((group) => (group[0] ? [describe(view, group, group[0].tunnel)] : []));
   },
 };

@@ -51,4 +51,13 @@ describe(RULE, () => {
     expect(capture('upgrade-os-3-regressed').drop(EVERY_NODE, 'neighbours', 'fdb').verdicts()).toEqual(expected);
     expect(capture('upgrade-os-3-regressed').drop(EVERY_NODE, 'links').finding(RULE)).toBeUndefined();
   });
+
+  it("names Calico's device by its peers' FDBs, without their neighbour tables", () => {
+    const scenario = capture('calico-vxlan')
+      .update('node2', 'links', ({ name }) => name === 'vxlan.calico', { mac: OTHER_MAC })
+      .drop(EVERY_NODE, 'neighbours')
+      .fail(overlayOf('node2'));
+    expect(scenario.verdicts()).toEqual([`${RULE}: node2`]);
+    expect(commandsOf(scenario.finding(RULE), 'now')).toContain('address 66:2d:bf:44:a6:8b');
+  });
 });

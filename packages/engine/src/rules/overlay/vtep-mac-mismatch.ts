@@ -5,6 +5,7 @@ import {
   cniOf,
   FLANNEL_PREFIX,
   type Gap,
+  type IncompleteTables,
   incompleteTables,
   macsOf,
   tunnelBetween,
@@ -20,7 +21,7 @@ import {
   withKubectl,
   writeFile,
 } from '../../fixes/index.ts';
-import { type ClusterView, distinct, groupBy, listOf } from '../../view/index.ts';
+import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../../view/index.ts';
 import type { Rule } from '../rule.ts';
 import { namesOf } from './shared/breaks.ts';
 import { macEntryCommands } from './shared/entries.ts';
@@ -44,8 +45,13 @@ const SUMMARIES = {
 
 const deviceMac = ({ node, tunnel }: Attachment): string | undefined => tunnel && node.link(tunnel.device)?.mac;
 
-function macHeldFor({ node }: Attachment, { tunnel }: Attachment): string | undefined {
-  return node.neighboursAt(tunnel?.address ?? '')?.find(({ device }) => device === tunnel?.device)?.mac;
+const fdbByDestination = memoize((node: NodeView) => groupBy(node.entries('fdb') ?? [], (entry) => entry.destination));
+
+/** Without the neighbour table, the FDB entry that leads to the peer's address shows the MAC as well. */
+function macHeldFor({ node }: Attachment, { tunnel, endpoint }: Attachment): string | undefined {
+  const entries: readonly { device: string; mac?: string }[] | undefined =
+    node.neighboursAt(tunnel?.address ?? '') ?? fdbByDestination(node).get(endpoint ?? '');
+  return entries?.find(({ device }) => device === tunnel?.device)?.mac;
 }
 
 function sharedMacs(cni: Cni, vteps: readonly Attachment[]): Mismatch[] {
@@ -92,15 +98,16 @@ function mismatches(view: ClusterView): Mismatch[] {
   const cni = cniOf(view);
   if (cni.name !== 'flannel' && cni.name !== 'calico') return [];
   const tables = incompleteTables(view).filter(({ holdsOtherMacs }) => holdsOtherMacs);
+  const fdbsAlone = incompleteTables(view).filter(({ at }) => !at.node.has('neighbours'));
   const isOtherMac = ({ entry }: Gap): boolean => entry === 'mac';
-  const disputed = new Set(
-    tables.slice(0, WITNESSES).flatMap((one) => one.gaps(isOtherMac, view.nodes.length).map(({ peer }) => peer)),
-  );
+  const peersIn = (some: readonly IncompleteTables[], test: (gap: Gap) => boolean): Attachment[] =>
+    some.slice(0, WITNESSES).flatMap((one) => one.gaps(test, view.nodes.length).map(({ peer }) => peer));
+  const disputed = new Set([...peersIn(tables, isOtherMac), ...peersIn(fdbsAlone, ({ entry }) => entry === 'fdb')]);
   const owners = cni.families.flatMap((family) => {
     const vteps = cni.attachments.filter(
       (at) => at.family === family && at.mode === 'vxlan' && !at.node.settling && at.node.kube?.ready !== false,
     );
-    const witnesses = vteps.filter(({ node }) => node.has('neighbours')).slice(0, WITNESSES + 1);
+    const witnesses = vteps.filter(({ node }) => node.has('neighbours') || node.has('fdb')).slice(0, WITNESSES + 1);
     return [...sharedMacs(cni, vteps), ...vteps.flatMap((at) => ownMismatch(cni, at, witnesses, disputed.has(at)))];
   });
   const atFault = new Set(owners.map(({ at }) => at));

@@ -80,4 +80,11 @@ describe(RULE, () => {
   it('is silent without `wg show`', () => {
     expect(cutFromSite1().drop(EVERY_NODE, 'wireguardPeers').finding(RULE)).toBeUndefined();
   });
+
+  it("blames the one holder of a wrong key for the operator's device", () => {
+    const scenario = capture('vxlan-over-wireguard')
+      .update('metal-02', 'wireguardPeers', () => true, { publicKey: 'mistyped' })
+      .fail(overlayOf());
+    expect(scenario.verdicts()).toEqual([`${RULE}: metal-02`]);
+  });
 });

@@ -52,7 +52,7 @@ function wrongSettings(view: ClusterView, problems: readonly Problem[]): Cause {
     return (
       leg.isOperators &&
       !leg.entry &&
-      holders.length > 1 &&
+      holders.some((other) => other.leg.from !== leg.from) &&
       holders.every((other) => other.leg.chosen && other.leg.chosen.publicKey === leg.chosen?.publicKey)
     );
   };

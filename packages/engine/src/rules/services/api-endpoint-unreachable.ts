@@ -1,6 +1,6 @@
 import { cniOf, deviceHolding, isServer, localAddresses } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { elsewhere, kubespraySetting, NO_DISRUPTION, onEach, rancherSetting, sh } from '../../fixes/index.ts';
+import { elsewhere, NO_DISRUPTION, onEach, rancherSetting, sh } from '../../fixes/index.ts';
 import { type ClusterView, contains, distinct, dnsNodes, listOf, type NodeView, type Probe } from '../../view/index.ts';
 import { troubleOf } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
@@ -19,6 +19,7 @@ import {
   whereOf,
 } from '../suspects.ts';
 import { dnsFailures } from './dns.ts';
+import { isSeenRunning, listsSystemPods, mayBeReplaced } from './kube-proxy.ts';
 
 const MANIFEST = '/etc/kubernetes/manifests/kube-apiserver.yaml';
 /** Drops that other rules name better. */
@@ -82,6 +83,10 @@ function hasCrashingAgent(view: ClusterView, node: string): boolean {
   );
 }
 
+function lacksKubeProxy(view: ClusterView, node: NodeView): boolean {
+  return listsSystemPods(view, node) && !mayBeReplaced(view) && !isSeenRunning(view, node);
+}
+
 function cutOff(view: ClusterView, api: Api, node: NodeView, failing: readonly Probe[]): CutOff[] {
   const isToApi = (probe: Probe): boolean =>
     TO_SERVICES.includes(probe.kind) && api.clusterIps.includes(probe.address ?? '');
@@ -102,7 +107,9 @@ function cutOff(view: ClusterView, api: Api, node: NodeView, failing: readonly P
   if (blocked.length > 0) return blocked;
   const others = own.filter((probe) => probe.kind === 'service' && !isToApi(probe));
   const isOnlyApi =
-    others.length > 0 ? others.some(({ ok }) => ok) : failures.every((probe) => podPathHolds(view, probe));
+    others.length > 0
+      ? others.some(({ ok }) => ok)
+      : !lacksKubeProxy(view, node) && failures.every((probe) => podPathHolds(view, probe));
   if (!isOnlyApi || node.os === 'windows') return [];
   const [endpoint = { address: listOf(api.clusterIps) }] = api.endpoints;
   const text = `Pods on ${node.name} cannot reach the kubernetes service, while their other traffic passes.`;
@@ -140,7 +147,11 @@ function advertise(view: ClusterView, found: CutOff): FixStep[] {
   const set = (value: string): string[] => [
     sh`sed -i ${`s/--advertise-address=.*/--advertise-address=${value}/`} ${MANIFEST}`,
   ];
-  const keep = `Set localAPIEndpoint.advertiseAddress to ${better} in kubeadm's config, or an upgrade brings the old address back`;
+  const where =
+    name === 'kubespray'
+      ? `the host variable ip of ${server.name} in kubespray's inventory`
+      : "localAPIEndpoint.advertiseAddress in kubeadm's config";
+  const keep = `Set ${where} to ${better}, or an upgrade brings the old address back`;
   return [
     ...onEach(
       { purpose: 'now', title, disruption: 'The API server restarts.' },
@@ -148,9 +159,7 @@ function advertise(view: ClusterView, found: CutOff): FixStep[] {
       set(better),
       set(address),
     ),
-    ...(name === 'kubespray'
-      ? kubespraySetting(view, { kube_apiserver_address: better })
-      : [elsewhere({ purpose: 'lasting', title: keep, disruption: NO_DISRUPTION })]),
+    elsewhere({ purpose: 'lasting', title: keep, disruption: NO_DISRUPTION }),
   ];
 }
 

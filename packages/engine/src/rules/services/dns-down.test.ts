@@ -33,4 +33,17 @@ describe(ID, () => {
   it('is only likely without the Kubernetes objects', () => {
     expect(mute().dropFromCluster().alarms()).toMatchObject([{ rule: ID, confidence: 'likely' }]);
   });
+
+  it('fires for outside names that the Corefile sends to its own resolver, while pods reach the outside', () => {
+    const cluster = withCorefile(withoutOutsideNames(), 'forward . 192.0.2.53');
+
+    expect(cluster.alarms()).toMatchObject([{ rule: ID, confidence: 'likely' }]);
+    expect(cluster.fail({ kind: 'egress' }).verdicts()).toEqual([]);
+  });
+
+  it('takes the queries of a node that has lost only some other peer', () => {
+    const cluster = withPodStatus(capture('security-group-blocks-vxlan').fail({ kind: 'dns' }), 'coredns', 'Error');
+
+    expect(cluster.verdicts()).toEqual(['tunnel-blocked: agent-b', 'dns-down: srv']);
+  });
 });

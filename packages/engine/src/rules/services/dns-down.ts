@@ -98,6 +98,16 @@ function upstreamFlaw(view: ClusterView): string | undefined {
   return bare.length > 0 ? `The resolv.conf of ${listOf(bare)}, which CoreDNS inherits, names no server.` : undefined;
 }
 
+/** The Corefile names resolvers of its own, and the pod that asks them has a way out: no air gap is to blame. */
+function ownResolvers(view: ClusterView): string | undefined {
+  const { addresses = [], usesNodeResolver } = upstreamsOf(view) ?? {};
+  const servers = dnsNodes(view);
+  const hasWayOut = servers.some((from) => view.probes.passes({ kind: 'egress', from }));
+  const isShared = servers.some((node) => nameserversOf(view, node)?.some((address) => addresses.includes(address)));
+  if (addresses.length === 0 || usesNodeResolver || isShared || !hasWayOut) return undefined;
+  return `The Corefile forwards to ${listOf(addresses)} instead of the node's resolver, and pods do reach the outside.`;
+}
+
 function describeUpstream(view: ClusterView, probes: Some<Probe>): Cause {
   const nodes = dnsNodes(view);
   const flaw = upstreamFlaw(view);
@@ -112,7 +122,10 @@ function describeUpstream(view: ClusterView, probes: Some<Probe>): Cause {
     severity: 'critical',
     nodes,
     summary: `Outside names do not resolve, while cluster names do: CoreDNS gets no answer from its upstream${resolvers.length > 0 ? `, ${listOf(resolvers)}` : ''}.`,
-    evidence: [{ text: `Outside names fail on ${listOf(sendersOf(probes))}.` }, ...(flaw ? [{ text: flaw }] : [])],
+    evidence: [
+      { text: `Outside names fail on ${listOf(sendersOf(probes))}.` },
+      ...distinct([flaw ?? ownResolvers(view)]).map((text) => ({ text })),
+    ],
     fix: [
       ...readLogs("Read CoreDNS's log", dnsPods(view) ?? []),
       withKubectl({ purpose: 'investigate', title, disruption: NO_DISRUPTION }, [
@@ -157,7 +170,7 @@ export const dnsDown: Rule = {
     const ofCache = oneCause(inside.filter(isOfCache), (probes) => describeCache(view, probes));
     if (ofServers.length > 0 || isDownUntested(view)) return [...ofCache, describeServers(view, ofServers)];
     const mute = new Set(sendersOf(view.probes.failing.filter(({ kind }) => kind === 'dns')));
-    const faults = new Set(upstreamFlaw(view) ? failures : unexplained);
+    const faults = new Set(failures.length > 0 && (upstreamFlaw(view) ?? ownResolvers(view)) ? failures : unexplained);
     const outside = failures.filter(
       (probe) => probe.kind === 'dns-upstream' && faults.has(probe) && !mute.has(probe.from),
     );

@@ -15,8 +15,10 @@ export function dnsFailures(view: ClusterView, failing: readonly Probe[]): Probe
       ends.length > 0 &&
       ends.every((end) => end === probe.from) &&
       view.probes.failingFrom(probe.from).some(({ kind }) => kind === 'pod');
+    const isCutOffFrom = (peer: string | undefined): boolean =>
+      peer !== undefined && view.probes.failingFrom(probe.from).some(({ kind, to }) => kind === 'pod' && to === peer);
     const isOnTheWay = ({ kind, to }: Probe): boolean => {
-      if (kind === 'service') return probe.kind !== 'dns-direct' && !isServiceExcused;
+      if (kind === 'service') return probe.kind !== 'dns-direct' && !isServiceExcused && !isCutOffFrom(to);
       return (kind === 'pod' || kind === 'pod-udp') && (ends.length === 0 || ends.includes(to ?? ''));
     };
     return !view.probes.failingFrom(probe.from).some(isOnTheWay);

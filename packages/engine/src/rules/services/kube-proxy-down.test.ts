@@ -38,4 +38,13 @@ describe(ID, () => {
   it('says nothing without pods and sockets', () => {
     expect(crashed().dropFromCluster('pods').drop(EVERY_NODE, 'sockets').finding(ID)).toBeUndefined();
   });
+
+  it('is not taken for the API endpoint when only the kubernetes service was tried', () => {
+    const cluster = crashed()
+      .keepOnly(EVERY_NODE, 'routes')
+      .withoutProbes({ kind: TO_SERVICES })
+      .probe('w2', 'service', 'fail', { address: '10.96.0.1' });
+
+    expect(cluster.verdicts()).toEqual(['kube-proxy-down: w2']);
+  });
 });

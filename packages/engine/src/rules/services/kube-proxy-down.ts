@@ -30,6 +30,7 @@ import {
   isKubeProxy,
   isSeenRunning,
   listens,
+  listsSystemPods,
   mayBeReplaced,
   restartKubeProxy,
 } from './kube-proxy.ts';
@@ -64,9 +65,7 @@ function missingProcess(view: ClusterView, node: NodeView, failing: readonly Pro
   if (listens(node) === false)
     return [{ ...base, text: `Nothing on ${node.name} listens on kube-proxy's ports, 10256 and 10249.` }];
   if (hasWrittenRules(node)) return [];
-  const listsSystemPods =
-    view.podsOn(node.name)?.some(({ namespace }) => namespace === 'kube-system') && !isEmbedded(view);
-  if (!listsSystemPods && !lacksRule(view, first)) return [];
+  if (!listsSystemPods(view, node) && !lacksRule(view, first)) return [];
   return [{ ...base, text: `${node.name} shows no sign of kube-proxy: no pod, and no service rules.`, inferred: true }];
 }
 

@@ -28,6 +28,11 @@ export function isEmbedded(view: ClusterView): boolean {
   return cniOf(view).distribution.name === 'k3s' && serverFlag(view, '--disable-kube-proxy') !== 'true';
 }
 
+/** Whether a kube-proxy pod on the node would have been collected. */
+export function listsSystemPods(view: ClusterView, node: NodeView): boolean {
+  return !isEmbedded(view) && (view.podsOn(node.name)?.some(({ namespace }) => namespace === 'kube-system') ?? false);
+}
+
 /** Undefined where the node's TCP sockets were not collected. */
 export function listens(node: NodeView): boolean | undefined {
   const sockets = node.entries('sockets')?.filter(({ protocol }) => protocol === 'tcp');

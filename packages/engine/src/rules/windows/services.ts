@@ -1,4 +1,5 @@
 // What the Windows rules share.
+import type { HnsEndpoint } from '@podpath/snapshot/wire';
 import { type ClusterView, distinct, type NodeView, type Probe } from '../../view/index.ts';
 import { serviceAddressOf } from '../probe-flows.ts';
 import { podPathHolds, sentBy } from '../suspects.ts';
@@ -13,6 +14,13 @@ export interface ServiceLoss {
 const MOST_GUESSED = 3;
 
 export const RECREATE_PODS = "Recreate the node's pods, which keep the HNS policies that they were made with";
+
+/** The probe's endpoint if it is known, else all local ones. */
+export function podEndpoints(node: NodeView): HnsEndpoint[] {
+  const local = node.entries('hnsEndpoints')?.filter(({ remote }) => !remote) ?? [];
+  const probing = local.filter(({ address = '' }) => node.podAddresses.includes(address));
+  return probing.length > 0 ? probing : local;
+}
 
 /** The Windows nodes whose pods lose services, while nothing is known to be wrong with the pod network. */
 export function serviceLosses(view: ClusterView, failing: readonly Probe[]): ServiceLoss[] {

@@ -6,7 +6,7 @@ import { inRuntimeOrder, mainPlugin } from '../addresses/config-files.ts';
 import { recreatePods } from '../daemons.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { blaming, namesOf, oneCause, type Suspect, sureUnless, whereOf } from '../suspects.ts';
-import { losesEveryService, RECREATE_PODS, type ServiceLoss, serviceLosses } from './services.ts';
+import { losesEveryService, podEndpoints, RECREATE_PODS, type ServiceLoss, serviceLosses } from './services.ts';
 
 type Policies = Pick<HnsEndpoint, 'natExceptions' | 'routes'>;
 
@@ -45,13 +45,6 @@ function configOf(node: NodeView): Config | undefined {
       encapsulated: field(route, 'NeedEncap') === true,
     })),
   };
-}
-
-/** The probe's endpoint if it is known, else all local ones. */
-function podEndpoints(node: NodeView): HnsEndpoint[] {
-  const local = node.entries('hnsEndpoints')?.filter(({ remote }) => !remote) ?? [];
-  const probing = local.filter(({ address = '' }) => node.podAddresses.includes(address));
-  return probing.length > 0 ? probing : local;
 }
 
 function routeEntry(range: string, isNested: boolean): string {

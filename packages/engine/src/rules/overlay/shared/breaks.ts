@@ -1,7 +1,15 @@
 // Failing probes, gathered into the pairs of nodes between which pod traffic does not flow.
 import type { IpFamily, ProbeKind } from '@podpath/snapshot/wire';
 import { type Attachment, cniOf } from '../../../cni/index.ts';
-import { type ClusterView, distinct, dnsEndpoints, groupBy, memoize, type Probe } from '../../../view/index.ts';
+import {
+  type ClusterView,
+  DIAGNOSTIC_KINDS,
+  distinct,
+  dnsEndpoints,
+  groupBy,
+  memoize,
+  type Probe,
+} from '../../../view/index.ts';
 
 export interface Pair {
   from: Attachment;
@@ -97,6 +105,15 @@ const breaksByList = memoize((view: ClusterView) => memoize((probes: readonly Pr
 
 export function breaksIn(view: ClusterView, probes: readonly Probe[]): Break[] {
   return breaksByList(view)(probes);
+}
+
+/** The breaks among some failures, between nodes that have no other fault either way. */
+export function breaksWithin(view: ClusterView, probes: readonly Probe[]): Break[] {
+  const known = new Set(probes);
+  const isKnown = (probe: Probe): boolean => probe.ok || known.has(probe) || DIAGNOSTIC_KINDS.includes(probe.kind);
+  return breaksIn(view, probes).filter((cut) =>
+    [cut, reversed(cut)].every((pair) => resultsBetween(view, pair).every(isKnown)),
+  );
 }
 
 export function probesOf(breaks: readonly Break[]): Probe[] {

@@ -2,7 +2,7 @@
 import { type Attachment, cniOf, type Gap, macsOf, ownRoutes, sampleRoutes, travelsBare } from '../../../cni/index.ts';
 import { type NodeCommands, sh } from '../../../fixes/index.ts';
 import type { ClusterView } from '../../../view/index.ts';
-import { type Pair, resultsOf } from './breaks.ts';
+import { type Pair, resultsOf, reversed } from './breaks.ts';
 
 /** The words of the route that `at` should have, as `ip route` takes them. */
 function routeWords(view: ClusterView, at: Attachment, { peer, range }: Gap): string[] | undefined {
@@ -67,6 +67,8 @@ export function describeGap(view: ClusterView, at: Attachment, gap: Gap): string
 }
 
 /** For a peer whose ranges were not collected: whether nothing but the default route leads to its pods. */
+const bothWays = (pairs: readonly Pair[]): Pair[] => pairs.flatMap((pair) => [pair, reversed(pair)]);
+
 function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
   const { node, family, tunnel } = pair.from;
   const address = pair.to.node.podAddresses[0] ?? resultsOf(view, 'pod', pair)[0]?.address;
@@ -81,11 +83,22 @@ function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
 /** Both directions of failing pairs in which the sender plainly has no route, though the peer's ranges are unknown. */
 export function unroutedPairs(view: ClusterView, breaks: readonly Pair[]): Pair[] {
   const cni = cniOf(view);
-  if (!cni.routesPerPeer || cni.mode === 'external') return [];
-  return breaks
-    .flatMap(({ from, to }): Pair[] => [
-      { from, to },
-      { from: to, to: from },
-    ])
-    .filter((pair) => (pair.to.podRanges.length === 0 || pair.from.mode === 'unknown') && hasNoRouteAtAll(view, pair));
+  // A CNI without a model has a mode only where some node holds a route to a peer's range.
+  const isSeenRouting = cni.name === 'other' && cni.attachments.some(({ mode }) => mode !== 'unknown');
+  if (!(cni.routesPerPeer || isSeenRouting) || cni.mode === 'external') return [];
+  const isUnaudited = ({ from, to }: Pair): boolean =>
+    isSeenRouting || to.podRanges.length === 0 || from.mode === 'unknown';
+  return bothWays(breaks).filter((pair) => isUnaudited(pair) && hasNoRouteAtAll(view, pair));
+}
+
+/** Both directions of failing pairs in which the sender's FDB leads only to other nodes, though no MAC is known. */
+export function unbridgedPairs(view: ClusterView, breaks: readonly Pair[]): Pair[] {
+  const cni = cniOf(view);
+  if ((cni.name !== 'flannel' && cni.name !== 'calico') || cni.directOnSameSubnet) return [];
+  const endpoints = new Set(cni.attachments.map(({ endpoint }) => endpoint));
+  return bothWays(breaks).filter(({ from: { node, tunnel }, to }) => {
+    if (tunnel?.kind !== 'vxlan' || !to.endpoint || macsOf(to).length > 0) return false;
+    const entries = node.entries('fdb')?.filter(({ device, destination }) => device === tunnel.device && destination);
+    return entries?.every(({ destination }) => destination !== to.endpoint && endpoints.has(destination));
+  });
 }
