@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DueWork, Handler, Observer, Waker } from './handler.ts';
 import { Lane } from './lane.ts';
@@ -41,6 +42,8 @@ function createLanes(handlers: Handler[], observer: Observer, signal: AbortSigna
     if (carrier?.ready) carrier.wake(kind, key);
     else void lanes.find(({ handler }) => handler.kind === kind)?.lane.run(key);
   };
+  // Every lane, sweep and running job listens to it, which is no leak.
+  setMaxListeners(0, signal);
   const lanes = handlers.map((handler) => ({ handler, lane: new Lane(handler, { signal, wake }, observer) }));
   return { lanes, wake };
 }
