@@ -20,9 +20,15 @@ function instructionsOf(dockerfile: string): { keyword: string; rest: string }[]
   });
 }
 
+const IGNORED = readFileSync(join(ROOT, '.dockerignore'), 'utf8').split('\n').filter(Boolean);
+
+/** Knows the kinds of pattern that `.dockerignore` uses for folders: a path, a name at any depth, and an exception. */
 function isInContext(path: string): boolean {
-  const ignored = readFileSync(join(ROOT, '.dockerignore'), 'utf8').split('\n').filter(Boolean);
-  return !ignored.includes(relative(ROOT, path)) && !ignored.includes(`**/${basename(path)}`);
+  const own = relative(ROOT, path);
+  const isWithin = (inner: string, outer: string) => `${inner}/`.startsWith(`${outer}/`);
+  const exceptions = IGNORED.filter((line) => line.startsWith('!')).map((line) => line.slice(1));
+  if (exceptions.some((kept) => isWithin(own, kept) || isWithin(kept, own))) return true;
+  return !IGNORED.some((line) => isWithin(own, line) || line === `**/${basename(path)}`);
 }
 
 export async function buildImage(namespace: Namespace, dockerfile: string, folder: string): Promise<Image> {
