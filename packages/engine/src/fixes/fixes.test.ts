@@ -90,6 +90,8 @@ describe('steps', () => {
 
   it("sets the add-on's values on EKS", () => {
     const [step] = agentEnvSetting(capture('aws-vpc-pasted').view(), TEXT, { POD_MTU: 1500 });
-    expect(step?.commands.at(-1)).toContain(`--addon-name vpc-cni --configuration-values '{"env":{"POD_MTU":"1500"}}'`);
+    expect(step?.commands.at(-1)).toContain(
+      `--addon-name vpc-cni --resolve-conflicts OVERWRITE --configuration-values '{"env":{"POD_MTU":"1500"}}'`,
+    );
   });
 });

@@ -6,7 +6,10 @@ const overlapping = () => capture('cilium-cidr-overlap-pasted');
 
 describe(ID, () => {
   it('routes a covered resolver to the gateway again', () => {
-    expect(commandsOf(overlapping().finding(ID), 'now')).toBe('ip route replace 10.0.2.53 via 10.30.4.1 dev ens3');
+    expect(commandsOf(overlapping().finding(ID), 'now').split('\n')).toEqual([
+      'ip route replace 10.0.2.53 via 10.30.4.1 dev ens3',
+      'iptables -t nat -I POSTROUTING -d 10.0.2.53 -j MASQUERADE',
+    ]);
   });
 
   it("fires for a pod range that covers the nodes' gateway", () => {
