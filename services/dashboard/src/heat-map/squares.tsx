@@ -88,7 +88,10 @@ export function Squares({ grid: { rows, columns, squareAt }, isChosen, choose }:
         tabIndex={tabStop === `${y} ${x}` ? 0 : -1}
         onFocus={() => setFocus([y, x])}
         onKeyDown={(event) => move(event, y, x)}
-        onClick={() => { if (isGroup) zoomedFrom.current = extent; choose(row, column); }}
+        onClick={() => {
+          if (isGroup) zoomedFrom.current = extent;
+          choose(row, column);
+        }}
       >
         {isGroup && square.failing > 0 ? square.failing : RESULTS[square.result][1]}
       </button>
