@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DueWork, Handler, Observer, Waker } from './handler.ts';
 import { Lane } from './lane.ts';
@@ -42,8 +41,6 @@ function createLanes(handlers: Handler[], observer: Observer, signal: AbortSigna
     if (carrier?.ready) carrier.wake(kind, key);
     else void lanes.find(({ handler }) => handler.kind === kind)?.lane.run(key);
   };
-  // Every lane, sweep and running job listens to it, which is no leak.
-  setMaxListeners(0, signal);
   const lanes = handlers.map((handler) => ({ handler, lane: new Lane(handler, { signal, wake }, observer) }));
   return { lanes, wake };
 }
