@@ -23,6 +23,16 @@ export async function openStore({ databaseUrl, databaseConnections, dataDir }: S
   return (await import('./embedded.ts')).openEmbedded(dataDir);
 }
 
+/** For a statement on a busy path, which would cost more to build each time than to run. */
+export function perDatabase<Made>(make: (db: Database) => Made): (db: Database) => Made {
+  const made = new WeakMap<Database, Made>();
+  return (db) => {
+    const result = made.get(db) ?? make(db);
+    made.set(db, result);
+    return result;
+  };
+}
+
 export function isReachable(db: Database): Promise<boolean> {
   return db.execute(sql`select 1`).then(
     () => true,

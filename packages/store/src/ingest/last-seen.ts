@@ -1,7 +1,8 @@
 import type { Gauges, Samples } from '@podpath/snapshot/wire';
 import { and, eq, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
-import type { Database } from '../database/database.ts';
+import { Batcher } from '../database/batcher.ts';
+import { perDatabase } from '../database/database.ts';
 import { lastSeen } from '../schema/index.ts';
 import type { NewMoment } from '../state/history.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
@@ -31,52 +32,67 @@ export function silenceMoment({ source, at, gauges, remoteAddress }: LastSeen, c
   return { source, at: Math.max(at, changedAt) + 1, presence: 'silent', whole: false, gauges, remoteAddress };
 }
 
-function prepareTouch(db: Database) {
-  const given = sql.placeholder;
-  const conntrackHigh = sql`coalesce(${given('conntrack')}::float8 >= ${lastSeen.conntrackMark}, false)`;
-  return db
-    .update(lastSeen)
-    .set({
-      at: sql`${given('at')}::timestamptz`,
-      gauges: sql`${given('gauges')}::text::json`,
-      samples: sql`${given('samples')}::text::json`,
-      remoteAddress: sql`${given('remoteAddress')}`,
-    })
-    .where(
-      and(
-        eq(lastSeen.clusterId, given('clusterId')),
-        eq(lastSeen.source, given('source')),
-        eq(lastSeen.processId, given('processId')),
-        eq(lastSeen.digest, given('digest')),
-        sql`${lastSeen.at} > ${given('silentBefore')}::timestamptz`,
-        eq(lastSeen.conntrackHigh, conntrackHigh),
-      ),
-    )
-    .returning({ touched: sql`1` })
-    .prepare('touch_last_seen');
+/** Most of a quiet report's cost is the statement and its commit, so reports this close together share them. */
+const TOUCH_GAP_MS = 5;
+
+interface Touch extends Heartbeat {
+  clusterId: string;
+  at: string;
+  silentBefore: string;
+  conntrack?: number;
 }
 
-/** Building the statement would cost more than running it. */
-const touches = new WeakMap<Database, ReturnType<typeof prepareTouch>>();
+/** A locked row is skipped: a batch that waited would hold up other clusters' reports, and could deadlock. */
+const QUIET_TOUCHES = sql`(
+  select touch.* from json_to_recordset(${sql.placeholder('touches')}::text::json) as touch(
+    turn int, "clusterId" uuid, source text, "processId" text, digest text, at timestamptz, "silentBefore" timestamptz,
+    gauges json, samples json, "remoteAddress" text, conntrack float8
+  ), lateral (
+    select from ${lastSeen} seen
+    where (seen.cluster_id, seen.source) = (touch."clusterId", touch.source)
+      and (seen.process_id, seen.digest) = (touch."processId", touch.digest)
+      and seen.at > touch."silentBefore"
+      and seen.conntrack_high = coalesce(touch.conntrack >= seen.conntrack_mark, false)
+    for update skip locked
+  ) held
+) quiet`;
+
+const toucherOf = perDatabase((db) => {
+  const update = db
+    .update(lastSeen)
+    .set({
+      at: sql`quiet.at`,
+      gauges: sql`quiet.gauges`,
+      samples: sql`quiet.samples`,
+      remoteAddress: sql`quiet."remoteAddress"`,
+    })
+    .from(QUIET_TOUCHES)
+    .where(and(eq(lastSeen.clusterId, sql`quiet."clusterId"`), eq(lastSeen.source, sql`quiet.source`)))
+    .returning({ turn: sql<number>`quiet.turn` })
+    .prepare('touch_last_seen');
+  return new Batcher(TOUCH_GAP_MS, async (touches: Touch[]) => {
+    const rows = await update.execute({ touches: JSON.stringify(touches.map((touch, turn) => ({ turn, ...touch }))) });
+    const touched = new Set(rows.map(({ turn }) => turn));
+    return touches.map((_, turn) => touched.has(turn));
+  });
+});
 
 /**
- * All that a quiet report costs: one update. It matches no row, and returns false, if the report is not as quiet as
- * it looks: the state is unknown, a silence has ended, or the conntrack table has crossed its mark.
+ * All that a quiet report costs: the update of one row. Returns false, and changes nothing, if the report is not as
+ * quiet as it looks: the state is unknown or being changed, a silence has ended, or conntrack has crossed its mark.
  */
-export async function touchLastSeen({ db, now }: OrgContext, cluster: Cluster, beat: Heartbeat): Promise<boolean> {
-  const touch = touches.get(db) ?? prepareTouch(db);
-  touches.set(db, touch);
-  const rows = await touch.execute({
+export function touchLastSeen({ db, now }: OrgContext, cluster: Cluster, beat: Heartbeat): Promise<boolean> {
+  const { source, processId, digest, gauges, samples, remoteAddress } = beat;
+  return toucherOf(db).add({
     clusterId: cluster.id,
-    source: beat.source,
-    processId: beat.processId,
-    digest: beat.digest,
+    source,
+    processId,
+    digest,
+    gauges,
+    samples,
+    remoteAddress,
     at: new Date(now()).toISOString(),
     silentBefore: new Date(now() - silenceAfterMs(cluster)).toISOString(),
-    gauges: JSON.stringify(beat.gauges) ?? null,
-    samples: JSON.stringify(beat.samples) ?? null,
-    remoteAddress: beat.remoteAddress ?? null,
-    conntrack: beat.gauges?.conntrackCount ?? null,
+    conntrack: gauges?.conntrackCount,
   });
-  return rows.length > 0;
 }

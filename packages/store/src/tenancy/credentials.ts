@@ -1,6 +1,6 @@
 // The one place that looks across organisations: it finds which one a secret belongs to.
-import { and, eq, isNull } from 'drizzle-orm';
-import type { Database } from '../database/database.ts';
+import { and, eq, isNull, sql } from 'drizzle-orm';
+import { type Database, perDatabase } from '../database/database.ts';
 import { apiKeys, clusters, clusterTokens } from '../schema/index.ts';
 import type { Cluster } from './clusters.ts';
 import type { ApiKey } from './keys.ts';
@@ -24,21 +24,31 @@ async function noteUse(
   await db.update(table).set({ lastUsedAt: now }).where(eq(table.id, id));
 }
 
-/** The key or token with this hash, even if it has expired. Keys come first: a token's hash is the caller's choice. */
-export async function findCredential(db: Database, hash: string, now: number): Promise<Credential | undefined> {
-  const [key] = await db
+const keyQuery = perDatabase((db) =>
+  db
     .select()
     .from(apiKeys)
-    .where(and(eq(apiKeys.hash, hash), isNull(apiKeys.revokedAt)));
+    .where(and(eq(apiKeys.hash, sql.placeholder('hash')), isNull(apiKeys.revokedAt)))
+    .prepare('find_key'),
+);
+
+const tokenQuery = perDatabase((db) =>
+  db
+    .select({ token: clusterTokens, cluster: clusters })
+    .from(clusterTokens)
+    .innerJoin(clusters, eq(clusters.id, clusterTokens.clusterId))
+    .where(eq(clusterTokens.hash, sql.placeholder('hash')))
+    .prepare('find_token'),
+);
+
+/** The key or token with this hash, even if it has expired. Keys come first: a token's hash is the caller's choice. */
+export async function findCredential(db: Database, hash: string, now: number): Promise<Credential | undefined> {
+  const [key] = await keyQuery(db).execute({ hash });
   if (key) {
     await noteUse(db, apiKeys, key, now);
     return { type: 'key', key, id: key.id, orgId: key.orgId, expiresAt: key.expiresAt };
   }
-  const [row] = await db
-    .select({ token: clusterTokens, cluster: clusters })
-    .from(clusterTokens)
-    .innerJoin(clusters, eq(clusters.id, clusterTokens.clusterId))
-    .where(eq(clusterTokens.hash, hash));
+  const [row] = await tokenQuery(db).execute({ hash });
   if (!row) return undefined;
   const { token, cluster } = row;
   await noteUse(db, clusterTokens, token, now);

@@ -1,0 +1,31 @@
+import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import { Batcher } from './batcher.ts';
+
+beforeEach(() => vi.useFakeTimers());
+afterEach(() => vi.useRealTimers());
+
+it('sends the first at once and those that follow together, each getting its own result', async () => {
+  const run = vi.fn(async (items) => items.map((item) => item * 10));
+  const batcher = new Batcher(5, run);
+  const results = Promise.all([1, 2, 3].map((item) => batcher.add(item)));
+  expect(run.mock.calls).toEqual([[[1]]]);
+  await vi.advanceTimersByTimeAsync(5);
+  expect(await results).toEqual([10, 20, 30]);
+  expect(run.mock.calls).toEqual([[[1]], [[2, 3]]]);
+});
+
+it('fails all of a failed batch, and is not held up by one that hangs', async () => {
+  const batcher = new Batcher(5, ([first]) => (first === 'hangs' ? new Promise(() => {}) : Promise.reject('down')));
+  void batcher.add('hangs');
+  const results = Promise.allSettled([batcher.add('a'), batcher.add('b')]);
+  await vi.advanceTimersByTimeAsync(5);
+  expect(await results).toEqual(Array(2).fill({ status: 'rejected', reason: 'down' }));
+});
+
+it('keeps a batch to 200', async () => {
+  const run = vi.fn(async (items) => items);
+  const batcher = new Batcher(5, run);
+  for (let item = 0; item < 250; item++) void batcher.add(item);
+  await vi.advanceTimersByTimeAsync(5);
+  expect(run.mock.calls.map(([items]) => items.length)).toEqual([1, 200, 49]);
+});
