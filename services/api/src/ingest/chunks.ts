@@ -5,6 +5,7 @@ import { type Cluster, claimChunks, hashesIn, missingChunks, type OrgContext, st
 import { checkShape } from '../http/json.ts';
 import { REPORT_LIMITS } from '../http/limits.ts';
 import { Problem } from '../http/problem.ts';
+import type { ChunkRequests } from './chunk-requests.ts';
 
 const LONGEST_TURN_MS = 20;
 
@@ -29,6 +30,7 @@ export async function checkChunks(
   cluster: Cluster,
   sent: WireChunk[],
   manifests: Manifest[],
+  requests: ChunkRequests,
 ): Promise<() => Promise<void>> {
   const byHash = new Map(sent.map((chunk) => [chunkHash(chunk), chunk]));
   const index = await claimChunks(ctx, cluster, [...new Set([...byHash.keys(), ...manifests.flatMap(hashesIn)])]);
@@ -39,6 +41,7 @@ export async function checkChunks(
   return async () => {
     // Kept even when others are missing, so that the reporter need send only those.
     await storeChunks(ctx, cluster, fresh);
+    requests.stored(cluster.id, byHash.keys());
     if (missing.length > 0)
       throw new Problem('chunks-missing', 'Send the report again with these chunks.', { missing });
   };

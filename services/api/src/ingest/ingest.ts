@@ -17,8 +17,10 @@ import {
   touchLastSeen,
 } from '@podpath/store';
 import { CHANGE_TURNS } from '../http/limits.ts';
+import { Problem } from '../http/problem.ts';
 import { Turns } from '../http/turns.ts';
 import type { Services } from '../services.ts';
+import { ChunkRequests } from './chunk-requests.ts';
 import { checkChunks } from './chunks.ts';
 import { toCapture, toHours, toLiveReport } from './convert.ts';
 import { Planner, quietReply } from './replies.ts';
@@ -28,6 +30,7 @@ export class Ingest {
   readonly #services: Services;
   readonly #planner: Planner;
   readonly #turns = new Turns(CHANGE_TURNS);
+  readonly #requests = new ChunkRequests();
 
   constructor(services: Services) {
     this.#services = services;
@@ -47,7 +50,7 @@ export class Ingest {
 
   #chunks(ctx: OrgContext, cluster: Cluster, { chunks = [] }: ChunksReport): Promise<void> {
     return this.#turns.take(cluster.id, async () => {
-      const keepChunks = await checkChunks(ctx, cluster, chunks, []);
+      const keepChunks = await checkChunks(ctx, cluster, chunks, [], this.#requests);
       await keepChunks();
     });
   }
@@ -57,7 +60,7 @@ export class Ingest {
     const capture = toCapture(report, ctx.now());
     const manifests = [...capture.sources.values()].map(({ manifest }) => manifest);
     return this.#turns.take(cluster.id, async () => {
-      const keepChunks = await checkChunks(ctx, cluster, report.chunks ?? [], manifests);
+      const keepChunks = await checkChunks(ctx, cluster, report.chunks ?? [], manifests, this.#requests);
       await checkBinding(ctx, cluster, report.clusterUid);
       await keepChunks();
       await storeCapture(ctx, cluster, capture);
@@ -75,19 +78,21 @@ export class Ingest {
     const { chunks = [], clusterUid = cluster.uid ?? undefined } = report;
     const looksQuiet = live.changes.length === 0 && chunks.length === 0 && (clusterUid ?? null) === cluster.uid;
     const isQuiet = looksQuiet && (await touchLastSeen(ctx, cluster, live));
-    const changed =
-      !isQuiet &&
-      (await this.#turns.take(cluster.id, async () => {
-        const keepChunks = await checkChunks(
-          ctx,
-          cluster,
-          chunks,
-          live.changes.map(({ facts }) => facts),
-        );
+    const store = (): Promise<boolean> =>
+      this.#turns.take(cluster.id, async () => {
+        const manifests = live.changes.map(({ facts }) => facts);
+        const keepChunks = await checkChunks(ctx, cluster, chunks, manifests, this.#requests);
         await checkBinding(ctx, cluster, clusterUid);
         await keepChunks();
         return storeLiveReport(ctx, cluster, live, this.#services.settings.maxNodes);
-      }));
+      });
+    const storeAgain = async (error: unknown): Promise<boolean> => {
+      const missing =
+        error instanceof Problem && error.code === 'chunks-missing' && (error.details.missing as string[]);
+      if (missing && (await this.#requests.waitForOthers(cluster.id, live.source, missing))) return store();
+      throw error;
+    };
+    const changed = !isQuiet && (await store().catch(storeAgain));
     if (report.kind === 'node' && report.rollups?.length) {
       await storeRollups(ctx, cluster, report.processId, toHours(report, ctx.now()));
     }
