@@ -6,6 +6,15 @@ import { build } from 'esbuild';
 const DEFAULT_FOLDER = 'build/lambda';
 const outdir = process.argv[2] ?? DEFAULT_FOLDER;
 
+/** zod's translations are a sixth of what a cold start has to parse, and podpath speaks English. */
+const onlyEnglish = {
+  name: 'only-english',
+  setup(bundler) {
+    const contents = "export { default as en } from './en.js';";
+    bundler.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({ contents }));
+  },
+};
+
 if (outdir === DEFAULT_FOLDER) rmSync(outdir, { recursive: true, force: true });
 await build({
   entryPoints: { api: 'services/api/src/lambda/index.ts', workers: 'workers/src/lambda.ts' },
@@ -21,6 +30,7 @@ await build({
   external: ['@electric-sql/pglite', 'bullmq'],
   // The CommonJS packages among the dependencies call `require`.
   banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+  plugins: [onlyEnglish],
   logLevel: 'warning',
 });
 writeFileSync(join(outdir, 'package.json'), '{ "type": "module" }\n');

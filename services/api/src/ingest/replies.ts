@@ -1,4 +1,4 @@
-import { DEFAULT_GRACE, planFor, type Roster } from '@podpath/engine';
+import { DEFAULT_GRACE, planFor, type Roster } from '@podpath/engine/replies';
 import type { NodeReport, ReportReply } from '@podpath/snapshot/wire';
 import { type Cluster, loadRoster, type OrgContext, type StoredRoster } from '@podpath/store';
 import { RecentLookups } from '../http/recent.ts';

@@ -3,8 +3,10 @@
 import { createDuty } from '@podpath/queue';
 import { createRuntime, readSharedSettings } from '@podpath/runtime';
 import { openStore, recordIngestUp } from '@podpath/store';
+import { Hono } from 'hono';
 import { handle, type LambdaContext, type LambdaEvent } from 'hono/aws-lambda';
-import { createApp } from '../app.ts';
+import { serveRoutes } from '../http/serve.ts';
+import { reportRoutes } from '../routes/reports.ts';
 import { functionCaller } from './call-worker.ts';
 
 /** The schedule calls once a minute, and may be late once. */
@@ -22,7 +24,17 @@ function wake(): void {
   hasMadeWork = true;
 }
 
-const answer = handle(createApp({ ...runtime, db, waker: { wake } }));
+const services = { ...runtime, db, waker: { wake } };
+const reportsOnly = serveRoutes(services, reportRoutes(services));
+let wholeApp: Promise<Hono> | undefined;
+
+// Most instances only ever see reports. The first other request loads the whole API, which then takes reports too.
+const answer = handle(
+  new Hono().all('*', async ({ req, env }) => {
+    if (req.path !== '/v1/reports') wholeApp ??= import('../app.ts').then(({ createApp }) => createApp(services));
+    return ((await wholeApp) ?? reportsOnly).fetch(req.raw, env);
+  }),
+);
 
 async function startWorker(): Promise<void> {
   hasMadeWork = false;
