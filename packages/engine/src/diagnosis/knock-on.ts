@@ -41,6 +41,16 @@ export function knockOnFailures(view: ClusterView, explained: readonly Probe[]):
     return false;
   }
 
+  /** In a large cluster a node seldom probes the DNS servers' pods, but one that reaches no peer reaches none of them. */
+  function asksFromCutOffNode({ kind, from, to, family }: Probe): boolean {
+    if (!DNS_KINDS.includes(kind) || !brokenNodes.has(from)) return false;
+    const servers = to === undefined ? [...dnsServers] : [to];
+    const toPeers = view.probes
+      .from(from)
+      .filter((own) => own.kind === 'pod' && own.family === family && own.to !== from);
+    return servers.some((server) => server !== from) && toPeers.length > 1 && toPeers.every(({ ok }) => !ok);
+  }
+
   // CoreDNS is a pod too, and needs the way out.
   const upstreamIsCut = explained.some(
     ({ kind, from }) => kind === 'egress' && (dnsServers.size === 0 || dnsServers.has(from)),
@@ -52,6 +62,7 @@ export function knockOnFailures(view: ClusterView, explained: readonly Probe[]):
     (probe) =>
       roots.get(probe.from)?.some((root) => dependsOn(probe, root)) ||
       landsOnBrokenNode(probe) ||
+      asksFromCutOffNode(probe) ||
       (probe.kind === 'nodeport' && withoutServices.has(probe.to ?? '')) ||
       (upstreamIsCut && probe.kind === 'dns-upstream'),
   );
