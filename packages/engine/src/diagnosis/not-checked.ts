@@ -1,6 +1,8 @@
 import {
   type ClusterEntries,
+  isCollected,
   type NodeEntries,
+  type NodeFacts,
   PROBE_KINDS,
   type ProbeKind,
   type ProbeResult,
@@ -58,9 +60,12 @@ function reasonFor(fact: object | undefined): string {
   return fact && 'notCollected' in fact ? String(fact.notCollected) : 'not collected';
 }
 
+const LINUX_FACTS = Object.keys({ ...LINUX_SOURCES, ...WIREGUARD_SOURCES }) as (keyof NodeEntries)[];
+const hasAllLinuxFacts = memoize((facts: NodeFacts) => LINUX_FACTS.every((fact) => isCollected<unknown>(facts[fact])));
+
 function missingNodeFacts(view: ClusterView): NotChecked[] {
   const gaps = view.nodes
-    .filter((node) => node.fresh)
+    .filter((node) => node.fresh && !(node.os === 'linux' && hasAllLinuxFacts(node.facts)))
     .flatMap((node) =>
       (Object.entries(sourcesFor(node)) as [keyof NodeEntries, string][])
         .filter(([fact]) => !node.has(fact))

@@ -41,5 +41,7 @@ export function versionsOf(view: ClusterView, node: NodeView, dns: string | unde
   const host = node.entries('host')?.[0];
   const { kubelet, kernel, os, runtime } = node.kube?.versions ?? { kernel: host?.kernel, os: host?.osImage };
   const found = { kubelet, kernel, os, runtime, ...tagsOf(view.podsOn(node.name) ?? []), dns };
-  return Object.fromEntries(Object.entries(found).filter(([, version]) => version));
+  const versions: Versions = {};
+  for (const component of COMPONENTS) if (found[component]) versions[component] = found[component];
+  return versions;
 }

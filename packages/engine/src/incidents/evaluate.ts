@@ -106,11 +106,10 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
   const verdict = state.settled ? undefined : applyGrace(whole, grace, tracked, memory?.grace);
   const settling = verdict?.settling ?? new Map<string, string>();
   const held = whole.probes.faults.filter((probe) => verdict?.isHeld(probe));
-  const view = new ClusterView(state, {
-    silentAfterMs,
-    settlingNodes: new Set(settling.keys()),
-    isHeld: verdict?.isHeld,
-  });
+  const isAllJudged = settling.size === 0 && !whole.probes.failing.some((probe) => verdict?.isHeld(probe));
+  const view = isAllJudged
+    ? whole
+    : new ClusterView(state, { silentAfterMs, settlingNodes: new Set(settling.keys()), isHeld: verdict?.isHeld });
 
   const found = findCauses(view, regressions).map((cause): Candidate => {
     const [finding, paths] = [toFinding(cause), trafficPaths(cause)];

@@ -2,7 +2,7 @@
 import type { Route } from '@podpath/snapshot/wire';
 import { cniOf, cniOfDevice } from '../cni/index.ts';
 import type { ClusterView, NodeView, Probe } from '../view/index.ts';
-import { lookupRoute, podLinkOf, type RouteResult } from '../walk/index.ts';
+import { podLinkOf, type RouteResult, rememberedRoute } from '../walk/index.ts';
 import { podAddressOf } from './probe-flows.ts';
 import { sampleOf } from './probe-walks.ts';
 import { crossesNodes, type Suspect, TO_PODS, touching } from './suspects.ts';
@@ -25,7 +25,7 @@ function legsAt(view: ClusterView, probe: Probe, name: string, peer: string): Le
   const [own, far] = [addressAt(name), addressAt(peer)];
   if (!node || node.os === 'windows') return [];
   const leg = (owner: string, destination: string, source: string | undefined, inDevice = ''): Leg => {
-    const result = lookupRoute(node, { source, destination, inDevice });
+    const result = rememberedRoute(node, { source, destination, inDevice });
     return { probe, node, owner, source, destination, result };
   };
   const tunnel = cniOf(view).attachment(name, probe.family)?.tunnel?.device;

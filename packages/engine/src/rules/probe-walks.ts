@@ -1,6 +1,6 @@
 // Where failing probes die, by the nodes' own tables. Only failures are walked, and only a sample when thousands fail.
 import { type ClusterView, distinct, groupBy, memoize, type Probe } from '../view/index.ts';
-import { type Drop, type Walk, walk } from '../walk/index.ts';
+import { type Drop, rememberedWalk, type Walk } from '../walk/index.ts';
 import { firewallWalks } from './firewall-walks.ts';
 import { flowsOf } from './probe-flows.ts';
 import { crossesNodes, hurtsTraffic } from './suspects.ts';
@@ -17,7 +17,9 @@ export interface ProbeDrop<Reason extends Drop['reason'] = Drop['reason']> {
 }
 
 const walkerFor = memoize((view: ClusterView) =>
-  memoize((probe: Probe) => flowsOf(view, probe).flatMap((flow) => [...firewallWalks(view, flow), walk(view, flow)])),
+  memoize((probe: Probe) =>
+    flowsOf(view, probe).flatMap((flow) => [...firewallWalks(view, flow), rememberedWalk(view, flow)]),
+  ),
 );
 
 export function walksOf(view: ClusterView, probe: Probe): Walk[] {
@@ -44,16 +46,17 @@ function isOverruled(view: ClusterView, { probe, drop }: ProbeDrop): boolean {
   return witnesses.some((witness) => walksOf(view, witness).some(diesAlike));
 }
 
-/** The drops for one reason among the walks of some failing probes. */
+/** The drops for one reason among the walks of some failing probes. Each that is wanted costs more walks. */
 export function dropsOf<Reason extends Drop['reason']>(
   view: ClusterView,
   probes: readonly Probe[],
   reason: Reason,
+  isWanted: (found: ProbeDrop<Reason>) => boolean = () => true,
 ): ProbeDrop<Reason>[] {
   const hasReason = (drop: Drop | undefined): drop is DropFor<Reason> => drop?.reason === reason;
   return sampleOf(probes)
     .flatMap((probe) => walksOf(view, probe).flatMap(({ drop }) => (hasReason(drop) ? [{ probe, drop }] : [])))
-    .filter((found) => !isOverruled(view, found as ProbeDrop));
+    .filter((found) => isWanted(found) && !isOverruled(view, found as ProbeDrop));
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { ClusterEntries, ClusterState, Fact, KubePod, KubeService } from '@podpath/snapshot/wire';
+import type { ClusterEntries, ClusterState, Fact, KubeNode, KubePod, KubeService } from '@podpath/snapshot/wire';
 import { changedAt, stableEntries } from './entries.ts';
 import { compareText, groupBy } from './lists.ts';
 import { memoize } from './memo.ts';
@@ -13,8 +13,13 @@ export const SILENT_AFTER_MS = 300_000;
 const PERISHABLE_FACTS: readonly (keyof ClusterEntries)[] = ['pods', 'services', 'endpointSlices', 'sandboxEvents'];
 
 const podsByNode = memoize((pods: readonly KubePod[]) => groupBy(pods, (pod) => pod.node));
-const slicesByService = memoize((slices: readonly ClusterEntries['endpointSlices'][]) =>
-  groupBy(slices, (slice) => `${slice.namespace}/${slice.service}`),
+const endpointsByService = memoize((slices: readonly ClusterEntries['endpointSlices'][]) => {
+  const groups = groupBy(slices, (slice) => `${slice.namespace}/${slice.service}`);
+  return new Map([...groups].map(([service, own]) => [service, own.flatMap((slice) => slice.endpoints)]));
+});
+const byName = memoize(
+  (nodes: readonly KubeNode[]) =>
+    new Map(nodes.toSorted((a, b) => compareText(a.name, b.name)).map((node) => [node.name, node])),
 );
 
 export interface ViewOptions {
@@ -46,7 +51,7 @@ export class ClusterView {
     this.state = state;
     this.silentAfterMs = options.silentAfterMs ?? SILENT_AFTER_MS;
     this.clusterFresh = this.#isFresh(state.cluster);
-    const kubeNodes = new Map(this.entries('nodes')?.map((node) => [node.name, node]));
+    const kubeNodes = byName(this.entries('nodes') ?? []);
     this.nodes = this.#nodeNames([...kubeNodes.keys()]).map((name) => {
       const source = state.nodes.get(name);
       const settling = options.settlingNodes?.has(name) ?? false;
@@ -76,10 +81,9 @@ export class ClusterView {
     return pods && (podsByNode(pods).get(node) ?? []);
   }
 
-  endpointsOf(service: KubeService): Endpoint[] | undefined {
+  endpointsOf(service: KubeService): readonly Endpoint[] | undefined {
     const slices = this.entries('endpointSlices');
-    const own = slices && (slicesByService(slices).get(`${service.namespace}/${service.name}`) ?? []);
-    return own?.flatMap((slice) => slice.endpoints);
+    return slices && (endpointsByService(slices).get(`${service.namespace}/${service.name}`) ?? []);
   }
 
   /** When a node last spoke, or else was first due to. Time during which the service was down does not count. */
@@ -101,7 +105,7 @@ export class ClusterView {
   #nodeNames(known: string[]): string[] {
     const { settled, nodes } = this.state;
     // A live list of nodes is complete, so a reporter that it lacks belongs to a deleted node.
-    if (!settled && this.clusterFresh && known.length > 0) return known.sort(compareText);
+    if (!settled && this.clusterFresh && known.length > 0) return known;
     const probed = settled ? [...nodes.values()].flatMap(({ facts }) => stableEntries(facts.probes) ?? []) : [];
     const names = new Set([...known, ...nodes.keys(), ...probed.flatMap((probe) => probe.to ?? [])]);
     return [...names].sort(compareText);

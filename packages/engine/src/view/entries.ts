@@ -5,7 +5,8 @@ const flatten = memoize((fact: CollectedFact<unknown>) => entriesOf(fact));
 
 /** As `entriesOf`, but the same list each time, so that work on it can be remembered. */
 export function stableEntries<Entry>(fact: Fact<Entry> | undefined): readonly Entry[] | undefined {
-  return isCollected(fact) ? (flatten(fact) as readonly Entry[]) : undefined;
+  if (!isCollected(fact)) return undefined;
+  return fact.chunks.length === 1 ? fact.chunks[0]?.entries : (flatten(fact) as readonly Entry[]);
 }
 
 /** When a fact last changed; the distant past if that is not known. */

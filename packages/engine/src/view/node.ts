@@ -53,6 +53,10 @@ export class NodeView {
   /** Empty once they are stale, so that old facts read as neither healthy nor broken. */
   readonly facts: NodeFacts;
 
+  // Most rules ask these of every node.
+  #os?: 'linux' | 'windows';
+  #links?: ReadonlyMap<string, Link>;
+
   constructor({ name, kube, source, fresh, settling }: NodeParts) {
     this.name = name;
     this.kube = kube;
@@ -63,6 +67,11 @@ export class NodeView {
   }
 
   get os(): 'linux' | 'windows' {
+    this.#os ??= this.#findOs();
+    return this.#os;
+  }
+
+  #findOs(): 'linux' | 'windows' {
     const said = this.entries('host')?.[0]?.os ?? this.kube?.os ?? this.kube?.versions.os;
     if (said) return /windows/i.test(said) ? 'windows' : 'linux';
     return this.has('hnsNetworks') || this.has('hnsEndpoints') ? 'windows' : 'linux';
@@ -100,8 +109,8 @@ export class NodeView {
 
   /** Also undefined when there is no such link: `has('links')` tells the two apart. */
   link(name: string): Link | undefined {
-    const links = this.entries('links');
-    return links && linksByName(links).get(name);
+    this.#links ??= linksByName(this.entries('links') ?? []);
+    return this.#links.get(name);
   }
 
   sysctl(key: string): string | undefined {

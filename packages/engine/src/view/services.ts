@@ -23,7 +23,7 @@ export function dnsService(view: ClusterView): KubeService | undefined {
     ?.find(({ namespace, name }) => namespace === 'kube-system' && DNS_SERVICE_NAMES.includes(name));
 }
 
-export function dnsEndpoints(view: ClusterView): Endpoint[] | undefined {
+export function dnsEndpoints(view: ClusterView): readonly Endpoint[] | undefined {
   const service = dnsService(view);
   return service && view.endpointsOf(service);
 }

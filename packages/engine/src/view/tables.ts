@@ -1,7 +1,7 @@
 // Look-ups in the tables that grow with the cluster. Indexes are kept per chunk, so nodes share them and N tables of
 // N entries are never expanded.
 import { type Chunk, type Fact, type FdbEntry, isCollected, type Neighbour, type Route } from '@podpath/snapshot/wire';
-import { type Cidr, maskTo, parseCidr } from './ip.ts';
+import { maskTo, parseCidr } from './ip.ts';
 import { groupBy } from './lists.ts';
 import { memoize } from './memo.ts';
 
@@ -20,19 +20,19 @@ const routeIndex = memoize((chunk: Chunk<Route>): RouteIndex => {
 const neighbourIndex = memoize((chunk: Chunk<Neighbour>) => groupBy(chunk.entries, (entry) => entry.address));
 const fdbIndex = memoize((chunk: Chunk<FdbEntry>) => groupBy(chunk.entries, (entry) => entry.mac));
 
-function coveringInChunk(chunk: Chunk<Route>, target: Cidr, found: [length: number, route: Route][]): void {
-  for (const [length, byAddress] of routeIndex(chunk)) {
-    if (length > target.length) continue;
-    for (const route of byAddress.get(maskTo(target, length)) ?? []) found.push([length, route]);
-  }
-}
-
 /** The routes of every table that cover an address or range: longest prefix first, then lowest metric. */
 export function routesCovering(fact: Fact<Route> | undefined, addressOrRange: string): Route[] | undefined {
   const target = parseCidr(addressOrRange);
   if (!isCollected(fact) || !target) return undefined;
   const found: [length: number, route: Route][] = [];
-  for (const chunk of fact.chunks) coveringInChunk(chunk, target, found);
+  const starts: bigint[] = [];
+  for (const chunk of fact.chunks) {
+    for (const [length, byAddress] of routeIndex(chunk)) {
+      if (length > target.length) continue;
+      starts[length] ??= maskTo(target, length);
+      for (const route of byAddress.get(starts[length]) ?? []) found.push([length, route]);
+    }
+  }
   found.sort(([lengthA, a], [lengthB, b]) => lengthB - lengthA || (a.metric ?? 0) - (b.metric ?? 0));
   return found.map(([, route]) => route);
 }

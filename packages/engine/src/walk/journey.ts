@@ -66,6 +66,8 @@ export class Journey {
   /** What 1:1 NAT between nodes will turn a reply into, by the reply's tuple. */
   readonly fabricNat = new Map<string, Tuple>();
   readonly connectionsOn = memoize((_node: NodeView) => new ConnectionTable());
+  /** The nodes whose facts it may have read. */
+  readonly met = new Set<string>();
   direction: Direction = 'request';
   /** The request's source address. Empty until a host's route has chosen it. */
   sender: string;
@@ -77,6 +79,12 @@ export class Journey {
     this.view = view;
     this.flow = flow;
     this.sender = flow.from.address ?? '';
+    for (const end of [flow.from, flow.to]) if ('node' in end) this.met.add(end.node);
+  }
+
+  meet(node: NodeView | undefined): NodeView | undefined {
+    if (node) this.met.add(node.name);
+    return node;
   }
 
   get isDoubtful(): boolean {
@@ -108,17 +116,14 @@ export class Journey {
   /** The node of the pod that has this address. */
   podOwner(address: string): NodeView | undefined {
     const end = [this.flow.from, this.flow.to].find((end) => end.kind === 'pod' && end.address === address);
-    return end?.kind === 'pod' ? this.view.node(end.node) : podOwner(this.view, address);
+    return end?.kind === 'pod' ? this.view.node(end.node) : this.meet(podOwner(this.view, address));
   }
 
   hostOwner(address: string): NodeView | undefined {
     const { from, to } = this.flow;
     const ends = this.direction === 'request' ? [to, from] : [from, to];
-    return hostOwner(
-      this.view,
-      address,
-      distinct(ends.map((end) => ('node' in end ? this.view.node(end.node) : undefined))),
-    );
+    const likely = distinct(ends.map((end) => ('node' in end ? this.view.node(end.node) : undefined)));
+    return this.meet(hostOwner(this.view, address, likely));
   }
 
   ownerOf(address: string): NodeView | undefined {

@@ -55,6 +55,7 @@ function travel(journey: Journey, from: Origin, packet: Packet): StepTo<'arrive'
       return journey.drop(at, { reason: 'misrouted' }, `The routes to ${step.packet.destination} lead in a circle`);
     }
     if (taken >= 2 * MAX_STEPS) return journey.unknown({ stage: 'route', packet }, 'The walk goes in a circle');
+    if ('node' in step) journey.meet(step.node);
     step = take(journey, step);
   }
   return step;
@@ -119,9 +120,12 @@ function thereAndBack(journey: Journey): boolean {
   return answered !== undefined && isAtRightNode(journey, answered, from) && isRecognised(journey, answered, request);
 }
 
-export function walk(view: ClusterView, flow: Flow): Walk {
-  const journey = new Journey(view, flow);
+export function follow(journey: Journey): Walk {
   const completed = thereAndBack(journey);
   const undropped = completed && !journey.isDoubtful ? 'delivered' : 'unknown';
   return { outcome: journey.record.drop ? 'dropped' : undropped, ...journey.record, completed };
+}
+
+export function walk(view: ClusterView, flow: Flow): Walk {
+  return follow(new Journey(view, flow));
 }

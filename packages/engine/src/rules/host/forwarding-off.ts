@@ -50,16 +50,19 @@ function switchedOff(view: ClusterView, node: NodeView, family: IpFamily, failin
 /** One device can have it off while the node has it on. */
 function offOnDevices(view: ClusterView, failing: readonly Probe[], known: readonly Stopped[]): Stopped[] {
   const named = new Set(known.map(({ node, family }) => `${family} ${node}`));
-  const drops = dropsOf(view, failing, 'forwarding-off');
-  return drops
-    .filter(({ probe, drop }) => !named.has(`${probe.family} ${drop.node}`))
-    .map(({ probe, drop: { node, sysctl } }) => ({
-      node,
-      family: probe.family,
-      key: sysctl,
-      text: `${node} has ${sysctl} = 0.`,
-      explains: [probe],
-    }));
+  const drops = dropsOf(
+    view,
+    failing,
+    'forwarding-off',
+    ({ probe, drop }) => !named.has(`${probe.family} ${drop.node}`),
+  );
+  return drops.map(({ probe, drop: { node, sysctl } }) => ({
+    node,
+    family: probe.family,
+    key: sysctl,
+    text: `${node} has ${sysctl} = 0.`,
+    explains: [probe],
+  }));
 }
 
 /** A router ignores router advertisements, and would lose a default route that came from one. */

@@ -10,8 +10,6 @@ export interface HookRun extends HookContext {
   chains: BaseChain[];
   /** Absent in a bridge and at a device's edge, where there is no tracking and no NAT. */
   connections?: ConnectionTable;
-  /** Where chance picks a backend, this one is followed. */
-  backend?: string;
   /** IPVS takes the packet at this priority. */
   until?: number;
 }
@@ -64,7 +62,7 @@ function pickBackend(branches: Branch[], run: HookRun, backends: Set<string>): B
 }
 
 /** The kernel runs all NAT chains at one fixed priority, for a new connection, until one of them translates it. */
-function natStep(run: HookRun, traversal: Traversal, backends: Set<string>): Step {
+function natStep(run: HookRun, traversal: Traversal): Step {
   const priority = natPriority(run.hook);
   const side: NatSide = priority === SOURCE_NAT_PRIORITY ? 'source' : 'destination';
   const isOpen = ({ packet }: Branch): boolean => packet.connection?.settled[side] === false && !packet.isReply;
@@ -81,7 +79,7 @@ function natStep(run: HookRun, traversal: Traversal, backends: Set<string>): Ste
   );
   const runOne = (entering: Branch): Branch[] => {
     const bound = runInOrder(steps, [entering], run);
-    return (side === 'destination' ? pickBackend(bound, run, backends) : bound).map((branch) => {
+    return (side === 'destination' ? pickBackend(bound, run, traversal.backends) : bound).map((branch) => {
       const packet = translate(branch.packet, side);
       const reroutes = run.hook === 'output' && packet.destination !== entering.packet.destination;
       return { ...branch, packet: reroutes ? { ...packet, rerouteMark: packet.mark } : packet };
@@ -90,7 +88,7 @@ function natStep(run: HookRun, traversal: Traversal, backends: Set<string>): Ste
   return { priority, base: chains[0], run: (branches) => merged(branches.flatMap(runOne)) };
 }
 
-function stepsOf(run: HookRun, traversal: Traversal, backends: Set<string>): Step[] {
+function stepsOf(run: HookRun, traversal: Traversal): Step[] {
   const { connections, hook, until = Number.POSITIVE_INFINITY } = run;
   const steps = run.chains
     .filter(({ type }) => type !== 'nat')
@@ -99,19 +97,18 @@ function stepsOf(run: HookRun, traversal: Traversal, backends: Set<string>): Ste
     const track = (branch: Branch): Branch => ({ ...branch, packet: connections.track(branch.packet) });
     steps.push({ priority: CONNTRACK_PRIORITY, run: (branches) => branches.map(track) });
   }
-  if (connections && hook !== 'forward') steps.push(natStep(run, traversal, backends));
+  if (connections && hook !== 'forward') steps.push(natStep(run, traversal));
   return steps.filter(({ priority }) => priority < until);
 }
 
 export function runHook(packet: Packet, run: HookRun): HookResult {
   const traversal = new Traversal(run);
-  const backends = new Set<string>();
-  const passing = runInOrder(stepsOf(run, traversal, backends), [{ packet }], run);
+  const passing = runInOrder(stepsOf(run, traversal), [{ packet }], run);
   const { refusals, opaque } = traversal;
   const possible = [...passing, ...refusals.map(({ branch }) => branch)];
   const isOpenQuestion = passing.length > 1 || (passing.length > 0 && refusals.length > 0);
   const doubts = isOpenQuestion ? distinct(possible.map(({ doubt }) => doubt?.rule)) : [];
   const outcome =
     passing.find(({ doubt }) => !doubt) ?? passing[0] ?? refusals.find(({ branch }) => !branch.doubt) ?? refusals[0];
-  return { outcome: outcome ?? { packet }, doubt: opaque ?? doubts[0], backends: [...backends] };
+  return { outcome: outcome ?? { packet }, doubt: opaque ?? doubts[0], backends: [...traversal.backends] };
 }

@@ -91,7 +91,7 @@ const hookedInChunk = memoize((chunk: Chunk<NftObject>) =>
 );
 const hookedChains = memoize((fact: CollectedFact<NftObject>) => fact.chunks.flatMap(hookedInChunk));
 
-function iptablesChains(fact: Fact<IptablesChain> | undefined, backend: FirewallBackend, hook: Hook): BaseChain[] {
+function findBaseChains(fact: Fact<IptablesChain>, backend: FirewallBackend, hook: Hook): BaseChain[] {
   return Object.entries(TABLE_PRIORITIES).flatMap(([table, priority]) => {
     const source = findIptablesChain(fact, `${table} ${hook.toUpperCase()}`);
     if (!source?.policy) return [];
@@ -108,6 +108,17 @@ function iptablesChains(fact: Fact<IptablesChain> | undefined, backend: Firewall
       sibling,
     };
   });
+}
+
+const baseChainsFound = memoize((_fact: Fact<IptablesChain>) => new Map<string, BaseChain[]>());
+
+function iptablesChains(fact: Fact<IptablesChain> | undefined, backend: FirewallBackend, hook: Hook): BaseChain[] {
+  if (!isCollected(fact) || fact.chunks.length === 0) return [];
+  const found = baseChainsFound(fact);
+  const key = `${backend} ${hook}`;
+  const chains = found.get(key) ?? findBaseChains(fact, backend, hook);
+  found.set(key, chains);
+  return chains;
 }
 
 function isAttached({ family, hook: attachment }: NftChain, layer: Layer, ipFamily: IpFamily, hook: Hook): boolean {

@@ -3,6 +3,7 @@
 import { bind } from '../conntrack.ts';
 import { type NatSide, type Packet, tupleKey } from '../packet.ts';
 import type { FirewallRuleRef, Hook } from '../types.ts';
+import { balancerIn, nextInBalancer } from './balancer.ts';
 import type { Effect, Rule, Surroundings, Translation, Verdict } from './rule.ts';
 import type { BaseChain, Chain } from './ruleset.ts';
 
@@ -28,6 +29,8 @@ export interface Refusal {
 export interface HookContext {
   hook: Hook;
   around: Surroundings;
+  /** Where chance picks a backend, this one is followed. */
+  backend?: string;
   /** The address that MASQUERADE or REDIRECT would use. */
   deviceAddress(side: NatSide): string | undefined;
 }
@@ -78,6 +81,8 @@ interface Position {
 /** One packet's way through the chains of one hook. */
 export class Traversal {
   readonly refusals: Refusal[] = [];
+  /** The addresses among which destination NAT chose. */
+  readonly backends = new Set<string>();
   /** A rule whose action cannot be followed. Its packet is taken to be accepted. */
   opaque: FirewallRuleRef | undefined;
 
@@ -92,7 +97,7 @@ export class Traversal {
   through(base: BaseChain, branches: Branch[]): Branch[] {
     const pass: Pass = { base, accepted: [] };
     const path = [base.chain.name];
-    const policy = { ...base.place, chain: base.chain.name, path, hook: this.#context.hook };
+    const policy = { chain: base.chain.name, path, hook: this.#context.hook, ...base.place };
     for (const branch of this.#runChain(pass, base.chain, path, branches)) {
       if (base.dropsByDefault) this.refusals.push({ branch, action: 'drop', rule: policy });
       else pass.accepted.push(base.type === 'filter' ? { acceptedBy: policy, ...branch } : branch);
@@ -104,19 +109,23 @@ export class Traversal {
   #runChain(pass: Pass, chain: Chain, path: string[], entering: Branch[]): Branch[] {
     const returned: Branch[] = [];
     let branches = entering;
-    const nextFrom = (index: number): number =>
-      branches.reduce(
+    const balancer = balancerIn(chain, pass.base);
+    const nextFrom = (after: number): number => {
+      const index = balancer ? nextInBalancer(balancer, after, this.#context.backend) : after;
+      return branches.reduce(
         (first, { packet }) => Math.min(first, chain.nextFor(packet.destination, index)),
         chain.texts.length,
       );
+    };
     for (let index = nextFrom(0); index < chain.texts.length; index = nextFrom(index + 1)) {
+      if (index === balancer?.start) for (const backend of balancer.indexOf.keys()) this.backends.add(backend);
       const ref = (): FirewallRuleRef => ({
-        ...pass.base.place,
         chain: chain.name,
         rule: chain.texts[index],
         position: index + 1,
         path,
         hook: this.#context.hook,
+        ...pass.base.place,
       });
       const position: Position = { pass, rule: chain.ruleAt(index), path, ref, next: [], returned };
       for (const branch of branches) {
