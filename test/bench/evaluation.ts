@@ -16,10 +16,11 @@ async function changeOne(stage: Stage, cluster: SimulatedCluster, node: number):
 async function warmTimes(stage: Stage, cluster: SimulatedCluster, when: string, size: Size): Promise<Figure[]> {
   await stage.hearFromAll();
   const times: number[] = [];
-  for (let node = 3; node < (size.isSmoke ? 4 : 18); node++) times.push(await changeOne(stage, cluster, node));
+  const repeats = cluster.nodes.length <= 500 ? 41 : 11;
+  for (let turn = 0; turn < (size.isSmoke ? 1 : repeats); turn++) times.push(await changeOne(stage, cluster, 3 + turn));
   const target = { atMost: cluster.nodes.length <= 500 ? 100 : 1500 };
   return [
-    { measure: `Warm, ${when}, median of 15`, value: percentile(times, 50), unit: 'ms', target },
+    { measure: `Warm, ${when}, median`, value: percentile(times, 50), unit: 'ms', target },
     { measure: `Warm, ${when}, slowest`, value: Math.max(...times), unit: 'ms' },
   ];
 }

@@ -75,7 +75,7 @@ export class Stage {
   evaluated(): Promise<void> {
     const waiting = () =>
       this.sql`select from revisions join evaluations using (cluster_id) where revision > evaluated_revision`;
-    return until('every change is evaluated', async () => (await waiting()).length === 0);
+    return until('every change is evaluated', async () => (await waiting()).length === 0, 50);
   }
 
   /** Stands in for a quiet report from every source, while the fleet is not running. */
