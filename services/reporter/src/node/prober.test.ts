@@ -100,6 +100,13 @@ describe('probing', () => {
     expect(node.sent.length).toBeLessThanOrEqual(32);
   });
 
+  it("tries every peer with a kind that a caller's sweep finds failing, so that the caller is not blamed", async () => {
+    const node = await healthy([peer(1), peer(2), peer(3)]);
+    node.isLost = ({ kind }) => kind === 'pod-large';
+    await node.prober.sweep([], new Map([['n2', { failing: true }]]));
+    expect(node.with('fail')).toEqual(['pod-large n1', 'pod-large n2', 'pod-large n3']);
+  });
+
   it("fills the pod's MTU, and asks for the cluster's own domain", async () => {
     const targets = (await healthy([peer(1)])).sent.map(({ target }) => target);
     expect(targets).toContainEqual(expect.objectContaining({ kind: 'pod-large', bytes: 1422 }));

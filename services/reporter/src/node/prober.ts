@@ -76,8 +76,16 @@ export class Prober {
       // A fault that began during the sweep leaves passes from just before it, which would point at the wrong cause.
       const cutOff = peersOf(news.filter((planned) => planned.target.kind === 'pod' && !this.#results.passes(planned)));
       peers = new Set([...cutOff, ...peersOf(news).filter((peer) => !awake.has(peer))]);
-      if (peers.size === 0) return;
+      if (peers.size === 0 && !news.some((planned) => this.#failsAlone(planned) && !kinds.has(planned.target.kind)))
+        return;
     }
+  }
+
+  /** Such as large packets only. Whether the other peers fail that way too tells which end is at fault. */
+  #failsAlone(planned: PlannedTarget): boolean {
+    const { peer, target } = planned;
+    if (!peer || target.kind === 'tunnel' || this.#results.passes(planned)) return false;
+    return !this.#results.troubledPeers().get(peer.node)?.podFails;
   }
 
   #jobs(targets: readonly PlannedTarget[], attempts: number, callers?: Callers, toWake?: Set<string>): Job[] {
