@@ -57,8 +57,6 @@ describeWith({ programs: [...NEEDS_POSTGRES.programs, 'pg_dump', 'pg_restore'] }
     expect(await stack.sql`select from orgs`).toHaveLength(1);
   });
 
-  if (!FULL) return;
-
   it('names the fault that comes with each blow, and recovers', { timeout: TIME_LIMIT_MS }, async () => {
     onTestFailed(() => {
       for (const member of stack.members) console.error(`${member.name}:\n${member.output().slice(-2000)}`);
