@@ -17,11 +17,12 @@ function verdictOf(figure: Figure): string {
 }
 
 /** Prints a Markdown table, and says whether every target was met. */
-async function measure(benchmark: Benchmark, share: number): Promise<boolean> {
+async function measure(benchmark: Benchmark, onlyShare: number | undefined): Promise<boolean> {
+  const share = onlyShare ?? 1;
   const startedAt = Date.now();
   const loadBefore = loadavg()[0] ?? 0;
   console.log(`\n## ${benchmark.name}: ${benchmark.title}\n`);
-  const tenth = benchmark.unsized || share !== 1 ? [] : await benchmark.run({ share: 0.1, isSmoke: false });
+  const tenth = benchmark.unsized || onlyShare ? [] : await benchmark.run({ share: 0.1, isSmoke: false });
   const figures = await benchmark.run({ share, isSmoke: false });
   console.log(`| Measure | A tenth | ${share === 1 ? 'Full size' : `× ${share}`} | Target |\n|---|--:|--:|---|`);
   for (const figure of figures) {
@@ -36,7 +37,7 @@ async function measure(benchmark: Benchmark, share: number): Promise<boolean> {
 const command = new Command('npm run bench --')
   .description('Measures podpath on a Postgres and a Redis of its own. Exits 1 if a target is missed.')
   .addArgument(new Argument('[name...]', 'by default, all').choices(BENCHMARKS.map(({ name }) => name)))
-  .option('--share <number>', 'run only at this share of the full size', Number, 1)
+  .option('--share <number>', 'run only at this share of the full size', Number)
   .parse();
 
 const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
