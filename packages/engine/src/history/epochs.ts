@@ -95,7 +95,8 @@ function liveEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap
       const isJudged = epoch.probedAt !== undefined;
       epochs.push({ ...epoch, network: keepsNetwork ? last.network : isJudged ? networkOf(view) : undefined });
     }
-    const isAwaited = epoch.probedAt === undefined && node.fresh && at - epoch.at < POLL_FOR_PROBES_MS;
+    // A node's first probe results are a change, and start an evaluation by themselves.
+    const isAwaited = epoch.probedAt === undefined && node.has('probes') && at - epoch.at < POLL_FOR_PROBES_MS;
     if (isAwaited) dueAt = Math.min(nextPoll(epoch, at), dueAt ?? Number.POSITIVE_INFINITY);
   }
   return { epochs, dueAt };
