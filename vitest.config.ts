@@ -33,6 +33,7 @@ export default defineConfig({
           ...shared,
           name: 'system',
           include: ['test/**/*.test.ts'],
+          exclude: process.env.PODPATH_TEST_FULL === 'true' ? [] : ['**/*.full.test.ts'],
           testTimeout: 180_000,
           hookTimeout: 240_000,
           // These start real servers; they wait for the unit tests, so that neither starves the other.
