@@ -1,8 +1,19 @@
 import type { Handler } from '@podpath/queue';
-import { claimEvaluation, commitEvaluation, dueEvaluations, holdLeaseFor, LEASE_MS, StateCache } from '@podpath/store';
+import {
+  claimEvaluation,
+  commitEvaluation,
+  dueEvaluations,
+  endFrozenSessions,
+  holdLeaseFor,
+  LEASE_MS,
+  StateCache,
+} from '@podpath/store';
 import { LRUCache } from 'lru-cache';
 import type { WorkerServices } from '../services.ts';
 import { evaluateNext } from './judge.ts';
+
+/** A lease that has run out is no use while its frozen holder still locks the row. */
+const FREE_LOCKS_EVERY_MS = 2000;
 
 /** Enough to keep the processor busy while others wait for the database. */
 const CONCURRENCY = 4;
@@ -14,10 +25,17 @@ const MOST_CACHED_SOURCES = 30_000;
 
 export function evaluateHandler(services: WorkerServices): Handler {
   const caches = new LRUCache<string, StateCache>({ maxSize: MOST_CACHED_SOURCES });
+  let freedAt = 0;
   return {
     kind: 'evaluate',
     concurrency: CONCURRENCY,
-    due: (limit) => dueEvaluations(services, limit),
+    async due(limit) {
+      if (services.settings.databaseUrl && services.now() - freedAt >= FREE_LOCKS_EVERY_MS) {
+        freedAt = services.now();
+        await endFrozenSessions(services.db);
+      }
+      return dueEvaluations(services, limit);
+    },
     async run(clusterId, job) {
       const lease = await claimEvaluation(services, clusterId);
       if (!lease) return undefined;
