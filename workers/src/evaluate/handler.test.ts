@@ -1,5 +1,15 @@
 import { openTestApi, TestReporter } from '@podpath/api/testing';
-import { claimEvaluation, commitEvaluation, diagnoses, LEASE_MS, recordIngestUp, StateCache } from '@podpath/store';
+import {
+  claimEvaluation,
+  commitEvaluation,
+  diagnoses,
+  evaluations,
+  LEASE_MS,
+  recordIngestUp,
+  revisions,
+  StateCache,
+  sources,
+} from '@podpath/store';
 import { eq } from 'drizzle-orm';
 import { afterAll, expect, it } from 'vitest';
 import { evaluateHandler } from './handler.ts';
@@ -62,6 +72,25 @@ it("resumes a frozen worker's cluster, and refuses that worker's commit", async 
   await run();
   expect(await commitEvaluation(frozen, outcome)).toBeUndefined();
   expect(await rules()).toEqual(['reporter-silent']);
+});
+
+it('forgets what it has cached when the database goes back in time', async () => {
+  const { id, call, run, send } = await newCluster();
+  const kubernetes = new TestReporter(undefined, () => clock.now);
+  await send(kubernetes.change(kubeNodes('a')));
+  const [sourcesThen, [revisionThen]] = await Promise.all(
+    [sources, revisions].map((table) => services.db.select().from(table).where(eq(table.clusterId, id))),
+  );
+  await send(kubernetes.change(kubeNodes('a', 'b')));
+  await run();
+  expect((await call('GET', '/v1/clusters/prod')).body.nodeCount).toBe(2);
+
+  await services.db.delete(sources).where(eq(sources.clusterId, id));
+  await services.db.insert(sources).values(sourcesThen);
+  await services.db.update(revisions).set(revisionThen).where(eq(revisions.clusterId, id));
+  await services.db.update(evaluations).set({ evaluatedRevision: 0 }).where(eq(evaluations.clusterId, id));
+  await run();
+  expect((await call('GET', '/v1/clusters/prod')).body.nodeCount).toBe(1);
 });
 
 it('counts silence only while ingest is up', async () => {

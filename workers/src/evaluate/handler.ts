@@ -42,7 +42,9 @@ export function evaluateHandler(services: WorkerServices): Handler {
       // A renewal that fails only lets the lease lapse sooner, and the commit is fenced.
       const renewal = setInterval(() => holdLeaseFor(lease, LEASE_MS).catch(() => {}), LEASE_MS / 4);
       try {
-        const cache = caches.get(clusterId) ?? new StateCache();
+        const known = caches.get(clusterId);
+        // A revision that has gone back means that the database has: a restore, or a failover that lost commits.
+        const cache = known && (known.revision ?? 0) <= lease.revision ? known : new StateCache();
         const outcome = await evaluateNext(lease, cache);
         caches.delete(clusterId);
         caches.set(clusterId, cache, { size: cache.sources.size + 1 });
