@@ -147,7 +147,7 @@ export const crashPostgres: Blow = async ({ run, cluster, bait }) => {
   await stack.postgres.start();
   for (const { call } of stack.members)
     await eventually(async () => expect((await call('GET', '/readyz')).status).toBe(200));
-  await run.fleet.settle();
+  await run.catchUp();
   return `crash and restart Postgres: ${refused()} reports got 503, and reporters kept ${kept} changes`;
 };
 

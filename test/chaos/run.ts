@@ -40,6 +40,7 @@ export class Run {
   isReceiverDown = false;
   #receiver?: Receiver;
   #churn?: NodeJS.Timeout;
+  #isCatchingUp = false;
 
   constructor(stack: Stack) {
     this.stack = stack;
@@ -62,7 +63,7 @@ export class Run {
     const pick = createDice();
     const changeOne = (): void => {
       // A slow machine gets as much load as it can take, and no more.
-      if (this.fleet.unacknowledged >= changesPerSecond) return;
+      if (this.#isCatchingUp || this.fleet.unacknowledged >= changesPerSecond) return;
       const cluster = pick(this.fleet.clusters);
       cluster.change(pick(cluster.model.machines).index);
     };
@@ -110,6 +111,13 @@ export class Run {
       const { data } = (await this.stack.call('GET', '/v1/clusters?limit=200')).body;
       expect(data.map(({ status }) => status)).toEqual(this.fleet.clusters.map(() => 'healthy'));
     });
+  }
+
+  /** Waits until every change so far is acknowledged. New ones pause, or that moment might never come. */
+  async catchUp(): Promise<void> {
+    this.#isCatchingUp = true;
+    await this.fleet.settle();
+    this.#isCatchingUp = false;
   }
 
   /** Ends the everyday changes, and waits until the last is acknowledged. */
