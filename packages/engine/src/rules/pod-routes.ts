@@ -1,7 +1,7 @@
 // How the two ends of a failing pod probe route its packets, for the rules that ask whose route or rule won.
 import type { Route } from '@podpath/snapshot/wire';
 import { cniOf, cniOfDevice } from '../cni/index.ts';
-import type { ClusterView, NodeView, Probe } from '../view/index.ts';
+import { type ClusterView, memoize, type NodeView, type Probe } from '../view/index.ts';
 import { podLinkOf, type RouteResult, rememberedRoute } from '../walk/index.ts';
 import { podAddressOf } from './probe-flows.ts';
 import { sampleOf } from './probe-walks.ts';
@@ -42,6 +42,13 @@ function mayBeMisrouted(view: ClusterView, probe: Probe): boolean {
   return probe.kind.startsWith('pod') && crossesNodes(probe) && !view.probes.between(from, to).some(passes);
 }
 
+const legsIn = memoize((view: ClusterView) =>
+  memoize((probe: Probe): Leg[] => {
+    const { from, to = '' } = probe;
+    return mayBeMisrouted(view, probe) ? [...legsAt(view, probe, from, to), ...legsAt(view, probe, to, from)] : [];
+  }),
+);
+
 /**
  * Judges the route look-ups of failing probes between pods, at both ends and in both directions. When many fail, a
  * sample decides whether to go on, and one probe then stands for all of its sender's.
@@ -51,12 +58,7 @@ export function judgeLegs<Found extends Suspect>(
   failing: readonly Probe[],
   judge: (leg: Leg) => Found[],
 ): Found[] {
-  const judgeProbe = (probe: Probe): Found[] => {
-    const { from, to = '' } = probe;
-    return mayBeMisrouted(view, probe)
-      ? [...legsAt(view, probe, from, to), ...legsAt(view, probe, to, from)].flatMap(judge)
-      : [];
-  };
+  const judgeProbe = (probe: Probe): Found[] => legsIn(view)(probe).flatMap(judge);
   const sample = sampleOf(failing);
   const found = sample.flatMap(judgeProbe);
   if (found.length === 0) return [];

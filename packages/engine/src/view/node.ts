@@ -27,10 +27,6 @@ const linksByName = memoize((links: readonly Link[]) => new Map(links.map((link)
 const settingsByKey = memoize(
   (settings: readonly Setting[]) => new Map(settings.map(({ key, value }) => [key, value])),
 );
-const DEFAULT_ROUTES = {
-  4: memoize((fact: Fact<Route>) => routesCovering(fact, '0.0.0.0/0')),
-  6: memoize((fact: Fact<Route>) => routesCovering(fact, '::/0')),
-};
 
 export interface NodeParts {
   name: string;
@@ -128,13 +124,12 @@ export class NodeView {
   }
 
   /** The routes of every table that cover an address or range: longest prefix first, then lowest metric. */
-  routesTo(addressOrRange: string): Route[] | undefined {
+  routesTo(addressOrRange: string): readonly Route[] | undefined {
     return routesCovering(familyOf(addressOrRange) === 4 ? this.facts.routes : this.facts.routes6, addressOrRange);
   }
 
   defaultRoutes(family: IpFamily): readonly Route[] | undefined {
-    const fact = family === 4 ? this.facts.routes : this.facts.routes6;
-    return fact && DEFAULT_ROUTES[family](fact);
+    return this.routesTo(family === 4 ? '0.0.0.0/0' : '::/0');
   }
 
   neighboursAt(address: string): Neighbour[] | undefined {

@@ -31,7 +31,7 @@ const HEARING_DELAY_MS = 1000;
 const notPassing = memoize((results: readonly ProbeResult[]) => results.filter(({ result }) => result !== 'ok'));
 
 export function pathKey({ kind, from, to, family }: Path): string {
-  return JSON.stringify([kind, from, to ?? null, family]);
+  return `${kind}\0${from}\0${to ?? ''}\0${family}`;
 }
 
 /** The cluster's probe results. Passing ones are read on demand, so a healthy cluster costs nearly nothing. */

@@ -60,9 +60,13 @@ export function rememberedWalk(view: ClusterView, flow: Flow): Walk {
 const routesOn = memoize((_facts: object) => new Map<string, RouteResult>());
 
 /** As `lookupRoute`, which reads nothing of other nodes. */
-export function rememberedRoute(node: NodeView, query: RouteQuery): RouteResult {
+export function rememberedRoute(
+  node: NodeView,
+  query: Pick<RouteQuery, 'source' | 'destination' | 'inDevice'>,
+): RouteResult {
   const routes = routesOn(node.facts);
-  const key = JSON.stringify([node.name, node.kube?.internalIps, query]);
+  const { source, destination, inDevice } = query;
+  const key = `${source} ${destination} ${node.kube?.internalIps} ${inDevice}`;
   const result = routes.get(key) ?? lookupRoute(node, query);
   if (routes.size >= MOST_FROM_A_NODE) routes.clear();
   routes.set(key, result);

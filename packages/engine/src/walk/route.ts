@@ -96,14 +96,14 @@ function ruleMatches(rule: PolicyRule, query: RouteQuery): Truth {
   return rule.not ? not(selected) : selected;
 }
 
-function routeIn(node: NodeView, table: string, covering: Route[], query: RouteQuery): Route | undefined {
+function routeIn(node: NodeView, table: string, covering: readonly Route[], query: RouteQuery): Route | undefined {
   if (table === 'local') return localRoute(node, query.destination);
 
   return covering.find((route) => tableName(route.table) === table);
 }
 
 /** What a matching rule answers; undefined if the search goes on. */
-function answerOf(node: NodeView, rule: PolicyRule, covering: Route[], query: RouteQuery): Answer | undefined {
+function answerOf(node: NodeView, rule: PolicyRule, covering: readonly Route[], query: RouteQuery): Answer | undefined {
   if (REJECTING_TYPES.includes(rule.action)) return { kind: 'rejected', type: rule.action, rule };
   const table = tableName(rule.table);
   const route = rule.action === 'lookup' ? routeIn(node, table, covering, query) : undefined;

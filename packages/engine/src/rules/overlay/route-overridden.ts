@@ -79,8 +79,9 @@ function overrideOf(view: ClusterView, leg: Leg): Override[] {
   const leadsAlike = route?.device === intended.device && route?.gateway === intended.gateway && !route?.type;
   // Calico's WireGuard has a table of its own.
   const isCnisTable = route?.table !== undefined && cniOfDevice(route.device ?? '') === cni.name;
+  if (leadsAlike || isCnisTable || route?.type === 'local') return [];
   const repair = rule ? ruleException(view, leg, rule, intended) : route && routeRemoval(probe.family, route);
-  if (leadsAlike || isCnisTable || route?.type === 'local' || !repair) return [];
+  if (!repair) return [];
   const taker = distinct([
     rule && `the rule \`${describePolicyRule(rule)}\``,
     route && `the route \`${describeRoute(route)}\``,
