@@ -33,7 +33,7 @@ export function silenceMoment({ source, at, gauges, remoteAddress }: LastSeen, c
 }
 
 /** Most of a quiet report's cost is the statement and its commit, so reports this close together share them. */
-const TOUCH_GAP_MS = 5;
+const TOUCH_GAP_MS = 20;
 
 interface Touch extends Heartbeat {
   clusterId: string;
