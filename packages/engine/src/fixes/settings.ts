@@ -152,8 +152,16 @@ const FLANNEL_CHART_KEYS: Record<string, string> = {
 
 const K3S_FLANNEL_CONFIG = '/etc/rancher/k3s/flannel-net-conf.json';
 
-/** Keys of `Backend` in flannel's `net-conf.json`. It is edited in place, since it may hold a key that we never see. */
-export function flannelBackendSetting(view: ClusterView, text: SettingText, backend: Record<string, Value>): FixStep[] {
+/**
+ * Keys of `Backend` in flannel's `net-conf.json`. It is edited in place, since it may hold a key that we never see.
+ * `beside` holds other keys of its ConfigMap, which change in the same edit.
+ */
+export function flannelBackendSetting(
+  view: ClusterView,
+  text: SettingText,
+  backend: Record<string, Value>,
+  beside?: Record<string, string>,
+): FixStep[] {
   const { agent, install, canal } = cniOf(view);
   if (install === 'addon') {
     const values = Object.entries(backend).map(([key, value]) => [FLANNEL_CHART_KEYS[key] ?? key, value]);
@@ -172,9 +180,11 @@ export function flannelBackendSetting(view: ClusterView, text: SettingText, back
       ...rancherSetting(view, { ...text, title: 'Have k3s use that file (--flannel-conf)' }, 'flannel-conf', values),
     ];
   }
-  const found = FLANNEL_CONFIG_MAPS.map((name) => configMap(view, name)).find((map) => map !== undefined);
-  const get = sh`kubectl --namespace=${found?.namespace ?? agent.namespace} get configmap/${found?.name ?? 'kube-flannel-cfg'} --output=json`;
-  const edit = sh`jq ${`.data["net-conf.json"] |= (fromjson | ${merge} | tojson)`}`;
+  const names = FLANNEL_CONFIG_MAPS.filter((name) => !canal || name.includes('canal'));
+  const found = names.map((name) => configMap(view, name)).find((map) => map !== undefined);
+  const get = sh`kubectl --namespace=${found?.namespace ?? agent.namespace} get configmap/${found?.name ?? (canal ? 'canal-config' : 'kube-flannel-cfg')} --output=json`;
+  const others = beside ? ` | .data += ${JSON.stringify(beside)}` : '';
+  const edit = sh`jq ${`.data["net-conf.json"] |= (fromjson | ${merge} | tojson)${others}`}`;
   const commands = [`${get} > flannel-config.json`, `${edit} flannel-config.json | kubectl replace --filename=-`];
   const restore = "jq 'del(.metadata.resourceVersion)' flannel-config.json | kubectl replace --filename=-";
   return [withKubectl(stepText(text), [...commands, ...rolloutCommands(view)], [restore, ...rolloutCommands(view)])];

@@ -14,6 +14,7 @@ describe(RULE, () => {
     expect(finding).toMatchObject({ nodes: ['hz-1', 'hz-2', 'hz-3'], confidence: 'likely' });
     expect(commandsOf(finding, 'now')).toBe('ip link set dev flannel.1 mtu 1230');
     expect(commandsOf(finding, 'lasting')).toContain('{"MTU":1280}');
+    expect(textOf(finding)).not.toContain('veth_mtu');
   });
 
   it('names a tunnel that is too wide for its interface', () => {
@@ -97,5 +98,31 @@ describe(RULE, () => {
     const scenario = capture('path-mtu-black-hole').kubeNode(EVERY_NODE, { versions: { kubelet: 'v1.31.4+rke2r1' } });
     scenario.removeFromCluster('pods', ({ name }) => name.includes('flannel'));
     expect(commandsOf(scenario.finding(RULE), 'lasting')).toMatch(/rke2-canal.*mtu.*vethuMTU/);
+  });
+
+  describe('under stand-alone Canal', () => {
+    const canal = (name: string) =>
+      capture(name)
+        .removeFromCluster('pods', (pod) => pod.name.includes('flannel'))
+        .removeFromCluster('daemonSets', (set) => set.name.includes('flannel'))
+        .addToCluster('pods', { namespace: 'kube-system', name: 'canal-b7k2x', ips: [], status: 'Running' });
+
+    it("sets the tunnel's MTU and the pods' in one edit of its own ConfigMap", () => {
+      const scenario = canal('path-mtu-black-hole').addToCluster('configMaps', {
+        namespace: 'kube-flannel',
+        name: 'kube-flannel-cfg',
+        data: {},
+      });
+      const commands = commandsOf(scenario.finding(RULE), 'lasting');
+      expect(commands).toContain('--namespace=kube-system get configmap/canal-config');
+      expect(commands).toContain('{"MTU":1280} | tojson) | .data += {"veth_mtu":"1230"}');
+      expect(commands.match(/rollout restart daemonset\/canal/g)).toHaveLength(1);
+    });
+
+    it("sets only the pods' where there is no tunnel", () => {
+      expect(commandsOf(canal('host-gw').fail({ kind: 'pod-large' }).finding(RULE), 'lasting')).toMatch(
+        /patch configmap\/canal-config .*"veth_mtu":"1280"/,
+      );
+    });
   });
 });
