@@ -28,6 +28,58 @@ describe(RULE, () => {
     expect(commandsOf(scenario.finding(RULE), 'now')).toBe(`ip route replace ${route}`);
   });
 
+  describe("under Cilium's tunnel, where only hosts need the routes", () => {
+    const unrouted = () =>
+      capture('cilium-vxlan-pasted').remove('lab-w1', 'routes', ({ destination }) =>
+        /^10\.0\.[01]\.0\//.test(destination),
+      );
+    const broken = () =>
+      unrouted()
+        .probe('lab-w1', 'host-pod', 'fail', { to: 'lab-cp', address: '10.0.0.236' })
+        .probe('lab-w1', 'host-pod', 'fail', { to: 'lab-w2', address: '10.0.1.145' })
+        .probe('lab-w2', 'host-pod', 'ok', { to: 'lab-w1', address: '10.0.2.115' });
+
+    it('names the node though its pods get through', () => {
+      for (const scenario of [broken(), broken().live()]) {
+        expect(scenario.alarms()).toMatchObject([
+          { rule: RULE, nodes: ['lab-w1'], severity: 'critical', confidence: 'confirmed' },
+        ]);
+      }
+      expect(commandsOf(broken().finding(RULE), 'now').split('\n')).toEqual([
+        'ip route replace 10.0.0.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12',
+        'ip route replace 10.0.1.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12',
+      ]);
+      expect(textOf(broken().finding(RULE))).toContain('hostNetwork pods need them');
+    });
+
+    it("takes in the host's services and its node ports", () => {
+      const scenario = broken()
+        .probe('lab-w1', 'host-service', 'fail', { address: '10.96.0.20' })
+        .probe('lab-w2', 'nodeport', 'fail', { to: 'lab-w1', address: '192.168.40.11' });
+      expect(scenario.verdicts()).toEqual([`${RULE}: lab-w1`]);
+    });
+
+    it("finds the router's address with every route gone", () => {
+      const scenario = broken().remove('lab-w1', 'routes', ({ device }) => device === 'cilium_host');
+      expect(commandsOf(scenario.finding(RULE), 'now')).toContain('10.0.1.0/24 via 10.0.2.12 dev cilium_host');
+    });
+
+    it("works without the peers' ranges", () => {
+      expect(broken().dropFromCluster('cniResources').verdicts()).toEqual([`${RULE}: lab-w1`]);
+    });
+
+    it('is a risk while no probe fails', () => expect(unrouted().finding(RULE)?.severity).toBe('info'));
+
+    it('does not explain the failure of a host that has its routes', () => {
+      const scenario = unrouted().probe('lab-w2', 'host-pod', 'fail', { to: 'lab-cp', address: '10.0.0.236' });
+      expect(scenario.alarms().map(({ rule }) => rule)).toEqual(['unexplained-loss']);
+    });
+
+    it('is quiet without the routes of the host', () => {
+      expect(broken().drop('lab-w1', 'routes').finding(RULE)).toBeUndefined();
+    });
+  });
+
   it("knows the one route of flannel's WireGuard", () => {
     const scenario = capture('flannel-wireguard')
       .remove('site-2', 'routes', ({ destination }) => destination === '10.42.0.0/16')

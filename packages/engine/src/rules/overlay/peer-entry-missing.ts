@@ -2,9 +2,9 @@ import { isCollected } from '@podpath/snapshot/wire';
 import { type Attachment, cniOf, type Gap, incompleteTables, isOnLink, ownRoutes, routeFact } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
 import { MOST_STEPS, type NodeCommands, onEach, onNodes, restartAgent, sh, writeFile } from '../../fixes/index.ts';
-import { type ClusterView, distinct, familyOf, groupBy, listOf } from '../../view/index.ts';
-import type { Rule } from '../rule.ts';
-import { breaksIn, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
+import { type ClusterView, distinct, familyOf, groupBy, listOf, type Probe } from '../../view/index.ts';
+import type { Cause, Rule } from '../rule.ts';
+import { type Break, breaksIn, hostBreaks, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
 import { describeGap, restoreEntry, unbridgedPairs, unroutedPairs } from './shared/entries.ts';
 import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
 import { MOST_DETAILS, subject } from './shared/wording.ts';
@@ -30,6 +30,11 @@ function isOwnFault(view: ClusterView, at: Attachment, { peer, entry }: Gap): bo
   return !(cniOf(view).bgp && cutOff);
 }
 
+/** Cilium's BPF programs put pods' packets into its tunnel. Only the host's own packets need the routes. */
+function routesServeOnlyHost(view: ClusterView, at: Attachment): boolean {
+  return cniOf(view).name === 'cilium' && at.tunnel !== undefined;
+}
+
 function tableLacks(view: ClusterView): Lack[] {
   return incompleteTables(view).flatMap((tables): Lack[] => {
     const { at } = tables;
@@ -46,7 +51,9 @@ function tableLacks(view: ClusterView): Lack[] {
     const entries = distinct(some.map(({ entry }) => ENTRY_NAMES[entry]));
     // Plain BGP may peer with a router instead, and follow the default route.
     const needsFailure = cniOf(view).bgp && at.mode === 'direct';
-    return [{ at, entries, details, needsFailure, perPeer: true, hurts: (peer) => tables.gapsTo(peer).some(counts) }];
+    const hurts = (peer: Attachment): boolean => tables.gapsTo(peer).some(counts);
+    const hurtsHost = routesServeOnlyHost(view, at) ? hurts : undefined;
+    return [{ at, entries, details, needsFailure, perPeer: true, hurts, hurtsHost }];
   });
 }
 
@@ -74,19 +81,21 @@ function wireguardLacks(view: ClusterView): Lack[] {
   });
 }
 
-function plainLacks(pairs: readonly Pair[], entry: 'route' | 'fdb'): Lack[] {
+function plainLacks(view: ClusterView, pairs: readonly Pair[], entry: 'route' | 'fdb'): Lack[] {
   const lack = entry === 'route' ? 'nothing but the default route' : 'no FDB entry';
   return [...groupBy(pairs, ({ from }) => from)].map(([at, own]) => {
     const peers = own.map(({ to }) => to);
     const text = `On ${at.node.name}, ${lack} leads to the pods of ${listOf(namesOf(peers))}.`;
     const details = (): ReturnType<Lack['details']> => ({ evidence: [{ node: at.node.name, text }], work: [] });
+    const hurts = (peer: Attachment): boolean => peers.includes(peer);
     return {
       at,
       entries: [ENTRY_NAMES[entry]],
       details,
       perPeer: true,
       needsFailure: true,
-      hurts: (peer) => peers.includes(peer),
+      hurts,
+      hurtsHost: routesServeOnlyHost(view, at) ? hurts : undefined,
     };
   });
 }
@@ -103,7 +112,16 @@ function keepForeignRoutes(nodes: readonly string[]): FixStep[] {
   return onEach(text, nodes, writeFile(path, ['[Network]', 'ManageForeignRoutes=no']), [sh`rm ${path}`]);
 }
 
-function describe(view: ClusterView, lacks: readonly Lack[]): Description {
+/** A host that cannot reach its peers' pods cannot pass on to them what arrives at its node ports. */
+function withNodePorts(view: ClusterView, cause: Cause): Cause {
+  const cutOff = new Set(cause.explains.filter(({ kind }) => kind === 'host-pod').map(({ from }) => from));
+  const entersThere = ({ kind, to }: Probe): boolean =>
+    kind === 'load-balancer' || (kind === 'nodeport' && cutOff.has(to ?? ''));
+  if (cutOff.size === 0) return cause;
+  return { ...cause, explains: distinct([...cause.explains, ...view.probes.faults.filter(entersThere)]) };
+}
+
+function describe(view: ClusterView, lacks: readonly Lack[], breaks: readonly Break[]): Description {
   const cni = cniOf(view);
   const nodes = namesOf(lacks.map(({ at }) => at));
   const shown = lacks.slice(0, MOST_STEPS).map((lack) => lack.details());
@@ -112,12 +130,20 @@ function describe(view: ClusterView, lacks: readonly Lack[]): Description {
     shown.every(({ work }) => work.length > 0 && work.every(({ commands }) => commands.length > 0));
   const entries = distinct(lacks.flatMap((lack) => lack.entries)).sort();
   const staysMissing = cni.name === 'flannel' && cni.mode === 'vxlan';
+  const sparesPods =
+    breaks.length > 0 &&
+    breaks.every(
+      ({ from, probes }) => routesServeOnlyHost(view, from) && probes.every(({ kind }) => kind === 'host-pod'),
+    );
   const text = { purpose: 'now' as const, title: 'Put the entries back', disruption: 'None.' };
   return {
     summary: `${subject(nodes, 'lacks', 'lack')} ${listOf(entries)} that ${cni.title} should have written for other nodes' pods.`,
     evidence: [
       ...(staysMissing
         ? [{ text: 'flannel writes these only when it starts or a node changes, so they stay missing.' }]
+        : []),
+      ...(sparesPods
+        ? [{ text: "Cilium forwards pods' packets without these routes. The host and its hostNetwork pods need them." }]
         : []),
       ...shown.flatMap(({ evidence }) => evidence),
     ],
@@ -138,7 +164,8 @@ export const peerEntryMissing: Rule = {
   id: 'peer-entry-missing',
   title: 'A route, neighbour or FDB entry for a peer is missing',
   group: 'overlay',
-  firesWhen: "A node's route, neighbour entry or FDB entry for a peer's pods is absent, or leads elsewhere.",
+  firesWhen:
+    "A node's route, neighbour entry or FDB entry for a peer's pods is absent, or leads elsewhere. Under Cilium's tunnel, only traffic from the host may fail.",
   lookAlikes: [
     "Calico's routes via a block's own first address, and its blackhole for the local block.",
     'No tunnel routes under host-gw, DirectRouting or CrossSubnet.',
@@ -152,15 +179,16 @@ export const peerEntryMissing: Rule = {
   check(context) {
     const { view } = context;
     const breaks = breaksIn(view, view.probes.faults);
+    const ofHosts = hostBreaks(view).filter(({ from }) => routesServeOnlyHost(view, from));
     const lacks = [
       ...tableLacks(view),
       ...wireguardLacks(view),
-      ...plainLacks(unroutedPairs(view, breaks), 'route'),
-      ...plainLacks(unbridgedPairs(view, breaks), 'fdb'),
+      ...plainLacks(view, unroutedPairs(view, [...breaks, ...ofHosts]), 'route'),
+      ...plainLacks(view, unbridgedPairs(view, breaks), 'fdb'),
     ];
     // Peers seem to lack the FDB entry of a device whose MAC has changed.
     const isOnlyFdb = lacks.every(({ entries }) => entries.every((entry) => entry === ENTRY_NAMES.fdb));
-    return causeOf(context, lacks, (found) => describe(view, found), [
+    const causes = causeOf(context, lacks, (found, cut) => describe(view, found, cut), [
       'route-overridden',
       'tunnel-port-conflict',
       'tunnel-settings-differ',
@@ -169,5 +197,6 @@ export const peerEntryMissing: Rule = {
       'bgp-session-down',
       ...(isOnlyFdb ? ['vtep-mac-mismatch'] : []),
     ]);
+    return causes.map((cause) => withNodePorts(view, cause));
   },
 };

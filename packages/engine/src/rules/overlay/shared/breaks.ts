@@ -18,7 +18,7 @@ export interface Pair {
 
 export interface Break extends Pair {
   probes: Probe[];
-  /** A `pod` probe fails. Otherwise none was tried, and something that rides on the pod network fails. */
+  /** A probe of this very path fails. Otherwise none was tried, and something that rides on the pod network fails. */
   measured: boolean;
 }
 
@@ -106,6 +106,18 @@ const breaksByList = memoize((view: ClusterView) => memoize((probes: readonly Pr
 export function breaksIn(view: ClusterView, probes: readonly Probe[]): Break[] {
   return breaksByList(view)(probes);
 }
+
+/** The pairs in which the sender's host cannot reach the receiver's pods, while no `pod` probe of the sender fails. */
+export const hostBreaks = memoize((view: ClusterView): Break[] => {
+  const cni = cniOf(view);
+  return view.probes.faults.flatMap((probe) => {
+    if (probe.kind !== 'host-pod') return [];
+    const family = familyOfProbe(view, probe);
+    const [from, to] = [cni.attachment(probe.from, family), cni.attachment(probe.to, family)];
+    if (!from || !to || from === to || from.node.settling || to.node.settling) return [];
+    return passes(view, 'pod', { from, to }) === false ? [] : [{ from, to, probes: [probe], measured: true }];
+  });
+});
 
 /** The breaks among some failures, between nodes that have no other fault either way. */
 export function breaksWithin(view: ClusterView, probes: readonly Probe[]): Break[] {

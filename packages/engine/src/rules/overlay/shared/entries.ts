@@ -1,5 +1,14 @@
 // A peer's entries in a node's tables, as text and as the commands that write them.
-import { type Attachment, cniOf, type Gap, macsOf, ownRoutes, sampleRoutes, travelsBare } from '../../../cni/index.ts';
+import {
+  type Attachment,
+  addressOn,
+  cniOf,
+  type Gap,
+  macsOf,
+  ownRoutes,
+  sampleRoutes,
+  travelsBare,
+} from '../../../cni/index.ts';
 import { type NodeCommands, sh } from '../../../fixes/index.ts';
 import type { ClusterView } from '../../../view/index.ts';
 import { type Pair, resultsOf, reversed } from './breaks.ts';
@@ -8,9 +17,8 @@ import { type Pair, resultsOf, reversed } from './breaks.ts';
 function routeWords(view: ClusterView, at: Attachment, { peer, range }: Gap): string[] | undefined {
   const cni = cniOf(view);
   if (cni.name === 'cilium' && at.tunnel) {
-    const router = sampleRoutes(at.node, at.family).find(
-      (route) => route.device === 'cilium_host' && route.gateway,
-    )?.gateway;
+    const routed = sampleRoutes(at.node, at.family).find((route) => route.device === 'cilium_host' && route.gateway);
+    const router = routed?.gateway ?? (at.family === 4 ? addressOn(at.node, 'cilium_host', 4) : undefined);
     return router ? [range, 'via', router, 'dev', 'cilium_host', 'src', router] : undefined;
   }
   if (!at.tunnel || travelsBare(cni, at, peer)) return peer.endpoint ? [range, 'via', peer.endpoint] : undefined;
@@ -66,9 +74,9 @@ export function describeGap(view: ClusterView, at: Attachment, gap: Gap): string
   return `${node.name} lacks the FDB entry ${mac} → ${peer.endpoint} on ${tunnel?.device}, for ${peer.node.name}.${wrong}`;
 }
 
-/** For a peer whose ranges were not collected: whether nothing but the default route leads to its pods. */
 const bothWays = (pairs: readonly Pair[]): Pair[] => pairs.flatMap((pair) => [pair, reversed(pair)]);
 
+/** For a peer whose ranges were not collected: whether nothing but the default route leads to its pods. */
 function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
   const { node, family, tunnel } = pair.from;
   const address = pair.to.node.podAddresses[0] ?? resultsOf(view, 'pod', pair)[0]?.address;

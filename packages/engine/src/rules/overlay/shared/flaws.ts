@@ -2,7 +2,7 @@
 import { type Attachment, cniOf } from '../../../cni/index.ts';
 import { type ClusterView, groupBy, memoize } from '../../../view/index.ts';
 import type { Cause, RuleContext } from '../../rule.ts';
-import { type Break, breaksIn, familyOfProbe, namesOf, probesOf } from './breaks.ts';
+import { type Break, breaksIn, familyOfProbe, hostBreaks, namesOf, probesOf } from './breaks.ts';
 
 export interface Flaw {
   at: Attachment;
@@ -10,6 +10,8 @@ export interface Flaw {
   hurts(peer: Attachment): boolean;
   /** It is a separate flaw for each peer, so traffic to one says nothing of another. */
   perPeer?: boolean;
+  /** Whether it would cut this node's host off from a peer's pods, even if its own pods get there. */
+  hurtsHost?(peer: Attachment): boolean;
   /** It is often harmless, so only failing probes make it a fault. */
   needsFailure?: boolean;
   /** It rests on a guess at a missing fact, and is not worth a mention while traffic flows. */
@@ -46,6 +48,8 @@ export const connectedPeers = memoize((view: ClusterView): Map<Attachment, Set<A
   return peers;
 });
 
+const hostBreaksBySender = memoize((view: ClusterView) => groupBy(hostBreaks(view), ({ from }) => from));
+
 interface Effect {
   state: 'failing' | 'untested' | 'harmless' | 'consequence';
   breaks: Break[];
@@ -56,11 +60,16 @@ function effectOf({ view, explainedBy }: RuleContext, flaw: Flaw, deeper: readon
   const connected = connectedPeers(view).get(at) ?? new Set();
   // Live results arrive node by node, so a passing one may merely be a second older than a failing one.
   const trustsPassing = view.state.settled || flaw.needsFailure === true;
-  const breaks = (breaksByNode(breaksIn(view, view.probes.faults)).get(at) ?? [])
+  const ofPods = (breaksByNode(breaksIn(view, view.probes.faults)).get(at) ?? [])
     .filter(({ peer }) => flaw.hurts(peer) && !(trustsPassing && connected.has(peer)))
     .map(({ found }) => found);
   const overruled = [...connected].some((peer) => flaw.hurts(peer));
-  if (breaks.length > 0 && !(overruled && trustsPassing && !flaw.perPeer)) {
+  const ofHost =
+    hostBreaksBySender(view)
+      .get(at)
+      ?.filter(({ to }) => flaw.hurtsHost?.(to)) ?? [];
+  const breaks = overruled && trustsPassing && !flaw.perPeer ? ofHost : [...ofPods, ...ofHost];
+  if (breaks.length > 0) {
     const follows = probesOf(breaks).every((probe) => deeper.includes(explainedBy(probe) ?? ''));
     return { state: follows ? 'consequence' : 'failing', breaks };
   }
