@@ -113,6 +113,23 @@ it('reads a network without subnets, and a node port that is not applied', () =>
   expect(parseHnsLoadBalancers(nodePort)).toMatchObject([{ vips: [], applied: false }]);
 });
 
+describe("HNS's own reply", () => {
+  const network = { ID: 'a', Name: 'lan', Type: 'L2Bridge', Subnets: [{ AddressPrefix: '10.3.0.0/24' }] };
+  const reply = JSON.stringify({ Output: [network], Success: true });
+
+  it('is read, also where a console wrapped it', () => {
+    const expected = parseHnsNetworks(JSON.stringify(network));
+    expect(parseHnsNetworks(reply)).toEqual(expected);
+    expect(parseHnsNetworks(reply.replace(/.{17}/g, '$&\r\n'))).toEqual(expected);
+    expect(parseHnsNetworks('{"Output":[],"Success":true}')).toEqual([]);
+  });
+
+  it('is no empty list when it failed or is cut off', () => {
+    expect(() => parseHnsNetworks('{"Error":"No.","ErrorCode":5,"Success":false}')).toThrow(IncompleteError);
+    expect(() => parseHnsNetworks(reply.slice(0, -1))).toThrow('cut off');
+  });
+});
+
 it.each(['{"ID":"a","Policies":["@{Type=ELB; VIPs=System.Object[]}"]}', 'ID       : a\nPolicies : {@{Type=ELB}}'])(
   'does not take abridged policies for absent ones: %s',
   (output) => {

@@ -11,6 +11,7 @@ import {
   parseJson,
   requiredText,
   textOf,
+  tryJson,
 } from './json.ts';
 import { byText } from './order.ts';
 import { optional, toAddress, toCidr, toInteger, toMac, toPort } from './values.ts';
@@ -56,11 +57,20 @@ function toId(value: unknown): string {
   return id.slice(id.lastIndexOf('/') + 1).replace(/[{}]/g, '');
 }
 
+/** `-Verbose` and the agents' logs show HNS's own reply, `{Output, Success}`: one long line, which a console wraps. */
+function parseOutput(text: string): unknown {
+  const unwrapped = /^\s*\{"(?:Output|Success|Error)":/.test(text) ? tryJson(text.replace(/[\r\n]/g, '')) : undefined;
+  const json = unwrapped ?? parseJson(text);
+  if (!isObject(json) || typeof json.Success !== 'boolean') return json;
+  if (!json.Success || !('Output' in json)) throw new IncompleteError('it holds a reply of HNS with no output');
+  return json.Output;
+}
+
 function readList<Entry extends { id: string }>(text: string, read: (object: JsonObject) => Entry): Entry[] {
   if (text.trim() === '') return [];
   // The default list view abridges nested values, as too small a depth does.
   if (/^\w+ +: /.test(text.trimStart())) throw tooShallow();
-  const entries = mapJsonObjects(itemsOf(parseJson(text)), (object) => defined(read(lowerKeys(object))));
+  const entries = mapJsonObjects(itemsOf(parseOutput(text)), (object) => defined(read(lowerKeys(object))));
   return entries.sort(byText(({ id }) => id));
 }
 
