@@ -75,6 +75,12 @@ it('reads WireGuard peers in a fixed order, with their ages apart', () => {
   });
 });
 
+it('does not merge two runs of wg show', () => {
+  const listing = (device: string) => `interface: ${device}\n  listening port: 51820\n`;
+  expect(parseWireguard(listing('wg0') + listing('wg1')).devices).toHaveLength(2);
+  expect(() => parseWireguard(listing('wg0') + listing('wg0'))).toThrow('comes twice');
+});
+
 it('reads the checksum features and the driver', () => {
   const features = lines(
     'Features for a:',

@@ -62,6 +62,8 @@ export function parseWireguard(text: string): WireguardState {
     const device = devices.at(-1);
     if (SKIPPED_FIELDS.has(name)) return;
     if (name === 'interface') {
+      if (devices.some((known) => known.device === value))
+        throw new ParseError('the device comes twice; save one listing in each file');
       devices.push({ device: requiredText(value, "the device's name") });
       peer = undefined;
     } else if (!device) throw notOutputOf('wg show');
