@@ -20,7 +20,7 @@ export { DEFAULT_GRACE, type Grace } from './incidents/grace.ts';
 export type { OpenIncident, Tracking, Transition } from './incidents/incident.ts';
 export { type Plan, planFor } from './plan/plan.ts';
 export type { Roster } from './plan/roster.ts';
-export { ruleCatalogue } from './rules/catalogue.ts';
+export { RULE_GROUPS, ruleCatalogue } from './rules/catalogue.ts';
 export type { Regression, RuleMetadata } from './rules/rule.ts';
 export { type Matrix, type MatrixCell, matrixOf, type NodeSummary, nodeSummaries } from './view/summaries.ts';
 export { describePacket } from './walk/describe.ts';

@@ -1,6 +1,16 @@
 import { RULES } from './index.ts';
 import type { RuleMetadata } from './rule.ts';
 
+/** The groups' titles, in the order in which the manual and `/docs/rules` show them. */
+export const RULE_GROUPS: Record<RuleMetadata['group'], string> = {
+  overlay: 'Overlay',
+  host: 'Host',
+  addresses: 'Addresses and agents',
+  services: 'Services and DNS',
+  windows: 'Windows',
+  general: 'Any cluster',
+};
+
 /** What the manual and `GET /v1/rules` say about each rule. */
 export const ruleCatalogue: readonly RuleMetadata[] = RULES.map(
   ({ check, subsumes, waitsByItself, ...metadata }) => metadata,

@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from 'vitest';
 import { RULES } from './index.ts';
+import * as listed from './list.ts';
 import { rulesManual } from './manual.ts';
 
 const folder = fileURLToPath(new URL('.', import.meta.url));
@@ -14,6 +15,10 @@ describe('the rules, their files and their page', () => {
       .filter((path) => /^export const \w+: Rule =/m.test(readFileSync(join(folder, path), 'utf8')));
 
     expect(RULES.map(({ group, id }) => join(group, `${id}.ts`)).sort()).toEqual(defining.sort());
+  });
+
+  it('gives each a number in the list', () => {
+    expect(Object.keys(listed).filter((name) => !/^rule\d+$/.test(name))).toEqual([]);
   });
 
   it('has cases beside each rule', () => {
@@ -31,7 +36,11 @@ describe('the rules, their files and their page', () => {
     expect(misplaced).toEqual([]);
   });
 
-  it('has a page that is up to date (npm run docs:rules)', () => {
-    expect(readFileSync(join(folder, '../../../../docs/rules.md'), 'utf8')).toBe(rulesManual());
+  it('has a page that is up to date', () => {
+    const page = join(folder, '../../../../docs/rules.md');
+    const text = rulesManual();
+    if (!process.env.CI && readFileSync(page, 'utf8') !== text) writeFileSync(page, text);
+
+    expect(readFileSync(page, 'utf8'), 'Run the tests without CI set, and commit docs/rules.md').toBe(text);
   });
 });

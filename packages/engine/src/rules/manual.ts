@@ -1,20 +1,11 @@
 import { listOf } from '../view/index.ts';
-import { ruleCatalogue } from './catalogue.ts';
+import { RULE_GROUPS, ruleCatalogue } from './catalogue.ts';
 import { KNOWN_BAD_VERSIONS } from './general/versions.ts';
 import type { RuleMetadata } from './rule.ts';
 
-const GROUP_TITLES: Record<RuleMetadata['group'], string> = {
-  overlay: 'Overlay',
-  host: 'Host',
-  addresses: 'Addresses and agents',
-  services: 'Services and DNS',
-  windows: 'Windows',
-  general: 'Any cluster',
-};
-
 const INTRODUCTION = `# Rules
 
-<!-- Written by \`npm run docs:rules\` from the rules' own metadata. Edit the rule, not this page. -->
+<!-- Written by \`npm test\` from the rules' own metadata, and checked in CI. Edit the rule, not this page. -->
 
 Each finding names one of these rules. Where several fit one failure, podpath reports the deepest, whose fix would clear
 the others, and folds them into its evidence. A setting that is seen to be wrong beats an inference from probes, which
@@ -49,7 +40,7 @@ function versionTable(): string {
 
 /** The text of `docs/rules.md`. */
 export function rulesManual(): string {
-  const groups = Object.entries(GROUP_TITLES).map(([group, title]) => ({
+  const groups = Object.entries(RULE_GROUPS).map(([group, title]) => ({
     title,
     rules: ruleCatalogue.filter((rule) => rule.group === group),
   }));

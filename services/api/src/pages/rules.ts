@@ -1,16 +1,7 @@
 // /docs/rules: a page for each rule, drawn from its metadata. Every finding links to one.
-import { type RuleMetadata, ruleCatalogue } from '@podpath/engine';
+import { RULE_GROUPS, type RuleMetadata, ruleCatalogue } from '@podpath/engine';
 import { html } from 'hono/html';
 import { codeList, docsPage, type Html, prose } from './layout.ts';
-
-const GROUPS: Record<RuleMetadata['group'], string> = {
-  overlay: 'Overlay',
-  host: 'Host',
-  addresses: 'Addresses and agents',
-  services: 'Services and DNS',
-  windows: 'Windows',
-  general: 'Any cluster',
-};
 
 function rulesIn(group: string): RuleMetadata[] {
   return ruleCatalogue.filter((rule) => rule.group === group);
@@ -22,7 +13,7 @@ function section(heading: string, body: Html | false): Html {
 
 /** With `unknownId`, it stands in for a page that does not exist. */
 export function ruleIndex(unknownId?: string): Html {
-  const groups = Object.entries(GROUPS);
+  const groups = Object.entries(RULE_GROUPS);
   const row = ({ id, title }: RuleMetadata): Html =>
     html`<li><a href="/docs/rules/${id}"><code>${id}</code></a><span>${prose(title)}</span></li>`;
   const lead = unknownId
@@ -49,7 +40,7 @@ export function rulePage(id: string): Html | undefined {
   return docsPage(
     title,
     html`${siblings}`,
-    html`<p class="lead"><code>${id}</code> · <a href="/docs/rules#${group}">${GROUPS[group]}</a></p>
+    html`<p class="lead"><code>${id}</code> · <a href="/docs/rules#${group}">${RULE_GROUPS[group]}</a></p>
     ${section('Fires when', html`<p>${prose(firesWhen)}</p>`)}
     ${section('The fix', html`<p>${prose(remedy)}</p>`)}
     ${section('Healthy look-alikes', harmless.length > 0 && html`<ul>${harmless}</ul>`)}
