@@ -5,9 +5,9 @@ import {
   begin,
   type Conversation,
   type IncidentState,
+  muting,
   nextOwed,
   type Situation,
-  silencedUntil,
 } from '@podpath/alerts';
 import type { Channel, ConversationRow, IncidentEvent, NewDelivery, Silence, Thread } from '@podpath/store';
 
@@ -78,7 +78,7 @@ export class Ledger {
     const { channels, silences, now } = this.#loaded;
     const { alert, closesAt } = conversation;
     const { incidentId: id, latestIncidentId, cluster } = alert;
-    const muted = silencedUntil(silences, alert, now);
+    const muted = muting(silences, alert, now)?.until;
     const dueAt = Math.min(...channels.map((channel) => this.#tellChannel(conversation, channel, muted)));
     this.#conversations.set(id, conversation);
     this.changedConversations.set(id, {

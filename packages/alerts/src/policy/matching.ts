@@ -23,11 +23,13 @@ export interface Silence {
   matchers: Matchers;
 }
 
+type Subject = Pick<Alert, 'cluster' | 'finding'>;
+
 function allows<T>(wanted: readonly T[] | undefined, ...values: T[]): boolean {
   return !wanted?.length || values.some((value) => wanted.includes(value));
 }
 
-function selects({ labels = {}, rules }: Selector, { cluster, finding }: Alert): boolean {
+function selects({ labels = {}, rules }: Selector, { cluster, finding }: Subject): boolean {
   return allows(rules, finding.rule) && Object.entries(labels).every(([name, value]) => cluster.labels[name] === value);
 }
 
@@ -36,20 +38,28 @@ export function passesFilter(filter: Filter, alert: Alert): boolean {
 }
 
 /**
- * If the alert is muted now, the first time at which that may change.
+ * If an incident is muted now: by which silences, and until they no longer suffice.
  * Silences on nodes must together cover every node at fault: work on one node must not hide a fault that spreads.
  */
-export function silencedUntil(silences: readonly Silence[], alert: Alert, now: number): number | undefined {
-  const { cluster, finding } = alert;
-  const active = silences.filter(
-    ({ startsAt, endsAt, matchers }) =>
-      startsAt <= now &&
-      now < endsAt &&
-      selects(matchers, alert) &&
-      allows(matchers.clusters, cluster.id, cluster.name),
-  );
-  const mutedNodes = new Set(active.flatMap(({ matchers }) => matchers.nodes ?? []));
-  const coversAllNodes = finding.nodes.length > 0 && finding.nodes.every((node) => mutedNodes.has(node));
-  const muted = coversAllNodes || active.some(({ matchers }) => !matchers.nodes?.length);
-  return muted ? Math.min(...active.map(({ endsAt }) => endsAt)) : undefined;
+export function muting<Item extends Silence>(
+  silences: readonly Item[],
+  subject: Subject,
+  now: number,
+): { by: Item[]; until: number } | undefined {
+  const { cluster, finding } = subject;
+  const longestFirst = silences
+    .filter(({ startsAt, endsAt }) => startsAt <= now && now < endsAt)
+    .filter(({ matchers }) => selects(matchers, subject) && allows(matchers.clusters, cluster.id, cluster.name))
+    .sort((one, other) => other.endsAt - one.endsAt);
+  const uncovered = new Set(finding.nodes);
+  const by: Item[] = [];
+  for (const silence of longestFirst) {
+    const { nodes = [] } = silence.matchers;
+    if (nodes.length === 0) return { by: [silence], until: silence.endsAt };
+    if (!nodes.some((node) => uncovered.has(node))) continue;
+    by.push(silence);
+    for (const node of nodes) uncovered.delete(node);
+    if (uncovered.size === 0) return { by, until: silence.endsAt };
+  }
+  return undefined;
 }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { alert, finding } from '../testing/fixtures.ts';
 import { advance, begin } from './conversation.ts';
-import { silencedUntil } from './matching.ts';
+import { muting } from './matching.ts';
 import { afterTelling, nextOwed } from './routing.ts';
 
 const minute = (count) => count * 60_000;
@@ -20,7 +20,7 @@ function play(story, { silences = [], minutes = 90, ...settings } = {}) {
     if (story[time]) apply(threads, story[time], now);
     for (const thread of threads.filter(({ dueAt }) => dueAt <= now)) {
       const { conversation } = thread;
-      const situation = () => ({ ...thread, channel, silencedUntil: silencedUntil(silences, conversation.alert, now) });
+      const situation = () => ({ ...thread, channel, silencedUntil: muting(silences, conversation.alert, now)?.until });
       const owed = nextOwed(situation(), now);
       if (owed?.at <= now) {
         sent.push(`${time} ${owed.kind} ${conversation.alert.incidentId}`);

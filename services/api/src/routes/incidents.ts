@@ -1,11 +1,14 @@
+import { muting } from '@podpath/alerts';
 import { serviceUrl } from '@podpath/runtime';
 import {
+  activeSilences,
   type ClusterIncident,
   eventsOf,
   getCluster,
   getIncident,
   INCIDENT_EVENT_TYPES,
   listIncidents,
+  type OrgContext,
   setAcknowledged,
 } from '@podpath/store';
 import { z } from 'zod';
@@ -30,27 +33,38 @@ const incidentFields = {
   resolvedAt: timestamp.nullable(),
   acknowledgedAt: timestamp.nullable(),
   acknowledgedBy: z.union([actor, z.null()]),
+  silenced: z
+    .object({ by: z.array(z.uuid()), until: timestamp })
+    .nullable()
+    .describe('The silences that together mute an open incident for longest, of those that the key can see.'),
 };
 
 export const incidentSchema = z.object(incidentFields).meta({ id: 'Incident' });
 
-function presentIncident(
-  { settings }: Services,
-  { incident, cluster }: ClusterIncident,
-): z.infer<typeof incidentSchema> {
-  return {
-    id: incident.id,
-    url: `${serviceUrl(settings)}/incidents/${incident.id}`,
-    status: incident.resolvedAt === null ? 'open' : 'resolved',
-    cluster,
-    finding: incident.finding,
-    upgrade: incident.blame?.upgrade ?? null,
-    changes: incident.blame?.changes ?? [],
-    openedAt: toTimestamp(incident.openedAt),
-    updatedAt: toTimestamp(incident.updatedAt),
-    resolvedAt: toTimestamp(incident.resolvedAt),
-    acknowledgedAt: toTimestamp(incident.acknowledgedAt),
-    acknowledgedBy: incident.acknowledgedBy,
+type Presenter = (row: ClusterIncident) => z.infer<typeof incidentSchema>;
+
+/** Reads the silences once, however many incidents are then shown. */
+async function presenterFor(ctx: OrgContext, { settings }: Services): Promise<Presenter> {
+  const now = ctx.now();
+  const silences = await activeSilences(ctx, now);
+  return ({ incident, cluster }) => {
+    const { finding, resolvedAt } = incident;
+    const muted = resolvedAt === null ? muting(silences, { cluster, finding }, now) : undefined;
+    return {
+      id: incident.id,
+      url: `${serviceUrl(settings)}/incidents/${incident.id}`,
+      status: resolvedAt === null ? 'open' : 'resolved',
+      cluster,
+      finding,
+      upgrade: incident.blame?.upgrade ?? null,
+      changes: incident.blame?.changes ?? [],
+      openedAt: toTimestamp(incident.openedAt),
+      updatedAt: toTimestamp(incident.updatedAt),
+      resolvedAt: toTimestamp(resolvedAt),
+      acknowledgedAt: toTimestamp(incident.acknowledgedAt),
+      acknowledgedBy: incident.acknowledgedBy,
+      silenced: muted ? { by: muted.by.map(({ id }) => id), until: toTimestamp(muted.until) } : null,
+    };
   };
 }
 
@@ -70,7 +84,7 @@ const list = defineRoute({
   problems: ['not-found'],
   async handle({ ctx, services, query }) {
     const clusterId = query.cluster === undefined ? undefined : (await getCluster(ctx, query.cluster)).id;
-    return toList(await listIncidents(ctx, { ...query, clusterId }, query), (row) => presentIncident(services, row));
+    return toList(await listIncidents(ctx, { ...query, clusterId }, query), await presenterFor(ctx, services));
   },
 });
 
@@ -88,7 +102,8 @@ const get = defineRoute({
   async handle({ ctx, services, params }) {
     const row = await getIncident(ctx, params.id);
     const events = (await eventsOf(ctx, row.incident)).map(({ type, at }) => ({ type, at: toTimestamp(at) }));
-    return { ...presentIncident(services, row), events };
+    const present = await presenterFor(ctx, services);
+    return { ...present(row), events };
   },
 });
 
@@ -103,9 +118,10 @@ function acknowledgement(method: 'post' | 'delete', id: string, summary: string)
     response: incidentSchema,
     problems: ['conflict'],
     async handle({ ctx, services, params }) {
+      const present = await presenterFor(ctx, services);
       const row = await setAcknowledged(ctx, params.id, method === 'post');
       services.waker.wake('notify', ctx.orgId);
-      return presentIncident(services, row);
+      return present(row);
     },
   });
 }

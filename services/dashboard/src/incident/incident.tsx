@@ -1,9 +1,9 @@
-import type { Incident, Path, Silence } from '@podpath/api/types';
+import type { Incident, Path } from '@podpath/api/types';
 import { UserCheck } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useParams } from 'react-router';
 import { request, url, withQuery } from '../api/client.ts';
-import { useAll, useGet, usePermissions } from '../api/queries.ts';
+import { useGet, usePermissions } from '../api/queries.ts';
 import { Confidence, Evidence, Fix, RuleLink } from '../finding/parts.tsx';
 import { useUrlState } from '../lib/url-state.ts';
 import { duration, moment, someOf } from '../lib/words.ts';
@@ -17,7 +17,6 @@ import { Loaded } from '../ui/states.tsx';
 import { When } from '../ui/time.tsx';
 import { Blame } from './blame.tsx';
 import { SilenceButton } from './silence-form.tsx';
-import { silencedUntil } from './silenced.ts';
 
 /** Once it is over, the present would show a healthy cluster. */
 function momentOf({ status, openedAt }: Incident): string | undefined {
@@ -50,18 +49,16 @@ function Fact({ name, children }: { name: string; children: ReactNode }): ReactN
 }
 
 function Head({ incident }: { incident: Incident }): ReactNode {
-  const { cluster, finding, openedAt, resolvedAt, acknowledgedAt, acknowledgedBy } = incident;
+  const { cluster, finding, openedAt, resolvedAt, acknowledgedAt, acknowledgedBy, silenced } = incident;
   useTitle(`${cluster.name}: ${finding.rule}`);
   const { respond } = usePermissions();
-  const silences = useAll<Silence>('/v1/silences', { status: 'active' }).data ?? [];
-  const quietUntil = resolvedAt ? undefined : silencedUntil(incident, silences);
   return (
     <div className="incident-head">
       <div className="row">
         {resolvedAt ? <Badge state="resolved" /> : <Badge state={finding.severity} />}
         <Confidence finding={finding} />
         {acknowledgedAt && <Badge state="acknowledged" />}
-        {quietUntil && <Badge state="silenced" />}
+        {silenced && <Badge state="silenced" />}
         <RuleLink finding={finding} />
       </div>
       <h1>
@@ -82,9 +79,9 @@ function Head({ incident }: { incident: Incident }): ReactNode {
             {acknowledgedBy?.name && ` by ${acknowledgedBy.name}`}
           </Fact>
         )}
-        {quietUntil && (
+        {silenced && (
           <Fact name="Silenced until">
-            <Link to="/silences">{moment(quietUntil)}</Link>
+            <Link to="/silences">{moment(silenced.until)}</Link>
           </Fact>
         )}
         <Fact name="Impact">{finding.impact.summary}</Fact>
