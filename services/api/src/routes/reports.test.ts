@@ -1,47 +1,13 @@
 import { gzipSync } from 'node:zlib';
-import { chunkHash, entriesOf } from '@podpath/snapshot/wire';
-import { chunks, factHistory, getCluster, loadState, readRollups, StateCache } from '@podpath/store';
-import fc from 'fast-check';
-import { afterAll, describe, expect, it } from 'vitest';
-import { openTestApi } from '../testing/index.ts';
-import { TestReporter } from '../testing/reporter.ts';
+import { chunkHash } from '@podpath/snapshot/wire';
+import { readRollups, StateCache } from '@podpath/store';
+import { describe, expect, it } from 'vitest';
+import { iso, kernel, openReportsApi, resolver } from '../testing/reports.ts';
 
-const api = await openTestApi({ PODPATH_MAX_NODES: '3', PODPATH_TRUSTED_PROXIES: '1' });
-afterAll(api.close);
-
-const { clock } = api;
-const iso = (time: number) => new Date(time).toISOString();
-const reporterFor = (node?: string, skew = 0) => new TestReporter(node, () => clock.now + skew);
-const kernel = (version) => ({ host: [{ os: 'linux', kernel: String(version) }] });
-const resolver = (name) => ({ resolver: [{ nameservers: [], search: [String(name)] }] });
-const countRows = () => Promise.all([chunks, factHistory].map((table) => api.services.db.$count(table)));
-
-async function newCluster() {
-  const org = await api.newOrg();
-  const { token } = (await org.call('POST', '/v1/clusters', { name: 'prod' })).body;
-  const cluster = await getCluster(org.ctx, 'prod');
-  const state = (at?: number, cache?: StateCache) => loadState(org.ctx, cluster, at, { cache });
-  const send = (report) => api.as(token)('POST', '/v1/reports', report);
-  return {
-    ...org,
-    cluster,
-    state,
-    send,
-    sendRaw: (body, headers) =>
-      api.app.request('/v1/reports', {
-        method: 'POST',
-        body,
-        headers: { authorization: `Bearer ${token}`, ...headers },
-      }),
-    kernelAt: async (at?: number) => entriesOf((await state(at)).nodes.get('a')?.facts.host)?.[0].kernel,
-    /** Whether an accepted report called for an evaluation. */
-    async wakes(report) {
-      const before = api.wakeUps.length;
-      expect((await send(report)).body).toHaveProperty('nextReportSeconds');
-      return api.wakeUps.length > before;
-    },
-  };
-}
+const { clock, newCluster, reporterFor, countRows } = await openReportsApi({
+  PODPATH_MAX_NODES: '3',
+  PODPATH_TRUSTED_PROXIES: '1',
+});
 
 describe('a quiet report', () => {
   it('updates the last-seen row, and nothing else', async () => {
@@ -209,82 +175,5 @@ describe('a bad report', () => {
       status: 422,
       detail: 'The limit is 3 nodes for each cluster.',
     });
-  });
-});
-
-describe('history', () => {
-  const step = fc.record({ kernel: fc.option(fc.nat(2)), resolver: fc.option(fc.nat(2)), full: fc.boolean() });
-  const withOrder = <Step>(steps: fc.Arbitrary<Step[]>) =>
-    steps.chain((list) => {
-      const twice = [...list.keys(), ...list.keys()];
-      return fc.tuple(fc.constant(list), fc.shuffledSubarray(twice, { minLength: twice.length }));
-    });
-  const plain = (facts = {}) =>
-    Object.fromEntries(Object.entries(facts).map(([name, fact]) => [name, entriesOf(fact)]));
-
-  it('holds what was reported, for any order of arrival and any repeats', async () => {
-    const property = fc.asyncProperty(
-      withOrder(fc.array(step, { minLength: 2, maxLength: 5 })),
-      async ([steps, order]) => {
-        const { send, state } = await newCluster();
-        const node = reporterFor('a');
-        let truth = {};
-        const moments = steps.map((change, index) => {
-          clock.now += 1000;
-          const entries = {
-            ...(change.kernel !== null && kernel(change.kernel)),
-            ...(change.resolver !== null && resolver(change.resolver)),
-          };
-          const full = change.full || index === 0;
-          truth = full ? entries : { ...truth, ...entries };
-          return { at: clock.now, truth, report: node.change(entries, { full }) };
-        });
-        // As a reporter does, it sends again whatever was refused.
-        for (const queue = [...order]; queue.length > 0; ) {
-          const index = queue.shift();
-          if ((await send({ ...moments[index].report, sentAt: iso(clock.now) })).status === 409) queue.push(index);
-        }
-        for (const moment of moments)
-          expect(plain((await state(moment.at + 500)).nodes.get('a')?.facts)).toEqual(moment.truth);
-        expect(plain((await state()).nodes.get('a').facts)).toEqual(truth);
-      },
-    );
-    await fc.assert(property, { numRuns: 20 });
-  });
-
-  it('holds each capture from its time to the next, for any order of pushing', async () => {
-    const captured = fc.dictionary(fc.constantFrom('a', 'b', 'c'), fc.nat(1), { noNullPrototype: true });
-    const property = fc.asyncProperty(
-      withOrder(fc.array(captured, { minLength: 2, maxLength: 4 })),
-      async ([captures, order]) => {
-        const { send, state } = await newCluster();
-        const timeOf = (index: number) => clock.now - 100_000 + index * 1000;
-        for (const index of order) {
-          const nodes = Object.entries(captures[index]).map(([name, version]) => ({
-            name,
-            ...reporterFor(name).change(kernel(version)),
-          }));
-          const manifests = nodes.map(({ name, changes }) => ({ name, facts: changes[0].facts }));
-          await send({
-            version: 1,
-            kind: 'capture',
-            at: iso(timeOf(index)),
-            cluster: {},
-            nodes: manifests,
-            chunks: nodes.flatMap((node) => node.chunks),
-          });
-        }
-        const kernelsAt = async (at?: number) => {
-          const { nodes, settled } = await state(at);
-          expect(settled).toBe(true);
-          return Object.fromEntries(
-            [...nodes].map(([name, { facts }]) => [name, Number(entriesOf(facts.host)[0].kernel)]),
-          );
-        };
-        for (const [index, truth] of captures.entries()) expect(await kernelsAt(timeOf(index) + 500)).toEqual(truth);
-        expect(await kernelsAt()).toEqual(captures.at(-1));
-      },
-    );
-    await fc.assert(property, { numRuns: 10 });
   });
 });

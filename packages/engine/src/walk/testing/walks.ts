@@ -12,6 +12,17 @@ export function podToPod(cluster: Scenario | ClusterView, from: string, to: stri
   return walk(view, { from: podOn(from), to: podOn(to), port: 80, ...flow });
 }
 
+/** Three healthy nodes, `kube-1` to `kube-3`, under flannel's VXLAN. */
+export const flannel = (): Scenario => capture('docker-forward-policy-harmless');
+
+export function across(scenario: Scenario, flow?: Partial<Flow>): Walk {
+  return podToPod(scenario, 'kube-1', 'kube-2', flow);
+}
+
+export function toService(address: string, backend?: string): Partial<Flow> {
+  return { to: { kind: 'service', address, backend }, port: 7799 };
+}
+
 /** A capture whose node has only these rules, each written as its tool prints it. */
 export function withRules(
   name: string,
