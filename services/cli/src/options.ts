@@ -16,7 +16,7 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-export function collectLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+function collectLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
   if (key === undefined || value === undefined) throw new InvalidArgumentError('Give it as key=value.');
   return { ...earlier, [key]: value };

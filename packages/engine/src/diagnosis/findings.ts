@@ -32,7 +32,7 @@ const IMPLIED_BY: Partial<Record<ProbeKind, ProbeKind>> = {
   'dns-upstream': 'dns',
 };
 
-export const SEVERITY_ORDER: readonly Severity[] = ['critical', 'warning', 'info'];
+const SEVERITY_ORDER: readonly Severity[] = ['critical', 'warning', 'info'];
 
 /** A cause's failing paths, without the probes that only tell causes apart. */
 export function trafficPaths({ paths }: FoundCause): Probe[] {

@@ -57,7 +57,7 @@ function fit(bands: Band[]): Band[] {
 }
 
 /** A span's groups, if it has several, and else its nodes. */
-export function bandsOf(sorted: Place[], grouping: Grouping, span: Span): Band[] {
+function bandsOf(sorted: Place[], grouping: Grouping, span: Span): Band[] {
   const groups: Band[] = [];
   const nodes = sorted.slice(span.start, span.end).map((node, offset): Band => {
     const start = span.start + offset;

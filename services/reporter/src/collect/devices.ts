@@ -28,7 +28,7 @@ export function devicesToAsk(links: readonly Link[]): string[] {
 }
 
 /** Some kinds of device do not answer ethtool. The fact is missing only if none does. */
-export async function askEthtool<Entry>(
+async function askEthtool<Entry>(
   flag: 'i' | 'k',
   devices: readonly string[],
   parse: (device: string, text: string) => Entry,

@@ -38,7 +38,7 @@ export interface Story {
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
-export const START = Date.UTC(2026, 0, 1);
+const START = Date.UTC(2026, 0, 1);
 export const END = START + 14 * DAY;
 
 const FIRST_VERSIONS: Record<Part, string> = {
