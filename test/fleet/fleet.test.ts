@@ -30,10 +30,10 @@ describeWith(NEEDS_POSTGRES, 'the fleet simulator', () => {
   });
 
   it('is healthy, with every fact collected', async () => {
-    await expect.poll(health, PATIENTLY).toEqual(['healthy']);
-    expect((await service.call('GET', `/v1/clusters/${cluster.id}/health`)).body.notChecked).toMatchObject([
-      { what: 'probes: load-balancer' },
-    ]);
+    const diagnosis = async () => (await service.call('GET', `/v1/clusters/${cluster.id}/health`)).body;
+    await expect
+      .poll(diagnosis, PATIENTLY)
+      .toMatchObject({ status: 'healthy', findings: [], notChecked: [{ what: 'probes: load-balancer' }] });
   });
 
   it.each(FAULTS)('has a fault that reads as %s', async (fault) => {
