@@ -8,6 +8,7 @@ export interface Image {
   /** The folder that holds the last stage's files. */
   root: string;
   entrypoint: string[];
+  command: string[];
   /** The Debian packages that it would install. */
   packages: string[];
 }
@@ -32,7 +33,7 @@ function isInContext(path: string): boolean {
 }
 
 export async function buildImage(namespace: Namespace, dockerfile: string, folder: string): Promise<Image> {
-  const image: Image = { root: folder, entrypoint: [], packages: [] };
+  const image: Image = { root: folder, entrypoint: [], command: [], packages: [] };
   let workdir = folder;
 
   function copy(words: string[]): void {
@@ -72,6 +73,7 @@ export async function buildImage(namespace: Namespace, dockerfile: string, folde
     else if (keyword === 'COPY') copy(rest.split(' '));
     else if (keyword === 'RUN') await run(rest);
     else if (keyword === 'ENTRYPOINT') image.entrypoint = JSON.parse(rest);
+    else if (keyword === 'CMD') image.command = JSON.parse(rest);
     mkdirSync(workdir, { recursive: true });
   }
   return image;
