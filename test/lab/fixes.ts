@@ -37,12 +37,14 @@ async function runCommands(shell: Namespace, commands: string[]): Promise<string
 /** What `systemctl restart k3s` does to a node's network. */
 export async function restartK3s(cluster: Cluster, node: LabNode): Promise<void> {
   await cluster.prepareHost(node);
+  if (cluster.apiServer?.node === node) await cluster.apiServer.restart();
   const embedded = cluster.workloads.podsOn(node).filter((pod) => pod.workload.embedded);
   for (const pod of embedded) await cluster.workloads.restart(pod);
 }
 
 async function runOnNode(cluster: Cluster, node: LabNode, commands: string[]): Promise<void> {
   const requests = await runCommands(node.host, commands);
+  await cluster.apiServer?.followManifest();
   const k3sUnit = node.index === 0 ? 'k3s' : 'k3s-agent';
   if (new RegExp(`^systemctl (re)?start .*\\b${k3sUnit}( |$)`, 'm').test(requests)) await restartK3s(cluster, node);
   if (/^(reboot|systemctl reboot)/m.test(requests)) await cluster.reboot(node.name);

@@ -1,6 +1,6 @@
 import { it } from 'vitest';
 import * as faults from './faults/index.ts';
-import { dualStack, oneLan, overVpn, vagrant } from './index.ts';
+import { dualStack, oneLan, overVpn, serverBehindNat, vagrant } from './index.ts';
 import { describeCluster, itNamesAndFixes, play } from './story.ts';
 
 const ALL = ['node-1', 'node-2', 'node-3'] as const;
@@ -25,6 +25,16 @@ describeCluster('Calico with VXLAN, under Vagrant', vagrant(3, { cni: 'calico-vx
   const fault = faults.everyNodePicksItsNatInterface([...ALL]);
   it(`${fault.rule}: ${fault.story}`, () => play(stage, fault));
 });
+
+describeCluster(
+  'kubeadm with flannel, under Vagrant',
+  vagrant(3, { flannelArgs: ['--iface=eth1'], apiServerOnNode: true }),
+  (stage) => itNamesAndFixes(stage, faults.apiServerAdvertisesItsNatInterface('node-1')),
+);
+
+describeCluster('k3s with its server behind NAT', serverBehindNat(3), (stage) =>
+  itNamesAndFixes(stage, faults.natStopsHairpinning('node-1')),
+);
 
 describeCluster("k3s over the operator's WireGuard", overVpn(3), (stage) =>
   itNamesAndFixes(stage, faults.allowedIpsMistyped('node-2', 'node-3'), faults.tunnelDeviceDown('node-3')),

@@ -43,6 +43,13 @@ export const multicloud: ClusterSpec = {
   ],
 };
 
+/** k3s on one LAN, whose server also has a public address by 1:1 NAT, given as `--node-external-ip`. */
+export function serverBehindNat(size = 3): ClusterSpec {
+  const outside = { publicAddress: '198.51.100.11', externalIp: '198.51.100.11' };
+  const nodes = oneLan(size).nodes.map((node, index) => (index === 0 ? { ...node, ...outside } : node));
+  return oneLan(size, { distribution: 'k3s', nodes, apiServerOnNode: true });
+}
+
 /** flannel's VXLAN inside the operator's own WireGuard mesh. */
 export function overVpn(size = 3): ClusterSpec {
   const nodes = oneLan(size).nodes.map((node, index) => ({ ...node, vpnAddress: `10.8.0.${index + 1}` }));

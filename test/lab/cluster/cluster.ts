@@ -5,6 +5,7 @@ import { Network } from '../network/network.ts';
 import type { Lab } from '../sandbox/lab.ts';
 import { KERNEL_RELEASE } from '../sandbox/namespace.ts';
 import { coreDns, ECHO_SERVER, echo, kubeProxy, startPublicDns } from './addons.ts';
+import { ApiServer } from './api-server.ts';
 import { KUBECONFIG, startControlPlane } from './control-plane.ts';
 import type { KubeApi } from './kube-api.ts';
 import { LabNode } from './node.ts';
@@ -22,6 +23,8 @@ export class Cluster {
   readonly cni: Cni;
   readonly workloads = new Workloads(this);
   nodes: LabNode[] = [];
+  /** Only with `apiServerOnNode`. */
+  apiServer: ApiServer | undefined;
   private joined = 0;
 
   private constructor(spec: ClusterSpec, network: Network, api: KubeApi | undefined) {
@@ -36,10 +39,13 @@ export class Cluster {
   static async start(lab: Lab, spec: ClusterSpec): Promise<Cluster> {
     const { controlPlane = true, kubeProxy: proxyMode = 'iptables', dns = true } = spec;
     const network = await Network.create(lab, spec.lans);
-    const api = controlPlane ? await startControlPlane(network, rangesOf(spec).services) : undefined;
+    const api = controlPlane ? await startControlPlane(network, spec) : undefined;
     const cluster = new Cluster(spec, network, api);
     await network.internet.start('echo', ECHO_SERVER);
     for (const node of spec.nodes) await cluster.register(node);
+    const [first] = cluster.nodes;
+    if (first && spec.apiServerOnNode) cluster.apiServer = new ApiServer(cluster, first);
+    await cluster.apiServer?.install();
     await cluster.workloads.deploy(cluster.cni.agent);
     if (api && proxyMode) await cluster.workloads.deploy(kubeProxy(cluster, proxyMode));
     if (api && dns) await Promise.all([startPublicDns(network.internet), cluster.workloads.deploy(coreDns(cluster))]);

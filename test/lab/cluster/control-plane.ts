@@ -5,6 +5,7 @@ import { SCRATCH } from '../sandbox/namespace.ts';
 import { writeFile } from '../sandbox/shell.ts';
 import { waitFor } from '../sandbox/wait.ts';
 import { API_PORT, KubeApi, ref } from './kube-api.ts';
+import { type ClusterSpec, rangesOf } from './spec.ts';
 
 /** An administrator's kubeconfig, in the internet namespace and on every node. */
 export const KUBECONFIG = `${SCRATCH}/kubeconfig`;
@@ -12,7 +13,7 @@ export const KUBECONFIG = `${SCRATCH}/kubeconfig`;
 const FOLDER = `${SCRATCH}/control-plane`;
 
 /** Real etcd and kube-apiserver, with RBAC on, in the internet namespace. */
-export async function startControlPlane({ lab, internet }: Network, serviceCidrs: string[]): Promise<KubeApi> {
+export async function startControlPlane({ lab, internet }: Network, spec: ClusterSpec): Promise<KubeApi> {
   const token = randomUUID();
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   await internet.sh(
@@ -28,8 +29,9 @@ export async function startControlPlane({ lab, internet }: Network, serviceCidrs
     `--service-account-signing-key-file=${FOLDER}/accounts.key`,
     '--service-account-issuer=https://kubernetes.default.svc',
     `--token-auth-file=${FOLDER}/tokens.csv`,
-    `--service-cluster-ip-range=${serviceCidrs.join(',')}`,
+    `--service-cluster-ip-range=${rangesOf(spec).services.join(',')}`,
     `--advertise-address=${INTERNET_ADDRESS}`,
+    ...(spec.apiServerOnNode ? ['--endpoint-reconciler-type=none'] : []),
     '--authorization-mode=RBAC',
     '--allow-privileged',
     '--enable-priority-and-fairness=false',

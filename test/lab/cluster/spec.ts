@@ -27,9 +27,13 @@ export interface ClusterSpec {
   distribution?: 'k3s' | 'kubeadm';
   /** Default: flannel-vxlan. */
   cni?: CniName;
+  /** More arguments in flannel's DaemonSet. */
+  flannelArgs?: string[];
   versions?: Partial<Versions>;
   /** Without a control plane there is no kube-proxy and no DNS either. Default: true. */
   controlPlane?: boolean;
+  /** The `kubernetes` service leads to the first node, which must then stay up. Default: to no node. */
+  apiServerOnNode?: boolean;
   /** Default: iptables. */
   kubeProxy?: 'iptables' | 'nftables' | false;
   /** Default: true. */

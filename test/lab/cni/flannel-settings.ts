@@ -1,7 +1,7 @@
 // Where flanneld takes its settings from at each start: the ConfigMap and the DaemonSet, or k3s's files.
-import { parse } from 'yaml';
 import { configMap, currentConfig } from '../cluster/addons.ts';
 import type { Cluster } from '../cluster/cluster.ts';
+import { k3sConfig } from '../cluster/k3s.ts';
 import type { KubeObject } from '../cluster/kube-api.ts';
 import type { LabNode } from '../cluster/node.ts';
 import type { Pod } from '../cluster/workload.ts';
@@ -33,11 +33,6 @@ export function flannelConfigMap(cluster: Cluster, changes: Partial<BackendConfi
   const [Network, IPv6Network] = cluster.ranges.pods;
   const netConf = { Network, ...(IPv6Network && { EnableIPv6: true, IPv6Network }), Backend };
   return configMap('kube-flannel', 'kube-flannel-cfg', { 'net-conf.json': JSON.stringify(netConf, null, 2) });
-}
-
-async function k3sConfig({ host }: LabNode): Promise<Record<string, string | undefined>> {
-  const files = await host.attempt(['bash', '-c', 'cat /etc/rancher/k3s/config.yaml{,.d/*.yaml}']);
-  return parse(files.stdout, { uniqueKeys: false }) ?? {};
 }
 
 async function k3sSettings(cluster: Cluster, node: LabNode): Promise<FlannelSettings> {

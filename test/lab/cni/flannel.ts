@@ -46,7 +46,7 @@ export class Flannel implements Cni {
       container: {
         name: 'kube-flannel',
         image: 'ghcr.io/flannel-io/flannel:v0.27.4',
-        args: ['--ip-masq', '--kube-subnet-mgr'],
+        args: ['--ip-masq', '--kube-subnet-mgr', ...(cluster.spec.flannelArgs ?? [])],
       },
       hostNetwork: true,
       embedded: cluster.spec.distribution === 'k3s',

@@ -125,6 +125,24 @@ export const serviceRulesFlushed = (node: string): Fault => ({
   },
 });
 
+export const apiServerAdvertisesItsNatInterface = (node: string): Fault => ({
+  story: `kubeadm has the API server on ${node} advertise its NAT interface, whose address every node shares`,
+  rule: 'api-endpoint-unreachable',
+  nodes: [node],
+  async inject(cluster) {
+    const { spec, internalIp } = cluster.node(node);
+    await cluster.apiServer?.writeManifest(spec.address);
+    return async () => cluster.apiServer?.writeManifest(internalIp);
+  },
+});
+
+export const natStopsHairpinning = (node: string): Fault => ({
+  story: `k3s on ${node} advertises its public address, and the router stops serving that to its own LAN`,
+  rule: 'api-endpoint-unreachable',
+  nodes: [node],
+  inject: (cluster) => cluster.network.drop(node, `-m conntrack --ctorigdst ${cluster.node(node).spec.publicAddress}`),
+});
+
 export const securityGroupBlocksNodePorts = (node: string): Fault => ({
   story: `a security group closes the node ports of ${node}`,
   rule: 'external-service-broken',
