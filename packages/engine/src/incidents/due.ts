@@ -11,11 +11,11 @@ export function pollAfter(now: number, waitingSince: number): number {
 
 /** When a source that says no more would turn stale, and then silent. */
 export function silenceDeadlines(view: ClusterView): number[] {
-  const { cluster, ingestUpSince = 0 } = view.state;
+  const { cluster } = view.state;
   const sources = [cluster, ...view.nodes.map((node) => node.source)].filter((source) => source !== undefined);
   return [
     ...sources.map((source) => source.lastSeenAt + view.staleAfterMs),
-    ...sources.map((source) => Math.max(source.lastSeenAt, ingestUpSince) + view.silentAfterMs),
+    ...sources.map((source) => view.silenceCountsFrom(source.lastSeenAt) + view.silentAfterMs),
     ...view.nodes.map((node) => view.silentSince(node) + view.silentAfterMs),
   ];
 }

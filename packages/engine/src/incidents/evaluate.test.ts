@@ -136,6 +136,20 @@ describe('churn', () => {
     expect(cluster.story).toEqual([]);
   });
 
+  it('waits for reporters that are backing off after that outage, however short the grace for silence', () => {
+    const state = capture('host-gw').live().silentFor('pi-2', 600_000).state();
+    const upFor = (seconds: number) =>
+      evaluate({
+        state: { ...state, ingestUpSince: state.at - seconds * 1000 },
+        open: [],
+        grace: { silentSeconds: 20 },
+      });
+
+    expect(upFor(40).transitions).toEqual([]);
+    expect(upFor(40).nextDueAt).toBe(state.at + 5000);
+    expect(upFor(45).transitions).toMatchObject([{ type: 'opened', finding: { rule: 'reporter-silent' } }]);
+  });
+
   it('gives one warning for a machine that stays dead, and resolves it when the machine is back', () => {
     const cluster = fourNodes();
     cluster.powerOff('b');

@@ -8,6 +8,8 @@ import { type Probe, Probes } from './probes.ts';
 /** A quiet reporter speaks every 30 s at the latest, so this forgives two lost reports. */
 export const STALE_AFTER_MS = 100_000;
 export const SILENT_AFTER_MS = 300_000;
+/** After an outage of the service, a reporter may wait 15 s for a request to time out, and 30 s more to try again. */
+const RETURN_WITHIN_MS = 45_000;
 
 /** These change by the minute. The rest of a silent cluster reporter's facts still describe the cluster. */
 const PERISHABLE_FACTS: readonly (keyof ClusterEntries)[] = ['pods', 'services', 'endpointSlices', 'sandboxEvents'];
@@ -90,7 +92,15 @@ export class ClusterView {
   silentSince(node: NodeView): number {
     const connectedAt = changedAt(this.state.cluster?.facts.info);
     const dueFrom = Math.max(Date.parse(node.kube?.createdAt ?? '') || 0, connectedAt);
-    return Math.max(node.source?.lastSeenAt ?? dueFrom, this.state.ingestUpSince ?? 0);
+    return this.silenceCountsFrom(node.source?.lastSeenAt ?? dueFrom);
+  }
+
+  /** However short the grace for silence, one that began before the service came up leaves reporters time to return. */
+  silenceCountsFrom(lastSeenAt: number): number {
+    const { ingestUpSince = lastSeenAt } = this.state;
+    return lastSeenAt >= ingestUpSince
+      ? lastSeenAt
+      : ingestUpSince + Math.max(0, RETURN_WITHIN_MS - this.silentAfterMs);
   }
 
   /** It has not reported for longer than a reboot takes. Never true in a capture. */

@@ -34,7 +34,7 @@ function shouldRun(view: ClusterView, node: NodeView, program: Program): boolean
 }
 
 function hasLasted(view: ClusterView, since: number): boolean {
-  return view.state.at - Math.max(since, view.state.ingestUpSince ?? since) >= view.silentAfterMs;
+  return view.state.at - view.silenceCountsFrom(since) >= view.silentAfterMs;
 }
 
 function lookAt(program: Program, node?: NodeView): FixStep {
