@@ -65,6 +65,8 @@ describeCluster('kubeadm with flannel VXLAN', twoLans(3), (stage) => {
     itNamesAndFixes(
       stage,
       faults.fdbEntryLost('node-2', 'node-3'),
+      // Straight after a tunnel fault, whose probes must not be remembered as proof that the underlay works.
+      faults.cutOffFromPeers('node-3'),
       faults.tunnelDeviceDown('node-2'),
       faults.udevRewritesVtepMac('node-3'),
       faults.startedWithAnotherPort('node-2'),
@@ -75,8 +77,6 @@ describeCluster('kubeadm with flannel VXLAN', twoLans(3), (stage) => {
       faults.legacyIptablesDropsForwarding('node-3'),
       faults.masqueradeChainEmptied('node-2'),
       faults.defaultRouteLost('node-3'),
-      // Not straight after a tunnel fault: nodes would still remember its probes arriving, as if the underlay worked.
-      faults.cutOffFromPeers('node-3'),
       faults.calicoLeftARoute('node-2', 'node-3'),
       faults.agentCrashesAfterLosingItsDevice('node-3'),
       faults.kubeProxyCrashes('node-2'),

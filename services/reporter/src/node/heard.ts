@@ -22,6 +22,11 @@ export class Heard {
     return this.#entries.size !== sizeBefore;
   }
 
+  /** A peer that is cut off cannot take back its complaints, which would pass for proof that the underlay works. */
+  forgetBefore(time: number, peers: readonly string[]): void {
+    this.#forget(({ probe, at }) => at < time && peers.includes(probe.from));
+  }
+
   toFact(): HeardProbe[] {
     this.#forget(({ at }) => monotonic() - at > REMEMBER_MS);
     return [...this.#entries].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, { probe }]) => probe);

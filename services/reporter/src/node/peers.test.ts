@@ -30,6 +30,16 @@ describe('what peers say', () => {
     expect(heard.toFact().map(({ from }) => from)).toEqual(['c']);
   });
 
+  it('is forgotten when they are cut off, except for what has arrived since', () => {
+    const heard = new Heard();
+    heard.note(frame);
+    heard.note({ ...frame, from: 'c' });
+    const probedFrom = ++seconds * 1000;
+    heard.note({ ...frame, address: '10.0.0.2' });
+    heard.forgetBefore(probedFrom, ['b']);
+    expect(heard.toFact().map(({ from, address }) => `${from} ${address}`)).toEqual(['b 10.0.0.2', 'c 10.0.0.1']);
+  });
+
   it('wakes a node at a limited rate, and no call is lost', () => {
     const callers = new Callers();
     expect([callers.add(frame), callers.add(frame)]).toEqual([true, false]);

@@ -107,6 +107,14 @@ describe('probing', () => {
     expect(node.with('fail')).toEqual(['pod-large n1', 'pod-large n2', 'pod-large n3']);
   });
 
+  it('counts a machine as lost only when the last of its addresses stops answering', async () => {
+    const node = await healthy([peer(1, { hostAddresses: ['10.0.0.1', '10.1.0.1'] }), peer(2)]);
+    const reached = node.results.reachedHosts();
+    node.isLost = ({ to, address }) => to !== undefined && address !== '10.1.0.1';
+    await node.round();
+    expect(node.results.hostsLostSince(reached)).toEqual(['n2']);
+  });
+
   it("fills the pod's MTU, and asks for the cluster's own domain", async () => {
     const targets = (await healthy([peer(1)])).sent.map(({ target }) => target);
     expect(targets).toContainEqual(expect.objectContaining({ kind: 'pod-large', bytes: 1422 }));

@@ -148,6 +148,7 @@ export class NodeReporter implements Sender {
     const facts = await this.#collector.collect(this.#hasFault() ? 'sooner' : 'due');
     if (facts.links) await this.pod.look();
     this.#retarget();
+    const [probedFrom, reached] = [monotonic(), this.#results.reachedHosts()];
     // A caller has already confirmed a change and is about to report it, so there is no time for a round.
     const changed = this.#callers.areWaiting ? [] : await this.#prober.round();
     const callers = this.#callers.take();
@@ -159,6 +160,7 @@ export class NodeReporter implements Sender {
         this.pod.look(),
       ]);
       Object.assign(facts, fresh);
+      this.#heard.forgetBefore(probedFrom, this.#results.hostsLostSince(reached));
       this.#lastNewsAt = monotonic();
     }
     if (this.#signal.aborted) return;

@@ -63,6 +63,18 @@ export class Results {
     return troubled;
   }
 
+  /** The peers whose machines answer at some address. */
+  reachedHosts(): Set<string> {
+    const passing = this.#targets.filter((planned) => planned.target.kind === 'host' && this.passes(planned));
+    return new Set(passing.flatMap(({ peer }) => peer?.node ?? []));
+  }
+
+  /** Those of an earlier `reachedHosts` that now answer at none. */
+  hostsLostSince(reached: ReadonlySet<string>): string[] {
+    const still = this.reachedHosts();
+    return [...reached].filter((peer) => !still.has(peer));
+  }
+
   toFact(): ProbeResult[] {
     const troubled = this.troubledPeers();
     const podIsAlive = this.#targets.some((planned) => !runsOnHost(planned.target.kind) && this.passes(planned));
