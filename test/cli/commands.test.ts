@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { TRACE_PROTOCOLS } from '@podpath/engine';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { ADMIN_KEY, runPodpath, type Service, startService } from '../support/service.ts';
 
@@ -48,6 +49,10 @@ it('traces a stored cluster and a capture alike', async () => {
   const stored = await json('trace -c prod vps-001 vps-002');
   expect(stored.hops).toEqual((await json(`trace --capture ${CAPTURES}/multicloud vps-001 vps-002`)).hops);
   expect((await podpath(`trace --capture ${CAPTURES}/docker-forward-policy kube-1 kube-2`)).code).toBe(1);
+});
+
+it.each(TRACE_PROTOCOLS)('traces %s, as the API does', async (protocol) => {
+  expect((await json(`trace -c prod vps-001 vps-002 --protocol ${protocol}`)).flow.protocol).toBe(protocol);
 });
 
 it('manages channels, silences and keys', async () => {

@@ -49,7 +49,7 @@ export function registerTrace(program: Command): void {
     .addOption(new Option('--capture <dir>', 'a capture instead of a cluster').conflicts(['cluster', 'at']))
     .option('--at <time>', 'a past moment: an RFC 3339 time, or an age such as 2h', parseTime)
     .addOption(
-      new Option('--protocol <protocol>', "default: the service's own, or tcp").choices(['tcp', 'udp', 'icmp']),
+      new Option('--protocol <protocol>', "default: the service's own, or tcp").choices(['tcp', 'udp', 'sctp', 'icmp']),
     )
     .option('--port <port>', 'the destination port', parseCount)
     .option('--size <bytes>', 'the whole IP packet', parseCount)
