@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { TestReporter } from '@podpath/api/testing';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
@@ -28,6 +28,12 @@ describe('podpath serve', () => {
       return { ...running, me: async (key: string) => (await clientOf(url, key)('GET', '/v1/me')).status };
     }
     onTestFinished(() => rmSync(parent, { recursive: true, force: true }));
+
+    expect(await runPodpath(['keys', 'recover'], { env })).toEqual({
+      code: 2,
+      output: expect.stringContaining("Set the service's DATABASE_URL or PODPATH_DATA_DIR"),
+    });
+    expect(readdirSync(parent)).toEqual([]);
 
     const first = await serve();
     const [key] = first.output().match(/ppk_\w+/);

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 
 const EXAMPLES = `
@@ -12,7 +13,12 @@ async function recover(options: { org?: string; keepOthers?: true }): Promise<vo
   const { readSettings } = await import('@podpath/runtime');
   const { recoverAdminKey } = await import('@podpath/store');
   const { openService } = await import('../service/open.ts');
-  const service = await openService(readSettings(process.env));
+  const settings = readSettings(process.env);
+  // Opening the service would make an empty database there.
+  if (!settings.databaseUrl && !existsSync(settings.dataDir)) {
+    throw new Error(`there is no database in ${settings.dataDir}. Set the service's DATABASE_URL or PODPATH_DATA_DIR.`);
+  }
+  const service = await openService(settings);
   try {
     const { org, key, revoked } = await recoverAdminKey(service, options);
     console.error(`Earlier admin keys revoked: ${revoked}. The new admin key of ${org.name}, shown only this once:`);
