@@ -15,7 +15,8 @@ const BUILT_DASHBOARD = fileURLToPath(new URL('dashboard', import.meta.url));
 const VIEWS = ['/', '/clusters/*', '/incidents/*', '/silences', '/setup/*'];
 const FIXED_FILES = ['/style.css', '/theme.js', '/favicon.svg'];
 
-const NOT_BUILT = 'The dashboard is not built. Run `npm run build`.';
+const NOT_BUILT =
+  'The dashboard is not built. Run `npm run build`; or, under `npm run dev`, open http://localhost:5173.';
 
 const SELF = ["'self'"];
 const NONE = ["'none'"];

@@ -51,8 +51,11 @@ describe('the dashboard', () => {
     },
   );
 
-  it('says how to build it, if it is missing', async () => {
-    expect(await api.as()('GET', '/')).toMatchObject({ status: 503, body: expect.stringContaining('npm run build') });
+  it('says how to build it, or where the development server has it, if it is missing', async () => {
+    expect(await api.as()('GET', '/')).toMatchObject({
+      status: 503,
+      body: expect.stringMatching(/npm run build.*npm run dev.*:5173/),
+    });
   });
 });
 
