@@ -5,8 +5,16 @@ import { type Benchmark, type Figure, percentile, type Size, scaled } from './be
 import { evaluateAll, seed } from './support/seed.ts';
 import { onStage, type Stage, until } from './support/stage.ts';
 
-/** Faults, and the time in which they come, at full size. */
-const FAULT_COUNT = 60;
+interface Wave {
+  name: string;
+  /** How many clusters break within `PERIOD_MS`, at full size. */
+  faults: number;
+}
+
+const WAVES: Wave[] = [
+  { name: 'Faults', faults: 20 },
+  { name: 'Storm', faults: 60 },
+];
 const PERIOD_MS = 60_000;
 const REPORT_INTERVAL_MS = 25_000;
 
@@ -28,10 +36,16 @@ async function costOf(stage: Stage, when: string, work: () => Promise<unknown>):
     Number((await stage.sql`select pg_current_wal_lsn() - '0/0' as at`)[0]?.at);
   const { traffic } = stage.fleet;
   const before = { at: Date.now(), cpu: stage.cpuSeconds(), logged: await logged(), ...traffic };
+  const evaluatedBefore = (await stage.evaluations()).count;
   await work();
   const seconds = (Date.now() - before.at) / 1000;
   return [
     { measure: `${when}: requests`, value: (traffic.requests - before.requests) / seconds, unit: '/s' },
+    {
+      measure: `${when}: evaluations`,
+      value: ((await stage.evaluations()).count - evaluatedBefore) / seconds,
+      unit: '/s',
+    },
     { measure: `${when}: sent`, value: (traffic.sentBytes - before.sentBytes) / 1000 / seconds, unit: 'kB/s' },
     { measure: `${when}: write-ahead log`, value: ((await logged()) - before.logged) / 1000 / seconds, unit: 'kB/s' },
     ...Object.entries(stage.cpuSeconds()).map(([name, used]) => ({
@@ -42,15 +56,21 @@ async function costOf(stage: Stage, when: string, work: () => Promise<unknown>):
   ];
 }
 
-async function underFaults(stage: Stage, receiver: Receiver, size: Size): Promise<Figure[]> {
-  const stricken = stage.fleet.clusters.slice(1, 1 + scaled(FAULT_COUNT, size));
+async function underFaults(
+  stage: Stage,
+  receiver: Receiver,
+  when: string,
+  stricken: SimulatedCluster[],
+  size: Size,
+): Promise<Figure[]> {
   const periodMs = size.isSmoke ? 0 : Math.max(PERIOD_MS * size.share, PERIOD_MS / 6);
   const backlogs: number[] = [];
   const answerMs: number[] = [];
   let alerts: number[] = [];
   stage.fleet.options.onAnswer = (_report, _answer, ms) => answerMs.push(ms);
-  const watch = setInterval(async () => backlogs.push(await stage.backlogSeconds()), 500);
-  const cost = await costOf(stage, 'With faults', async () => {
+  // A database that is too busy to say has the worst backlog of all.
+  const watch = setInterval(async () => backlogs.push(await stage.backlogSeconds().catch(() => Infinity)), 500);
+  const cost = await costOf(stage, when, async () => {
     const inTurn = async (cluster: SimulatedCluster, turn: number): Promise<number> => {
       await sleep((periodMs * turn) / stricken.length);
       return secondsToAlert(receiver, cluster, turn);
@@ -59,42 +79,45 @@ async function underFaults(stage: Stage, receiver: Receiver, size: Size): Promis
   }).finally(() => clearInterval(watch));
 
   const third = Math.ceil(backlogs.length / 3);
-  const answers = Object.entries(stage.fleet.traffic.statuses);
-  const failed = answers.reduce(
-    (sum, [status, count]) => (status === '200' || status === '409' ? sum : sum + count),
-    0,
-  );
-  const falseAlerts = receiver.requests.length - stricken.length - 1;
+  const [early, late] = [Math.max(...backlogs.slice(0, third)), Math.max(...backlogs.slice(-third))];
   return [
-    { measure: 'Report to webhook, median', value: percentile(alerts, 50), unit: 's' },
-    { measure: 'Report to webhook, p99', value: percentile(alerts, 99), unit: 's', target: { atMost: 5 } },
-    { measure: 'Other webhooks', value: falseAlerts, unit: '', target: { atMost: 0 } },
-    { measure: 'Oldest waiting work, first third', value: Math.max(...backlogs.slice(0, third)), unit: 's' },
-    {
-      measure: 'Oldest waiting work, last third',
-      value: Math.max(...backlogs.slice(-third)),
-      unit: 's',
-      target: { atMost: 2 },
-    },
-    { measure: 'Answer to a report, p99', value: percentile(answerMs, 99), unit: 'ms' },
-    { measure: 'Reports refused or unanswered', value: failed, unit: '', target: { atMost: 0 } },
+    { measure: `${when}: report to webhook, median`, value: percentile(alerts, 50), unit: 's' },
+    { measure: `${when}: report to webhook, p99`, value: percentile(alerts, 99), unit: 's', target: { atMost: 5 } },
+    { measure: `${when}: oldest waiting work, first third`, value: early, unit: 's' },
+    { measure: `${when}: oldest waiting work, last third`, value: late, unit: 's', target: { atMost: 2 } },
+    { measure: `${when}: answer to a report, p99`, value: percentile(answerMs, 99), unit: 'ms' },
     ...cost,
   ];
 }
 
+function failedReports({ fleet: { traffic } }: Stage): number {
+  const failures = Object.entries(traffic.statuses).filter(([status]) => status !== '200' && status !== '409');
+  return failures.reduce((sum, [, count]) => sum + count, 0);
+}
+
 async function measureFleet(stage: Stage, receiver: Receiver, size: Size): Promise<Figure[]> {
-  const first = await seed(stage, size.isSmoke ? 20 : 100, { count: scaled(200, size, 2) });
+  const first = await seed(stage, size.isSmoke ? 20 : 100, { count: scaled(200, size, 1 + WAVES.length) });
   await evaluateAll(stage);
   await stage.hearFromAll();
 
   for (const reporter of first.reporters) reporter.start(REPORT_INTERVAL_MS);
   const idle = await secondsToAlert(receiver, first, 0);
   stage.fleet.start();
-  const healthy = await costOf(stage, 'Steady', () => sleep(size.isSmoke ? 100 : REPORT_INTERVAL_MS));
+  const oneInterval = () => sleep(size.isSmoke ? 100 : REPORT_INTERVAL_MS);
+  const firstRound = await costOf(stage, 'First round', oneInterval);
+  const healthy = await costOf(stage, 'Steady', oneInterval);
+  const unharmed = stage.fleet.clusters.slice(1);
+  const waves: Figure[] = [];
+  for (const { name, faults } of WAVES)
+    waves.push(...(await underFaults(stage, receiver, name, unharmed.splice(0, scaled(faults, size)), size)));
+  const falseAlerts = receiver.requests.length - (stage.fleet.clusters.length - unharmed.length);
   return [
     { measure: 'Baseline: report to webhook, idle service', value: idle, unit: 's' },
-    ...(await underFaults(stage, receiver, size)),
+    ...firstRound,
     ...healthy,
+    ...waves,
+    { measure: 'Other webhooks', value: falseAlerts, unit: '', target: { atMost: 0 } },
+    { measure: 'Reports refused or unanswered', value: failedReports(stage), unit: '', target: { atMost: 0 } },
     { measure: 'Peak memory, API', value: stage.peakMegabytes('api'), unit: 'MB' },
     { measure: 'Peak memory, worker', value: stage.peakMegabytes('worker'), unit: 'MB' },
   ];
@@ -102,7 +125,7 @@ async function measureFleet(stage: Stage, receiver: Receiver, size: Size): Promi
 
 export const fleet: Benchmark = {
   name: 'fleet',
-  title: '20,000 nodes in 200 clusters: steady for one report interval, then with a new fault every second',
+  title: '20,000 nodes in 200 clusters: two healthy rounds of reports, then a fault every 3 s, then one every second',
   run: (size) =>
     onStage(async (stage) => {
       const receiver = await startReceiver();

@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8';
 import type { Handler } from '@podpath/queue';
 import {
   claimEvaluation,
@@ -20,11 +21,18 @@ const CONCURRENCY = 4;
 
 const RETRY_AFTER_FAILURE_MS = 5000;
 
-/** Past this, the clusters that were evaluated longest ago are loaded afresh next time. */
-const MOST_CACHED_SOURCES = 30_000;
+/** A node's facts, with what the engine has worked out from them, in the fleet benchmark. */
+const BYTES_PER_SOURCE = 90_000;
+
+/** Half the heap, which follows a container's limit. Past it, the clusters evaluated longest ago are loaded afresh. */
+const MOST_CACHED_SOURCES = Math.floor(getHeapStatistics().heap_size_limit / 2 / BYTES_PER_SOURCE);
 
 export function evaluateHandler(services: WorkerServices): Handler {
-  const caches = new LRUCache<string, StateCache>({ maxSize: MOST_CACHED_SOURCES });
+  const caches = new LRUCache<string, StateCache>({
+    maxSize: MOST_CACHED_SOURCES,
+    // A cluster that is larger than the whole allowance has just fitted, so it is kept, alone.
+    sizeCalculation: ({ sources }) => Math.min(sources.size + 1, MOST_CACHED_SOURCES),
+  });
   let freedAt = 0;
   return {
     kind: 'evaluate',
@@ -47,7 +55,7 @@ export function evaluateHandler(services: WorkerServices): Handler {
         const cache = known && (known.revision ?? 0) <= lease.revision ? known : new StateCache();
         const outcome = await evaluateNext(lease, cache);
         caches.delete(clusterId);
-        caches.set(clusterId, cache, { size: cache.sources.size + 1 });
+        caches.set(clusterId, cache);
         const nextDueAt = await commitEvaluation(lease, outcome);
         if (outcome.judgement?.transitions.length || outcome.revisedBlame?.length)
           job.wake('notify', lease.cluster.orgId);
