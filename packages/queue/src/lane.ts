@@ -73,8 +73,6 @@ export class Lane {
   async #execute(key: string): Promise<void> {
     // PGlite answers without yielding, so a run of jobs would otherwise keep requests waiting.
     await new Promise(setImmediate);
-    clearTimeout(this.#timers.get(key));
-    this.#timers.delete(key);
     this.#resting.delete(key);
     const startedAt = performance.now();
     let error: unknown;
@@ -89,8 +87,9 @@ export class Lane {
     this.#observer.jobEnded({ kind: this.#handler.kind, key, seconds: (performance.now() - startedAt) / 1000, error });
   }
 
-  /** A key has one timer, which also ends its rest. */
+  /** A key has one timer, which also ends its rest. It outlives a run that came early and found nothing to do. */
   #after(key: string, delay: number, action: () => void): void {
+    clearTimeout(this.#timers.get(key));
     const fire = (): void => {
       this.#timers.delete(key);
       this.#resting.delete(key);

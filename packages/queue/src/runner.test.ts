@@ -52,6 +52,16 @@ it('runs a key again at the time that its job returns', async () => {
   await eventually(() => expect(run).toHaveBeenCalledTimes(2));
 });
 
+it('keeps that time through a wake-up that finds nothing to do', async () => {
+  const run = vi.fn().mockImplementationOnce(async (key, job) => {
+    job.wake('work', key);
+    return Date.now() + 300;
+  });
+  runner = startRunner({ handlers: [{ ...outbox('work', []), run }], observer });
+  runner.wake('work', 'a');
+  await eventually(() => expect(run).toHaveBeenCalledTimes(3));
+});
+
 it('tries a failed job again, and outlives a failed sweep', async () => {
   const handler = outbox('work', ['a'], vi.fn().mockRejectedValueOnce(new Error('job')));
   const due = vi.fn(handler.due).mockRejectedValueOnce(new Error('sweep'));

@@ -20,8 +20,12 @@ export function silenceDeadlines(view: ClusterView): number[] {
   ];
 }
 
-export function heldProbePolls(view: ClusterView, held: readonly Probe[]): number[] {
-  return held.map((probe) => pollAfter(view.state.at, changedAt(view.node(probe.from)?.facts.probes)));
+/** Plans rotate, so new peers keep failing to reach a node that is already blamed. There is no hurry over those. */
+export function heldProbePolls(view: ClusterView, held: readonly Probe[], blamed: ReadonlySet<string>): number[] {
+  const { at } = view.state;
+  return held.map(({ from, to = from }) =>
+    blamed.has(from) || blamed.has(to) ? at + SLOWEST_POLL_MS : pollAfter(at, changedAt(view.node(from)?.facts.probes)),
+  );
 }
 
 export function earliestAfter(now: number, times: readonly number[]): number | undefined {
