@@ -54,6 +54,8 @@ describe('reporter-silent', () => {
 
     expect(cluster.unchangedFor('pi-2', 'probe', 1 * MINUTES).verdicts()).toEqual([]);
     expect(cluster.unchangedFor('pi-2', 'probe', 6 * MINUTES).verdicts()).toEqual(['reporter-silent: pi-2']);
+    const { findings } = diagnose({ ...cluster.state(), ingestUpSince: NOW - 1000 });
+    expect(findings.map(({ rule }) => rule)).toEqual(['reporter-silent']);
   });
 
   it('fires for a node that the chart selects and that has never reported', () => {

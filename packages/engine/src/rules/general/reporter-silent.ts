@@ -126,7 +126,8 @@ function stoppedProbes(view: ClusterView): Cause[] {
   const nodes = view.nodes.filter(
     (node) =>
       node.entries('probe')?.[0]?.running === false &&
-      hasLasted(view, changedAt(node.facts.probe)) &&
+      // This was reported, so an outage of the service does not start it anew.
+      view.state.at - changedAt(node.facts.probe) >= view.silentAfterMs &&
       shouldRun(view, node, 'podpath-probe'),
   );
   if (nodes.length === 0) return [];
