@@ -1,4 +1,3 @@
-import { getHeapStatistics } from 'node:v8';
 import type { Handler } from '@podpath/queue';
 import {
   claimEvaluation,
@@ -7,10 +6,9 @@ import {
   endFrozenSessions,
   holdLeaseFor,
   LEASE_MS,
-  StateCache,
 } from '@podpath/store';
-import { LRUCache } from 'lru-cache';
 import type { WorkerServices } from '../services.ts';
+import { ClusterCaches } from './caches.ts';
 import { evaluateNext } from './judge.ts';
 
 /** A lease that has run out is no use while its frozen holder still locks the row. */
@@ -21,18 +19,8 @@ const CONCURRENCY = 4;
 
 const RETRY_AFTER_FAILURE_MS = 5000;
 
-/** A node's facts, with what the engine has worked out from them, in the fleet benchmark. */
-const BYTES_PER_SOURCE = 90_000;
-
-/** Half the heap, which follows a container's limit. Past it, the clusters evaluated longest ago are loaded afresh. */
-const MOST_CACHED_SOURCES = Math.floor(getHeapStatistics().heap_size_limit / 2 / BYTES_PER_SOURCE);
-
 export function evaluateHandler(services: WorkerServices): Handler {
-  const caches = new LRUCache<string, StateCache>({
-    maxSize: MOST_CACHED_SOURCES,
-    // A cluster that is larger than the whole allowance has just fitted, so it is kept, alone.
-    sizeCalculation: ({ sources }) => Math.min(sources.size + 1, MOST_CACHED_SOURCES),
-  });
+  const caches = new ClusterCaches();
   let freedAt = 0;
   return {
     kind: 'evaluate',
@@ -50,12 +38,9 @@ export function evaluateHandler(services: WorkerServices): Handler {
       // A renewal that fails only lets the lease lapse sooner, and the commit is fenced.
       const renewal = setInterval(() => holdLeaseFor(lease, LEASE_MS).catch(() => {}), LEASE_MS / 4);
       try {
-        const known = caches.get(clusterId);
-        // A revision that has gone back means that the database has: a restore, or a failover that lost commits.
-        const cache = known && (known.revision ?? 0) <= lease.revision ? known : new StateCache();
+        const cache = caches.for(lease);
         const outcome = await evaluateNext(lease, cache);
-        caches.delete(clusterId);
-        caches.set(clusterId, cache);
+        caches.keep(lease, cache);
         const nextDueAt = await commitEvaluation(lease, outcome);
         if (outcome.judgement?.transitions.length || outcome.revisedBlame?.length)
           job.wake('notify', lease.cluster.orgId);

@@ -16,6 +16,8 @@ export interface Lease {
   fence: number;
   /** What was waiting at the claim. */
   revision: number;
+  /** Differs after a restart of Postgres, or a failover. */
+  serverStartedAt: string;
   evaluatedAt: number | null;
   memory: IncidentMemory | null;
   diagnosisHash: string | null;
@@ -55,12 +57,23 @@ export async function claimEvaluation(access: Access, clusterId: string): Promis
   const { db, now } = access;
   const { fence, evaluatedAt, memory, diagnosisHash, rosterHash, epochsVersion } = evaluations;
   const { revision, regressions } = revisions;
+  const serverStartedAt = sql<string>`pg_postmaster_start_time()::text`;
   const [claim] = await db
     .update(evaluations)
     .set({ fence: sql`${fence} + 1`, leasedUntil: now() + LEASE_MS })
     .from(revisions)
     .where(and(eq(evaluations.clusterId, clusterId), eq(revisions.clusterId, clusterId), isClaimable(now())))
-    .returning({ fence, evaluatedAt, memory, diagnosisHash, rosterHash, epochsVersion, revision, regressions });
+    .returning({
+      fence,
+      evaluatedAt,
+      memory,
+      diagnosisHash,
+      rosterHash,
+      epochsVersion,
+      revision,
+      regressions,
+      serverStartedAt,
+    });
   const owner = claim && (await clusterOfJob(access, clusterId));
   return claim && owner && { ...claim, ...owner };
 }
