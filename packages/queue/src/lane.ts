@@ -77,7 +77,10 @@ export class Lane {
     const startedAt = performance.now();
     let error: unknown;
     try {
-      const delay = ((await this.#handler.run(key, this.#job)) ?? Infinity) - Date.now();
+      const dueAt = await this.#handler.run(key, this.#job);
+      // A run that came early and found nothing to do says nothing, and the key's timer stands.
+      if (dueAt !== undefined) this.#cancelTimer(key);
+      const delay = (dueAt ?? Infinity) - Date.now();
       if (delay < TIMER_HORIZON_MS) this.#after(key, delay, () => this.run(key));
     } catch (failure) {
       error = failure;
@@ -87,15 +90,20 @@ export class Lane {
     this.#observer.jobEnded({ kind: this.#handler.kind, key, seconds: (performance.now() - startedAt) / 1000, error });
   }
 
-  /** A key has one timer, which also ends its rest. It outlives a run that came early and found nothing to do. */
+  /** A key has one timer, which also ends its rest. */
   #after(key: string, delay: number, action: () => void): void {
-    clearTimeout(this.#timers.get(key));
+    this.#cancelTimer(key);
     const fire = (): void => {
       this.#timers.delete(key);
       this.#resting.delete(key);
       action();
     };
     this.#timers.set(key, setTimeout(fire, Math.max(delay, 0) + 1).unref());
+  }
+
+  #cancelTimer(key: string): void {
+    clearTimeout(this.#timers.get(key));
+    this.#timers.delete(key);
   }
 
   #dropWaiting(): void {

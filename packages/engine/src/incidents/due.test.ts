@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { ClusterView } from '../view/index.ts';
 import { heldProbePolls } from './due.ts';
 
-it('looks again soon at a fresh failure, unless one of its ends is already blamed', () => {
+it('looks again soon at a fresh failure, unless one of its ends is already blamed for its kind', () => {
   const at = 1_000_000;
   const probes = { ...chunkFacts({ probes: [{ kind: 'pod', to: 'b', result: 'fail' }] }).probes, since: at };
   const nodes = new Map([
@@ -11,6 +11,10 @@ it('looks again soon at a fresh failure, unless one of its ends is already blame
     ['b', { facts: {}, lastSeenAt: at - 10_000 }],
   ]);
   const view = new ClusterView({ at, settled: false, nodes });
-  const waitIfBlaming = (node) => heldProbePolls(view, view.probes.faults, new Set([node]))[0] - at;
-  expect(['a', 'b', 'c'].map(waitIfBlaming)).toEqual([15_000, 15_000, 500]);
+  const waitIfBlaming = (node, kind) => {
+    const incident = { finding: { nodes: [node] }, tracking: { paths: [{ kind, from: 'c', to: node }] } };
+    return heldProbePolls(view, view.probes.faults, [incident])[0] - at;
+  };
+  expect(['a', 'b', 'c'].map((node) => waitIfBlaming(node, 'pod'))).toEqual([10_000, 10_000, 500]);
+  expect(waitIfBlaming('a', 'egress')).toBe(500);
 });

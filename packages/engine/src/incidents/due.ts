@@ -1,7 +1,9 @@
 // Unchanged reports start no evaluation, so the engine says when time alone could change its answer.
 import { type ClusterView, changedAt, type Probe } from '../view/index.ts';
+import type { OpenIncident } from './incident.ts';
 
 const QUICKEST_POLL_MS = 500;
+const UNHURRIED_POLL_MS = 10_000;
 const SLOWEST_POLL_MS = 15_000;
 
 /** For a wait on someone's next report: soon at first, then ever less often. */
@@ -20,12 +22,17 @@ export function silenceDeadlines(view: ClusterView): number[] {
   ];
 }
 
-/** Plans rotate, so new peers keep failing to reach a node that is already blamed. There is no hurry over those. */
-export function heldProbePolls(view: ClusterView, held: readonly Probe[], blamed: ReadonlySet<string>): number[] {
+/** Plans rotate, so new peers keep failing in the way that a node is already blamed for. There is no hurry over those. */
+export function heldProbePolls(view: ClusterView, held: readonly Probe[], open: readonly OpenIncident[]): number[] {
   const { at } = view.state;
-  return held.map(({ from, to = from }) =>
-    blamed.has(from) || blamed.has(to) ? at + SLOWEST_POLL_MS : pollAfter(at, changedAt(view.node(from)?.facts.probes)),
-  );
+  const blames = open.map(({ finding, tracking }) => ({
+    nodes: new Set(finding.nodes),
+    kinds: new Set(tracking.paths.map(({ kind }) => kind)),
+  }));
+  return held.map(({ kind, from, to = from }) => {
+    const isKnown = blames.some(({ nodes, kinds }) => kinds.has(kind) && (nodes.has(from) || nodes.has(to)));
+    return isKnown ? at + UNHURRIED_POLL_MS : pollAfter(at, changedAt(view.node(from)?.facts.probes));
+  });
 }
 
 export function earliestAfter(now: number, times: readonly number[]): number | undefined {

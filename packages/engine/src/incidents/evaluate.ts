@@ -135,19 +135,17 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     ...candidates.flatMap((candidate) => transitionFor(candidate, matches.get(candidate), pending) ?? []),
   ];
 
-  const alarms = findingsAfter(open, transitions);
-  const diagnosis = diagnosisOf(view, [...alarms, ...risks]);
+  const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...risks]);
   diagnosis.notChecked.unshift(...graceNotes(settling, held, pending));
   // Probes are failing and about to be judged: that is not health.
   if (diagnosis.status === 'healthy' && pending.waits.some(({ candidate }) => candidate.paths.length > 0)) {
     diagnosis.status = 'unknown';
   }
 
-  const blamed = new Set(alarms.flatMap(({ severity, nodes }) => (severity === 'critical' ? nodes : [])));
   const dueTimes = [
     ...(verdict?.endings ?? []),
     ...silenceDeadlines(whole),
-    ...heldProbePolls(whole, held, blamed),
+    ...heldProbePolls(whole, held, open),
     ...pending.waits.map(({ since, until }) => (until > state.at ? until : pollAfter(state.at, since))),
   ];
   return {
