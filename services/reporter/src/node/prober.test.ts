@@ -176,6 +176,21 @@ describe('probing', () => {
     expect(node.with('sent')).toEqual([]);
   });
 
+  it('soon tries again what failed before a peer was ready, and in the end leaves a filtered port to its turn', async () => {
+    const node = new Simulation(sixteen);
+    node.isLost = ({ kind, to }) => kind === 'host-pod' && to === 'n11';
+    await node.round();
+    expect(node.with('fail')).toEqual(['host-pod n11 never']);
+    node.isLost = () => false;
+    await node.round();
+    expect(node.with('fail')).toEqual([]);
+
+    const filtered = new Simulation(sixteen);
+    filtered.isLost = ({ kind }) => kind === 'host';
+    for (let round = 0; round < 20; round++) await filtered.round();
+    expect(filtered.sent.filter(({ target }) => target.kind === 'host').length).toBeLessThanOrEqual(1);
+  });
+
   it('makes no news of a rotation, even where UDP and the host port are filtered', async () => {
     const node = new Simulation([peer(1)]);
     node.isLost = ({ kind }) => ['pod-udp', 'pod-large', 'host'].includes(kind);

@@ -10,7 +10,8 @@ export interface PassHistory {
 /** The confirmed state of each planned target, and the `probes` fact that follows from them. */
 export class Results {
   readonly #history: PassHistory;
-  readonly #passing = new Map<string, boolean>();
+  /** For each target that has been tried, how many times in a row it has failed. */
+  readonly #failures = new Map<string, number>();
   #targets: readonly PlannedTarget[] = [];
 
   constructor(history: PassHistory) {
@@ -25,19 +26,23 @@ export class Results {
   retarget(targets: readonly PlannedTarget[]): void {
     this.#targets = targets;
     const ids = new Set(targets.map(({ id }) => id));
-    for (const id of this.#passing.keys()) if (!ids.has(id)) this.#passing.delete(id);
+    for (const id of this.#failures.keys()) if (!ids.has(id)) this.#failures.delete(id);
   }
 
   /** Undefined until it has been tried. */
   passes({ id }: PlannedTarget): boolean | undefined {
-    return this.#passing.get(id);
+    return this.#failures.has(id) ? this.#failures.get(id) === 0 : undefined;
+  }
+
+  failuresInARow({ id }: PlannedTarget): number {
+    return this.#failures.get(id) ?? 0;
   }
 
   /** Returns whether that is news. A first pass is none, nor is a filtered port on a peer that is only visited. */
   record(planned: PlannedTarget, passed: boolean): boolean {
     const changed = passed !== (this.passes(planned) ?? true);
     const wasFault = this.isFault(planned);
-    this.#passing.set(planned.id, passed);
+    this.#failures.set(planned.id, passed ? 0 : this.failuresInARow(planned) + 1);
     if (passed) this.#history.add(planned.target);
     if (planned.target.kind === 'tunnel') return false;
     return changed && (!planned.peer?.rotating || wasFault || this.isFault(planned));

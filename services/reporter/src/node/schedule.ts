@@ -34,6 +34,9 @@ const TURNS: Record<ProbeKind, { everySeconds: number; allWithinSeconds?: number
 /** A troubled peer gets every kind this often, which keeps its `heard` fact alive. */
 const TROUBLED_EVERY_SECONDS = 9;
 
+/** A first try may come before the peer is ready. Left to its turn, that failure could outlast the peer's grace. */
+const TRIES_BEFORE_TAKING_TURNS = 15;
+
 export function roundMs(targets: readonly PlannedTarget[]): number {
   const podProbes = targets.filter(({ target }) => target.kind === 'pod').length;
   return Math.min(Math.max(podProbes * MS_PER_POD_PROBE, SHORTEST_ROUND_MS), LONGEST_ROUND_MS);
@@ -66,6 +69,8 @@ export function dueTargets(results: Results, round: number): PlannedTarget[] {
     if (turn.has(planned)) return true;
     if (results.passes(planned) === undefined) return !planned.peer?.rotating;
     if (kind === 'pod-icmp') return false;
+    const failures = planned.peer?.rotating ? 0 : results.failuresInARow(planned);
+    if (failures > 0 && failures < TRIES_BEFORE_TAKING_TURNS) return true;
     return results.isFault(planned) || (trouble !== undefined && isTroubledTurn);
   });
 }
