@@ -17,6 +17,10 @@ describeCluster(
     ),
 );
 
+describeCluster("flannel's WireGuard", oneLan(3, { cni: 'flannel-wireguard' }), (stage) =>
+  itNamesAndFixes(stage, faults.forwardingSwitchedOff('node-2')),
+);
+
 describeCluster('Calico with BGP', oneLan(3, { cni: 'calico-bgp' }), (stage) =>
   itNamesAndFixes(stage, faults.securityGroupBlocksBgp('node-3')),
 );
