@@ -3,9 +3,9 @@ import { expect, it } from 'vitest';
 import { ClusterView } from '../view/index.ts';
 import { heldProbePolls } from './due.ts';
 
-it('looks again soon at a fresh failure, unless one of its ends is already blamed for its kind', () => {
+it('looks again soon at a fresh failure, unless one of its ends is already blamed for its kind or for pods', () => {
   const at = 1_000_000;
-  const probes = { ...chunkFacts({ probes: [{ kind: 'pod', to: 'b', result: 'fail' }] }).probes, since: at };
+  const probes = { ...chunkFacts({ probes: [{ kind: 'pod-large', to: 'b', result: 'fail' }] }).probes, since: at };
   const nodes = new Map([
     ['a', { facts: { probes }, lastSeenAt: at }],
     ['b', { facts: {}, lastSeenAt: at - 10_000 }],
@@ -16,5 +16,5 @@ it('looks again soon at a fresh failure, unless one of its ends is already blame
     return heldProbePolls(view, view.probes.faults, [incident])[0] - at;
   };
   expect(['a', 'b', 'c'].map((node) => waitIfBlaming(node, 'pod'))).toEqual([10_000, 10_000, 500]);
-  expect(waitIfBlaming('a', 'egress')).toBe(500);
+  expect(['pod-large', 'egress'].map((kind) => waitIfBlaming('a', kind))).toEqual([10_000, 500]);
 });

@@ -30,7 +30,10 @@ export function heldProbePolls(view: ClusterView, held: readonly Probe[], open: 
     kinds: new Set(tracking.paths.map(({ kind }) => kind)),
   }));
   return held.map(({ kind, from, to = from }) => {
-    const isKnown = blames.some(({ nodes, kinds }) => kinds.has(kind) && (nodes.has(from) || nodes.has(to)));
+    // Where pods are out of reach, so are the services and DNS that run in them.
+    const isKnown = blames.some(
+      ({ nodes, kinds }) => (kinds.has(kind) || kinds.has('pod')) && (nodes.has(from) || nodes.has(to)),
+    );
     return isKnown ? at + UNHURRIED_POLL_MS : pollAfter(at, changedAt(view.node(from)?.facts.probes));
   });
 }
