@@ -45,7 +45,11 @@ describe('collecting', () => {
 
   it('says why a fact is missing', async () => {
     const fact = await factFrom(async () => [await run(['podpath-no-such-program'])]);
-    expect(fact).toEqual({ notCollected: 'podpath-no-such-program is not installed' });
+    expect(fact).toEqual({ notCollected: expect.stringMatching(/^podpath-no-such-program is not installed/) });
+  });
+
+  it('says so when a program may not be run', async () => {
+    await expect(run([import.meta.filename])).rejects.toThrow('is not installed where this user may run it');
   });
 
   it.each([

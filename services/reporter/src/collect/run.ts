@@ -24,6 +24,8 @@ export function stopCommands(): void {
 
 function explain(program: string, error: Error & { killed?: boolean }, stderr: string): string {
   if (codeOf(error) === 'ENOENT') return `${program} is not installed`;
+  // A missing program fails like this too, when PATH holds a folder that is closed to this user.
+  if (codeOf(error) === 'EACCES') return `${program} is not installed where this user may run it`;
   if (codeOf(error) === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return `${program} printed more than 64 MiB`;
   if (error.killed) return `${program} did not finish in ${TIMEOUT_MS / SECOND} s`;
   if (/not permitted|permission denied|must be root/i.test(stderr)) return `${program} needs root with NET_ADMIN`;
