@@ -4,6 +4,8 @@ import { expect } from 'vitest';
 import { launch, type Running } from '../support/process.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
+// A first `npm start` downloads every dependency, at whatever speed the registry gives.
+const INSTALL_LIMIT_MS = 10 * 60_000;
 
 export interface Shell {
   folder: string;
@@ -43,7 +45,7 @@ export async function run(shell: Shell, command: string, code = 0): Promise<stri
 /** Waits for a starting service, checks that it serves its pages, and stops it. Returns what it printed. */
 export async function expectToServe(service: Running): Promise<string> {
   try {
-    const [, url] = await service.waitForOutput(/listening on (\S+)/);
+    const [, url] = await service.waitForOutput(/listening on (\S+)/, INSTALL_LIMIT_MS);
     expect((await fetch(`${url}/readyz`)).status).toBe(200);
     const script = /<script type="module"[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text())?.[1];
     expect((await fetch(`${url}${script}`)).headers.get('content-type')).toContain('javascript');

@@ -24,7 +24,7 @@ export interface Running {
   signal(signal: NodeJS.Signals): void;
   stop(signal?: NodeJS.Signals): Promise<number | null>;
   /** Resolves when its output matches, and fails with that output if it ends first. */
-  waitForOutput(pattern: RegExp): Promise<RegExpExecArray>;
+  waitForOutput(pattern: RegExp, limitMs?: number): Promise<RegExpExecArray>;
 }
 
 export function launch(argv: string[], { prefix = [], env }: LaunchOptions = {}): Running {
@@ -57,8 +57,8 @@ export function launch(argv: string[], { prefix = [], env }: LaunchOptions = {})
     }
   }
 
-  async function waitForOutput(pattern: RegExp): Promise<RegExpExecArray> {
-    for (const deadline = Date.now() + START_LIMIT_MS; ; await new Promise((resolve) => setTimeout(resolve, 25))) {
+  async function waitForOutput(pattern: RegExp, limitMs = START_LIMIT_MS): Promise<RegExpExecArray> {
+    for (const deadline = Date.now() + limitMs; ; await new Promise((resolve) => setTimeout(resolve, 25))) {
       const match = pattern.exec(output);
       if (match) return match;
       if (running && Date.now() < deadline) continue;
