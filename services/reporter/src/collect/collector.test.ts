@@ -44,8 +44,9 @@ describe('collecting', () => {
   });
 
   it('says why a fact is missing', async () => {
-    const fact = await factFrom(async () => [await run(['podpath-no-such-program'])]);
-    expect(fact).toEqual({ notCollected: expect.stringMatching(/^podpath-no-such-program is not installed/) });
+    // An absolute path, since a closed folder in the user's PATH would give the next case's message.
+    const fact = await factFrom(async () => [await run(['/podpath-no-such-program'])]);
+    expect(fact).toEqual({ notCollected: '/podpath-no-such-program is not installed' });
   });
 
   it('says so when a program may not be run', async () => {
