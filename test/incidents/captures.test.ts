@@ -18,6 +18,8 @@ function expectFindingFor(cause, alarms) {
   expect(finding, `${cause.rule} among ${alarms.map(({ rule }) => rule)}`).toBeDefined();
   if (nodes) expect(finding.nodes).toEqual(nodes);
   for (const word of cause.mentions ?? []) expect(textOf(finding)).toMatch(mentionOf(word));
+  for (const word of cause.fixMentions ?? []) expect(JSON.stringify(finding.fix)).toMatch(mentionOf(word));
+  for (const words of cause.avoids ?? []) expect(textOf(finding)).not.toContain(words);
   if (cause.unconfirmed) expect(finding.confidence).not.toBe('confirmed');
   if (finding.confidence !== 'confirmed') expect(finding.toConfirm).toBeTruthy();
   expect(finding.evidence).not.toEqual([]);

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from 'vitest';
@@ -36,11 +36,7 @@ describe('the rules, their files and their page', () => {
     expect(misplaced).toEqual([]);
   });
 
-  it('has a page that is up to date', () => {
-    const page = join(folder, '../../../../docs/rules.md');
-    const text = rulesManual();
-    if (!process.env.CI && readFileSync(page, 'utf8') !== text) writeFileSync(page, text);
-
-    expect(readFileSync(page, 'utf8'), 'Run the tests without CI set, and commit docs/rules.md').toBe(text);
+  it('has a page that is up to date', async () => {
+    await expect(rulesManual()).toMatchFileSnapshot('../../../../docs/rules.md');
   });
 });

@@ -5,7 +5,7 @@ import type { RuleMetadata } from './rule.ts';
 
 const INTRODUCTION = `# Rules
 
-<!-- Written by \`npm test\` from the rules' own metadata, and checked in CI. Edit the rule, not this page. -->
+<!-- Written by \`npm run snapshots\` from the rules' own metadata. Edit the rule, not this page. -->
 
 Each finding names one of these rules. Where several fit one failure, podpath reports the deepest, whose fix would clear
 the others, and folds them into its evidence. A setting that is seen to be wrong beats an inference from probes, which
