@@ -9,7 +9,7 @@ function largeCluster() {
   const model = new ClusterModel(120, 5);
   const heard = (facts) => ({ facts, lastSeenAt: AT });
   const nodes = new Map(model.machines.map((machine) => [machine.name, heard(model.tablesOf(machine))]));
-  const state = { at: AT, settled: false, cluster: heard(model.clusterFacts()), nodes };
+  const state = { at: AT, cluster: heard(model.clusterFacts()), nodes };
   const { roster } = evaluate({ state, open: [] });
   const peersOf = (machine) => model.peersIn(planFor(roster, machine.name, AT).peers);
   const report = (machine, facts) => nodes.set(machine.name, heard({ ...nodes.get(machine.name).facts, ...facts }));

@@ -2,7 +2,7 @@
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { evaluate, planFor, type Roster } from '@podpath/engine';
-import { chunkFacts, type ProbeResult } from '@podpath/snapshot/wire';
+import { AS_CAPTURED, chunkFacts, type ProbeResult } from '@podpath/snapshot/wire';
 import { CLUSTER, StandInService } from '../../services/reporter/src/testing/stand-in-service.ts';
 import { Cluster, type ClusterSpec, INTERNET_ADDRESS, type Lab, type Workload, waitFor } from '../lab/index.ts';
 
@@ -87,7 +87,7 @@ export class Fleet {
     if (this.roster?.changes !== changes) {
       const sourceOf = (name: string) => ({ facts: chunkFacts(service.facts(name)), lastSeenAt: 0 });
       const nodes = new Map(names.filter((name) => name !== CLUSTER).map((name) => [name, sourceOf(name)]));
-      const state = { at: 0, settled: true, cluster: sourceOf(CLUSTER), nodes };
+      const state = { at: 0, ...AS_CAPTURED, cluster: sourceOf(CLUSTER), nodes };
       this.roster = { changes, value: evaluate({ state, open: [] }).roster };
     }
     return this.roster.value;

@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import * as parse from '@podpath/snapshot/parse';
-import { type ClusterState, chunkFacts, type IpFamily, type NodeSource } from '@podpath/snapshot/wire';
+import { AS_CAPTURED, type ClusterState, chunkFacts, type IpFamily, type NodeSource } from '@podpath/snapshot/wire';
 import type { Flow } from '../../packages/engine/src/walk/index.ts';
 import { type Lab, type Namespace, waitFor } from '../lab/index.ts';
 import {
@@ -172,7 +172,7 @@ export class Testbed {
     }));
     const state = {
       at: 0,
-      settled: true,
+      ...AS_CAPTURED,
       nodes: new Map(nodes),
       cluster: { facts: chunkFacts({ pods }), lastSeenAt: 0 },
     };

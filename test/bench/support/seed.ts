@@ -21,7 +21,7 @@ function rosterOf({ model }: SimulatedCluster): Roster {
   const at = Date.now();
   const heard = (facts: NodeFacts) => ({ facts, lastSeenAt: at });
   const nodes = new Map(model.machines.map((machine) => [machine.name, heard(model.tablesOf(machine))]));
-  const state = { at, settled: false, cluster: { facts: model.clusterFacts(), lastSeenAt: at }, nodes };
+  const state = { at, cluster: { facts: model.clusterFacts(), lastSeenAt: at }, nodes };
   return evaluate({ state, open: [] }).roster;
 }
 

@@ -52,7 +52,7 @@ async function captureStep(
   const { epochs } = advanceEpochs(state, diagnosis, latest);
   const nextAt = state.at < (evaluatedAt ?? 0) ? await nextWholeMoment(ctx, cluster, state.at) : undefined;
   const next = nextAt === undefined ? undefined : await loadState(ctx, cluster, nextAt, { cache });
-  if (!next?.settled) return { writes: { epochs, replacing: [state.at] } };
+  if (!next?.timeless) return { writes: { epochs, replacing: [state.at] } };
   apply(latest, epochs);
   const following = advanceEpochs(next, diagnose(next), latest).epochs;
   return { writes: { epochs: [...epochs, ...following], replacing: [state.at, next.at] } };
@@ -64,5 +64,5 @@ export function stepEpochs(
   diagnosis: Diagnosis,
   cache: StateCache,
 ): Promise<EpochStep> {
-  return (state.settled ? captureStep : liveStep)(lease, state, diagnosis, cache);
+  return (state.timeless ? captureStep : liveStep)(lease, state, diagnosis, cache);
 }

@@ -46,7 +46,7 @@ export async function evaluateNext(lease: Lease, cache: StateCache): Promise<Out
   const state = await loadState(lease.ctx, lease.cluster, undefined, { cache });
   // A capture is judged only at its own time; and a cluster that has never reported has nothing to judge.
   const neverReported = lease.evaluatedAt === null && !state.cluster && state.nodes.size === 0;
-  if (state.settled || neverReported) return {};
+  if (state.timeless || neverReported) return {};
   await endDeletedNodes(lease, state);
   return withHistory(lease, state, cache, { judgement: await judge(lease, state) });
 }

@@ -1,43 +1,27 @@
-import type { ProbeKind } from '@podpath/snapshot/wire';
 import type { Evidence, Finding, Impact, Severity } from '../finding.ts';
-import { compareText, counted, distinct, listOf, type Probe, pathKey } from '../view/index.ts';
+import {
+  compareText,
+  counted,
+  distinct,
+  hurtsTraffic,
+  kindsWhere,
+  listOf,
+  PROBE_MEANINGS,
+  type Probe,
+  pathKey,
+} from '../view/index.ts';
 import type { FoundCause } from './causes.ts';
 
 const MOST_EXAMPLES = 10;
 const MOST_EVIDENCE = 20;
 
-/** What each kind of failing probe means to a user, in the order that they would care. */
-const TRAFFIC: Partial<Record<ProbeKind, string>> = {
-  pod: 'pod-to-pod traffic',
-  'pod-udp': 'UDP between pods',
-  'pod-large': 'large packets between pods',
-  'pod-icmp': 'ping between pods',
-  service: 'services',
-  dns: 'DNS',
-  'dns-direct': 'DNS',
-  'dns-upstream': 'DNS for outside names',
-  egress: 'traffic to the outside',
-  'host-pod': 'traffic from hosts',
-  'host-service': 'traffic from hosts',
-  nodeport: 'node ports',
-  'load-balancer': 'the load balancer',
-};
-const KIND_ORDER = Object.keys(TRAFFIC) as ProbeKind[];
-const IMPLIED_BY: Partial<Record<ProbeKind, ProbeKind>> = {
-  'pod-udp': 'pod',
-  'pod-large': 'pod',
-  'pod-icmp': 'pod',
-  'host-pod': 'pod',
-  'host-service': 'service',
-  'dns-upstream': 'dns',
-};
-
+const KIND_ORDER = kindsWhere(({ traffic }) => traffic !== undefined);
 const SEVERITY_ORDER: readonly Severity[] = ['critical', 'warning', 'info'];
 
 /** A cause's failing paths, without the probes that only tell causes apart. */
 export function trafficPaths({ paths }: FoundCause): Probe[] {
   return [...paths]
-    .filter((probe) => probe.kind in TRAFFIC)
+    .filter(hurtsTraffic)
     .sort((a, b) => KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) || compareText(pathKey(a), pathKey(b)));
 }
 
@@ -50,8 +34,8 @@ function impactOf(found: FoundCause): Impact {
   }
   const nodes = distinct(paths.flatMap((path) => [path.from, path.to])).sort(compareText);
   const kinds = distinct(paths.map((path) => path.kind));
-  const telling = kinds.filter((kind) => !kinds.some((other) => other === IMPLIED_BY[kind]));
-  const traffic = listOf(distinct(telling.map((kind) => TRAFFIC[kind])), KIND_ORDER.length);
+  const telling = kinds.filter((kind) => !kinds.some((other) => other === PROBE_MEANINGS[kind].impliedBy));
+  const traffic = listOf(distinct(telling.map((kind) => PROBE_MEANINGS[kind].traffic)), KIND_ORDER.length);
   const failing = `Failing on ${counted(nodes.length, 'node')} (${listOf(nodes)}): ${traffic}.`;
   return {
     summary: cause.harm ? `${cause.harm} ${failing}` : failing,

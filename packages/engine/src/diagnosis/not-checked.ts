@@ -82,8 +82,8 @@ function missingNodeFacts(view: ClusterView): NotChecked[] {
 }
 
 function missingClusterFacts(view: ClusterView): NotChecked[] {
-  const { settled, cluster } = view.state;
-  if (!settled && !view.clusterFresh) {
+  const { collectedByHand, cluster } = view.state;
+  if (!collectedByHand && !view.clusterFresh) {
     const reason = `the cluster reporter has ${cluster ? 'stopped reporting' : 'never reported'}`;
     return [{ what: 'Kubernetes objects', nodes: [], reason, collect: 'Check that `podpath reporter cluster` runs.' }];
   }
@@ -100,10 +100,10 @@ function missingClusterFacts(view: ClusterView): NotChecked[] {
 function missingNodes(view: ClusterView): NotChecked[] {
   const absent = view.nodes.filter((node) => !node.fresh);
   const byReason = groupBy(absent, (node) => {
-    if (view.state.settled) return 'the capture has nothing from this node';
+    if (view.state.collectedByHand) return 'the capture has nothing from this node';
     return node.source ? 'its last report is too old to judge' : 'it has never reported';
   });
-  const collect = view.state.settled
+  const collect = view.state.collectedByHand
     ? 'Run `podpath capture DIR` on each node.'
     : "Check that podpath's node reporter runs there and can reach the service.";
   return [...byReason].map(([reason, nodes]) => ({
@@ -123,7 +123,7 @@ function missingProbes(view: ClusterView): NotChecked[] {
   // `tunnel` is sent only after pod probes fail, so its absence is the normal state.
   const missing = PROBE_KINDS.filter((kind) => !measured.has(kind) && kind !== 'tunnel');
   if (missing.length === 0) return [];
-  const collect = view.state.settled
+  const collect = view.state.probedByHand
     ? "Add rows to the capture's probes.csv: from,to,kind,result."
     : 'A probe needs a target, a running probe pod and, for ping, a ping program.';
   return [{ what: `probes: ${missing.join(', ')}`, nodes: [], reason: 'no result of this kind', collect }];

@@ -20,7 +20,7 @@ export interface Epoch {
   network?: string;
   /** The node left the cluster at `at`. */
   gone?: true;
-  /** Seen in a capture. */
+  /** Seen in a capture. Stored epochs hold it under this name. */
   settled?: true;
   /** In a capture: the rules that find the node at fault. */
   faults?: string[];
@@ -131,7 +131,7 @@ export function advanceEpochs(
   latest: ReadonlyMap<string, Epoch>,
 ): EpochChanges {
   const view = new ClusterView(state);
-  const { epochs, dueAt } = (state.settled ? capturedEpochs : liveEpochs)(view, diagnosis, latest);
+  const { epochs, dueAt } = (state.timeless ? capturedEpochs : liveEpochs)(view, diagnosis, latest);
   const departures = [...latest.keys()]
     .filter((node) => !view.node(node))
     .map((node): Epoch => ({ node, at: state.at, versions: {}, gone: true }));

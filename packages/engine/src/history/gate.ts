@@ -49,7 +49,7 @@ function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: 
 
   const view = new ClusterView(state);
   const judge = probeJudge(view, diagnosis);
-  const after = state.settled ? since : Math.max(since, probedAfter);
+  const after = state.timeless ? since : Math.max(since, probedAfter);
   const nodes = names.flatMap((name) => view.node(name) ?? []);
   const failed = nodes.filter((node) => judge(node, after) === 'failed').map(({ name }) => name);
   if (failed.length > 0) return cannotTell(`A finding that this change does not explain names ${listOf(failed)}.`);

@@ -24,7 +24,7 @@ export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: Node
   return ({ name, fresh, source }, after) => {
     if (!fresh) return 'waiting';
     if (atFault.has(name)) return 'failed';
-    const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.settled ? 0 : PROBE_ROUND_TRIP_MS);
+    const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.timeless ? 0 : PROBE_ROUND_TRIP_MS);
     if (!reportedSince || inGrace.has(name) || (failing.has(name) && !suffering.has(name))) return 'waiting';
     const reachesPeer = view.probes
       .from(name)

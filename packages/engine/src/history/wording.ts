@@ -1,6 +1,6 @@
 // How each fact reads in a diff. A fact that is not listed, such as the endpoint slices, is noise.
-import type { ClusterEntries, NodeEntries, ProbeKind } from '@podpath/snapshot/wire';
-import { isRoutable } from '../view/index.ts';
+import type { ClusterEntries, NodeEntries } from '@podpath/snapshot/wire';
+import { isRoutable, meaningOf } from '../view/index.ts';
 
 type Value = string | number | boolean | undefined;
 
@@ -26,9 +26,6 @@ const PER_POD_CHAIN =
 const LISTING_CHAIN = /^(KUBE-(SERVICES|EXTERNAL-SERVICES|NODEPORTS|PROXY-FIREWALL|ROUTER-)|CNI-HOSTPORT-)/;
 /** The AWS VPC CNI's rules for each pod. */
 const PER_POD_RULE_PRIORITIES = [512, 1536];
-
-/** These only tell causes apart, or fail along with `pod`. */
-const UNTOLD_PROBES: readonly ProbeKind[] = ['host', 'tunnel', 'nodeport', 'pod-udp', 'pod-icmp', 'host-pod'];
 
 function onDevice(device: string | undefined, item: Item): Item | undefined {
   return POD_DEVICE.test(device ?? '') ? undefined : item;
@@ -143,7 +140,7 @@ const NODE_WORDINGS: Wordings<NodeEntries> = {
     lines: remoteSubnets.map(({ prefix, providerAddress }) => `remote subnet ${prefix} at ${providerAddress}`),
   }),
   probes: ({ kind, to, address, result }) =>
-    result === 'fail' && !UNTOLD_PROBES.includes(kind)
+    result === 'fail' && !meaningOf({ kind }).isMinor
       ? { name: `failure of the ${kind} probe${(to ?? address) ? ` to ${to ?? address}` : ''}`, fields: {} }
       : undefined,
 };

@@ -10,7 +10,7 @@ it('looks again soon at a fresh failure, unless one of its ends is already blame
     ['a', { facts: { probes }, lastSeenAt: at }],
     ['b', { facts: {}, lastSeenAt: at - 10_000 }],
   ]);
-  const view = new ClusterView({ at, settled: false, nodes });
+  const view = new ClusterView({ at, nodes });
   const waitIfBlaming = (node, kind) => {
     const incident = { finding: { nodes: [node] }, tracking: { paths: [{ kind, from: 'c', to: node }] } };
     return heldProbePolls(view, view.probes.faults, [incident])[0] - at;

@@ -103,7 +103,7 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
   const silentAfterMs = grace.silentSeconds * 1000;
   const whole = new ClusterView(state, { silentAfterMs });
   const tracked = new Set(open.flatMap((incident) => incident.tracking.paths.map(pathKey)));
-  const verdict = state.settled ? undefined : applyGrace(whole, grace, tracked, memory?.grace);
+  const verdict = state.timeless ? undefined : applyGrace(whole, grace, tracked, memory?.grace);
   const settling = verdict?.settling ?? new Map<string, string>();
   const held = whole.probes.faults.filter((probe) => verdict?.isHeld(probe));
   const isAllJudged = settling.size === 0 && !whole.probes.failing.some((probe) => verdict?.isHeld(probe));
@@ -152,7 +152,7 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     diagnosis,
     transitions,
     memory: { grace: verdict?.memory, pending: pending.memory },
-    nextDueAt: state.settled ? undefined : earliestAfter(state.at, dueTimes),
+    nextDueAt: state.timeless ? undefined : earliestAfter(state.at, dueTimes),
     roster: buildRoster(whole),
   };
 }

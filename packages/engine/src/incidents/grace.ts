@@ -1,10 +1,10 @@
 // The daily churn of a cluster pages nobody. This file decides which nodes and which failures are still within their
 // grace period; the rules never see those failures. Every grace period has an end.
-import type { ProbeKind } from '@podpath/snapshot/wire';
 import {
   type ClusterView,
   changedAt,
   dnsEndpoints,
+  meaningOf,
   type NodeView,
   type Probe,
   pathKey,
@@ -42,16 +42,6 @@ export interface GraceVerdict {
 /** Set by autoscalers and cloud controllers on a node that is about to go. */
 const LEAVING_TAINT =
   /^(ToBeDeletedByClusterAutoscaler$|karpenter\.sh\/disrupt|aws-node-termination-handler\/|node\.cloudprovider\.kubernetes\.io\/shutdown$|node\.kubernetes\.io\/out-of-service$|cloud\.google\.com\/impending-node-termination$)/;
-
-/** These go wherever a service sends them, which may be a node that has just gone. */
-const BALANCED_KINDS: readonly ProbeKind[] = [
-  'service',
-  'host-service',
-  'nodeport',
-  'load-balancer',
-  'dns',
-  'dns-upstream',
-];
 
 /** Balanced probes take a few rounds to notice that a backend is back or gone: an eighth of the joining grace. */
 const CHURN_ECHO = 1 / 8;
@@ -143,7 +133,7 @@ export function applyGrace(
     // A node's services and DNS come up after its pod network does.
     const bootEnd =
       probe.neverPassed && probe.kind !== 'pod' && probe.to === undefined ? startedAt(from) + joiningMs : 0;
-    const churnEnd = BALANCED_KINDS.includes(probe.kind) ? Math.min(churnEndsAt, failingSince + joiningMs) : 0;
+    const churnEnd = meaningOf(probe).isBalanced ? Math.min(churnEndsAt, failingSince + joiningMs) : 0;
     return isTracked(probe) ? 0 : Math.max(bootEnd, churnEnd);
   }
 

@@ -43,8 +43,8 @@ export class Pending {
 
   /** Whether the finding may now open an incident, or change the given one. If not, it is remembered. */
   isConfirmed(candidate: Candidate, incidentId?: string): boolean {
-    const { at, settled } = this.#view.state;
-    if (settled || candidate.waitsByItself) return true;
+    const { at, timeless } = this.#view.state;
+    if (timeless || candidate.waitsByItself) return true;
     const { finding, paths } = candidate;
     const isProbed = paths.length > 0;
     const clocks = (finding.nodes.length > 0 ? finding.nodes : ['']).map((node): [string, number] => [

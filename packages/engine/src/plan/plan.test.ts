@@ -19,7 +19,7 @@ function rosterOf(count, { subnetOf = (_index) => 0, probesOf = (_name) => [] } 
     });
     return [name, { facts, lastSeenAt: 0 }];
   });
-  return buildRoster(new ClusterView({ at: 0, settled: false, nodes: new Map(nodes) }));
+  return buildRoster(new ClusterView({ at: 0, nodes: new Map(nodes) }));
 }
 
 const peersOf = (roster, node, now = 0) => planFor(roster, node, now).peers.map((peer) => peer.node);

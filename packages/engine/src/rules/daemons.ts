@@ -53,7 +53,7 @@ export function daemonTroubles(
 
 /** A capture may catch a restart, or list only some pods. A live finding is held until it has lasted. */
 export function isLastingTrouble(view: ClusterView, { node, state }: DaemonTrouble): boolean {
-  return state === 'crashing' || (!view.state.settled && node.fresh);
+  return state === 'crashing' || (!view.state.timeless && !view.state.collectedByHand && node.fresh);
 }
 
 export function readLogs(title: string, pods: readonly (KubePod | undefined)[]): FixStep[] {

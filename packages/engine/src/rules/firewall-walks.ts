@@ -67,7 +67,7 @@ export function firewallWalks(view: ClusterView, flow: Flow): Walk[] {
   const receiver = flow.to.kind === 'pod' && flow.to.node !== sender?.name ? view.node(flow.to.node) : undefined;
   const isUnrouted = (node: NodeView | undefined): boolean =>
     node?.os === 'linux' && !node.has(familyOf(flow.to.address) === 4 ? 'routes' : 'routes6');
-  if (!view.state.settled || !sender || cniOf(view).name === 'cilium') return [];
+  if (!view.state.collectedByHand || !sender || cniOf(view).name === 'cilium') return [];
   const packet = firstPacket(flow);
   const stretches: ((journey: Journey) => void)[] = [];
   if (isUnrouted(sender)) stretches.push((journey) => leaving(journey, sender, packet));

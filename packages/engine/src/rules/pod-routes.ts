@@ -1,11 +1,11 @@
 // How the two ends of a failing pod probe route its packets, for the rules that ask whose route or rule won.
 import type { Route } from '@podpath/snapshot/wire';
 import { cniOf, cniOfDevice } from '../cni/index.ts';
-import { type ClusterView, memoize, type NodeView, type Probe } from '../view/index.ts';
+import { type ClusterView, memoize, type NodeView, type Probe, TO_PODS } from '../view/index.ts';
 import { podLinkOf, type RouteResult, rememberedRoute } from '../walk/index.ts';
 import { podAddressOf } from './probe-flows.ts';
 import { sampleOf } from './probe-walks.ts';
-import { crossesNodes, type Suspect, TO_PODS, touching } from './suspects.ts';
+import { crossesNodes, type Suspect, touching } from './suspects.ts';
 
 /** One packet of a probe, on one node. */
 export interface Leg {

@@ -7,6 +7,7 @@ import {
   dnsService,
   familyOf,
   isRoutable,
+  meaningOf,
   memoize,
   type Probe,
   probeService,
@@ -114,7 +115,7 @@ function targetsOf(view: ClusterView, probe: Probe): Target[] {
 }
 
 function originOf(view: ClusterView, { kind, from, family }: Probe): Origin | undefined {
-  if (kind === 'host-pod' || kind === 'host-service' || kind === 'nodeport') return { kind: 'host', node: from };
+  if (meaningOf({ kind }).sentFrom === 'host') return { kind: 'host', node: from };
   const address = podAddressOf(view, from, family);
   return address ? { kind: 'pod', node: from, address } : undefined;
 }

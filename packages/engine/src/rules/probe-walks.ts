@@ -1,9 +1,9 @@
 // Where failing probes die, by the nodes' own tables. Only failures are walked, and only a sample when thousands fail.
-import { type ClusterView, distinct, groupBy, memoize, type Probe } from '../view/index.ts';
+import { type ClusterView, distinct, groupBy, hurtsTraffic, memoize, type Probe } from '../view/index.ts';
 import { type Drop, rememberedWalk, type Walk } from '../walk/index.ts';
 import { firewallWalks } from './firewall-walks.ts';
 import { flowsOf } from './probe-flows.ts';
-import { crossesNodes, hurtsTraffic } from './suspects.ts';
+import { crossesNodes } from './suspects.ts';
 
 /** Enough for every path of one node in a full mesh, both ways, twice over. */
 const MOST_WALKED_OF_A_KIND = 64;
@@ -90,7 +90,7 @@ export function beyondSample(
 /** Where a capture has no pod probes, a ring of pod paths stands in for them, so that its tables are still read. */
 export const unmeasuredPaths = memoize((view: ClusterView): Probe[] => {
   const isMeasured = view.nodes.some((node) => node.entries('probes')?.some(({ kind }) => kind === 'pod'));
-  if (!view.state.settled || isMeasured || view.nodes.length < 2) return [];
+  if (!view.state.probedByHand || isMeasured || view.nodes.length < 2) return [];
   return view.nodes.map(({ name }, index) => {
     const to = view.nodes[(index + 1) % view.nodes.length]?.name;
     return { kind: 'pod', from: name, to, family: 4, ok: false };

@@ -1,10 +1,7 @@
 // Most rules find nodes whose state is wrong, and then ask the probes whether that does any harm.
 import type { IpFamily, ProbeKind } from '@podpath/snapshot/wire';
-import { type ClusterView, DIAGNOSTIC_KINDS, distinct, groupBy, listOf, memoize, type Probe } from '../view/index.ts';
+import { type ClusterView, distinct, groupBy, listOf, memoize, type Probe } from '../view/index.ts';
 import type { Cause } from './rule.ts';
-
-export const TO_PODS: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'pod-icmp', 'host-pod'];
-export const TO_SERVICES: readonly ProbeKind[] = ['service', 'host-service', 'dns'];
 
 /** The rules about a node's own overlay state, which changes neither its kernel settings nor its firewall. */
 export const OVERLAY_STATE_RULES: readonly string[] = [
@@ -93,11 +90,6 @@ export function touching(probes: readonly Probe[], node: string, kinds?: readonl
 
 export function sentBy(probes: readonly Probe[], node: string, kinds?: readonly ProbeKind[]): Probe[] {
   return touching(probes, node, kinds).filter((probe) => probe.from === node);
-}
-
-/** `host` and `tunnel` only tell causes apart. */
-export function hurtsTraffic({ kind }: Probe): boolean {
-  return !DIAGNOSTIC_KINDS.includes(kind);
 }
 
 export function crossesNodes(probe: Probe): boolean {

@@ -1,11 +1,12 @@
 // Faults that the cases of several rules make.
 import type { KubePod, NodeEntries, ProbeKind } from '@podpath/snapshot/wire';
+import { kindsWhere } from '../view/index.ts';
 import type { Scenario } from './scenario.ts';
 
 /** Every probe that is sent to a peer's pod. */
-export const TO_PODS: ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'pod-icmp', 'host-pod'];
+export const TO_PODS: ProbeKind[] = kindsWhere(({ target }) => target === 'pod');
 /** Every probe that is sent to a service address. */
-export const TO_SERVICES: ProbeKind[] = ['service', 'host-service', 'dns'];
+export const TO_SERVICES: ProbeKind[] = kindsWhere(({ testsClusterIp }) => testsClusterIp);
 /** All that fails with the overlay. */
 export const OVER_THE_OVERLAY: ProbeKind[] = [...TO_PODS, ...TO_SERVICES];
 

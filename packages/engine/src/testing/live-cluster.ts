@@ -152,7 +152,6 @@ export class LiveCluster {
     const result = evaluate({
       state: {
         at: this.now,
-        settled: false,
         ingestUpSince: this.#ingestUpSince,
         cluster: { facts: chunkFacts({ nodes }), lastSeenAt: this.now },
         nodes: new Map(machines.map(([name, { facts, lastSeenAt }]) => [name, { facts, lastSeenAt }])),

@@ -1,5 +1,6 @@
 // A cluster that a test edits step by step and then diagnoses. Every edit changes the scenario and returns it.
 import {
+  AS_CAPTURED,
   type ClusterEntries,
   type ClusterState,
   type Collected,
@@ -75,7 +76,7 @@ export class Scenario {
   cluster: Collected<ClusterEntries> | undefined;
   nodes: Map<string, NodeData>;
 
-  #settled = true;
+  #provenance = AS_CAPTURED;
   #clusterSeenAt = NOW;
   readonly #since = new Map<string, number>();
 
@@ -222,7 +223,7 @@ export class Scenario {
 
   /** As reporters would send it: every source has just spoken, and `service` and `dns` probes have no peer. */
   live(): this {
-    this.#settled = false;
+    this.#provenance = {};
     const peerless: ProbeKind[] = ['service', 'host-service', 'dns', 'dns-upstream'];
     return this.update(EVERY_NODE, 'probes', ({ kind }) => peerless.includes(kind), { to: undefined });
   }
@@ -251,7 +252,7 @@ export class Scenario {
       { lastSeenAt: NOW, ...data, facts: this.#chunked(name, data) },
     ]);
     const cluster = this.cluster && { facts: chunkFacts(this.cluster), lastSeenAt: this.#clusterSeenAt };
-    return { at: NOW, settled: this.#settled, cluster, nodes: new Map(nodes) };
+    return { at: NOW, ...this.#provenance, cluster, nodes: new Map(nodes) };
   }
 
   view(): ClusterView {

@@ -60,12 +60,12 @@ export class ClusterView {
       return new NodeView({ name, kube: kubeNodes.get(name), source, fresh: this.#isFresh(source), settling });
     });
     this.#byName = new Map(this.nodes.map((node) => [node.name, node]));
-    this.probes = new Probes(this.#byName, { settled: state.settled, isHeld: options.isHeld });
+    this.probes = new Probes(this.#byName, { provenance: state, isHeld: options.isHeld });
   }
 
   /** A capture has no age at which it turns stale. */
   get staleAfterMs(): number {
-    return this.state.settled ? Number.POSITIVE_INFINITY : Math.min(STALE_AFTER_MS, this.silentAfterMs);
+    return this.state.timeless ? Number.POSITIVE_INFINITY : Math.min(STALE_AFTER_MS, this.silentAfterMs);
   }
 
   node(name: string | undefined): NodeView | undefined {
@@ -105,7 +105,7 @@ export class ClusterView {
 
   /** It has not reported for longer than a reboot takes. Never true in a capture. */
   isSilent(node: NodeView): boolean {
-    return !this.state.settled && this.state.at - this.silentSince(node) >= this.silentAfterMs;
+    return !this.state.timeless && this.state.at - this.silentSince(node) >= this.silentAfterMs;
   }
 
   #isFresh(source: { lastSeenAt: number } | undefined): boolean {
@@ -113,10 +113,10 @@ export class ClusterView {
   }
 
   #nodeNames(known: string[]): string[] {
-    const { settled, nodes } = this.state;
+    const { collectedByHand, probedByHand, nodes } = this.state;
     // A live list of nodes is complete, so a reporter that it lacks belongs to a deleted node.
-    if (!settled && this.clusterFresh && known.length > 0) return known;
-    const probed = settled ? [...nodes.values()].flatMap(({ facts }) => stableEntries(facts.probes) ?? []) : [];
+    if (!collectedByHand && this.clusterFresh && known.length > 0) return known;
+    const probed = probedByHand ? [...nodes.values()].flatMap(({ facts }) => stableEntries(facts.probes) ?? []) : [];
     const names = new Set([...known, ...nodes.keys(), ...probed.flatMap((probe) => probe.to ?? [])]);
     return [...names].sort(compareText);
   }

@@ -4,5 +4,6 @@ export * from './ip.ts';
 export * from './lists.ts';
 export * from './memo.ts';
 export * from './node.ts';
+export * from './probe-kinds.ts';
 export * from './probes.ts';
 export * from './services.ts';

@@ -1,10 +1,11 @@
-import { type IpFamily, PROBE_KINDS, type ProbeKind, type ProbeResult } from '@podpath/snapshot/wire';
+import { type IpFamily, PROBE_KINDS, type ProbeKind, type ProbeResult, type Provenance } from '@podpath/snapshot/wire';
 import type { Path } from '../finding.ts';
 import { changedAt } from './entries.ts';
 import { familyOf } from './ip.ts';
 import { groupBy } from './lists.ts';
 import { memoize } from './memo.ts';
 import type { NodeView } from './node.ts';
+import { hurtsTraffic, meaningOf } from './probe-kinds.ts';
 
 export interface Probe extends Path {
   address?: string;
@@ -14,16 +15,10 @@ export interface Probe extends Path {
 }
 
 export interface ProbeOptions {
-  settled: boolean;
+  provenance: Provenance;
   /** A failure within its grace period. It reads as not measured. */
   isHeld?: (probe: Probe) => boolean;
 }
-
-/** Only tell causes apart; alone they are never a fault. */
-export const DIAGNOSTIC_KINDS: readonly ProbeKind[] = ['host', 'tunnel'];
-/** Many clouds and proxies filter these, so one that has never passed may be meant to fail. */
-const OFTEN_FILTERED_KINDS: readonly ProbeKind[] = ['pod-udp', 'pod-icmp', 'egress', 'dns-upstream'];
-const KINDS_TO_PEERS_POD: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'pod-icmp', 'host-pod'];
 
 /** Time for a peer to report a frame that has reached it. */
 const HEARING_DELAY_MS = 1000;
@@ -128,7 +123,7 @@ export class Probes {
     );
     if (arrived) return true;
     const sentAt = changedAt(node.facts.probes);
-    return this.#options.settled || peer.source.lastSeenAt > sentAt + HEARING_DELAY_MS ? false : undefined;
+    return this.#options.provenance.timeless || peer.source.lastSeenAt > sentAt + HEARING_DELAY_MS ? false : undefined;
   }
 
   /** A plan can be a report behind: its peer may have been deleted, or have a new probe pod. */
@@ -137,13 +132,13 @@ export class Probes {
     const peer = this.#nodes.get(to);
     if (!peer) return false;
     const agent = peer.entries('probe')?.[0];
-    if (!agent || !address || !KINDS_TO_PEERS_POD.includes(kind)) return true;
+    if (!agent || !address || meaningOf({ kind }).target !== 'pod') return true;
     const isOwnGateway = peer.entries('probes')?.some((own) => own.to === to && own.address === address);
     return agent.running && (agent.podAddresses.includes(address) || isOwnGateway === true);
   }
 
   #isFault(probe: Probe): boolean {
-    if (DIAGNOSTIC_KINDS.includes(probe.kind)) return false;
+    if (!hurtsTraffic(probe)) return false;
     // A documented limit of Windows: its host reaches neither services nor, under VXLAN, remote pods.
     const fromHost = probe.kind === 'host-service' || probe.kind === 'host-pod';
     if (fromHost && !this.#nodes.get(probe.from)?.isKnownLinux) return false;
@@ -152,11 +147,12 @@ export class Probes {
       const reached = this.passes({ kind: 'host', from: probe.from, to: probe.to, address: probe.address });
       return reached ?? !probe.neverPassed;
     }
-    const neverSeenPassing = this.#options.settled || probe.neverPassed;
+    const { timeless, probedByHand } = this.#options.provenance;
+    const neverSeenPassing = timeless || probedByHand || probe.neverPassed;
     const { from, to, family } = probe;
     // The large probe is a datagram, so it is filtered wherever UDP is.
     const isFilteredUdp = probe.kind === 'pod-large' && this.passes({ kind: 'pod-udp', from, to, family }) === false;
-    if (!(OFTEN_FILTERED_KINDS.includes(probe.kind) || isFilteredUdp) || !neverSeenPassing) return true;
+    if (!(meaningOf(probe).isOftenFiltered || isFilteredUdp) || !neverSeenPassing) return true;
     // Without a passing TCP probe beside it, nothing suggests a filter.
     return probe.kind.startsWith('pod-') && this.passes({ kind: 'pod', from, to, family }) !== true;
   }

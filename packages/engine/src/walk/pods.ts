@@ -92,7 +92,7 @@ function bridgeFiltering(journey: Journey, node: NodeView, family: IpFamily): { 
   const value = node.sysctl(sysctl);
   if (value !== undefined) return { sysctl, isOn: value !== '0' };
   // The setting exists only while br_netfilter is loaded. A pasted listing may just have left it out.
-  const isWholeListing = journey.view.state.settled
+  const isWholeListing = journey.view.state.collectedByHand
     ? node.sysctl('net.netfilter.nf_conntrack_max') !== undefined
     : node.has('sysctls');
   return { sysctl, isOn: isWholeListing ? false : undefined };

@@ -23,7 +23,7 @@ const walksFrom = memoize((_facts: object) => new Map<string, Remembered>());
 
 /** All that owners.ts reads. */
 const ownershipOf = memoize((view: ClusterView): Inputs => {
-  const inputs: unknown[] = [view.state.cluster?.facts, view.clusterFresh, view.state.settled];
+  const inputs: unknown[] = [view.state.cluster?.facts, view.clusterFresh, view.state.collectedByHand];
   for (const { name, facts } of view.nodes)
     inputs.push(name, facts.addresses, facts.podAddresses, facts.probe, facts.subnetEnv, facts.wireguardDevices);
   return inputs;

@@ -1,5 +1,6 @@
 import { defined } from '../parse/json.ts';
 import {
+  AS_CAPTURED,
   type CaptureReport,
   type Chunk,
   type ChunksReport,
@@ -38,7 +39,7 @@ export function stateOfCapture(capture: Capture, at: number): ClusterState {
   }
   const hasCluster = Object.keys(capture.cluster).length > 0;
   const cluster = hasCluster ? { facts: sharedFacts(capture.cluster, seen), lastSeenAt: at } : undefined;
-  return defined({ at, settled: true, cluster, nodes });
+  return defined({ at, ...AS_CAPTURED, cluster, nodes });
 }
 
 function jsonBytes(value: unknown): number {

@@ -32,11 +32,11 @@ it('sends the chunks of a large capture ahead of it', () => {
   expectAcceptable(reports);
 });
 
-it('gives a settled state, in which nodes share equal chunks', () => {
+it('gives a timeless state, in which nodes share equal chunks', () => {
   const sysctl = lines('net.ipv4.ip_forward = 1', 'net.netfilter.nf_conntrack_count = 5');
   const state = stateOfCapture(captureOf({ 'nodes/a/sysctl': sysctl, 'nodes/__proto__/sysctl': sysctl }), 7);
   const [first, second] = state.nodes.values();
-  expect(state).toEqual({ at: 7, settled: true, nodes: expect.any(Map) });
+  expect(state).toEqual({ at: 7, timeless: true, collectedByHand: true, probedByHand: true, nodes: expect.any(Map) });
   expect(first).toMatchObject({ lastSeenAt: 7, gauges: { conntrackCount: 5 } });
   expect(entriesOf(first.facts.sysctls)).toBe(entriesOf(second.facts.sysctls));
 });

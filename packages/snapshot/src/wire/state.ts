@@ -36,11 +36,21 @@ export interface NodeSource extends Source<NodeEntries> {
   remoteAddress?: string;
 }
 
-export interface ClusterState {
+/** How a state differs from the reports of a live cluster, for which none of these is set. */
+export interface Provenance {
+  /** It is one look at the cluster, and no time passes: nothing turns stale, and nothing waits out a grace period. */
+  timeless?: boolean;
+  /** A person chose what to list, so a listing may lack nodes, pods or settings, or hold more than reporters send. */
+  collectedByHand?: boolean;
+  /** A person tried whichever probes came to mind, once each: a kind may be missing, and no result has a past. */
+  probedByHand?: boolean;
+}
+
+export const AS_CAPTURED: Readonly<Provenance> = { timeless: true, collectedByHand: true, probedByHand: true };
+
+export interface ClusterState extends Provenance {
   /** The moment being judged. */
   at: number;
-  /** A capture: nothing in it is stale, and no grace period applies. */
-  settled: boolean;
   /** Since when the service has been taking reports without a gap. Silence before then does not count. */
   ingestUpSince?: number;
   cluster?: Source<ClusterEntries>;

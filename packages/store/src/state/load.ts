@@ -1,4 +1,10 @@
-import type { ClusterFacts, ClusterState, Gauges, NodeSource } from '@podpath/snapshot/wire';
+import {
+  AS_CAPTURED,
+  type ClusterFacts,
+  type ClusterState,
+  type Gauges,
+  type NodeSource,
+} from '@podpath/snapshot/wire';
 import { and, eq, gt } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import { inBatches, isAnyOf } from '../database/sql.ts';
@@ -122,7 +128,7 @@ export function loadState(
       const listing =
         at === undefined ? await listPresent(tx, cluster, cache) : await listPast(tx, cluster, at, changed);
       const moment = at ?? ctx.now();
-      const settled = listing.sightings.length > 0 && listing.sightings.every(({ captured }) => captured);
+      const isCapture = listing.sightings.length > 0 && listing.sightings.every(({ captured }) => captured);
       const wanted = listing.sightings.filter(({ source }) => only?.includes(source) ?? true);
       const facts = await loadFacts(
         tx,
@@ -144,7 +150,7 @@ export function loadState(
       nodes.delete(CLUSTER_SOURCE);
       return {
         at: moment,
-        settled,
+        ...(isCapture && AS_CAPTURED),
         ingestUpSince: await ingestUpSince(db, moment),
         cluster: reporter && { facts: reporter.facts as ClusterFacts, lastSeenAt: reporter.lastSeenAt },
         nodes,

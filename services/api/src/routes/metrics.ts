@@ -122,8 +122,8 @@ async function samplesOf(
 ): Promise<Map<string, Samples>> {
   const live = await loadSamples(ctx, overview.cluster);
   if (live.size > 0 || overview.reportingNodes === 0) return live;
-  const { settled, nodes } = await outlines.load(ctx, overview.cluster);
-  return settled ? new Map([...nodes].map(([node, { facts }]) => [node, tally(entriesOf(facts.probes) ?? [])])) : live;
+  const { timeless, nodes } = await outlines.load(ctx, overview.cluster);
+  return timeless ? new Map([...nodes].map(([node, { facts }]) => [node, tally(entriesOf(facts.probes) ?? [])])) : live;
 }
 
 export function metricRoutes(): Route[] {

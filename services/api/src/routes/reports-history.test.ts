@@ -68,8 +68,8 @@ describe('history', () => {
           });
         }
         const kernelsAt = async (at?: number) => {
-          const { nodes, settled } = await state(at);
-          expect(settled).toBe(true);
+          const { nodes, timeless } = await state(at);
+          expect(timeless).toBe(true);
           return Object.fromEntries(
             [...nodes].map(([name, { facts }]) => [name, Number(entriesOf(facts.host)[0].kernel)]),
           );

@@ -46,7 +46,7 @@ function stateOf(machines: Machine[], broken: string[], at: number, pool?: strin
     nodes: fact(machines.map((machine) => kubeNode(machine, pool))),
     pods: fact(machines.flatMap(podsOf)),
   };
-  return { at, settled: false, cluster: { facts, lastSeenAt: at }, nodes: new Map(machines.map(sourceOf)) };
+  return { at, cluster: { facts, lastSeenAt: at }, nodes: new Map(machines.map(sourceOf)) };
 }
 
 function diagnosisOf(rule: string, named: string[], inGrace: string[], everyone: string[]): Diagnosis {

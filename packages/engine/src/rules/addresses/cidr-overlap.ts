@@ -8,6 +8,7 @@ import {
   dnsNodes,
   familyOf,
   groupBy,
+  hurtsTraffic,
   isRoutable,
   maskTo,
   memoize,
@@ -18,16 +19,7 @@ import {
 } from '../../view/index.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { upstreamsOf } from '../services/corefile.ts';
-import {
-  blaming,
-  causesByHarm,
-  hurtsTraffic,
-  type Some,
-  type Suspect,
-  sentBy,
-  touching,
-  whereOf,
-} from '../suspects.ts';
+import { blaming, causesByHarm, type Some, type Suspect, sentBy, touching, whereOf } from '../suspects.ts';
 
 type Role = 'address' | 'gateway' | 'resolver';
 

@@ -1,7 +1,7 @@
 import type { KubePod } from '@podpath/snapshot/wire';
 import { cniOf, isAgentOf } from '../../cni/index.ts';
 import { restartAgent } from '../../fixes/index.ts';
-import type { ClusterView, Probe } from '../../view/index.ts';
+import { type ClusterView, type Probe, TO_PODS } from '../../view/index.ts';
 import {
   type DaemonTrouble,
   daemonTroubles,
@@ -19,7 +19,6 @@ import {
   oneCause,
   podsReachPeers,
   type Suspect,
-  TO_PODS,
   touching,
   whereOf,
 } from '../suspects.ts';

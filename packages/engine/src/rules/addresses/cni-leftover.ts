@@ -1,7 +1,7 @@
 import type { CniFile, Route } from '@podpath/snapshot/wire';
 import { type CniName, cniOf, cniOfDevice, isAgentOf } from '../../cni/index.ts';
 import { NO_DISRUPTION, type NodeCommands, onNodes, restartAgent, sh } from '../../fixes/index.ts';
-import { type ClusterView, contains, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import { type ClusterView, contains, distinct, listOf, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
 import { describeRoute } from '../../walk/index.ts';
 import { recreatePods } from '../daemons.ts';
 import { iptablesProgram } from '../host/allow-rules.ts';
@@ -9,7 +9,7 @@ import { dropText } from '../host/firewalls.ts';
 import { intendedRoute, judgeLegs, type Leg, routeOf, routeWords } from '../pod-routes.ts';
 import { dropsOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
-import { blaming, causesByHarm, namesOf, type Some, type Suspect, TO_PODS, touching, whereOf } from '../suspects.ts';
+import { blaming, causesByHarm, namesOf, type Some, type Suspect, touching, whereOf } from '../suspects.ts';
 import { inRuntimeOrder, pluginOf } from './config-files.ts';
 import { stuckPods } from './stuck-pods.ts';
 

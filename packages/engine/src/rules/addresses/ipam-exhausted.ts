@@ -11,10 +11,11 @@ import {
   type NodeView,
   networkOf,
   parseCidr,
+  TO_PODS,
 } from '../../view/index.ts';
 import { troubleOf } from '../daemons.ts';
 import type { Cause, Rule } from '../rule.ts';
-import { blaming, namesOf, oneCause, type Suspect, sureUnless, TO_PODS, touching, whereOf } from '../suspects.ts';
+import { blaming, namesOf, oneCause, type Suspect, sureUnless, touching, whereOf } from '../suspects.ts';
 import { describeStuck, NEW_PODS_STUCK, type StuckPods, stuckPods } from './stuck-pods.ts';
 
 const OUT_OF_ADDRESSES =
@@ -45,7 +46,7 @@ const isPoolAllocated = memoize((view: ClusterView): boolean => {
 function fullRanges(view: ClusterView, node: NodeView): string | undefined {
   const cni = cniOf(view);
   // A live cluster reports only the network's own pods.
-  if (!view.state.settled) return undefined;
+  if (!view.state.collectedByHand) return undefined;
   const isAws = cni.name === 'aws-vpc';
   const subnet = localAddresses(node).find(({ address }) => node.kube?.internalIps.includes(address))?.subnet;
   const ranges = isAws ? [networkOf(subnet ?? '') ?? ''] : (cni.attachment(node.name, 4)?.podRanges ?? []);

@@ -12,6 +12,7 @@ import {
   memoize,
   type NodeView,
   type Probe,
+  TO_PODS,
 } from '../../view/index.ts';
 import { recreatePods, troubleOf } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
@@ -26,7 +27,6 @@ import {
   type Suspect,
   sentBy,
   sureUnless,
-  TO_PODS,
   touching,
   whereOf,
 } from '../suspects.ts';

@@ -4,7 +4,7 @@ import type { Cause, Rule } from '../rule.ts';
 
 /** A capture lists such a node, and holds nothing that was run on it. */
 function hasGoneQuiet(view: ClusterView, node: NodeView): boolean {
-  return view.state.settled ? Object.keys(node.facts).length === 0 : view.isSilent(node);
+  return view.state.timeless ? Object.keys(node.facts).length === 0 : view.isSilent(node);
 }
 
 /** Undefined while the cluster reporter is silent too, as it is when it ran on the dead machine. */
@@ -19,9 +19,9 @@ function hostProbesFail(view: ClusterView, node: NodeView): boolean {
 export function isDown(view: ClusterView, node: NodeView): boolean {
   if (!hasGoneQuiet(view, node) || isNotReady(view, node) === false) return false;
   if (view.probes.passingTo(node.name).length > 0) return false;
-  if (isNotReady(view, node) === undefined) return !view.state.settled && hostProbesFail(view, node);
+  if (isNotReady(view, node) === undefined) return !view.state.timeless && hostProbesFail(view, node);
   // In a capture, a node without files says nothing by itself.
-  return !view.state.settled || view.probes.failingTo(node.name).length > 0;
+  return !view.state.timeless || view.probes.failingTo(node.name).length > 0;
 }
 
 function describe(view: ClusterView, nodes: NodeView[]): Cause {

@@ -167,8 +167,8 @@ export const reporterSilent: Rule = {
   causedByUpgradeOf: [],
   waitsByItself: true,
   check({ view }): Cause[] {
-    const { settled, cluster, nodes } = view.state;
-    if (settled) return [];
+    const { timeless, cluster, nodes } = view.state;
+    if (timeless) return [];
     if (view.clusterFresh || view.nodes.some((node) => node.fresh)) {
       return [...silentNodes(view), ...silentClusterReporter(view), ...stoppedProbes(view)];
     }

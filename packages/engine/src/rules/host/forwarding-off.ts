@@ -1,12 +1,19 @@
-import type { IpFamily, ProbeKind } from '@podpath/snapshot/wire';
+import type { IpFamily } from '@podpath/snapshot/wire';
 import { cniOf } from '../../cni/index.ts';
-import { type ClusterView, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import {
+  type ClusterView,
+  distinct,
+  hurtsTraffic,
+  listOf,
+  meaningOf,
+  type NodeView,
+  type Probe,
+} from '../../view/index.ts';
 import { dropsOf, unmeasuredPaths } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
 import {
   blaming,
   causesByHarm,
-  hurtsTraffic,
   OVERLAY_STATE_RULES,
   podsReachPeers,
   type Suspect,
@@ -20,7 +27,6 @@ const SWITCHES: Record<IpFamily, string[]> = {
   4: ['net.ipv4.ip_forward', 'net.ipv4.conf.all.forwarding'],
   6: ['net.ipv6.conf.all.forwarding'],
 };
-const FROM_HOST: readonly ProbeKind[] = ['host-pod', 'host-service', 'nodeport', 'load-balancer'];
 
 interface Stopped extends Suspect {
   family: IpFamily;
@@ -33,7 +39,7 @@ function isForwardedBy(node: string, probe: Probe): boolean {
   if (!hurtsTraffic(probe)) return false;
   if (probe.to === node && probe.from !== node) return true;
   const isOwnGateway = probe.kind === 'pod' && probe.to === node;
-  return probe.from === node && !FROM_HOST.includes(probe.kind) && !isOwnGateway;
+  return probe.from === node && meaningOf(probe).sentFrom === 'pod' && !isOwnGateway;
 }
 
 function switchedOff(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Stopped[] {

@@ -1,21 +1,19 @@
 import type { IptablesChain } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { NO_DISRUPTION, onEach, onNodes } from '../../fixes/index.ts';
-import { type ClusterView, distinct, listOf, memoize, type NodeView, type Probe } from '../../view/index.ts';
+import {
+  type ClusterView,
+  distinct,
+  listOf,
+  memoize,
+  type NodeView,
+  type Probe,
+  TO_SERVICES,
+} from '../../view/index.ts';
 import type { ProbeDrop } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { isDeadBackend } from '../services/backends.ts';
-import {
-  blaming,
-  namesOf,
-  oneCause,
-  podPathHolds,
-  type Some,
-  type Suspect,
-  sentBy,
-  TO_SERVICES,
-  whereOf,
-} from '../suspects.ts';
+import { blaming, namesOf, oneCause, podPathHolds, type Some, type Suspect, sentBy, whereOf } from '../suspects.ts';
 import { allowCommands } from './allow-rules.ts';
 import { blameFirewalls } from './firewall-cause.ts';
 import { chainsOf, firewallDrops, type IptablesBackend, isInStrayBackend } from './firewalls.ts';

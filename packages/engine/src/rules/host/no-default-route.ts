@@ -2,10 +2,10 @@ import type { IpFamily, NextHop } from '@podpath/snapshot/wire';
 import { cniOf, deviceHolding, isOnLink, primaryAddress } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, investigate, NO_DISRUPTION, onNodes, sh } from '../../fixes/index.ts';
-import { type ClusterView, distinct, dnsNodes, type NodeView, type Probe } from '../../view/index.ts';
+import { type ClusterView, distinct, dnsNodes, hurtsTraffic, type NodeView, type Probe } from '../../view/index.ts';
 import { ANY_OUTSIDE_ADDRESS, serviceAddressOf } from '../probe-flows.ts';
 import type { Cause, Rule } from '../rule.ts';
-import { blaming, causesByHarm, hurtsTraffic, namesOf, type Suspect, touching, whereOf } from '../suspects.ts';
+import { blaming, causesByHarm, namesOf, type Suspect, touching, whereOf } from '../suspects.ts';
 
 interface Stranded extends Suspect {
   family: IpFamily;

@@ -1,8 +1,8 @@
 import { cniOf, deviceHolding, primaryAddress } from '../../cni/index.ts';
-import type { ClusterView, NodeView, Probe } from '../../view/index.ts';
+import { type ClusterView, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
 import { beyondSample, dropsOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
-import { blaming, oneCause, type Suspect, sureUnless, TO_PODS, touching, whereOf } from '../suspects.ts';
+import { blaming, oneCause, type Suspect, sureUnless, touching, whereOf } from '../suspects.ts';
 import { type SysctlChange, sysctlFix } from './sysctl-fix.ts';
 
 const CILIUM_KEY = /^net\.ipv4\.conf\.(lxc|cilium_)[^.]*\.rp_filter$/;

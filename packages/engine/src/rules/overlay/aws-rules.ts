@@ -1,10 +1,10 @@
 // The AWS VPC CNI sends each pod's packets out by the interface that holds its address. The VPC drops any other.
 import { localAddresses, ownRoutes } from '../../cni/index.ts';
 import { sh } from '../../fixes/index.ts';
-import { type ClusterView, contains, type NodeView, type Probe } from '../../view/index.ts';
+import { type ClusterView, contains, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
 import { podAddressOf } from '../probe-flows.ts';
 import { dropsOf } from '../probe-walks.ts';
-import { crossesNodes, podsReachPeers, TO_PODS, touching } from '../suspects.ts';
+import { crossesNodes, podsReachPeers, touching } from '../suspects.ts';
 import type { Override, Repair } from './route-overridden.ts';
 
 const TO_POD = 512;

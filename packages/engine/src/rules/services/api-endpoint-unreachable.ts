@@ -1,7 +1,17 @@
 import { cniOf, deviceHolding, isServer, localAddresses } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, NO_DISRUPTION, onEach, rancherSetting, sh } from '../../fixes/index.ts';
-import { type ClusterView, contains, distinct, dnsNodes, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import {
+  type ClusterView,
+  contains,
+  distinct,
+  dnsNodes,
+  listOf,
+  type NodeView,
+  type Probe,
+  TO_PODS,
+  TO_SERVICES,
+} from '../../view/index.ts';
 import { troubleOf } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
@@ -13,8 +23,6 @@ import {
   type Suspect,
   sentBy,
   sureUnless,
-  TO_PODS,
-  TO_SERVICES,
   touching,
   whereOf,
 } from '../suspects.ts';

@@ -1,9 +1,7 @@
 // What the rules about DNS share.
 import type { FixStep } from '../../finding.ts';
 import { sh, withKubectl } from '../../fixes/index.ts';
-import { type ClusterView, dnsNodes, dnsPods, type Probe } from '../../view/index.ts';
-
-const DNS_KINDS: readonly Probe['kind'][] = ['dns', 'dns-direct', 'dns-upstream'];
+import { type ClusterView, dnsNodes, dnsPods, meaningOf, type Probe } from '../../view/index.ts';
 
 /** The failing DNS probes whose way to the servers is not known to fail. */
 export function dnsFailures(view: ClusterView, failing: readonly Probe[]): Probe[] {
@@ -23,7 +21,7 @@ export function dnsFailures(view: ClusterView, failing: readonly Probe[]): Probe
     };
     return !view.probes.failingFrom(probe.from).some(isOnTheWay);
   };
-  return failing.filter((probe) => DNS_KINDS.includes(probe.kind) && hasWay(probe));
+  return failing.filter((probe) => meaningOf(probe).target === 'dns' && hasWay(probe));
 }
 
 export function nameserversOf(view: ClusterView, node: string): string[] | undefined {

@@ -1,7 +1,7 @@
 import type { KubePod } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { investigate } from '../../fixes/index.ts';
-import type { ClusterView, NodeView, Probe } from '../../view/index.ts';
+import { type ClusterView, type NodeView, type Probe, TO_SERVICES } from '../../view/index.ts';
 import {
   type DaemonTrouble,
   daemonTroubles,
@@ -20,7 +20,6 @@ import {
   type Suspect,
   sentBy,
   sureUnless,
-  TO_SERVICES,
   touching,
   whereOf,
 } from '../suspects.ts';

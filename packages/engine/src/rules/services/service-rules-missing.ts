@@ -1,12 +1,12 @@
 import type { KubeService } from '@podpath/snapshot/wire';
 import { investigate } from '../../fixes/index.ts';
-import { type ClusterView, listOf, type Probe } from '../../view/index.ts';
+import { type ClusterView, listOf, type Probe, TO_SERVICES } from '../../view/index.ts';
 import type { Walk } from '../../walk/index.ts';
 import { readLogs } from '../daemons.ts';
 import { serviceAddressOf, serviceOfProbe } from '../probe-flows.ts';
 import { beyondSample, sampleOf, walksOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
-import { blaming, oneCause, type Suspect, sureUnless, TO_SERVICES } from '../suspects.ts';
+import { blaming, oneCause, type Suspect, sureUnless } from '../suspects.ts';
 import { isDeadBackend } from './backends.ts';
 import { isKubeProxy, mayBeReplaced, restartKubeProxy } from './kube-proxy.ts';
 

@@ -3,10 +3,12 @@ import type { IpFamily, ProbeKind } from '@podpath/snapshot/wire';
 import { type Attachment, cniOf } from '../../../cni/index.ts';
 import {
   type ClusterView,
-  DIAGNOSTIC_KINDS,
   distinct,
   dnsEndpoints,
   groupBy,
+  hurtsTraffic,
+  kindsWhere,
+  meaningOf,
   memoize,
   type Probe,
 } from '../../../view/index.ts';
@@ -22,17 +24,7 @@ export interface Break extends Pair {
   measured: boolean;
 }
 
-/** What someone tries by hand when they have not tried pod to pod. */
-const STAND_IN_KINDS: readonly ProbeKind[] = [
-  'service',
-  'dns',
-  'dns-direct',
-  'host-pod',
-  'host-service',
-  'pod-udp',
-  'pod-icmp',
-];
-const PROOF_KINDS: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'service', 'dns', 'dns-direct'];
+const PROOF_KINDS = kindsWhere(({ provesPodPath }) => provesPodPath);
 const MOST_GUESSED_PEERS = 16;
 
 /** A result without an address is of the cluster's first family. */
@@ -72,7 +64,7 @@ export function isDeadBothWays(view: ClusterView, pair: Pair): boolean {
 /** The nodes that a failing probe may have been on its way to. */
 function farEnds(view: ClusterView, probe: Probe): string[] {
   if (probe.kind === 'pod') return distinct([probe.to]);
-  if (!view.state.settled || !STAND_IN_KINDS.includes(probe.kind)) return [];
+  if (!view.state.probedByHand || !meaningOf(probe).standsInForPod) return [];
   if (view.probes.passes({ kind: probe.kind, from: probe.from, to: probe.from }) === false) return [];
   if (probe.to !== undefined) return [probe.to];
   if (probe.kind !== 'dns' || view.probes.passes({ kind: 'pod', from: probe.from }) !== undefined) return [];
@@ -122,7 +114,7 @@ export const hostBreaks = memoize((view: ClusterView): Break[] => {
 /** The breaks among some failures, between nodes that have no other fault either way. */
 export function breaksWithin(view: ClusterView, probes: readonly Probe[]): Break[] {
   const known = new Set(probes);
-  const isKnown = (probe: Probe): boolean => probe.ok || known.has(probe) || DIAGNOSTIC_KINDS.includes(probe.kind);
+  const isKnown = (probe: Probe): boolean => probe.ok || known.has(probe) || !hurtsTraffic(probe);
   return breaksIn(view, probes).filter((cut) =>
     [cut, reversed(cut)].every((pair) => resultsBetween(view, pair).every(isKnown)),
   );

@@ -59,7 +59,7 @@ function effectOf({ view, explainedBy }: RuleContext, flaw: Flaw, deeper: readon
   const { at } = flaw;
   const connected = connectedPeers(view).get(at) ?? new Set();
   // Live results arrive node by node, so a passing one may merely be a second older than a failing one.
-  const trustsPassing = view.state.settled || flaw.needsFailure === true;
+  const trustsPassing = view.state.timeless || flaw.needsFailure === true;
   const ofPods = (breaksByNode(breaksIn(view, view.probes.faults)).get(at) ?? [])
     .filter(({ peer }) => flaw.hurts(peer) && !(trustsPassing && connected.has(peer)))
     .map(({ found }) => found);
