@@ -58,9 +58,10 @@ export async function runStep(cluster: Cluster, step: FixStep): Promise<void> {
   await cluster.workloads.reconcile();
 }
 
-/** Runs the steps that restore traffic. `elsewhere` stands in for one in a cloud console or a machine room. */
+/** Runs the steps that restore traffic, but no alternative. `elsewhere` stands in for one in a cloud console or a machine room. */
 export async function applyFix(cluster: Cluster, finding: Finding, elsewhere?: () => Promise<unknown>): Promise<void> {
-  const steps = finding.fix.filter((step) => step.purpose === 'now');
+  const alternatives = new Set(finding.fix.filter((step) => step.alternative).map((step) => step.title));
+  const steps = finding.fix.filter((step) => step.purpose === 'now' && !alternatives.has(step.title));
   if (steps.length === 0) throw new Error(`${finding.rule} gives no step that restores traffic`);
   for (const step of steps) {
     if (step.runOn !== 'elsewhere') await runStep(cluster, step);

@@ -1,5 +1,5 @@
 // The plain-text pieces that every channel's message is made of. Each stays short however large the cluster is.
-import type { Evidence, Finding, FixStep, Upgrade } from '@podpath/engine';
+import { type Evidence, type Finding, type FixStep, PROBES_PASS, type Upgrade } from '@podpath/engine';
 import type { Alert } from './message.ts';
 
 const NAMES_SHOWN = 10;
@@ -101,30 +101,35 @@ function showStep(step: FixStep, commandBudget: number): ShownStep {
   const notes = [
     omitted > 0 && `Incomplete: the incident page has ${counted(omitted, 'more command')} of this step.`,
     `Disruption: ${clip(step.disruption, MAX_LIST)}`,
-    `Verify: ${clip(step.verify, MAX_LINE)}`,
+    step.verify !== PROBES_PASS && `Verify: ${clip(step.verify, MAX_LINE)}`,
   ];
+  const purpose = step.alternative ? `Or instead (${PURPOSES[step.purpose].toLowerCase()})` : PURPOSES[step.purpose];
   return {
-    heading: `${PURPOSES[step.purpose]}: ${clip(step.title, MAX_LIST)}${commands.length > 0 ? where : ''}`,
+    heading: `${purpose}: ${clip(step.title, MAX_LIST)}${commands.length > 0 ? where : ''}`,
     commands: commands.join('\n'),
     notes: notes.filter(Boolean).join('\n'),
   };
 }
 
-/** The first steps of a fix, in about `budget` characters. */
-export function showFix(fix: readonly FixStep[], budget: number): { steps: ShownStep[]; omitted?: string } {
+/** The first steps of a fix, in about `budget` characters. `closing` has the usual check, and what was left out. */
+export function showFix(fix: readonly FixStep[], budget: number): { steps: ShownStep[]; closing: string } {
   const candidates = fix.slice(0, 6).map((step) => showStep(step, Math.min(2_900, budget / 2)));
   const fitting = takeWithin(candidates, budget, (step) => Object.values(step).join('').length);
   const steps = candidates.slice(0, Math.max(1, fitting.length));
   const rest = fix.length - steps.length;
-  return { steps, omitted: rest > 0 ? `The incident page has ${counted(rest, 'more step')}.` : undefined };
+  const closing = [
+    rest > 0 && `The incident page has ${counted(rest, 'more step')}.`,
+    fix.some(({ verify }) => verify === PROBES_PASS) && `Verify: ${PROBES_PASS}`,
+  ];
+  return { steps, closing: closing.filter(Boolean).join('\n') };
 }
 
 /** The details and the fix as named texts, for receivers that do their own layout. */
 export function detailFields(alert: Alert): Record<string, string> {
   const fields = Object.fromEntries(details(alert).map(({ key, text }) => [key, text]));
-  const { steps, omitted } = showFix(alert.finding.fix, 8_000);
+  const { steps, closing } = showFix(alert.finding.fix, 8_000);
   const paragraphs = steps.map((step) => Object.values(step).filter(Boolean).join('\n'));
-  if (omitted) paragraphs.push(omitted);
+  if (closing) paragraphs.push(closing);
   return paragraphs.length > 0 ? { ...fields, fix: paragraphs.join('\n\n') } : fields;
 }
 

@@ -45,6 +45,8 @@ export interface FixStep {
   /** How to see that it worked. */
   verify: string;
   undo?: string[];
+  /** Do this instead of the step before it, not as well. Steps with one title, split by node, count as one step. */
+  alternative?: true;
 }
 
 export interface Finding {

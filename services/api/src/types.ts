@@ -1,4 +1,5 @@
 // What the API answers, for its own clients: the command line and the dashboard.
+import type { PROBES_PASS } from '@podpath/engine';
 import type { z } from 'zod';
 import type { clusterSchema, registrationSchema } from './routes/clusters.ts';
 import type { healthSchema } from './routes/health.ts';
@@ -33,3 +34,5 @@ export type Key = z.infer<typeof keySchema>;
 export type Me = z.infer<typeof meSchema>;
 export type Registration = z.infer<typeof registrationSchema>;
 export type Silence = z.infer<typeof silenceSchema>;
+/** The text of `verify` that most steps of a fix share. */
+export type UsualCheck = typeof PROBES_PASS;

@@ -1,3 +1,4 @@
+import { PROBES_PASS } from '@podpath/engine';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { alert, blame, COMMAND, finding, message, PUBLIC_URL } from '../testing/fixtures.ts';
@@ -30,6 +31,19 @@ function expectWithinLimits({ text, blocks }) {
     }
   }
 }
+
+it('marks an alternative, and says the usual check once', () => {
+  const step = { ...finding().fix[0], verify: PROBES_PASS };
+  const fix = [step, { ...step, title: 'Use a VPN', alternative: true }, { ...step, verify: 'It has an address' }];
+  const lines = readable(render({ finding: finding({ fix }) })).split('\n');
+  expect(lines.filter((line) => /^(Fix now|Or instead|Verify)/.test(line))).toEqual([
+    'Fix now: Advertise the public address',
+    'Or instead (fix now): Use a VPN',
+    'Fix now: Advertise the public address',
+    'Verify: It has an address',
+    `Verify: ${PROBES_PASS}`,
+  ]);
+});
 
 it('tells a responder everything in one message', () => {
   expect(readable(render(blame))).toMatchInlineSnapshot(`

@@ -44,14 +44,14 @@ function frame(message: Message, publicUrl: string, body: Block[]): SlackMessage
 }
 
 function fixBlocks({ alert }: Message, budget: number): Block[] {
-  const { steps, omitted } = showFix(alert.finding.fix, budget);
+  const { steps, closing } = showFix(alert.finding.fix, budget);
   const blocks = steps.flatMap(({ heading, commands, notes }) => [
     { type: 'divider' },
     paragraph(heading),
     ...(commands ? [code(commands)] : []),
     note(notes),
   ]);
-  return omitted ? [...blocks, note(omitted)] : blocks;
+  return closing ? [...blocks, note(closing)] : blocks;
 }
 
 /** Everything about an incident. Once it is resolved the fix is left out, so that nobody runs it again. */

@@ -4,6 +4,7 @@ import { compareText, counted, distinct, groupBy } from '../view/index.ts';
 /** More steps than this are not read. The cure for a whole large cluster is a setting, or a restart of its agent. */
 export const MOST_STEPS = 12;
 
+/** The usual check. Rendered text says it once, at the end of a fix. */
 export const PROBES_PASS = "The failing probes pass: see the cluster's health, or diagnose a new capture.";
 export const NO_DISRUPTION = 'None.';
 
@@ -13,7 +14,7 @@ export interface NodeCommands {
   undo?: string[];
 }
 
-type StepText = Pick<FixStep, 'purpose' | 'title' | 'disruption'> & { verify?: string };
+type StepText = Pick<FixStep, 'purpose' | 'title' | 'disruption' | 'alternative'> & { verify?: string };
 
 /** Steps that can be run as they stand: nodes share a step only if they need the very same commands. */
 export function onNodes(text: StepText, work: readonly NodeCommands[]): FixStep[] {
@@ -36,6 +37,8 @@ export function onNodes(text: StepText, work: readonly NodeCommands[]): FixStep[
       disruption: text.disruption,
       verify: text.verify ?? PROBES_PASS,
       ...(undo.length > 0 ? { undo } : {}),
+      // The later groups do the same on other nodes, so they are no alternatives to the first.
+      ...(text.alternative && index === 0 ? { alternative: true } : {}),
     };
   });
 }
@@ -55,6 +58,11 @@ export function withKubectl(text: StepText, commands: string[], undo?: string[])
 /** In a cloud console, on a switch, or where the cluster is installed from. */
 export function elsewhere(text: StepText, commands: string[] = [], undo?: string[]): FixStep {
   return { ...withKubectl(text, commands, undo), runOn: 'elsewhere' };
+}
+
+/** Offers these steps instead of the step before them. */
+export function asAlternative(steps: readonly FixStep[]): FixStep[] {
+  return steps.map((step, index) => (index === 0 ? { ...step, alternative: true } : step));
 }
 
 /** Commands that only look. */

@@ -21,6 +21,10 @@ const fixStep = z.object({
   disruption: z.string(),
   verify: z.string(),
   undo: z.array(z.string()).optional(),
+  alternative: z
+    .literal(true)
+    .optional()
+    .describe('Do this instead of the step before it. Steps with one title, split by node, count as one step.'),
 });
 
 export const findingSchema: z.ZodType<Finding> = z

@@ -1,4 +1,5 @@
 import type { Diagnosis, Finding, FixStep, NotChecked, Severity, Status } from '@podpath/engine';
+import { PROBES_PASS } from '@podpath/engine';
 import { nameList, paint, printable, wrap } from './style.ts';
 
 const STATUS_COLOURS = { healthy: 'green', degraded: 'yellow', broken: 'red', unknown: 'cyan' } as const;
@@ -34,12 +35,13 @@ function stepLines(step: FixStep, index: number): string[] {
     elsewhere: 'Outside the cluster:',
   };
   const indent = '     ';
+  const purpose = step.alternative ? `Or instead (${PURPOSES[step.purpose].toLowerCase()})` : PURPOSES[step.purpose];
   return [
     ...(index > 0 ? [''] : []),
-    wrap(`${PURPOSES[step.purpose]}: ${step.title}`, `${index + 1}. `.padStart(indent.length)),
+    wrap(`${purpose}: ${step.title}`, `${index + 1}. `.padStart(indent.length)),
     ...(step.commands.length > 0 ? [wrap(places[step.runOn], indent), ...commandLines(step.commands)] : []),
     paint('dim', wrap(`Disrupts: ${step.disruption}`, indent)),
-    paint('dim', wrap(`Check: ${step.verify}`, indent)),
+    ...(step.verify === PROBES_PASS ? [] : [paint('dim', wrap(`Check: ${step.verify}`, indent))]),
     ...(step.undo?.length ? [paint('dim', `${indent}Undo:`), ...commandLines(step.undo)] : []),
   ];
 }
@@ -47,6 +49,7 @@ function stepLines(step: FixStep, index: number): string[] {
 export function renderFinding(finding: Finding): string {
   const severity = paint(SEVERITY_COLOURS[finding.severity], finding.severity.toUpperCase());
   const place = finding.nodes.length > 0 ? ` on ${nameList(finding.nodes)}` : '';
+  const hasUsualCheck = finding.fix.some(({ verify }) => verify === PROBES_PASS);
   return [
     `${severity} ${paint('bold', finding.rule)}${place} (${finding.confidence})`,
     wrap(finding.summary, '  '),
@@ -57,6 +60,7 @@ export function renderFinding(finding: Finding): string {
     ...(finding.toConfirm ? [heading('To be sure'), wrap(finding.toConfirm, '  ')] : []),
     heading('Fix'),
     ...finding.fix.flatMap(stepLines),
+    ...(hasUsualCheck ? [heading('Check'), wrap(PROBES_PASS, '  ')] : []),
   ].join('\n');
 }
 

@@ -1,5 +1,5 @@
 // The parts of a finding, as both a cluster's page and an incident's show them.
-import type { Finding, FixStep } from '@podpath/api/types';
+import type { Finding, FixStep, UsualCheck } from '@podpath/api/types';
 import { BookOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { someOf } from '../lib/words.ts';
@@ -8,6 +8,7 @@ import { Prose } from '../ui/layout.tsx';
 
 const CERTAINTY = { confirmed: '●●●', likely: '●●○', possible: '●○○' };
 const PURPOSES = { now: 'Now', lasting: 'For good', investigate: 'Find out' };
+const USUAL_CHECK: UsualCheck = "The failing probes pass: see the cluster's health, or diagnose a new capture.";
 
 export function Confidence({ finding }: { finding: Finding }): ReactNode {
   return (
@@ -57,11 +58,12 @@ function placeOf({ runOn, nodes }: FixStep): string {
 }
 
 function Step({ step, next }: { step: FixStep; next: FixStep | undefined }): ReactNode {
-  const { purpose, title, commands, disruption, verify, undo } = step;
+  const { purpose, title, commands, disruption, verify, undo, alternative } = step;
   return (
     <li>
       <p>
         <b>
+          {alternative && 'Or instead: '}
           <Prose text={title} />
         </b>{' '}
         <span className={`chip ${purpose}`}>{PURPOSES[purpose]}</span> <span className="muted">{placeOf(step)}</span>
@@ -73,7 +75,7 @@ function Step({ step, next }: { step: FixStep; next: FixStep | undefined }): Rea
           <Prose text={disruption} />
         </dd>
         {/* Steps that work together are checked once, after the last of them. */}
-        {(verify !== next?.verify || purpose !== next.purpose) && (
+        {verify !== USUAL_CHECK && (verify !== next?.verify || purpose !== next.purpose) && (
           <>
             <dt>Check</dt>
             <dd>
@@ -95,10 +97,17 @@ function Step({ step, next }: { step: FixStep; next: FixStep | undefined }): Rea
 export function Fix({ finding: { fix } }: { finding: Finding }): ReactNode {
   if (fix.length === 0) return <p className="muted">There is nothing to run.</p>;
   return (
-    <ol className="steps">
-      {fix.map((step, index) => (
-        <Step key={`${step.title} ${step.nodes}`} step={step} next={fix[index + 1]} />
-      ))}
-    </ol>
+    <>
+      <ol className="steps">
+        {fix.map((step, index) => (
+          <Step key={`${step.title} ${step.nodes}`} step={step} next={fix[index + 1]} />
+        ))}
+      </ol>
+      {fix.some(({ verify }) => verify === USUAL_CHECK) && (
+        <p className="usual-check">
+          <b>Check:</b> {USUAL_CHECK}
+        </p>
+      )}
+    </>
   );
 }
