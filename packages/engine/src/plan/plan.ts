@@ -78,6 +78,7 @@ export function planFor(roster: Roster, node: string, now: number): Plan {
     tunnel: self?.peer.tunnel && { sourceAddress: self.peer.tunnel.address },
     service: roster.service,
     dnsEndpoints: roster.dnsEndpoints,
+    dnsEndpointsOnOtherPorts: roster.dnsEndpointsOnOtherPorts,
   };
   const plan = { id: shortHash(JSON.stringify(content)), ...content };
   if (self) plans.set(node, { epoch, plan });

@@ -1,6 +1,7 @@
 import { type NodeFacts, type PlannedPeer, type ProbePlan, shortHash } from '@podpath/snapshot/wire';
 import {
   type ClusterView,
+  DNS_PORT,
   distinct,
   dnsEndpoints,
   familyOf,
@@ -23,8 +24,10 @@ export interface Member {
   failing?: string[];
 }
 
+type DnsTargets = Pick<ProbePlan, 'dnsEndpoints' | 'dnsEndpointsOnOtherPorts'>;
+
 /** All that the API needs to plan any node's probes, without loading the cluster. Stored as JSON. */
-export interface Roster extends Pick<ProbePlan, 'service' | 'dnsEndpoints'> {
+export interface Roster extends Pick<ProbePlan, 'service'>, DnsTargets {
   /** In ring order. */
   members: Member[];
 }
@@ -91,6 +94,17 @@ function serviceTarget(view: ClusterView): ProbePlan['service'] {
   return service && port && { addresses: service.clusterIps, port: port.port, nodePort: port.nodePort };
 }
 
+function dnsTargets(view: ClusterView): DnsTargets {
+  const ready = (dnsEndpoints(view) ?? []).filter((endpoint) => endpoint.ready).slice(0, MOST_DNS_ENDPOINTS);
+  const others = ready
+    .filter(({ port }) => port !== DNS_PORT)
+    .map(({ address, node, port }) => ({ address, node, port }));
+  return {
+    dnsEndpoints: ready.filter(({ port }) => port === DNS_PORT).map(({ address, node }) => ({ address, node })),
+    dnsEndpointsOnOtherPorts: others.length > 0 ? others : undefined,
+  };
+}
+
 export function buildRoster(view: ClusterView): Roster {
   const senders = groupBy(view.nodes, (node) => node.source?.remoteAddress);
   const groups = new Map<string, number>();
@@ -114,9 +128,6 @@ export function buildRoster(view: ClusterView): Roster {
   return {
     members: members.sort((a, b) => a.position - b.position),
     service: serviceTarget(view),
-    dnsEndpoints: (dnsEndpoints(view) ?? [])
-      .filter((endpoint) => endpoint.ready)
-      .slice(0, MOST_DNS_ENDPOINTS)
-      .map(({ address, node }) => ({ address, node })),
+    ...dnsTargets(view),
   };
 }

@@ -4,6 +4,7 @@ import { cniOf, primaryAddress } from '../cni/index.ts';
 import {
   addressIn,
   type ClusterView,
+  dnsPortAt,
   dnsService,
   familyOf,
   isRoutable,
@@ -97,7 +98,7 @@ function targetsOf(view: ClusterView, probe: Probe): Target[] {
     case 'pod-icmp':
       return podTargets(view, probe, 'icmp');
     case 'dns-direct':
-      return podTargets(view, probe, 'udp', 53);
+      return podTargets(view, probe, 'udp', dnsPortAt(view, probe.address));
     case 'service':
     case 'host-service':
     case 'dns':

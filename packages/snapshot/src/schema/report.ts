@@ -106,6 +106,7 @@ const probePlan = z.object({
   tunnel: z.object({ sourceAddress: address }).optional(),
   service: z.object({ addresses: z.array(address), port, nodePort: port.optional() }).optional(),
   dnsEndpoints: z.array(z.object({ address, node: text.optional() })),
+  dnsEndpointsOnOtherPorts: z.array(z.object({ address, node: text.optional(), port })).optional(),
 }) satisfies z.ZodType<ProbePlan>;
 
 export const reportReplySchema = z.object({

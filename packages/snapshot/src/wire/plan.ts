@@ -9,7 +9,10 @@ export interface ProbePlan {
   tunnel?: { sourceAddress: string };
   /** The Service over all probe pods: the one labelled `app.kubernetes.io/name=podpath-probe`. */
   service?: { addresses: string[]; port: number; nodePort?: number };
+  /** The DNS pods that listen on port 53. */
   dnsEndpoints: { address: string; node?: string }[];
+  /** A list of its own, since a reporter that knows only `dnsEndpoints` would ask these on port 53 and report a failure. */
+  dnsEndpointsOnOtherPorts?: { address: string; node?: string; port: number }[];
 }
 
 export interface PlannedPeer {

@@ -11,6 +11,7 @@ function planAimedAt(address: string): ProbePlan {
     tunnel: { sourceAddress: '10.244.0.0' },
     service: { addresses: [address], port: 9788 },
     dnsEndpoints: [{ address }],
+    dnsEndpointsOnOtherPorts: [{ address, port: 5353 }],
   };
 }
 

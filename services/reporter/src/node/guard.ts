@@ -46,5 +46,11 @@ export function guardPlan(plan: ProbePlan, allowedCidrs: readonly string[]): { p
     nodePort: isPort(plan.service.nodePort) ? plan.service.nodePort : undefined,
   };
   const dnsEndpoints = plan.dnsEndpoints.filter(({ address }) => allows(address)).slice(0, MAX_DNS_ENDPOINTS);
-  return { plan: { id: plan.id, key: plan.key, peers, tunnel: ownEnd, service, dnsEndpoints }, refused: [...refused] };
+  const dnsEndpointsOnOtherPorts = plan.dnsEndpointsOnOtherPorts
+    ?.filter(({ address, port }) => isPort(port) && allows(address))
+    .slice(0, MAX_DNS_ENDPOINTS - dnsEndpoints.length);
+  return {
+    plan: { id: plan.id, key: plan.key, peers, tunnel: ownEnd, service, dnsEndpoints, dnsEndpointsOnOtherPorts },
+    refused: [...refused],
+  };
 }

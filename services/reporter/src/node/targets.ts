@@ -87,9 +87,10 @@ function dnsTargets(pod: PodView, { plan, options }: Surroundings): Target[] {
     port: DNS_PORT,
     name: `kubernetes.default.svc.${options.clusterDomain ?? searched ?? 'cluster.local'}`,
   };
-  const targets = plan.dnsEndpoints
+  const usual = plan.dnsEndpoints.map((endpoint) => ({ ...endpoint, port: DNS_PORT }));
+  const targets = [...usual, ...(plan.dnsEndpointsOnOtherPorts ?? [])]
     .filter(({ address }) => sharingFamily([address], pod.addresses).length > 0)
-    .map(({ address, node }): Target => ({ kind: 'dns-direct', to: node, address, ...query }));
+    .map(({ address, node, port }): Target => ({ kind: 'dns-direct', to: node, address, ...query, port }));
   // The pod's resolver is the kubelet's choice and not the plan's, so it may be a link-local cache.
   const address = resolver?.nameservers.find((server) => isIP(server));
   if (!address) return targets;

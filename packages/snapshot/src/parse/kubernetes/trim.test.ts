@@ -46,6 +46,7 @@ describe('a pod', () => {
 
   it.each([
     [true, { metadata: { name: 'rke2-canal-x' } }],
+    [true, { metadata: { name: 'dns-default-x' } }],
     [true, { metadata: { name: 'x', labels: { 'app.kubernetes.io/name': 'podpath-probe' } } }],
     [true, { metadata, spec: { nodeName: 'n' }, status: { phase: 'Pending' } }],
     [false, { metadata, spec: {}, status: { phase: 'Pending' } }],
