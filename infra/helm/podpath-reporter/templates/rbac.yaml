@@ -8,7 +8,7 @@ kind: ClusterRole
 {{ include "podpath.metadata" (dict "root" . "name" "podpath-cluster" "clusterWide" true) }}
 rules:
   # Nodes: addresses, versions and the CNI's annotations. Pods: the network's own, and those stuck without an address.
-  # Services: what kube-proxy should have programmed. Events: only FailedCreatePodSandBox is asked for.
+  # Services: what kube-proxy should have programmed. Events: only FailedCreatePodSandBox and FailedCreate are asked for.
   - apiGroups: [""]
     resources: [nodes, pods, services, events]
     verbs: [list, watch]
@@ -64,6 +64,14 @@ rules:
     verbs: [list, watch]
   - apiGroups: [crd.k8s.amazonaws.com]
     resources: [eniconfigs]
+    verbs: [list, watch]
+  # Which nodes may announce a load balancer's address. A BGP peer's password is never sent.
+  - apiGroups: [metallb.io]
+    resources: [ipaddresspools, l2advertisements, bgpadvertisements, bgppeers]
+    verbs: [list, watch]
+  # Whether the API server reaches the pods of aggregated APIs.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { IncompleteError, lineOf, ParseError } from '../parse/errors.ts';
 import { isObject, type JsonObject, objectOf, parseJson, textOf, textsOf } from '../parse/json.ts';
+import { isBalancerResource, trimBalancerResource } from '../parse/kubernetes/balancers.ts';
 import { isCniKind, trimCniResource } from '../parse/kubernetes/cni-resources.ts';
 import { trimConfigMap } from '../parse/kubernetes/config-maps.ts';
+import { trimApiService, trimWebhookEvent } from '../parse/kubernetes/control-plane.ts';
 import { metadataOf } from '../parse/kubernetes/metadata.ts';
 import { trimNode } from '../parse/kubernetes/node.ts';
 import { trimEndpointSlice, trimService } from '../parse/kubernetes/services.ts';
@@ -49,9 +51,12 @@ const TRIMMERS = new Map<string, Trimmer>([
   ['EndpointSlice', ['endpointSlices', trimEndpointSlice]],
   ['ConfigMap', ['configMaps', trimConfigMap]],
   ['Event', ['sandboxEvents', trimSandboxEvent]],
+  ['APIService', ['apiServices', trimApiService]],
   ['Namespace', ['info', trimNamespace]],
   ['ServiceCIDR', ['info', trimServiceCidr]],
 ]);
+
+const BALANCER_TRIMMER: Trimmer = ['balancerResources', trimBalancerResource];
 
 function trimmerOf(kind: string): Trimmer | undefined {
   return isCniKind(kind) ? ['cniResources', trimUnmaskedResource] : TRIMMERS.get(kind);
@@ -75,10 +80,14 @@ function isCustomResource(object: JsonObject): boolean {
 
 function gatherObject(gathered: Gathered, fileName: string, object: JsonObject): void {
   const kind = textOf(object.kind) ?? '';
-  const [fact, trim] = trimmerOf(kind) ?? [];
-  if (!fact) refuseMisspelling(kind);
+  const trimmer = isBalancerResource(object) ? BALANCER_TRIMMER : trimmerOf(kind);
+  if (!trimmer) refuseMisspelling(kind);
+  if (!trimmer || (TRIMMERS.has(kind) && isCustomResource(object))) return;
+  gatherEntry(gathered, fileName, object, trimmer);
+  if (kind === 'Event') gatherEntry(gathered, fileName, object, ['webhookFailures', trimWebhookEvent]);
+}
 
-  if (!fact || !trim || (TRIMMERS.has(kind) && isCustomResource(object))) return;
+function gatherEntry(gathered: Gathered, fileName: string, object: JsonObject, [fact, trim]: Trimmer): void {
   try {
     const entries = [trim(object)].filter((entry) => entry !== undefined);
     checkEntries(fact, entries);
@@ -89,7 +98,7 @@ function gatherObject(gathered: Gathered, fileName: string, object: JsonObject):
       return;
     }
     const name = textOf(metadataOf(object).name)?.slice(0, LIMITS.nameLength);
-    if (error instanceof ParseError && name) error.message = `${kind} ${name}: ${error.message}`;
+    if (error instanceof ParseError && name) error.message = `${textOf(object.kind)} ${name}: ${error.message}`;
     throw error;
   }
 }

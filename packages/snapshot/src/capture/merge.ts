@@ -13,6 +13,9 @@ const IDENTITY = new Map([
   ['endpointSlices', ['namespace', 'name']],
   ['configMaps', ['namespace', 'name']],
   ['cniResources', ['kind', 'name']],
+  ['balancerResources', ['kind', 'namespace', 'name']],
+  ['apiServices', ['name']],
+  ['webhookFailures', ['webhook', 'namespace', 'service', 'failure']],
 ]);
 
 /** Each of their files is whole in itself: it lists every link, or covers one device. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ClusterEntries } from '../wire/index.ts';
+import { CALL_FAILURES, type ClusterEntries } from '../wire/index.ts';
 import { address, cidr, count, type EntrySchemas, marker, name, port, text, time } from './values.ts';
 
 export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
@@ -10,6 +10,9 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
   const containers = z.array(
     z.object({ name: text, image: text.optional(), args: z.array(text).optional(), env: strings.optional() }),
   );
+  const called = z.object({ namespace: text, service: text, port });
+  // A newer reporter may know of more kinds of failure.
+  const failure = z.enum(CALL_FAILURES).catch('other');
   return {
     info: z.object({ uid: text.optional(), serverVersion: text.optional(), serviceCidrs: z.array(cidr).optional() }),
     nodes: z.object({
@@ -60,6 +63,7 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
       internalTrafficPolicy: text.optional(),
       externalTrafficPolicy: text.optional(),
       labels: strings.optional(),
+      balancer: z.object({ ips: addresses, hasHostname: marker, class: text.optional() }).optional(),
     }),
     endpointSlices: namespaced.extend({
       service: text,
@@ -69,5 +73,8 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
     configMaps: namespaced.extend({ data: strings }),
     cniResources: z.object({ kind: text, name, spec: z.record(text, z.unknown()), annotations: strings.optional() }),
     sandboxEvents: z.object({ namespace: text, pod: text, node: text.optional(), message: text }),
+    balancerResources: namespaced.extend({ kind: text, spec: z.record(text, z.unknown()) }),
+    apiServices: called.extend({ name, available: z.boolean().optional(), failure: failure.optional() }),
+    webhookFailures: called.extend({ webhook: text, failure }),
   };
 }

@@ -98,6 +98,8 @@ export interface KubeService {
   internalTrafficPolicy?: string;
   externalTrafficPolicy?: string;
   labels?: Record<string, string>;
+  /** Of a LoadBalancer whose status was seen. `ips` is empty while it waits for one, or if it has only a host name. */
+  balancer?: { ips: string[]; hasHostname?: true; class?: string };
 }
 
 export interface KubeEndpointSlice {
@@ -131,6 +133,39 @@ export interface SandboxEvent {
   message: string;
 }
 
+/** MetalLB's IPAddressPool, L2Advertisement, BGPAdvertisement or BGPPeer. */
+export interface BalancerResource {
+  kind: string;
+  namespace: string;
+  name: string;
+  spec: Record<string, unknown>;
+}
+
+/** How a call from the API server failed. `proxy`: in its tunnel to the nodes, such as Konnectivity. */
+export const CALL_FAILURES = ['timeout', 'unreachable', 'proxy', 'refused', 'other'] as const;
+export type CallFailure = (typeof CALL_FAILURES)[number];
+
+/** A port of a Service that the API server calls. */
+export interface CalledService {
+  namespace: string;
+  service: string;
+  port: number;
+}
+
+/** An aggregated API, such as `v1beta1.metrics.k8s.io`. */
+export interface KubeApiService extends CalledService {
+  name: string;
+  available?: boolean;
+  /** Absent if the API server did not get as far as calling, as when the Service has no endpoints. */
+  failure?: CallFailure;
+}
+
+/** A recent event told of a failed call to this admission webhook. */
+export interface WebhookFailure extends CalledService {
+  webhook: string;
+  failure: CallFailure;
+}
+
 /** Each fact is a list of entries of the given type. `info` has exactly one. */
 export interface ClusterEntries {
   info: ClusterInfo;
@@ -142,4 +177,7 @@ export interface ClusterEntries {
   configMaps: KubeConfigMap;
   cniResources: CniResource;
   sandboxEvents: SandboxEvent;
+  balancerResources: BalancerResource;
+  apiServices: KubeApiService;
+  webhookFailures: WebhookFailure;
 }

@@ -1,5 +1,5 @@
 export * from './chunks.ts';
-export type * from './cluster-facts.ts';
+export * from './cluster-facts.ts';
 export type * from './firewall-facts.ts';
 export type * from './node-facts.ts';
 export type * from './plan.ts';

@@ -198,6 +198,8 @@ export interface NodeEntries {
 export interface Gauges {
   uptimeSeconds?: number;
   conntrackCount?: number;
+  /** How long ago it began to read the firewall and IPVS rules that it has reported. */
+  rulesAgeSeconds?: number;
   /** Seconds since the last handshake, by peer public key; null if there never was one. */
   handshakeAges?: Record<string, number | null>;
 }

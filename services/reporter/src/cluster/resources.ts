@@ -3,6 +3,8 @@ import {
   isNetworkDaemonSet,
   isNetworkPod,
   NETWORK_CONFIG_MAPS,
+  trimApiService,
+  trimBalancerResource,
   trimCniResource,
   trimConfigMap,
   trimDaemonSet,
@@ -11,6 +13,7 @@ import {
   trimPod,
   trimSandboxEvent,
   trimService,
+  trimWebhookEvent,
 } from '@podpath/snapshot/parse';
 import type { ClusterEntries } from '@podpath/snapshot/wire';
 
@@ -34,6 +37,11 @@ function custom(groups: string[], plural: string, kind: string): Resource {
   return { fact: 'cniResources', paths, custom: true, trim: (object) => trimCniResource({ ...object, kind }) };
 }
 
+function ofMetalLb(version: string, plural: string, kind: string): Resource {
+  const trim = (object: object): object => trimBalancerResource({ ...object, kind });
+  return { fact: 'balancerResources', paths: [`/apis/metallb.io/${version}/${plural}`], custom: true, trim };
+}
+
 export const RESOURCES: readonly Resource[] = [
   { fact: 'nodes', paths: ['/api/v1/nodes'], trim: trimNode },
   { fact: 'pods', paths: ['/api/v1/pods'], trim: (pod) => (isNetworkPod(pod) ? trimPod(pod) : undefined) },
@@ -54,6 +62,9 @@ export const RESOURCES: readonly Resource[] = [
     fieldSelector: 'reason=FailedCreatePodSandBox',
     trim: trimSandboxEvent,
   },
+  // A workload's controller records this event when an admission webhook keeps it from making a pod.
+  { fact: 'webhookFailures', paths: ['/api/v1/events'], fieldSelector: 'reason=FailedCreate', trim: trimWebhookEvent },
+  { fact: 'apiServices', paths: ['/apis/apiregistration.k8s.io/v1/apiservices'], trim: trimApiService },
   // One watch for each name, which lets RBAC keep every other ConfigMap closed.
   ...NETWORK_CONFIG_MAPS.map(
     (name): Resource => ({
@@ -73,4 +84,8 @@ export const RESOURCES: readonly Resource[] = [
   custom(['operator.tigera.io/v1'], 'installations', 'Installation'),
   custom(['cilium.io/v2'], 'ciliumnodes', 'CiliumNode'),
   custom(['crd.k8s.amazonaws.com/v1alpha1'], 'eniconfigs', 'ENIConfig'),
+  ofMetalLb('v1beta1', 'ipaddresspools', 'IPAddressPool'),
+  ofMetalLb('v1beta1', 'l2advertisements', 'L2Advertisement'),
+  ofMetalLb('v1beta1', 'bgpadvertisements', 'BGPAdvertisement'),
+  ofMetalLb('v1beta2', 'bgppeers', 'BGPPeer'),
 ];

@@ -18,7 +18,7 @@ const ROUTINE_MS = 15 * SECOND;
 /** Publishing rests for this many times as long as it took, which matters with thousands of nodes. */
 const REST_FACTOR = 10;
 /** These facts change as their entries age. */
-const AGEING: ListedFact[] = ['pods', 'sandboxEvents'];
+const AGEING: ListedFact[] = ['pods', 'sandboxEvents', 'webhookFailures'];
 
 function isUrgent(fact: ListedFact, entry: object | undefined): boolean {
   if (!entry) return true;

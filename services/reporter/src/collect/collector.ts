@@ -13,6 +13,8 @@ export interface FactGroup {
 export interface Platform {
   /** Collected in this order, so a group may use what an earlier one found. */
   groups: FactGroup[];
+  /** The group that holds kube-proxy's rules. */
+  rules?: FactGroup;
   bootId: string;
   gauges(peers: readonly PlannedPeer[]): Gauges;
   /** Calls back when the kernel says that a group has changed. Returns how to stop. */
@@ -58,6 +60,12 @@ export class Collector {
     }
     if (Array.isArray(facts.addresses)) this.hostAddresses = ownAddresses(facts);
     return facts;
+  }
+
+  /** When the group's last reading began, by the monotonic clock. */
+  startedAt(group: FactGroup | undefined): number | undefined {
+    const last = group && this.#lastRuns.get(group);
+    return last && last.at - last.tookMs;
   }
 
   #isDue(group: FactGroup, urgency: Urgency): boolean {

@@ -41,14 +41,16 @@ export function linux(hostRoot: string): Platform {
   }
   const settings: FactGroup = { periodMs: () => 30 * SECOND, collect: readFiles };
 
+  const rules: FactGroup = { periodMs: () => MINUTE, collect: firewallReader() };
   return {
     groups: [
       network,
       settings,
-      { periodMs: () => MINUTE, collect: firewallReader() },
+      rules,
       { periodMs: () => 30 * SECOND, collect: () => wireguard.collect(links) },
       { periodMs: () => 5 * MINUTE, collect: () => collectDevices(links, wireguard.ports) },
     ],
+    rules,
     bootId: bootId ?? '',
     gauges: (peers) => ({
       uptimeSeconds: Number.parseInt(files.kernelValue('uptime') ?? '', 10) || undefined,

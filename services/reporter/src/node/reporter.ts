@@ -52,6 +52,8 @@ export class NodeReporter implements Sender {
   #heardTimer: NodeJS.Timeout | undefined;
   readonly #startedAt = monotonic();
   #lastNewsAt = -Infinity;
+  /** Set on publishing and not on reading, so that a report never passes older rules off as newly read. */
+  #rulesReadAt: number | undefined;
 
   constructor(settings: NodeSettings, collector: Collector, signal: AbortSignal) {
     this.#settings = settings;
@@ -106,11 +108,12 @@ export class NodeReporter implements Sender {
 
   particulars(): Particulars {
     const now = Date.now();
+    const rulesAgeSeconds = this.#rulesReadAt && Math.ceil((monotonic() - this.#rulesReadAt) / SECOND);
     return {
       kind: 'node',
       node: this.#settings.node,
       planId: this.#plan?.id,
-      gauges: this.#collector.platform.gauges(this.#plan?.peers ?? []),
+      gauges: { ...this.#collector.platform.gauges(this.#plan?.peers ?? []), rulesAgeSeconds },
       samples: this.#samples.recent(now),
       rollups: this.#samples.endedHours(now),
     };
@@ -190,6 +193,7 @@ export class NodeReporter implements Sender {
     const text = JSON.stringify(probeFacts);
     this.#uplink.update(text === this.#published ? collected : { ...collected, ...probeFacts });
     this.#published = text;
+    this.#rulesReadAt = this.#collector.startedAt(this.#collector.platform.rules);
   }
 
   #probeFacts(): Collected<NodeEntries> {

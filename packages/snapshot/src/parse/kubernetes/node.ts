@@ -25,7 +25,8 @@ const LABELS = wordSet(`
   cloud.google.com/gke-nodepool cloud.google.com/gke-spot cloud.google.com/gke-preemptible
   agentpool kubernetes.azure.com/agentpool kubernetes.azure.com/scalesetpriority kops.k8s.io/instancegroup
   doks.digitalocean.com/node-pool lke.linode.com/pool-id hcloud/node-group node.kubernetes.io/pool
-  microk8s.io/cluster minikube.k8s.io/name node.k0sproject.io/role`);
+  microk8s.io/cluster minikube.k8s.io/name node.k0sproject.io/role
+  kubernetes.io/hostname node.kubernetes.io/exclude-from-external-load-balancers`);
 
 /** flannel's, whose prefix can be changed. */
 const FLANNEL_ANNOTATION =

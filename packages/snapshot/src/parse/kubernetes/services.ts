@@ -1,6 +1,6 @@
 import type { KubeEndpointSlice, KubeService, ServicePort } from '../../wire/index.ts';
 import { unlessMasked } from '../errors.ts';
-import { defined, listOf, objectOf, objectsOf, textOf, textsOf, unlessEmpty } from '../json.ts';
+import { defined, listOf, marker, objectOf, objectsOf, textOf, textsOf, unlessEmpty } from '../json.ts';
 import { byText } from '../order.ts';
 import { optional, toAddress, toPort } from '../values.ts';
 import { identityLabelsOf, identityOf, metadataOf } from './metadata.ts';
@@ -18,11 +18,19 @@ function trimPorts(ports: unknown): ServicePort[] {
     );
 }
 
+function addressesIn(values: unknown[]): string[] {
+  return values.flatMap((ip) => unlessMasked(() => optional(toAddress, ip)) ?? []);
+}
+
 export function trimService(service: unknown): KubeService {
+  const { status } = objectOf(service);
   const spec = objectOf(objectOf(service).spec);
-  const ingress = objectsOf(objectOf(objectOf(objectOf(service).status).loadBalancer).ingress);
-  const external = [...listOf(spec.externalIPs), ...ingress.map(({ ip }) => ip)];
-  const externalIps = external.flatMap((ip) => unlessMasked(() => optional(toAddress, ip)) ?? []);
+  const ingress = objectsOf(objectOf(objectOf(status).loadBalancer).ingress);
+  const ips = addressesIn(ingress.map(({ ip }) => ip));
+  const externalIps = [...addressesIn(listOf(spec.externalIPs)), ...ips];
+  const hasHostname = marker(ingress.some(({ hostname }) => hostname));
+  // A balancer whose address was masked would look as if it still waited for one.
+  const showsBalancer = spec.type === 'LoadBalancer' && status && ips.length === ingress.filter(({ ip }) => ip).length;
   return defined({
     ...identityOf(service),
     type: textOf(spec.type) ?? 'ClusterIP',
@@ -34,6 +42,7 @@ export function trimService(service: unknown): KubeService {
     internalTrafficPolicy: textOf(spec.internalTrafficPolicy),
     externalTrafficPolicy: textOf(spec.externalTrafficPolicy),
     labels: identityLabelsOf(service),
+    balancer: showsBalancer ? defined({ ips, hasHostname, class: textOf(spec.loadBalancerClass) }) : undefined,
   });
 }
 

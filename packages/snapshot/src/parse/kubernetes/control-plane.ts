@@ -1,0 +1,50 @@
+// What the API server records about its own calls to pods. Its messages hold URLs, ports and timings that differ with
+// each attempt, and may quote a response, so only the kind of failure is kept.
+import type { CallFailure, KubeApiService, WebhookFailure } from '../../wire/index.ts';
+import { defined, objectOf, objectsOf, textOf } from '../json.ts';
+import { optional, toPort } from '../values.ts';
+import { nameOf } from './metadata.ts';
+
+const HTTPS_PORT = 443;
+
+/** The first match wins: a proxy's error may go on to quote a timeout. */
+const FAILURES: [CallFailure, RegExp][] = [
+  ['refused', /connection refused/i],
+  ['proxy', /no agent available|proxy error from|error dialing backend/i],
+  ['unreachable', /no route to host|network is unreachable|address is not allowed/i],
+  ['timeout', /i\/o timeout|deadline exceeded|Client\.Timeout|handshake timeout|connection timed out/i],
+];
+
+const WEBHOOK_CALL =
+  /failed calling webhook "([\w.-]{1,253})": (?:failed to call webhook: )?Post "?https:\/\/([a-z\d-]{1,63})\.([a-z\d-]{1,63})\.svc(?::(\d{1,5}))?[^\s"]{0,2000}"?:? (.{0,500})/;
+
+function failureIn(message: string): CallFailure {
+  // A server that sent a status was reached, whatever its response says.
+  if (/bad status from/.test(message)) return 'other';
+  return FAILURES.find(([, pattern]) => pattern.test(message))?.[0] ?? 'other';
+}
+
+/** Undefined for an API that the API server serves itself. */
+export function trimApiService(raw: unknown): KubeApiService | undefined {
+  const service = objectOf(objectOf(objectOf(raw).spec).service);
+  if (!service.name) return undefined;
+  const condition = objectsOf(objectOf(objectOf(raw).status).conditions).find(({ type }) => type === 'Available');
+  const available = condition && textOf(condition.status)?.toLowerCase() === 'true';
+  const wasCalled = available === false && condition?.reason === 'FailedDiscoveryCheck';
+  return defined({
+    name: nameOf(raw),
+    namespace: textOf(service.namespace) ?? 'default',
+    service: textOf(service.name) ?? '',
+    port: optional(toPort, service.port) ?? HTTPS_PORT,
+    available,
+    failure: wasCalled ? failureIn(textOf(condition.message) ?? '') : undefined,
+  });
+}
+
+/** Reads both the core and the `events.k8s.io` form. Undefined unless it tells of a failed call to a Service's webhook. */
+export function trimWebhookEvent(raw: unknown): WebhookFailure | undefined {
+  const { message, note } = objectOf(raw);
+  const [, webhook, service, namespace, port, error = ''] = WEBHOOK_CALL.exec(textOf(message ?? note) ?? '') ?? [];
+  if (!webhook || !service || !namespace || Number(port) > 65_535) return undefined;
+  return { webhook, namespace, service, port: Number(port ?? HTTPS_PORT), failure: failureIn(error) };
+}
