@@ -5,7 +5,7 @@ import { VERSION } from '@podpath/snapshot/wire';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { describeWith } from '../support/requirements.ts';
-import { CHART, containerOf, helm, objectsIn } from './chart.ts';
+import { CHART, containerOf, helm, objectsIn, withFirstValues } from './chart.ts';
 
 const VALUES = {
   url: 'https://podpath.example.com',
@@ -15,6 +15,9 @@ const VALUES = {
 
 const render = (values = {}) => helm('template', { ...VALUES, ...values });
 const ofKind = (kind: string, values = {}) => objectsIn(render(values)).filter((object) => object.kind === kind);
+
+const podsIn = (manifest: string) => objectsIn(manifest).flatMap(({ spec }) => spec?.template ?? []);
+const DIGEST = `sha256:${'a'.repeat(64)}`;
 
 describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
   it("passes helm lint, and has the package's version", () => {
@@ -33,6 +36,8 @@ describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
     [{ existingSecret: 'mine' }, 'not both'],
     [{ image: { repository: '' } }, 'image.repository is needed'],
     [{ probes: { skip: ['ping'] } }, 'skip'],
+    [{ image: { repository: 'x', digest: 'latest' } }, 'digest'],
+    [{ serviceAccount: { create: false } }, 'serviceAccount.name is needed'],
     [{ tokn: 'x' }, 'tokn'],
   ])('refuses %j', (values, message) => {
     expect(() => render(values)).toThrow(message);
@@ -68,4 +73,96 @@ describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
     const [{ spec }] = ofKind('NetworkPolicy', values);
     expect(spec.egress.flatMap(({ ports }) => ports ?? [])).toContainEqual({ protocol: 'TCP', port });
   });
+
+  it('lets the probe ask DNS pods on any port', () => {
+    const [{ spec }] = ofKind('NetworkPolicy');
+    expect(spec.egress.flatMap(({ ports }) => ports ?? [])).toContainEqual({ protocol: 'UDP' });
+  });
+
+  it('keeps the cluster reporter off a cordoned node', () => {
+    const keys = ofKind('Deployment')[0].spec.template.spec.tolerations.map(({ key }) => key);
+    expect(keys).toContain('node-role.kubernetes.io/control-plane');
+    expect(keys).not.toContain(undefined);
+    expect(keys).not.toContain('node.kubernetes.io/unschedulable');
+  });
+
+  const K3S = '/var/lib/rancher/k3s/agent/etc/cni/net.d';
+  it.each([
+    ['v1.33.1', {}, ['/run/flannel']],
+    ['v1.33.1+k3s1', {}, ['/run/flannel', K3S]],
+    ['v1.33.1+rke2r1', {}, ['/run/flannel']],
+    ['v1.33.1-eks-1234abc', {}, []],
+    ['v1.33.1-gke.100', {}, []],
+    ['v1.33.1', { distribution: 'k3s' }, ['/run/flannel', K3S]],
+    ['v1.33.1', { node: { hostPaths: { k3sCni: '/data/net.d', flannel: '' } } }, ['/data/net.d']],
+  ])('makes only the folders that %s with %j can use', (version, values, more) => {
+    const made = podsIn(helm('template', { ...VALUES, ...values }, [`--kube-version=${version}`]))
+      .flatMap(({ spec }) => spec.volumes)
+      .flatMap(({ hostPath }) => (hostPath?.type === 'DirectoryOrCreate' ? hostPath.path : []));
+    expect(new Set(made)).toEqual(new Set(['/run/podpath', '/etc/cni/net.d', ...more]));
+  });
+
+  it("grants OpenShift's constraint to every pod's account, and only on OpenShift", () => {
+    const manifest = helm('template', VALUES, ['--api-versions=security.openshift.io/v1']);
+    const find = (kind) => objectsIn(manifest).find((object) => object.kind === kind);
+    expect(find('Role').rules).toMatchObject([{ resourceNames: ['privileged'], verbs: ['use'] }]);
+    const granted = find('RoleBinding').subjects.map(({ name }) => name);
+    expect(granted).toEqual(['podpath-cluster', 'podpath-node']);
+    for (const { spec } of podsIn(manifest)) {
+      expect(granted).toContain(spec.serviceAccountName);
+      expect(spec.containers[0].securityContext.seLinuxOptions).toEqual({ type: 'spc_t' });
+    }
+    expect(render()).not.toMatch(/openshift\.io|spc_t/);
+  });
+
+  it("pins each system's image by its own digest", () => {
+    const manifest = render({ image: { repository: 'r', digest: DIGEST }, windows: { enabled: true } });
+    const images = podsIn(manifest).map(
+      ({ spec }) => `${spec.nodeSelector['kubernetes.io/os']} ${spec.containers[0].image}`,
+    );
+    expect(new Set(images)).toEqual(new Set([`linux r@${DIGEST}`, `windows r:${VERSION}-windows-ltsc2022`]));
+  });
+
+  it("labels everything, and keeps podpath's own labels and selectors", () => {
+    const commonLabels = { team: 'net', tier: 'any', 'app.kubernetes.io/name': 'mine' };
+    const manifest = render({ commonLabels, podLabels: { tier: 'pod' }, podAnnotations: { note: 'x' } });
+    for (const { metadata, spec } of objectsIn(manifest)) {
+      expect(metadata.labels).toMatchObject({ team: 'net', tier: 'any', 'app.kubernetes.io/name': metadata.name });
+      expect(JSON.stringify(spec?.selector ?? {})).not.toContain('team');
+    }
+    for (const { metadata } of podsIn(manifest))
+      expect(metadata).toMatchObject({ labels: { team: 'net', tier: 'pod' }, annotations: { note: 'x' } });
+  });
+
+  it('gives extra volumes to the reporters, and not to the probe', () => {
+    const [volume, mount] = [
+      { name: 'more', emptyDir: {} },
+      { name: 'more', mountPath: '/more' },
+    ];
+    const holders = podsIn(render({ extraVolumes: [volume], extraVolumeMounts: [mount] })).flatMap(({ spec }) =>
+      spec.volumes.some(({ name }) => name === 'more') ? spec.containers : [],
+    );
+    expect(holders.map(({ name }) => name)).toEqual(['node', 'cluster']);
+    for (const { volumeMounts } of holders) expect(volumeMounts).toContainEqual(mount);
+  });
+
+  it("makes its service accounts, or uses the user's", () => {
+    const made = ofKind('ServiceAccount', { serviceAccount: { annotations: { note: 'x' } } });
+    expect(made.map(({ metadata }) => [metadata.name, metadata.annotations.note])).toEqual([
+      ['podpath-cluster', 'x'],
+      ['podpath-node', 'x'],
+    ]);
+    const values = { serviceAccount: { create: false, name: 'mine' } };
+    expect(ofKind('ServiceAccount', values)).toEqual([]);
+    expect(ofKind('ClusterRoleBinding', values)[0].subjects).toMatchObject([{ name: 'mine' }]);
+    expect(podsIn(render(values)).map(({ spec }) => spec.serviceAccountName)).toEqual(['default', 'default', 'mine']);
+  });
+
+  it.each([{}, { windows: { enabled: true }, serviceAccount: { annotations: { note: 'x' } } }])(
+    "renders the same from the first release's values, with %j",
+    (values) => {
+      const kept = { ...VALUES, ...values, cluster: { tolerations: [] } };
+      expect(objectsIn(helm('template', kept, [], withFirstValues(CHART)))).toEqual(objectsIn(render(kept)));
+    },
+  );
 });

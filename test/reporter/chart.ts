@@ -1,9 +1,11 @@
 // Renders the reporter's chart, and starts its containers with the commands, settings and privileges that it gives them.
 import { execFileSync } from 'node:child_process';
-import { join } from 'node:path';
+import { cpSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import type { Pod } from '../lab/index.ts';
 import { LAB_PATH } from '../lab/sandbox/namespace.ts';
+import { scratchFolder } from '../support/process.ts';
 import { program, TOOLS_DIR } from '../support/requirements.ts';
 import { ROOT } from './fleet.ts';
 import { type Image, inImage } from './image.ts';
@@ -23,9 +25,17 @@ interface SecurityContext {
   sysctls?: { name: string; value: string }[];
 }
 
-export function helm(command: 'lint' | 'template', values: object): string {
-  const args = [command, CHART, '--namespace=podpath', '--values=-'];
+export function helm(command: 'lint' | 'template', values: object, flags: string[] = [], chart = CHART): string {
+  const args = [command, chart, '--namespace=podpath', '--values=-', ...flags];
   return execFileSync(program('helm'), args, { input: JSON.stringify(values), encoding: 'utf8', stdio: 'pipe' });
+}
+
+/** A copy of a chart with the first release's values.yaml, which is how `helm upgrade --reuse-values` renders it. */
+export function withFirstValues(chart: string): string {
+  const copy = scratchFolder('chart');
+  cpSync(chart, copy, { recursive: true });
+  cpSync(join(ROOT, 'test/deploy/released', `${basename(chart)}.values.yaml`), join(copy, 'values.yaml'));
+  return copy;
 }
 
 export function objectsIn(manifest: string) {

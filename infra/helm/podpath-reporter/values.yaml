@@ -5,11 +5,17 @@ token: ""
 existingSecret: ""
 existingSecretKey: token
 
+# One of aks, eks, gke, k3s, openshift, rke2 and other. Default: what the API server's version and groups show.
+# Set it for AKS, and wherever the chart is rendered away from the cluster, as by `helm template`.
+distribution: ""
+
 image:
   # Where you pushed infra/docker/reporter.Dockerfile. A released chart has this filled in.
   repository: ""
   # Default: the chart's appVersion.
   tag: ""
+  # sha256:…, which is then used in place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -21,6 +27,17 @@ proxy:
   noProxy: ""
 # More environment for the node and cluster reporters.
 extraEnv: []
+# More volumes for the node and cluster reporters on Linux.
+extraVolumes: []
+extraVolumeMounts: []
+
+serviceAccount:
+  create: true
+  # The cluster reporter's, which the chart lets read the cluster. Default: podpath-cluster.
+  name: ""
+  # The node reporter's and the probe's, which mount no token. Default: podpath-node, or `default` without `create`.
+  daemonSetName: ""
+  annotations: {}
 
 probes:
   # TCP and UDP, on every node's own addresses.
@@ -65,9 +82,11 @@ maxUnavailable: 10%
 
 # Default: a class of the chart's own, which outlasts applications under pressure but never evicts one.
 priorityClassName: ""
+# On every object and pod.
+commonLabels: {}
 podAnnotations: {}
 podLabels: {}
-# Where SELinux enforces, host folders need { type: spc_t }.
+# Where SELinux enforces, host folders need { type: spc_t }, which is the default on OpenShift.
 seLinuxOptions: {}
 
 node:
@@ -76,6 +95,7 @@ node:
   # The host's folder that the node reporter and the probe share.
   runDir: /run/podpath
   # Mounted read-only, and made if they are missing. An empty value leaves one out.
+  # At these defaults, k3sCni is mounted only on k3s, and flannel is left out on EKS, GKE, AKS and OpenShift.
   hostPaths:
     cni: /etc/cni/net.d
     k3sCni: /var/lib/rancher/k3s/agent/etc/cni/net.d
@@ -95,8 +115,14 @@ cluster:
   # An address of the API server that is not the `kubernetes` Service, for when that fails.
   apiUrl: ""
   nodeSelector: {}
+  # Each taint is named. A pod that tolerates them all also tolerates a cordon, and returns to a node that is being drained.
   tolerations:
-    - { operator: Exists, effect: NoSchedule }
+    - { key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule }
+    - { key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule }
+    - { key: CriticalAddonsOnly, operator: Exists, effect: NoSchedule }
+    - { key: node.kubernetes.io/network-unavailable, operator: Exists, effect: NoSchedule }
+    - { key: node.cilium.io/agent-not-ready, operator: Exists, effect: NoSchedule }
+    - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule }
     - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30 }
     - { key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30 }
   resources:
@@ -108,6 +134,8 @@ windows:
   enabled: false
   # Default: the Linux image's tag, followed by -windows-ltsc2022.
   imageTag: ""
+  # sha256:…, which is then used in place of the tag.
+  imageDigest: ""
   runDir: C:\ProgramData\podpath
   resources:
     requests: { cpu: 50m, memory: 128Mi }

@@ -3,6 +3,8 @@ image:
   repository: ""
   # The chart's appVersion by default.
   tag: ""
+  # sha256:…, which is then used in place of the tag.
+  digest: ""
   pullSecrets: []
 
 # Required. A Secret whose keys become settings: DATABASE_URL, REDIS_URL, PODPATH_ADMIN_KEY, PODPATH_ENCRYPTION_KEYS.
@@ -42,3 +44,27 @@ ingress:
 
 nodeSelector: {}
 tolerations: []
+
+# On every object and pod.
+commonLabels: {}
+podAnnotations: {}
+
+# For the API and the workers. For a database's CA, mount it, and name the file in env.NODE_EXTRA_CA_CERTS.
+extraVolumes: []
+extraVolumeMounts: []
+
+# podpath never calls the Kubernetes API, so the account has no rights and its token is not mounted.
+serviceAccount:
+  create: true
+  # Default: the release's name, or `default` without `create`.
+  name: ""
+  annotations: {}
+
+# Has the Prometheus Operator scrape every pod. existingSecret must then hold PODPATH_OPERATOR_KEY.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  # Those by which your Prometheus selects ServiceMonitors and PrometheusRules.
+  labels: {}
+  # Example rules about the service itself: templates/alerts.yaml.
+  alerts: true

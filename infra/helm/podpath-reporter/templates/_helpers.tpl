@@ -1,10 +1,53 @@
 {{/* Objects have fixed names: the host ports allow one release in a cluster, and podpath knows its pods by label. */}}
 
+{{/*
+`helm upgrade --reuse-values` replaces values.yaml with that of the chart that made the release. A value that the
+first release of this chart lacked may therefore be absent, and needs its default in the template too.
+*/}}
+
+{{/* The Kubernetes distribution, where that changes what is installed. */}}
+{{- define "podpath.distribution" -}}
+{{- $version := .Capabilities.KubeVersion.Version }}
+{{- if .Values.distribution }}{{ .Values.distribution }}
+{{- else if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}openshift
+{{- else if contains "rke2" $version }}rke2
+{{- else if or (contains "k3s" $version) (.Capabilities.APIVersions.Has "k3s.cattle.io/v1") }}k3s
+{{- else if contains "-eks" $version }}eks
+{{- else if contains "-gke" $version }}gke
+{{- else }}other
+{{- end }}
+{{- end }}
+
+{{/* Takes root, and the user's `more` labels. podpath finds its pods by its own labels, so those cannot be replaced. */}}
 {{- define "podpath.labels" -}}
+{{- $labels := merge (dict) (.more | default dict) (.root.Values.commonLabels | default dict) }}
+{{- range $name := list "name" "component" "part-of" "instance" "version" "managed-by" }}
+{{- $_ := unset $labels (print "app.kubernetes.io/" $name) }}
+{{- end -}}
 app.kubernetes.io/part-of: podpath
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
+app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
+app.kubernetes.io/version: {{ .root.Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .root.Release.Service }}
+{{- with $labels }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* Not empty if the chart makes the service accounts. */}}
+{{- define "podpath.createsAccounts" -}}
+{{- if dig "create" true (.Values.serviceAccount | default dict) }}true{{ end }}
+{{- end }}
+
+{{- define "podpath.clusterAccount" -}}
+{{- $name := (.Values.serviceAccount | default dict).name }}
+{{- if include "podpath.createsAccounts" . }}{{ $name | default "podpath-cluster" }}
+{{- else }}{{ required "serviceAccount.name is needed when serviceAccount.create is false" $name }}
+{{- end }}
+{{- end }}
+
+{{- define "podpath.daemonSetAccount" -}}
+{{- $name := (.Values.serviceAccount | default dict).daemonSetName }}
+{{- $name | default (ternary "default" "podpath-node" (empty (include "podpath.createsAccounts" .))) }}
 {{- end }}
 
 {{/* Takes root, name and os. */}}
@@ -21,7 +64,7 @@ metadata:
   namespace: {{ .root.Release.Namespace | quote }}
   labels:
     {{- include "podpath.selector" . | nindent 4 }}
-    {{- include "podpath.labels" .root | nindent 4 }}
+    {{- include "podpath.labels" . | nindent 4 }}
 spec:
   selector:
     matchLabels:
@@ -40,10 +83,7 @@ spec:
     metadata:
       labels:
         {{- include "podpath.selector" . | nindent 8 }}
-        {{- include "podpath.labels" .root | nindent 8 }}
-        {{- with $values.podLabels }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- include "podpath.labels" (dict "root" .root "more" $values.podLabels) | nindent 8 }}
       annotations:
         # A mesh's sidecar would answer in the network's place.
         sidecar.istio.io/inject: "false"
@@ -69,6 +109,7 @@ kind: DaemonSet
       nodeSelector: {{ merge (dict "kubernetes.io/os" .os) .root.Values.nodeSelector | toJson }}
       tolerations: {{ toJson .root.Values.tolerations }}
       affinity: {{ toJson .root.Values.affinity }}
+      serviceAccountName: {{ include "podpath.daemonSetAccount" .root | quote }}
       # Only the cluster reporter talks to the Kubernetes API.
       automountServiceAccountToken: false
 {{- end }}
@@ -78,8 +119,12 @@ kind: DaemonSet
 {{- $image := .root.Values.image -}}
 {{- $repository := required "image.repository is needed: build and push the image as docs/connecting.md shows" $image.repository -}}
 {{- $tag := $image.tag | default .root.Chart.AppVersion -}}
-{{- if eq .os "windows" }}{{ $tag = .root.Values.windows.imageTag | default (print $tag "-windows-ltsc2022") }}{{ end -}}
-image: {{ print $repository ":" $tag | quote }}
+{{- $digest := $image.digest -}}
+{{- if eq .os "windows" -}}
+{{- $tag = .root.Values.windows.imageTag | default (print $tag "-windows-ltsc2022") -}}
+{{- $digest = .root.Values.windows.imageDigest -}}
+{{- end -}}
+image: {{ ternary (print $repository ":" $tag) (print $repository "@" $digest) (empty $digest) | quote }}
 imagePullPolicy: {{ $image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
@@ -94,8 +139,11 @@ allowPrivilegeEscalation: false
 readOnlyRootFilesystem: true
 seccompProfile:
   type: RuntimeDefault
-{{- with .Values.seLinuxOptions }}
-seLinuxOptions: {{ toJson . }}
+{{- if .Values.seLinuxOptions }}
+seLinuxOptions: {{ toJson .Values.seLinuxOptions }}
+{{- else if eq (include "podpath.distribution" .) "openshift" }}
+# SELinux keeps the usual container type out of the host's folders.
+seLinuxOptions: { type: spc_t }
 {{- end }}
 {{- end }}
 
@@ -156,6 +204,11 @@ seLinuxOptions: {{ toJson . }}
       {{- end }}
 {{- end }}
 
+{{/* Takes a list, which may be absent, and gives its items for the end of another list. */}}
+{{- define "podpath.items" -}}
+{{- with . }}{{ toYaml . }}{{ end }}
+{{- end }}
+
 {{/* Takes a port. */}}
 {{- define "podpath.ports" -}}
 - { name: probe, protocol: TCP, containerPort: {{ . }} }
@@ -171,5 +224,5 @@ metadata:
   {{- end }}
   labels:
     app.kubernetes.io/name: {{ .name }}
-    {{- include "podpath.labels" .root | nindent 4 }}
+    {{- include "podpath.labels" . | nindent 4 }}
 {{- end }}

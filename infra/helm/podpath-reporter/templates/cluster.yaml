@@ -2,7 +2,8 @@
 apiVersion: apps/v1
 kind: Deployment
 {{ include "podpath.workload" $workload }}
-      serviceAccountName: podpath-cluster
+      serviceAccountName: {{ include "podpath.clusterAccount" . | quote }}
+      automountServiceAccountToken: true
       # It must still report when the pod network and the cluster's DNS are dead. It listens on no port.
       hostNetwork: true
       dnsPolicy: Default
@@ -33,5 +34,7 @@ kind: Deployment
               drop: [ALL]
           volumeMounts:
             - { name: credentials, mountPath: /etc/podpath, readOnly: true }
+            {{- include "podpath.items" .Values.extraVolumeMounts | nindent 12 }}
       volumes:
         {{- include "podpath.credentialsVolume" . | nindent 8 }}
+        {{- include "podpath.items" .Values.extraVolumes | nindent 8 }}

@@ -1,5 +1,5 @@
 {{- if and .Values.token .Values.existingSecret }}
-{{- fail "give token or existingSecret, not both" }}
+{{- fail (printf "give token or existingSecret, not both. To replace the token, put the new one in the Secret %s" .Values.existingSecret) }}
 {{- end }}
 {{- if not .Values.existingSecret }}
 apiVersion: v1

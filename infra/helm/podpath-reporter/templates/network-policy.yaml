@@ -18,9 +18,10 @@ spec:
   egress:
     - to: [{{ toJson $probes }}]
     - ports:
-        # The Service, the node's own reporter, DNS, and the `egress` probe.
+        # The Service, the node's own reporter, and the `egress` probe.
         - { protocol: TCP, port: {{ .Values.probes.podPort }} }
         - { protocol: TCP, port: {{ .Values.probes.hostPort }} }
-        - { protocol: UDP, port: 53 }
         - { protocol: TCP, port: {{ $egressPort | default (ternary 80 443 (eq $url.scheme "http")) }} }
+        # DNS. A policy sees the port of the DNS pod, not of its Service: 5353 on OpenShift, 8053 on Gardener.
+        - { protocol: UDP }
 {{- end }}

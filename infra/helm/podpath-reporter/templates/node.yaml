@@ -3,7 +3,16 @@
   "cni" "/etc/cni/net.d"
   "k3sCni" "/var/lib/rancher/k3s/agent/etc/cni/net.d"
   "flannel" "/run/flannel"
-  "osRelease" "/etc/os-release" -}}
+  "osRelease" "/etc/os-release" }}
+{{- /* The kubelet makes a folder that is missing, so the usual place of k3s or flannel is left out where they do not run. */}}
+{{- $distribution := include "podpath.distribution" . }}
+{{- $unused := dict "k3sCni" (ne $distribution "k3s") "flannel" (has $distribution (list "eks" "gke" "aks" "openshift")) }}
+{{- $hostPaths := dict }}
+{{- range $name, $path := .Values.node.hostPaths }}
+{{- if and $path (not (and (get $unused $name) (eq $path (get $mountPaths $name)))) }}
+{{- $_ := set $hostPaths $name $path }}
+{{- end }}
+{{- end -}}
 {{ include "podpath.daemonSet" $workload }}
       # It reads the host's tables, and must still report when the pod network and the cluster's DNS are dead.
       hostNetwork: true
@@ -35,18 +44,16 @@
           volumeMounts:
             - { name: credentials, mountPath: /etc/podpath, readOnly: true }
             - { name: run, mountPath: /run/podpath }
-            {{- range $name, $path := .Values.node.hostPaths }}
-            {{- if $path }}
+            {{- range $name, $path := $hostPaths }}
             - { name: {{ lower $name }}, mountPath: /host{{ get $mountPaths $name }}, readOnly: true }
             {{- end }}
-            {{- end }}
+            {{- include "podpath.items" .Values.extraVolumeMounts | nindent 12 }}
       volumes:
         {{- include "podpath.credentialsVolume" . | nindent 8 }}
         - name: run
           hostPath: { path: {{ quote .Values.node.runDir }}, type: DirectoryOrCreate }
-        {{- range $name, $path := .Values.node.hostPaths }}
-        {{- if $path }}
+        {{- range $name, $path := $hostPaths }}
         - name: {{ lower $name }}
           hostPath: { path: {{ quote $path }}, type: {{ ternary "File" "DirectoryOrCreate" (eq $name "osRelease") }} }
         {{- end }}
-        {{- end }}
+        {{- include "podpath.items" .Values.extraVolumes | nindent 8 }}

@@ -1,7 +1,15 @@
+{{- $clusterAccount := include "podpath.clusterAccount" . }}
+{{- if include "podpath.createsAccounts" . }}
+{{- range $name := uniq (list $clusterAccount (include "podpath.daemonSetAccount" .)) }}
 apiVersion: v1
 kind: ServiceAccount
-{{ include "podpath.metadata" (dict "root" . "name" "podpath-cluster") }}
+{{ include "podpath.metadata" (dict "root" $ "name" $name) }}
+  {{- with ($.Values.serviceAccount | default dict).annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 ---
+{{- end }}
+{{- end }}
 # Everything is read-only, and nothing here opens a Secret.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -54,7 +62,15 @@ rules:
     verbs: [list]
   # The pools, blocks and tunnel settings of Calico, Cilium and the AWS VPC CNI.
   - apiGroups: [crd.projectcalico.org, projectcalico.org]
-    resources: [ippools, blockaffinities, ipamconfigs, felixconfigurations, bgpconfigurations, bgppeers, clusterinformations]
+    resources:
+      - ippools
+      - blockaffinities
+      - ipamconfigs
+      - ipamconfigurations
+      - felixconfigurations
+      - bgpconfigurations
+      - bgppeers
+      - clusterinformations
     verbs: [list, watch]
   - apiGroups: [operator.tigera.io]
     resources: [installations]
@@ -79,4 +95,4 @@ kind: ClusterRoleBinding
 {{ include "podpath.metadata" (dict "root" . "name" "podpath-cluster" "clusterWide" true) }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podpath-cluster }
 subjects:
-  - { kind: ServiceAccount, name: podpath-cluster, namespace: {{ .Release.Namespace | quote }} }
+  - { kind: ServiceAccount, name: {{ quote $clusterAccount }}, namespace: {{ .Release.Namespace | quote }} }

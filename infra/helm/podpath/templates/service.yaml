@@ -2,6 +2,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: {{ .Release.Name }}-api
+  labels: {{- include "podpath.labels" (list . "api") | nindent 4 }}
 spec:
   selector: {{- include "podpath.selector" (list . "api") | nindent 4 }}
   ports:
@@ -13,6 +14,7 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: {{ $.Release.Name }}-api
+  labels: {{- include "podpath.labels" (list $ "api") | nindent 4 }}
   annotations: {{- toYaml .annotations | nindent 4 }}
 spec:
   {{- with .className }}

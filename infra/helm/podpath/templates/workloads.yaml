@@ -2,12 +2,13 @@
 {{- $values := get $.Values $role }}
 {{- $name := printf "%s-%s" $.Release.Name $role }}
 {{- $selector := include "podpath.selector" (list $ $role) }}
+{{- $labels := include "podpath.labels" (list $ $role) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ $name }}
-  labels: {{- $selector | nindent 4 }}
+  labels: {{- $labels | nindent 4 }}
 spec:
   {{- if not $values.autoscaling.enabled }}
   replicas: {{ $values.replicas }}
@@ -16,8 +17,12 @@ spec:
     matchLabels: {{- $selector | nindent 6 }}
   template:
     metadata:
-      labels: {{- $selector | nindent 8 }}
+      labels: {{- $labels | nindent 8 }}
+      {{- with $.Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
     spec:
+      serviceAccountName: {{ include "podpath.account" $ | quote }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       {{- with $.Values.image.pullSecrets }}
@@ -36,7 +41,7 @@ spec:
             matchLabels: {{- $selector | nindent 14 }}
       containers:
         - name: {{ $role }}
-          image: {{ printf "%s:%s" (required "image.repository is required" $.Values.image.repository) (default $.Chart.AppVersion $.Values.image.tag) | quote }}
+          image: {{ include "podpath.image" $ | quote }}
           args: [{{ $role }}]
           envFrom:
             - secretRef:
@@ -62,11 +67,18 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
             seccompProfile: { type: RuntimeDefault }
+          {{- with $.Values.extraVolumeMounts }}
+          volumeMounts: {{- toYaml . | nindent 12 }}
+          {{- end }}
+      {{- with $.Values.extraVolumes }}
+      volumes: {{- toYaml . | nindent 8 }}
+      {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
 spec:
   maxUnavailable: 1
   selector:
@@ -77,6 +89,7 @@ apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
   name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
 spec:
   scaleTargetRef: { apiVersion: apps/v1, kind: Deployment, name: {{ $name }} }
   minReplicas: {{ $values.replicas }}
