@@ -13,6 +13,14 @@ Parameters:
     Default: ""
     AllowedPattern: "^(https://.+)?$"
     Description: The address in alerts' links and in install commands. Your own domain, or the ApiUrl output.
+  ReporterChart:
+    Type: String
+    Default: ""
+    Description: The oci:// address of the reporters' chart, for install commands.
+  ReporterImage:
+    Type: String
+    Default: ""
+    Description: The reporters' image, for install commands.
   SubnetIds:
     Type: List<AWS::EC2::Subnet::Id>
     Description: Private subnets that reach Postgres and Redis, and the internet by a NAT gateway.
@@ -22,18 +30,25 @@ Parameters:
   ApiConcurrency:
     Type: Number
     Default: 50
-    MinValue: 1
-    Description: The most API instances at once. Each holds up to 2 connections to Postgres.
+    MinValue: 0
+    Description: >-
+      The most API instances at once. Each holds up to 2 connections to Postgres. 0 reserves none and sets no limit, for
+      an account whose concurrency quota is too low to reserve any.
   WorkerConcurrency:
     Type: Number
     Default: 4
-    MinValue: 1
-    Description: The most workers at once. Each holds up to 10 connections to Postgres.
+    MinValue: 0
+    Description: The most workers at once. Each holds up to 10 connections to Postgres. 0 reserves none and sets no limit.
   WorkerMemory:
     Type: Number
     Default: 1769
     MinValue: 512
     Description: In MB. Lambda gives one whole core at 1769.
+
+# To Lambda, a reservation of 0 stops the function, so 0 leaves the property out.
+Conditions:
+  ReserveForApi: !Not [!Equals [!Ref ApiConcurrency, "0"]]
+  ReserveForWorker: !Not [!Equals [!Ref WorkerConcurrency, "0"]]
 
 Globals:
   Function:
@@ -57,9 +72,11 @@ Resources:
       Handler: api.handler
       MemorySize: 1024
       Timeout: 29
-      ReservedConcurrentExecutions: !Ref ApiConcurrency
+      ReservedConcurrentExecutions: !If [ReserveForApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
       Environment:
         Variables:
+          PODPATH_REPORTER_CHART: !Ref ReporterChart
+          PODPATH_REPORTER_IMAGE: !Ref ReporterImage
           PODPATH_WORKER_FUNCTION: !Ref Worker
           PODPATH_DATABASE_CONNECTIONS: "2"
       Policies:
@@ -81,7 +98,7 @@ Resources:
       MemorySize: !Ref WorkerMemory
       # It stops 12 s early. That leaves over a minute, so under steady load the next scheduled run overlaps this one.
       Timeout: 90
-      ReservedConcurrentExecutions: !Ref WorkerConcurrency
+      ReservedConcurrentExecutions: !If [ReserveForWorker, !Ref WorkerConcurrency, !Ref AWS::NoValue]
       # A call is only a hint to look at Postgres: a late or repeated one is worth nothing.
       EventInvokeConfig:
         MaximumEventAgeInSeconds: 60
