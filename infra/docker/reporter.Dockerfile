@@ -6,17 +6,21 @@ FROM --platform=$BUILDPLATFORM node:24-trixie-slim AS build
 WORKDIR /src
 COPY . .
 RUN npm ci --ignore-scripts
-RUN npm run bundle
-RUN npm ci --ignore-scripts --omit=dev --workspace services/reporter
+RUN npm run bundle:reporter
 
-FROM node:24-trixie-slim
+FROM node:24-trixie-slim AS programs
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ethtool iproute2 ipset iptables iputils-ping ipvsadm nftables wireguard-tools \
- && rm -rf /var/lib/apt/lists/*
-# A copy has no file capabilities, with which ping would not start in a container that drops them all.
-RUN install -D /usr/bin/ping /usr/local/bin/ping
+ && apt-get install -y --no-install-recommends ethtool iproute2 ipset iptables iputils-ping ipvsadm nftables wireguard-tools
+WORKDIR /src
+COPY infra/docker/gather-programs.sh ./
+RUN bash gather-programs.sh /src/root node bridge ethtool ip ipset ipvsadm nft ping ss wg \
+ iptables-nft-save ip6tables-nft-save iptables-legacy-save ip6tables-legacy-save
+
+# The node reporter runs as root on every node, so its image has no shell and no package manager.
+FROM scratch
+COPY --from=programs /src/root /
+COPY --from=build /src/build/reporter /app
 WORKDIR /app
-COPY --from=build /src/node_modules node_modules
-COPY --from=build /src/package.json /src/dist/reporter.js ./
+ENV PATH=/usr/local/bin
 USER 65532:0
 ENTRYPOINT ["node", "/app/reporter.js"]

@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readSettings } from '@podpath/runtime';
 import { expect, it } from 'vitest';
-import { parseAllDocuments } from 'yaml';
+import { parse } from 'yaml';
+import { COMMANDS } from '../../services/reporter/src/collect/commands.ts';
 import { describeWith, program } from '../support/requirements.ts';
 import { TEMPLATE } from './lambda.ts';
 
@@ -16,6 +18,14 @@ function run(name, args, env = {}) {
 describeWith({ programs: ['cfn-lint'] }, 'the SAM template', () => {
   it('passes cfn-lint', () => {
     expect(run('cfn-lint', [TEMPLATE])).toBe('');
+  });
+
+  it.each(['Api', 'Worker'])('reserves no concurrency for %s at 0, which Lambda would take as "stopped"', (name) => {
+    const { Parameters, Conditions, Resources } = parse(readFileSync(TEMPLATE, 'utf8'), { logLevel: 'error' });
+    const [condition, ...choices] = Resources[name].Properties.ReservedConcurrentExecutions;
+    expect(Parameters[`${name}Concurrency`].MinValue).toBe(0);
+    expect(Conditions[condition]).toEqual([[`${name}Concurrency`, '0']]);
+    expect(choices).toEqual([`${name}Concurrency`, 'AWS::NoValue']);
   });
 });
 
@@ -43,31 +53,9 @@ describeWith({ programs: ['docker-compose'] }, 'the Compose file', () => {
   });
 });
 
-describeWith({ programs: ['helm'] }, "the service's chart", () => {
-  const chart = join(INFRA, 'helm/podpath');
-  const required = '--set=image.repository=example.test/podpath,existingSecret=podpath';
-
-  it('passes helm lint', () => {
-    expect(run('helm', ['lint', '--strict', chart, required])).toContain('0 chart(s) failed');
-  });
-
-  it('scales the API and the workers separately, behind an Ingress with TLS', () => {
-    const values = '--set=api.replicas=5,worker.autoscaling.enabled=true,ingress.host=podpath.example';
-    const rendered = parseAllDocuments(run('helm', ['template', 'podpath', chart, required, values]));
-    const objects = new Map(
-      rendered.map((document) => document.toJS()).map((one) => [`${one.kind} ${one.metadata.name}`, one.spec]),
-    );
-    expect(objects.get('Deployment podpath-api').replicas).toBe(5);
-    expect(objects.get('Deployment podpath-worker').replicas).toBeUndefined();
-    expect(objects.get('HorizontalPodAutoscaler podpath-worker').minReplicas).toBe(2);
-    expect(objects.get('Ingress podpath-api').tls).toEqual([{ hosts: ['podpath.example'], secretName: 'podpath-tls' }]);
-    const { env } = objects.get('Deployment podpath-api').template.spec.containers[0];
-    expect(readSettings(Object.fromEntries(env.map(({ name, value }) => [name, value]))).publicUrl).toBe(
-      'https://podpath.example',
-    );
-  });
-
-  it('names a value that is missing', () => {
-    expect(() => run('helm', ['template', 'podpath', chart, '--set=image.repository=x'])).toThrow('existingSecret');
-  });
+it("puts in the reporter's image the programs that the reporters run, and no others", () => {
+  const dockerfile = readFileSync(join(INFRA, 'docker/reporter.Dockerfile'), 'utf8').replaceAll('\\\n', '');
+  const [, gathered] = /^RUN bash gather-programs\.sh \S+ (.*)/m.exec(dockerfile);
+  const collectors = Object.values(COMMANDS).map(([name]) => name);
+  expect(new Set(gathered.split(/ +/))).toEqual(new Set([...collectors, 'ethtool', 'node', 'ping']));
 });

@@ -1,5 +1,5 @@
 // Follows a Dockerfile without a container engine: each stage is a folder, and this machine stands in for its base image.
-import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import type { Namespace } from '../lab/index.ts';
 import { ROOT } from './fleet.ts';
@@ -40,12 +40,12 @@ export async function buildImage(namespace: Namespace, dockerfile: string, folde
     const stage = /^--from=(.+)/.exec(words[0])?.[1];
     const [target, ...sources] = words.slice(stage ? 1 : 0).reverse();
     for (const source of sources) {
+      const from = join(stage ? join(folder, stage) : ROOT, source);
       const to = join(
         target.startsWith('/') ? image.root : workdir,
         target,
-        target.endsWith('/') ? basename(source) : '',
+        target.endsWith('/') && !statSync(from).isDirectory() ? basename(source) : '',
       );
-      const from = join(stage ? join(folder, stage) : ROOT, source);
       cpSync(from, to, { recursive: true, verbatimSymlinks: true, filter: stage ? undefined : isInContext });
     }
   }
@@ -56,6 +56,10 @@ export async function buildImage(namespace: Namespace, dockerfile: string, folde
     } else if (command.startsWith('install ')) {
       const words = command.split(' ');
       await namespace.run(words.with(-1, join(image.root, words.at(-1))));
+    } else if (command.startsWith('bash gather-programs.sh ')) {
+      // The tests choose which Node runs the image, and no test uses IPVS.
+      const [bash, script, target, ...programs] = command.split(/ +/).filter((word) => !/^(node|ipvsadm)$/.test(word));
+      await namespace.run([bash, script, join(image.root, target), ...programs], { cwd: workdir });
     } else if (command.startsWith('npm ci')) {
       // No registry is in reach here. npm works out the install, and the repository's own packages stand in for it.
       rmSync(join(workdir, 'node_modules'), { force: true });
