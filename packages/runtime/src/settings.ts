@@ -13,6 +13,14 @@ const flag = z.stringbool({ error: 'true or false' });
 const bearerKey = z.string().min(MIN_SECRET_LENGTH, `at least ${MIN_SECRET_LENGTH} characters long`);
 const perSecond = wholeNumber(1, 1_000_000);
 
+const chartAddress = z.string().regex(/^(oci|https?):\/\/[^\s@]+$/, 'an oci:// or https:// address with no password');
+const imageName = z
+  .string()
+  .regex(
+    /^[a-z\d][\w.-]*((:\d+)?(\/[\w.-]+)+)?(:[\w.-]+)?(@sha256:[\da-f]{64})?$/,
+    'an image name such as registry.example.com/podpath-reporter, with or without a tag or digest',
+  );
+
 const encryptionKeys = z
   .string()
   .transform((list) => list.split(',').map((key) => key.trim()))
@@ -36,6 +44,8 @@ function collect(read: Read) {
     operatorKey: read('PODPATH_OPERATOR_KEY', bearerKey),
     encryptionKeys: read('PODPATH_ENCRYPTION_KEYS', encryptionKeys) ?? [],
     publicUrl: read('PODPATH_PUBLIC_URL', baseUrl),
+    reporterChart: read('PODPATH_REPORTER_CHART', chartAddress),
+    reporterImage: read('PODPATH_REPORTER_IMAGE', imageName),
     trustedProxies: read('PODPATH_TRUSTED_PROXIES', wholeNumber(0, 10)) ?? 0,
     allowPrivateWebhooks: read('PODPATH_ALLOW_PRIVATE_WEBHOOKS', flag) ?? false,
     slackApiUrl: read('PODPATH_SLACK_API_URL', baseUrl) ?? 'https://slack.com/api',

@@ -7,6 +7,7 @@ import type { incidentSchema } from './routes/incidents.ts';
 import type { keySchema } from './routes/keys.ts';
 import type { meSchema } from './routes/orgs.ts';
 import type { silenceSchema } from './routes/silences.ts';
+import type { rotationSchema } from './routes/tokens.ts';
 import type { channelSchema, deliverySchema } from './schemas/alerts.ts';
 
 export type {
@@ -33,6 +34,7 @@ export type Incident = z.infer<typeof incidentSchema>;
 export type Key = z.infer<typeof keySchema>;
 export type Me = z.infer<typeof meSchema>;
 export type Registration = z.infer<typeof registrationSchema>;
+export type Rotation = z.infer<typeof rotationSchema>;
 export type Silence = z.infer<typeof silenceSchema>;
 /** The text of `verify` that most steps of a fix share. */
 export type UsualCheck = typeof PROBES_PASS;

@@ -8,7 +8,7 @@ import {
 } from '@podpath/store';
 import { z } from 'zod';
 import { defineRoute } from '../http/route.ts';
-import { installInstructions, installSchema } from '../install.ts';
+import { installInstructions, installSchema, replaceTokenInstructions, replaceTokenSchema } from '../install.ts';
 import { clusterParams, idParams, timestamp, tokenHash, toTimestamp } from '../schemas/common.ts';
 import { listOf, toList } from '../schemas/paging.ts';
 
@@ -23,6 +23,13 @@ const tokenFields = {
 };
 
 const tokenSchema = z.object(tokenFields).meta({ id: 'Token' });
+
+export const rotationSchema = z.object({
+  ...tokenFields,
+  token: z.string().optional().describe('Shown only this once.'),
+  replace: replaceTokenSchema,
+  install: installSchema,
+});
 
 function presentToken({ id, hint, createdAt, expiresAt, lastUsedAt }: ClusterToken): z.infer<typeof tokenSchema> {
   return {
@@ -51,16 +58,17 @@ const rotate = defineRoute({
     tokenHash: tokenHash.optional(),
   }),
   status: 201,
-  response: z.object({
-    ...tokenFields,
-    token: z.string().optional().describe('Shown only this once.'),
-    install: installSchema,
-  }),
+  response: rotationSchema,
   problems: ['conflict'],
   async handle({ ctx, services, access, params, body }) {
     const { token, secret } = await rotateToken(ctx, await getCluster(ctx, params.cluster), body);
     access.forgetAll();
-    return { ...presentToken(token), token: secret, install: installInstructions(services.settings, secret) };
+    return {
+      ...presentToken(token),
+      token: secret,
+      replace: replaceTokenInstructions(services.settings, secret),
+      install: installInstructions(services.settings, secret),
+    };
   },
 });
 

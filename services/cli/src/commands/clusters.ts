@@ -1,4 +1,4 @@
-import type { Cluster, Registration } from '@podpath/api/types';
+import type { Cluster, Registration, Rotation } from '@podpath/api/types';
 import type { Command } from 'commander';
 import { type JsonOption, jsonOption, labelOption, remoteHelp } from '../options.ts';
 import { printResult, wrap } from '../output/style.ts';
@@ -10,13 +10,38 @@ type LabelOptions = JsonOption & { label?: Record<string, string> };
 
 export const NO_CLUSTERS = 'No clusters. Add one with `podpath clusters add NAME`.';
 
-function installText({ token, install }: Pick<Registration, 'token' | 'install'>): string {
-  const missing = install.missing.map((item) => wrap(item, '  - '));
+function tokenText({ token }: Registration | Rotation): string {
+  return `Its token, shown only this once:\n\n  ${token}`;
+}
+
+/** An older service sends no `promptCommand`. */
+function commandsText(purpose: string, { command, promptCommand }: Rotation['replace']): string[] {
+  const prompting = `Or be asked for the token, which keeps it out of your shell's history:\n\n${promptCommand}`;
+  return [`${purpose}:\n\n${command}`, ...(promptCommand ? [prompting] : [])];
+}
+
+function whereToRun({ install }: Registration | Rotation): string {
+  return install.needsCheckout ? ', from a checkout of podpath' : '';
+}
+
+function installText(registration: Registration | Rotation): string {
+  const missing = registration.install.missing.map((item) => wrap(item, '  - '));
   return [
-    `Its token, shown only this once:\n\n  ${token}`,
-    `Install the reporters:\n\n${install.command}`,
+    tokenText(registration),
+    ...commandsText(`Install the reporters${whereToRun(registration)}`, registration.install),
     ...(missing.length > 0 ? [`Before that:\n${missing.join('\n')}`] : []),
     'Or feed it captures, with nothing installed: PODPATH_TOKEN=<the token> podpath push DIR',
+  ].join('\n\n');
+}
+
+/** An older service sends no `replace`. */
+function rotationText(rotation: Rotation): string {
+  if (!rotation.replace) return installText(rotation);
+  return [
+    tokenText(rotation),
+    ...commandsText(`Give it to the reporters${whereToRun(rotation)}`, rotation.replace),
+    'If the release has an existingSecret, put the token in that Secret instead.',
+    'If the reporters are not installed yet, follow docs/connecting.md with this token.',
   ].join('\n\n');
 }
 
@@ -38,8 +63,8 @@ async function listAll(options: LabelOptions): Promise<void> {
 
 async function rotateToken(name: string, options: JsonOption & { overlap?: number }): Promise<void> {
   const overlapSeconds = options.overlap === undefined ? undefined : options.overlap / 1000;
-  const rotated = await send<Registration>('POST', path`/v1/clusters/${name}/tokens`, { overlapSeconds });
-  printResult(rotated, options, `Rotated. ${installText(rotated)}`);
+  const rotated = await send<Rotation>('POST', path`/v1/clusters/${name}/tokens`, { overlapSeconds });
+  printResult(rotated, options, `Rotated. ${rotationText(rotated)}`);
 }
 
 async function remove(name: string): Promise<void> {

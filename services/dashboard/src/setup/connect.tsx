@@ -1,4 +1,4 @@
-import type { NodeSummary } from '@podpath/api/types';
+import type { NodeSummary, Rotation } from '@podpath/api/types';
 import { Radio } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { useNavigate } from 'react-router';
@@ -15,11 +15,36 @@ import { freshInstalls, type Install } from './installs.ts';
 
 const ARRIVALS_REFRESH_MS = 2000;
 
-function Instructions({ token, install }: Install): ReactNode {
+function Commands({ commands, what }: { commands: Rotation['replace']; what: string }): ReactNode {
   return (
     <>
-      <p>Run this in a checkout of podpath. It holds the cluster's token, which podpath will not show again.</p>
-      <CodeBlock text={install.command} what="the Helm command" />
+      <CodeBlock text={commands.command} what={`the ${what} command`} />
+      <details>
+        <summary>Or keep the token out of your shell's history</summary>
+        <p>This form asks for the token.</p>
+        <CodeBlock text={commands.promptCommand} what={`the prompting ${what} command`} />
+      </details>
+    </>
+  );
+}
+
+function Instructions({ token = '', install, replace }: Install): ReactNode {
+  return (
+    <>
+      <p>This is the cluster's token, which podpath will not show again.</p>
+      <CodeBlock text={token} what="the token" />
+      {install.needsCheckout && <p>Run Helm in a checkout of podpath.</p>}
+      {replace && (
+        <>
+          <h3>If the reporters are installed</h3>
+          <p>
+            This changes only the token. If the release has an existingSecret, put the token in that Secret instead.
+          </p>
+          <Commands commands={replace} what="rotation" />
+          <h3>If they are not</h3>
+        </>
+      )}
+      <Commands commands={install} what="Helm" />
       {install.missing.length > 0 && <h3>Fill in first</h3>}
       <ul className="evidence">
         {install.missing.map((text) => (
