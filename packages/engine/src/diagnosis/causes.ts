@@ -1,4 +1,4 @@
-import { versionEvidence } from '../rules/general/versions.ts';
+import { withVersions } from '../rules/general/versions.ts';
 import { RULES } from '../rules/index.ts';
 import type { Cause, Regression, Rule } from '../rules/rule.ts';
 import { type ClusterView, distinct, type Probe } from '../view/index.ts';
@@ -28,11 +28,6 @@ function withoutSettlingNodes(view: ClusterView, cause: Cause): Cause | undefine
   return nodes.length === 0 && cause.nodes.length > 0 ? undefined : { ...cause, nodes };
 }
 
-/** The setting wins over the version that brought it, which goes in the evidence. */
-function withVersions(view: ClusterView, rule: Rule, cause: Cause): Cause {
-  return { ...cause, evidence: [...cause.evidence, ...versionEvidence(view, rule.id, cause.nodes)] };
-}
-
 /** Runs the rules, deepest first, and keeps one entry for each cause. */
 export function findCauses(view: ClusterView, regressions: readonly Regression[], rules = RULES): FoundCause[] {
   const found: FoundCause[] = [];
@@ -46,7 +41,7 @@ export function findCauses(view: ClusterView, regressions: readonly Regression[]
   };
   for (const rule of rules) {
     for (const candidate of rule.check({ view, unexplained, unclaimed, regressions, explainedBy, hiddenBy })) {
-      const cause = withoutSettlingNodes(view, withVersions(view, rule, candidate));
+      const cause = withoutSettlingNodes(view, withVersions(view, rule.id, candidate));
       if (!cause) continue;
       const deeper = found.find((other) => subsumes(other, rule, cause));
       const entry = deeper ?? { rule, cause, paths: new Set<Probe>(), folded: [] };

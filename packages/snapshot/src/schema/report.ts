@@ -18,6 +18,7 @@ const manifest = dictionaryUpTo(
 const gauges = z.object({
   uptimeSeconds: amount.optional(),
   conntrackCount: amount.optional(),
+  rulesAgeSeconds: amount.optional(),
   handshakeAges: dictionaryUpTo(LIMITS.peers, name, amount.nullable()).optional(),
 });
 

@@ -2,10 +2,13 @@
 import type { KubePod, NodeEntries, ProbeKind } from '@podpath/snapshot/wire';
 import semver from 'semver';
 import { cniOf, plainVersion } from '../../cni/index.ts';
-import type { Evidence } from '../../finding.ts';
-import { type ClusterView, distinct, listOf, memoize, type NodeView } from '../../view/index.ts';
+import type { Evidence, FixStep } from '../../finding.ts';
+import { ciliumSetting, elsewhere } from '../../fixes/index.ts';
+import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../../view/index.ts';
+import type { Cause } from '../rule.ts';
 import { isKubeProxy } from '../services/kube-proxy.ts';
 import entries from './known-bad-versions.json' with { type: 'json' };
+import { VERSION_TRAITS } from './version-traits.ts';
 
 export interface KnownBad {
   name: string;
@@ -13,14 +16,25 @@ export interface KnownBad {
   /** A semver range, or else a regular expression for the version as it is written. */
   versions?: string;
   pattern?: string;
-  /** `osImage` and `annotation`, which matches a key, are regular expressions. */
-  onlyWith?: { os?: string; osImage?: string; encapsulation?: string; annotation?: string };
+  /** `osImage` and `annotation`, which matches a key, are regular expressions. `kernel` is a semver range. */
+  onlyWith?: {
+    os?: string;
+    osImage?: string;
+    kernel?: string;
+    encapsulation?: string;
+    annotation?: string;
+    traits?: (keyof typeof VERSION_TRAITS)[];
+  };
   symptom: string;
   good: string;
+  /** Where the cure is not a version but values of Cilium's chart. */
+  chartValues?: Record<string, boolean>;
   /** The probes that fail when the symptom shows. */
   fails: ProbeKind[];
-  /** The rules that see the fault itself. They win, and the version goes in their evidence. */
+  /** The rules that see the fault itself. They win, and the version goes in their evidence and their fix. */
   showsAs: string[];
+  /** Where those rules find several faults: a regular expression that the text of this one matches. */
+  sign?: string;
   /** The fact in which those rules see it. Where it was collected and they are silent, the fault is not there. */
   seenIn?: keyof NodeEntries;
   sources: string[];
@@ -66,10 +80,12 @@ function isInRange({ versions, pattern }: KnownBad, version: string): boolean {
 }
 
 function meetsConditions(view: ClusterView, node: NodeView, { onlyWith = {} }: KnownBad): boolean {
-  const { os, osImage, encapsulation, annotation } = onlyWith;
+  const { os, osImage, kernel, encapsulation, annotation, traits = [] } = onlyWith;
   const image = node.kube?.versions.os ?? node.entries('host')?.[0]?.osImage ?? '';
   return (
     (!os || node.os === os) &&
+    (!kernel || semver.satisfies(plainVersion(versionOn(view, node, 'kernel')?.version) ?? '', kernel)) &&
+    traits.every((trait) => VERSION_TRAITS[trait](view, node)) &&
     (!osImage || new RegExp(osImage).test(image)) &&
     (!encapsulation || cniOf(view).mode === encapsulation) &&
     (!annotation || Object.keys(node.kube?.annotations ?? {}).some((key) => new RegExp(annotation).test(key)))
@@ -109,9 +125,31 @@ export function describeVersion(found: readonly BadVersion[]): Evidence[] {
   });
 }
 
-/** The known-bad versions that may have brought a rule's fault to these nodes. */
-export function versionEvidence(view: ClusterView, rule: string, nodes: readonly string[]): Evidence[] {
-  const blamed = new Set(nodes);
+/** The step that removes the fault for good: the good version, or the setting that avoids the fault. */
+export function cureOf(view: ClusterView, { component, good, chartValues }: KnownBad): FixStep[] {
+  if (chartValues) return [ciliumSetting(view, { title: `Set ${good}` }, chartValues)].flat();
+  const title = `Move to ${good}: until then, the fault can come back`;
+  return [elsewhere({ purpose: 'lasting', title, disruption: `That of upgrading ${component}, one node at a time.` })];
+}
+
+/** Whether a cause is the very fault that the version is known for, and not another that the same rule finds. */
+function isItsFault({ fails, sign }: KnownBad, { summary, evidence, explains }: Cause): boolean {
+  const texts = [summary, ...evidence.map(({ text }) => text)];
+  if (sign && !texts.some((text) => new RegExp(sign).test(text))) return false;
+  return fails.length === 0 || explains.length === 0 || explains.some(({ kind }) => fails.includes(kind));
+}
+
+/** A cause with the known-bad versions that may have brought it: as evidence, and their cure as its first lasting step. */
+export function withVersions<Found extends Cause>(view: ClusterView, rule: string, cause: Found): Found {
+  const blamed = new Set(cause.nodes);
   const found = badVersionsIn(view).filter(({ entry, node }) => entry.showsAs.includes(rule) && blamed.has(node.name));
-  return KNOWN_BAD_VERSIONS.flatMap((entry) => describeVersion(found.filter((one) => one.entry === entry)));
+  const fitting = [...groupBy(found, ({ entry }) => entry)].filter(([entry]) => isItsFault(entry, cause));
+  if (fitting.length === 0) return cause;
+  const firstLasting = cause.fix.findIndex(({ purpose, alternative }) => purpose === 'lasting' && !alternative);
+  const cures = fitting.flatMap(([entry]) => cureOf(view, entry));
+  return {
+    ...cause,
+    evidence: [...cause.evidence, ...fitting.flatMap(([, versions]) => describeVersion(versions))],
+    fix: cause.fix.toSpliced(firstLasting < 0 ? cause.fix.length : firstLasting, 0, ...cures),
+  };
 }

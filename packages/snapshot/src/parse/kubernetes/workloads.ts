@@ -9,7 +9,7 @@ const MESSAGE_LENGTH = 600;
 
 /** The API server and the controller manager are here for their flags, which hold the cluster's address ranges. */
 const NETWORK_COMPONENT =
-  /(?:^|-)(?:flannel|calico|canal|tigera-operator|cilium|anetd|aws-node|azure-cns|weave-net|kube-router|kindnet|antrea|kube-ovn|ovnkube|multus|kube-proxy|coredns|kube-dns|dns-default|node-?local-?dns|kube-apiserver|kube-controller-manager|podpath)(?:-|$)/;
+  /(?:^|-)(?:flannel|calico|canal|tigera-operator|cilium|anetd|aws-node|azure-cns|weave-net|kube-router|kindnet|antrea|kube-ovn|ovnkube|multus|kube-proxy|coredns|kube-dns|dns-default|node-?local-?dns|metallb|kube-vip|kube-apiserver|kube-controller-manager|podpath)(?:-|$)/;
 
 export function isNetworkName(name: string): boolean {
   return NETWORK_COMPONENT.test(name);
