@@ -1,10 +1,10 @@
-export { CALICO_PREFIX } from './calico.ts';
-export * from './carriage.ts';
-export { cniOfDevice, isAgentOf } from './detect.ts';
-export { isServer, plainVersion } from './distribution.ts';
-export { FLANNEL_CONFIG_MAPS, FLANNEL_PREFIX, PUBLIC_IP_OVERWRITE } from './flannel.ts';
-export { cniOf } from './model.ts';
-export * from './node-tables.ts';
+export * from './known.ts';
+export * from './model.ts';
 export * from './peer-entries.ts';
-export * from './settings.ts';
+export * from './shared/carriage.ts';
+export * from './shared/config-files.ts';
+export type * from './shared/fixes.ts';
+export * from './shared/node-tables.ts';
+export type * from './shared/traits.ts';
+export { PODS_START } from './shared/usual-fixes.ts';
 export type * from './types.ts';

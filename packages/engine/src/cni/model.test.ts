@@ -14,16 +14,16 @@ const KNOWN = [
   ['multicloud', 'flannel', 'vxlan'],
   ['host-gw', 'flannel', 'direct'],
   ['flannel-wireguard', 'flannel', 'wireguard'],
-  ['calico-vxlan', 'calico', 'vxlan'],
-  ['calico-ipip-ipvs', 'calico', 'ipip'],
-  ['cilium-vxlan-pasted', 'cilium', 'vxlan'],
-  ['aws-vpc-pasted', 'aws-vpc', 'direct'],
+  ['calico-vxlan', 'Calico', 'vxlan'],
+  ['calico-ipip-ipvs', 'Calico', 'ipip'],
+  ['cilium-vxlan-pasted', 'Cilium', 'vxlan'],
+  ['aws-vpc-pasted', 'the AWS VPC CNI', 'direct'],
 ];
 
 describe('the CNI model', () => {
-  it.each(KNOWN)('reads %s as %s %s, from objects alone and from tables alone', (folder, name, mode) => {
-    expect(modelOf(capture(folder).keepOnly(EVERY_NODE))).toMatchObject({ name, mode });
-    expect(modelOf(capture(folder).dropFromCluster())).toMatchObject({ name, mode });
+  it.each(KNOWN)('reads %s as %s %s, from objects alone and from tables alone', (folder, title, mode) => {
+    expect(modelOf(capture(folder).keepOnly(EVERY_NODE))).toMatchObject({ title, mode });
+    expect(modelOf(capture(folder).dropFromCluster())).toMatchObject({ title, mode });
   });
 
   it.each([
@@ -50,15 +50,16 @@ describe('the CNI model', () => {
   });
 
   it('is not misled by what an earlier CNI left, or by Calico for policy', () => {
-    expect(modelOf(flannelSays(capture('calico-vxlan'), 'node1', { 'public-ip': '192.168.50.12' })).name).toBe(
-      'calico',
+    expect(modelOf(flannelSays(capture('calico-vxlan'), 'node1', { 'public-ip': '192.168.50.12' })).title).toBe(
+      'Calico',
     );
-    expect(modelOf(capture('aws-vpc-pasted').addToCluster('pods', agentPod('calico-node-abcde'))).name).toBe('aws-vpc');
+    expect(modelOf(capture('aws-vpc-pasted').addToCluster('pods', agentPod('calico-node-abcde'))).title).toBe(
+      'the AWS VPC CNI',
+    );
   });
 
   it('knows Canal', () => {
     expect(modelOf(renamePods(capture('jumbo-nftables'), 'kube-flannel-ds', 'canal'))).toMatchObject({
-      name: 'flannel',
       title: 'Canal',
       agent: { daemonSet: 'canal' },
     });
@@ -118,7 +119,7 @@ describe('the CNI model', () => {
     const scenario = rewrite(capture('security-group-blocks-vxlan'), (json) =>
       json.replaceAll('flannel', 'acme').replaceAll('k3s', 'acme'),
     ).drop(EVERY_NODE, 'subnetEnv');
-    expect(modelOf(scenario)).toMatchObject({ name: 'other', mode: 'vxlan' });
+    expect(modelOf(scenario)).toMatchObject({ traits: { isModelled: false }, mode: 'vxlan' });
     expect(scenario.verdicts()).toEqual(['tunnel-blocked: agent-b']);
   });
 

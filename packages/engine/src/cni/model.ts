@@ -1,22 +1,22 @@
 import type { IpFamily } from '@podpath/snapshot/wire';
-import { type ClusterView, commonest, distinct, familyOf, memoize } from '../view/index.ts';
-import { describeAgent } from './agent.ts';
-import { calicoDesign } from './calico.ts';
-import { ciliumDesign } from './cilium.ts';
-import { detectCni, isAgentOf, sampledNodes } from './detect.ts';
-import { distributionOf } from './distribution.ts';
-import { flannelDesign } from './flannel.ts';
-import { awsVpcDesign, otherDesign } from './plain.ts';
+import type { FixStep } from '../finding.ts';
+import type { ClusterView } from '../view/cluster.ts';
+import { familyOf } from '../view/ip.ts';
+import { commonest, distinct } from '../view/lists.ts';
+import { memoize } from '../view/memo.ts';
+import { installationOf } from './agent.ts';
+import { detectCni } from './detect.ts';
 import { clusterRanges, serviceRanges } from './ranges.ts';
-import type { Attachment, Cni, CniName, Design, Distribution } from './types.ts';
+import { restartAgents } from './shared/agent-fixes.ts';
+import type { Fixes, FixTable, Purpose } from './shared/fixes.ts';
+import { sampledNodes } from './shared/sample.ts';
+import { deviceSignIn, isAgent, type Signs } from './shared/signs.ts';
+import type { Attachment, Design, Network, Ownership } from './types.ts';
 
-const MODELS: Record<CniName, { title: string; design: (view: ClusterView, distribution: Distribution) => Design }> = {
-  flannel: { title: 'flannel', design: flannelDesign },
-  calico: { title: 'Calico', design: calicoDesign },
-  cilium: { title: 'Cilium', design: ciliumDesign },
-  'aws-vpc': { title: 'the AWS VPC CNI', design: () => awsVpcDesign },
-  other: { title: 'the CNI', design: otherDesign },
-};
+/** What rules see of the CNI. It has no name: a rule asks for a trait, or for a fix. */
+export interface Cni extends Network {
+  fixes: Fixes;
+}
 
 /** What pods hold counts most: a node may be given a range of a family that the CNI leaves unused. */
 function familiesOf(view: ClusterView, design: Design): IpFamily[] {
@@ -28,32 +28,53 @@ function familiesOf(view: ClusterView, design: Design): IpFamily[] {
   return telling ? distinct(telling.map(familyOf)).sort() : [4];
 }
 
+function ownershipOf(signs: Signs, partner: Signs | undefined): Ownership {
+  return {
+    agent: (pod) => isAgent(signs.agent, pod),
+    device: (name) => deviceSignIn(signs, name) !== undefined,
+    route: ({ protocol = '' }) => signs.routeProtocols.includes(protocol),
+    routeTable: (table) => table !== undefined && signs.routeTables?.test(table) === true,
+    configFile: (file) => signs.isConfigFile(file) || partner?.isConfigFile(file) === true,
+  };
+}
+
+function bindFixes(table: FixTable, network: Network): Fixes {
+  const fixes: [string, (cni: Network, ...rest: never[]) => unknown][] = Object.entries(table);
+  return Object.fromEntries(fixes.map(([name, fix]) => [name, fix.bind(undefined, network)])) as unknown as Fixes;
+}
+
 /** The model of the cluster's pod network. It is built once for each view. */
 export const cniOf = memoize((view: ClusterView): Cni => {
-  const distribution = distributionOf(view);
-  const name = detectCni(view, distribution);
-  const design = MODELS[name].design(view, distribution);
-  const agent = describeAgent(view, name, distribution);
+  const definition = detectCni(view);
+  const { partner, ...installation } = installationOf(view);
+  const design = definition.design(installation);
   const families = familiesOf(view, design);
   const byFamily = new Map<IpFamily, Map<string | undefined, Attachment>>(
     families.map((family) => [family, new Map(view.nodes.map((node) => [node.name, design.attach(node, family)]))]),
   );
   const attachments = [...byFamily.values()].flatMap((byNode) => [...byNode.values()]);
   const modes = attachments.slice(0, view.nodes.length).map(({ mode }) => (mode === 'unknown' ? undefined : mode));
-  return {
-    ...agent,
-    name,
-    title: agent.canal ? 'Canal' : MODELS[name].title,
-    mode: commonest(modes) ?? 'unknown',
-    distribution,
+  const mode = commonest(modes) ?? 'unknown';
+  const traits = definition.traits(installation, mode);
+  const usesClusterRanges = design.podRanges.length === 0 && traits.podAddresses !== 'node-subnet';
+  const network: Network = {
+    ...installation,
+    traits,
+    owns: ownershipOf(definition.signs, partner),
+    mode,
     families,
     directOnSameSubnet: design.directOnSameSubnet,
     bgp: design.bgp,
     routesPerPeer: design.routesPerPeer,
-    podRanges: design.podRanges.length > 0 || name === 'aws-vpc' ? design.podRanges : clusterRanges(view, distribution),
-    serviceRanges: serviceRanges(view, distribution),
+    podRanges: usesClusterRanges ? clusterRanges(view, installation.distribution) : design.podRanges,
+    serviceRanges: serviceRanges(view, installation.distribution),
     attachments,
     attachment: (node, family) => byFamily.get(family)?.get(node),
-    agentPodsOn: (node) => view.podsOn(node)?.filter((pod) => isAgentOf(name, pod)),
   };
+  return { ...network, fixes: bindFixes(definition.fixes, network) };
 });
+
+/** Restarts whatever runs the CNI on these nodes, which makes it write its state again. None for an unknown CNI. */
+export function restartAgent(view: ClusterView, nodes: readonly string[], purpose: Purpose = 'now'): FixStep[] {
+  return restartAgents(cniOf(view), nodes, purpose);
+}

@@ -10,11 +10,11 @@ import {
   type Route,
 } from '@podpath/snapshot/wire';
 import { type ClusterView, commonest, groupBy, memoize } from '../view/index.ts';
-import { tunnelBetween } from './carriage.ts';
-import { cniOf } from './model.ts';
-import { deviceHolding, routeFact } from './node-tables.ts';
+import { type Cni, cniOf } from './model.ts';
 import { type Digest, fdbDigest, neighbourDigest, routeDigest } from './peer-digests.ts';
-import type { Attachment, Cni, Mode } from './types.ts';
+import { tunnelBetween } from './shared/carriage.ts';
+import { deviceHolding, routeFact } from './shared/node-tables.ts';
+import type { Attachment, Mode } from './types.ts';
 
 /** `mac`: the neighbour entry is there, with a MAC that is not the peer's. */
 export type PeerEntry = 'route' | 'neighbour' | 'mac' | 'fdb';
@@ -61,9 +61,10 @@ export function macsOf({ node, tunnel }: Attachment): string[] {
   return [tunnel?.mac, tunnel && node.link(tunnel.device)?.mac].filter((mac) => mac !== undefined);
 }
 
-function judgeRoute(cni: Cni, { tunnel, endpoint, published }: Attachment, route: Route): number {
+function judgeRoute(cni: Cni, { tunnel, endpoint, published, routerDevice }: Attachment, route: Route): number {
   if (route.table !== undefined || route.type !== undefined) return ABSENT;
-  if (cni.name === 'cilium' && tunnel) return route.device === 'cilium_host' ? RIGHT : ABSENT;
+  if (routerDevice) return route.device === routerDevice ? RIGHT : ABSENT;
+  if (tunnel?.devicePerPeer && cni.owns.device(route.device ?? '')) return RIGHT;
   const leadsTo = (address: string | undefined): boolean => address === undefined || route.gateway === address;
   const knownEndpoint = published ? endpoint : undefined;
   if (tunnel && route.device === tunnel.device) {
@@ -71,7 +72,7 @@ function judgeRoute(cni: Cni, { tunnel, endpoint, published }: Attachment, route
   }
   if (tunnel && !cni.directOnSameSubnet) return ABSENT;
   // BGP may name a router, a link-local address or several as the next hop.
-  const isRight = route.gateway ? leadsTo(knownEndpoint) || (cni.bgp && route.protocol === 'bird') : route.nextHops;
+  const isRight = route.gateway ? leadsTo(knownEndpoint) || (cni.bgp && cni.owns.route(route)) : route.nextHops;
   return isRight ? BARE_ROUTE : ABSENT;
 }
 
@@ -79,13 +80,13 @@ function judgeRoute(cni: Cni, { tunnel, endpoint, published }: Attachment, route
 function entriesFor(cni: Cni, at: Attachment): { routes: Route[]; neighbours: Neighbour[]; fdb: FdbEntry[] } {
   const { node, tunnel, endpoint, podRanges } = at;
   const [mac] = macsOf(at);
-  if (cni.name === 'cilium' && tunnel) return { routes: [], neighbours: [], fdb: [] };
+  if (at.routerDevice) return { routes: [], neighbours: [], fdb: [] };
   const hop =
     !tunnel || cni.directOnSameSubnet
       ? { gateway: endpoint, device: deviceHolding(node, endpoint) }
       : { gateway: tunnel.kind === 'vxlan' ? tunnel.address : endpoint, device: tunnel.device };
   const routes = podRanges.map((destination) => ({ destination, ...hop }));
-  const isBridged = tunnel?.kind === 'vxlan' && !(cni.directOnSameSubnet && cni.name === 'flannel');
+  const isBridged = tunnel?.kind === 'vxlan' && !(cni.directOnSameSubnet && cni.traits.peerMacs === 'tunnelled');
   if (!isBridged || mac === undefined) return { routes, neighbours: [], fdb: [] };
   const { address, device } = tunnel;
   const neighbours = address ? [{ address, device, mac, state: 'PERMANENT' }] : [];
@@ -134,7 +135,7 @@ function targetsIn(cni: Cni, mesh: readonly Attachment[]): Target[] {
   return [...groupBy(claims, ({ range }) => range).values()]
     .flatMap((same) => (same.length === 1 ? same : []))
     .map(({ peer, range }, id) => {
-      const isBridged = cni.name !== 'cilium' && peer.mode === 'vxlan';
+      const isBridged = cni.traits.peerMacs !== 'none' && peer.mode === 'vxlan';
       const [mac] = macsOf(peer);
       const needsFdb = isBridged && mac !== undefined && macClaims.get(mac)?.length === 1;
       return { id, peer, range, needsFdb, needsNeighbour: isBridged && peer.tunnel?.address !== undefined };

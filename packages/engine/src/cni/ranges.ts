@@ -1,7 +1,8 @@
 // The cluster's address ranges, as Kubernetes itself was told them.
+
+import type { Distribution } from '../view/distribution.ts';
 import { type ClusterView, contains } from '../view/index.ts';
-import { asRanges, configMap, flagIn, serverFlag, yamlValue } from './settings.ts';
-import type { Distribution } from './types.ts';
+import { asRanges, configMap, flagIn, serverFlag, yamlValue } from '../view/settings.ts';
 
 function kubeadmValue(view: ClusterView, key: string): string | undefined {
   return yamlValue(configMap(view, 'kubeadm-config')?.data.ClusterConfiguration, key);

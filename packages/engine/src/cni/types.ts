@@ -1,20 +1,14 @@
 // The state that the cluster's CNI should have produced. A field is absent when nothing collected shows it.
-import type { IpFamily, KubePod } from '@podpath/snapshot/wire';
-import type { NodeView } from '../view/index.ts';
 
-/** Canal is `flannel`, which carries its traffic. `other` is any CNI without a model, or none that can be told. */
-export type CniName = 'flannel' | 'calico' | 'cilium' | 'aws-vpc' | 'other';
+import type { CniFile, Container, IpFamily, KubePod, Route } from '@podpath/snapshot/wire';
+import type { Distribution } from '../view/distribution.ts';
+import type { ClusterView, NodeView } from '../view/index.ts';
+import type { Traits } from './shared/traits.ts';
 
 export type TunnelKind = 'vxlan' | 'geneve' | 'ipip' | 'wireguard';
 
 /** `direct`: pod packets cross the network bare. `external`: another program, such as Tailscale, carries them. */
 export type Mode = TunnelKind | 'direct' | 'external' | 'unknown';
-
-export interface Distribution {
-  name: 'k3s' | 'rke2' | 'kubeadm' | 'kubespray' | 'eks' | 'unknown';
-  /** The oldest kubelet's, as `1.31.4`. */
-  version?: string;
-}
 
 export interface Tunnel {
   kind: TunnelKind;
@@ -30,6 +24,14 @@ export interface Tunnel {
   port?: number;
   /** The port is only the CNI's default: neither the device nor a setting showed it. */
   portAssumed?: boolean;
+  /** The node annotation in which `mac` is published. */
+  macAnnotation?: string;
+  /** Each peer has a device of its own, so `device` is only a pattern for sentences, and no command may name it. */
+  devicePerPeer?: true;
+  /** One route over the device covers the pods of every peer. */
+  oneRoute?: true;
+  /** Its WireGuard peers are allowed single addresses, and not their pod ranges. */
+  allowsSingleAddresses?: true;
 }
 
 /** How one node takes part in the pod network of one IP family. */
@@ -48,6 +50,12 @@ export interface Attachment {
   tunnel?: Tunnel;
   /** The WireGuard device that Calico or Cilium adds to their mode. */
   encryption?: Tunnel;
+  /** The bridge that its pods hang off. Absent where each pod is routed. */
+  bridge?: string;
+  /** The host routes peers' pods to its own address on this device, and BPF takes them into the tunnel from there. */
+  routerDevice?: string;
+  /** The range that the agent wrote down on the node for the CNI plugin, and the file that it is in. */
+  lease?: { source: string; range: string };
 }
 
 export interface CniAgent {
@@ -57,7 +65,28 @@ export interface CniAgent {
   selector: string;
 }
 
-/** What one CNI's model works out. */
+/** What runs the CNI here, and who manages it. */
+export interface Installation {
+  view: ClusterView;
+  distribution: Distribution;
+  /** For sentences only, never to compare: `flannel`, `Canal`, `the CNI`… */
+  title: string;
+  /**
+   * `embedded`: inside the k3s process, with no pods. `addon`: the distribution installs it, and takes its settings.
+   * `managed`: a cloud runs it, and takes none.
+   */
+  install: 'embedded' | 'manifest' | 'operator' | 'helm' | 'addon' | 'managed' | 'unknown';
+  /** Its Linux DaemonSet, by the usual names where none was collected. Absent when embedded or unmodelled. */
+  agent?: CniAgent;
+  /** From its agent's image, as `0.26.1`. */
+  version?: string;
+  /** Those of its Linux DaemonSet, or else of one of its pods. Empty if neither was collected. */
+  containers: readonly Container[];
+  /** The agent's pods on a node, Linux or Windows. Undefined if pods were not collected. */
+  agentPodsOn(node: string): KubePod[] | undefined;
+}
+
+/** The state that a CNI's settings call for. */
 export interface Design {
   /** Peers on the same subnet are reached without the tunnel: DirectRouting, CrossSubnet. */
   directOnSameSubnet: boolean;
@@ -70,20 +99,22 @@ export interface Design {
   attach(node: NodeView, family: IpFamily): Attachment;
 }
 
-export interface Cni extends Omit<Design, 'attach'> {
-  name: CniName;
-  /** For sentences: `flannel`, `Canal`, `Calico`, `the CNI`… */
-  title: string;
-  canal: boolean;
+/** Whether something on a node belongs to the CNI that runs now. */
+export interface Ownership {
+  agent(pod: KubePod): boolean;
+  device(name: string): boolean;
+  /** By the protocol that the route is marked with. */
+  route(route: Route): boolean;
+  routeTable(table: string | undefined): boolean;
+  configFile(file: CniFile): boolean;
+}
+
+/** The cluster's pod network. A CNI's fixes are written from this. */
+export interface Network extends Installation, Omit<Design, 'attach'> {
+  traits: Traits;
+  owns: Ownership;
   /** That of most nodes, in the first family. */
   mode: Mode;
-  /** From its agent's image, as `0.26.1`. */
-  version?: string;
-  /** `embedded`: inside the k3s process, with no pods. `addon`: managed by EKS or RKE2. */
-  install: 'embedded' | 'manifest' | 'operator' | 'helm' | 'addon' | 'unknown';
-  distribution: Distribution;
-  /** Its Linux DaemonSet, by the usual names where none was collected. Absent when embedded, and for `other`. */
-  agent?: CniAgent;
   /** The families that pods use. */
   families: IpFamily[];
   /** As configured; empty when no setting shows them. */
@@ -92,6 +123,4 @@ export interface Cni extends Omit<Design, 'attach'> {
   attachment(node: string | undefined, family: IpFamily): Attachment | undefined;
   /** Every node's, in each family, settling nodes included. */
   attachments: readonly Attachment[];
-  /** The agent's pods on a node, Linux or Windows. Undefined if pods were not collected. */
-  agentPodsOn(node: string): KubePod[] | undefined;
 }

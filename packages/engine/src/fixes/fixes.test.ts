@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { cniOf, restartAgent } from '../cni/index.ts';
 import { CAPTURE_NAMES, capture, EVERY_NODE } from '../testing/index.ts';
 import { rewrite } from '../testing/overlay.ts';
-import { agentEnvSetting, MOST_STEPS, onNodes, powershell, rancherSetting, restartAgent, sh } from './index.ts';
+import { MOST_STEPS, onNodes, powershell, rancherSetting, sh } from './index.ts';
 
 const HOSTILE = '--all $(echo x) `echo y`; \'a\' "b"';
 const TEXT = { purpose: 'now' as const, title: 'Do it', disruption: 'None.' };
@@ -89,9 +90,9 @@ describe('steps', () => {
   });
 
   it("sets the add-on's values on EKS", () => {
-    const [step] = agentEnvSetting(capture('aws-vpc-pasted').view(), TEXT, { POD_MTU: 1500 });
+    const [step] = cniOf(capture('aws-vpc-pasted').view()).fixes.keepMtu(TEXT, { underlay: 1500, pods: 1500 });
     expect(step?.commands.at(-1)).toContain(
-      `--addon-name vpc-cni --resolve-conflicts OVERWRITE --configuration-values '{"env":{"POD_MTU":"1500"}}'`,
+      `--addon-name vpc-cni --resolve-conflicts OVERWRITE --configuration-values '{"env":{"AWS_VPC_ENI_MTU":"1500","POD_MTU":"1500"}}'`,
     );
   });
 });

@@ -1,4 +1,4 @@
-export * from './agent.ts';
+export * from './rancher.ts';
 export * from './settings.ts';
 export * from './shell.ts';
 export * from './steps.ts';

@@ -59,8 +59,8 @@ function withOutcome(epoch: Epoch, outcome: ProbeOutcome, at: number): Epoch {
 }
 
 function networkOf(view: ClusterView): string | undefined {
-  const { name, title, mode } = cniOf(view);
-  return name === 'other' ? undefined : `${title} (${mode})`;
+  const { traits, title, mode } = cniOf(view);
+  return traits.isModelled ? `${title} (${mode})` : undefined;
 }
 
 function observer(view: ClusterView): (node: NodeView) => Epoch {

@@ -1,4 +1,5 @@
 import type { KubePod } from '@podpath/snapshot/wire';
+import { isCniAgent } from '../cni/index.ts';
 import type { Component } from '../finding.ts';
 import { type ClusterView, compareText, memoize, type NodeView } from '../view/index.ts';
 
@@ -8,7 +9,6 @@ export type Versions = Partial<Record<Component, string>>;
 
 /** By the names that their DaemonSets and Deployments give their pods. */
 const POD_NAMES = {
-  cni: /^(rke2-)?(kube-flannel|flannel|canal|calico-node|cilium(?!-(operator|envoy|node-init))|aws-node(?!-termination)|kube-router|weave-net|antrea-agent)-/,
   'kube-proxy': /^kube-proxy-/,
   dns: /^(rke2-coredns-rke2-)?(coredns|kube-dns)(?!-autoscaler)-/,
 };
@@ -18,17 +18,17 @@ function imageTag(pod: KubePod): string | undefined {
 }
 
 /** During a rolling update two versions run side by side, and the newer pod says which way it is going. */
-function newestTag(pods: readonly KubePod[], name: RegExp): string | undefined {
+function newestTag(pods: readonly KubePod[], isWanted: (pod: KubePod) => boolean): string | undefined {
   const newestFirst = pods
-    .filter((pod) => name.test(pod.name) && !pod.deleting)
+    .filter((pod) => isWanted(pod) && !pod.deleting)
     .sort((a, b) => compareText(b.createdAt ?? '', a.createdAt ?? '') || compareText(a.name, b.name));
   return newestFirst[0] && imageTag(newestFirst[0]);
 }
 
 const tagsOf = memoize((pods: readonly KubePod[]) => ({
-  cni: newestTag(pods, POD_NAMES.cni),
-  'kube-proxy': newestTag(pods, POD_NAMES['kube-proxy']),
-  dns: newestTag(pods, POD_NAMES.dns),
+  cni: newestTag(pods, isCniAgent),
+  'kube-proxy': newestTag(pods, ({ name }) => POD_NAMES['kube-proxy'].test(name)),
+  dns: newestTag(pods, ({ name }) => POD_NAMES.dns.test(name)),
 }));
 
 /** DNS serves every node from a few pods that move about, so its version is the cluster's. */

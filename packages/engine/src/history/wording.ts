@@ -1,5 +1,6 @@
 // How each fact reads in a diff. A fact that is not listed, such as the endpoint slices, is noise.
 import type { ClusterEntries, NodeEntries } from '@podpath/snapshot/wire';
+import { CNI_FIREWALLS, knownDevice, PER_NODE_KINDS, PER_POD_RULE_PRIORITIES } from '../cni/index.ts';
 import { isRoutable, meaningOf } from '../view/index.ts';
 
 type Value = string | number | boolean | undefined;
@@ -19,16 +20,17 @@ export interface Item {
 type Wording<Entry> = (entry: Entry) => Item | undefined;
 type Wordings<Entries> = { [Name in keyof Entries]?: Wording<Entries[Name]> };
 
-const POD_DEVICE = /^(veth|cali[0-9a-f]{11}|lxc[0-9a-f]{12}|eni[0-9a-f]{11}|kube-ipvs0$)/;
-const PER_POD_CHAIN =
-  /^(KUBE-(SEP|SVC|SVL|EXT|FW|XLB|POD-FW|NWPLCY)-|CNI-(DN-|SN-)?[0-9a-f]{12}|cali-(fw|tw|pri|pro|from-wl-dispatch|to-wl-dispatch)|(service|endpoint|external|firewall)-[A-Z0-9]{8}-)/;
+const POD_DEVICE = /^(veth|kube-ipvs0$)/;
+const PER_POD_CHAIN = new RegExp(
+  `${CNI_FIREWALLS.perPodChains.source}|^(KUBE-(SEP|SVC|SVL|EXT|FW|XLB)-|CNI-(DN-|SN-)?[0-9a-f]{12}|(service|endpoint|external|firewall)-[A-Z0-9]{8}-)`,
+);
 /** These hold a rule for each service or pod, so only their presence says anything. */
-const LISTING_CHAIN = /^(KUBE-(SERVICES|EXTERNAL-SERVICES|NODEPORTS|PROXY-FIREWALL|ROUTER-)|CNI-HOSTPORT-)/;
-/** The AWS VPC CNI's rules for each pod. */
-const PER_POD_RULE_PRIORITIES = [512, 1536];
+const LISTING_CHAIN = new RegExp(
+  `${CNI_FIREWALLS.listingChains.source}|^(KUBE-(SERVICES|EXTERNAL-SERVICES|NODEPORTS|PROXY-FIREWALL)|CNI-HOSTPORT-)`,
+);
 
 function onDevice(device: string | undefined, item: Item): Item | undefined {
-  return POD_DEVICE.test(device ?? '') ? undefined : item;
+  return POD_DEVICE.test(device ?? '') || knownDevice(device)?.each === 'pod' ? undefined : item;
 }
 
 /** `{a: {b: 1}}` as `{'a.b': 1}`. */
@@ -172,9 +174,7 @@ const CLUSTER_WORDINGS: Wordings<ClusterEntries> = {
     lines: Object.entries(data).flatMap(([key, text]) => text.split('\n').map((line) => `${key}: ${line.trim()}`)),
   }),
   cniResources: ({ kind, name, spec }) =>
-    ['BlockAffinity', 'IPAMBlock', 'CiliumNode'].includes(kind)
-      ? undefined
-      : { name: `${kind} ${name}`, fields: flatten(spec) },
+    PER_NODE_KINDS.includes(kind) ? undefined : { name: `${kind} ${name}`, fields: flatten(spec) },
 };
 
 const WORDINGS = new Map(Object.entries({ ...NODE_WORDINGS, ...CLUSTER_WORDINGS }) as [string, Wording<unknown>][]);

@@ -1,4 +1,5 @@
 import { type NodeFacts, type PlannedPeer, type ProbePlan, shortHash } from '@podpath/snapshot/wire';
+import { knownDevice, publishedEndpoints } from '../cni/index.ts';
 import {
   type ClusterView,
   DNS_PORT,
@@ -34,8 +35,11 @@ export interface Roster extends Pick<ProbePlan, 'service'>, DnsTargets {
 
 const MOST_FAILING_PEERS = 6;
 const MOST_DNS_ENDPOINTS = 8;
-const TUNNEL_DEVICE = /^(flannel\.\d+|vxlan\.calico)$/;
-const ADVERTISED_ADDRESSES = ['flannel.alpha.coreos.com/public-ip', 'projectcalico.org/IPv4Address'];
+
+/** Tunnel probes are sent through the VXLAN device of IPv4. */
+function isProbedTunnel(device: string): boolean {
+  return knownDevice(device)?.kind === 'vxlan' && !device.includes('-v6');
+}
 
 export function ringPosition(text: string): number {
   return Buffer.from(shortHash(text), 'base64url').readUInt32BE();
@@ -56,7 +60,7 @@ const ownFactsOf = memoize((facts: NodeFacts): OwnFacts => {
     const device = node.defaultRoutes(family)?.find((route) => route.table === undefined)?.device ?? '';
     return node.addressesOn(device).find(({ address }) => familyOf(address) === family) ?? [];
   });
-  const link = node.entries('links')?.find(({ name }) => TUNNEL_DEVICE.test(name));
+  const link = node.entries('links')?.find(({ name }) => isProbedTunnel(name));
   const { vni, port, local } = link?.tunnel ?? {};
   const address = link && node.addressesOn(link.name)[0]?.address;
   return {
@@ -73,8 +77,9 @@ const ownFactsOf = memoize((facts: NodeFacts): OwnFacts => {
 
 function hostAddressesOf(node: NodeView, own: OwnFacts, isSoleSender: boolean): string[] {
   const { internalIps = [], externalIps = [] } = node.kube ?? {};
-  const advertised = ADVERTISED_ADDRESSES.map((key) => node.annotation(key)?.split('/')[0]);
-  const known = distinct([...internalIps, ...externalIps, ...advertised, ...own.addresses]).filter(isRoutable);
+  const known = distinct([...internalIps, ...externalIps, ...publishedEndpoints(node), ...own.addresses]).filter(
+    isRoutable,
+  );
   // Behind 1:1 NAT, the source of its reports may be the only public address that anyone knows of.
   const sender = node.source?.remoteAddress;
   return sender && isSoleSender && isPublic(sender) && !known.some(isPublic) ? [...known, sender] : known;

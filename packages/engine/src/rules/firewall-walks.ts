@@ -11,9 +11,8 @@ import { firstPacket } from '../walk/walk.ts';
 
 /** A device that is not known matches no rule for certain. */
 function devicesOn(view: ClusterView, node: NodeView, { family }: Packet): { pods?: string; peers?: string } {
-  const cni = cniOf(view);
-  const pods = cni.name === 'flannel' && !cni.canal ? 'cni0' : undefined;
-  return { pods, peers: cni.attachment(node.name, family)?.tunnel?.device };
+  const { bridge, tunnel } = cniOf(view).attachment(node.name, family) ?? {};
+  return { pods: bridge, peers: tunnel?.devicePerPeer ? undefined : tunnel?.device };
 }
 
 function forwarding(inDevice: string | undefined, outDevice: string | undefined): Passage[] {
@@ -67,7 +66,7 @@ export function firewallWalks(view: ClusterView, flow: Flow): Walk[] {
   const receiver = flow.to.kind === 'pod' && flow.to.node !== sender?.name ? view.node(flow.to.node) : undefined;
   const isUnrouted = (node: NodeView | undefined): boolean =>
     node?.os === 'linux' && !node.has(familyOf(flow.to.address) === 4 ? 'routes' : 'routes6');
-  if (!view.state.collectedByHand || !sender || cniOf(view).name === 'cilium') return [];
+  if (!view.state.collectedByHand || !sender || cniOf(view).traits.forwardsInBpf) return [];
   const packet = firstPacket(flow);
   const stretches: ((journey: Journey) => void)[] = [];
   if (isUnrouted(sender)) stretches.push((journey) => leaving(journey, sender, packet));

@@ -1,6 +1,6 @@
 // How the two ends of a failing pod probe route its packets, for the rules that ask whose route or rule won.
 import type { Route } from '@podpath/snapshot/wire';
-import { cniOf, cniOfDevice } from '../cni/index.ts';
+import { cniOf, isEarlierBackend, knownDevice } from '../cni/index.ts';
 import { type ClusterView, memoize, type NodeView, type Probe, TO_PODS } from '../view/index.ts';
 import { podLinkOf, type RouteResult, rememberedRoute } from '../walk/index.ts';
 import { podAddressOf } from './probe-flows.ts';
@@ -84,8 +84,10 @@ export function intendedRoute(view: ClusterView, { node, owner, destination, pro
   const own = cni.attachment(node.name, probe.family);
   const endpoint = cni.attachment(owner, probe.family)?.endpoint;
   const isCnis = ({ device = '', gateway }: Route): boolean => {
-    if (cniOfDevice(device) === cni.name && cni.name !== 'flannel') return true;
-    if (owner === node.name) return /^(cni0|cbr0|kube-bridge|weave|cali|lxc|veth)/.test(device);
+    const known = knownDevice(device);
+    if (known?.kind === 'bridge') return owner === node.name;
+    if (cni.owns.device(device) && !isEarlierBackend(cni, node, device)) return true;
+    if (owner === node.name) return known?.each === 'pod' || device.startsWith('veth');
     return device === own?.tunnel?.device || (gateway !== undefined && gateway === endpoint);
   };
   return node

@@ -1,4 +1,5 @@
 export * from './cluster.ts';
+export * from './distribution.ts';
 export * from './entries.ts';
 export * from './ip.ts';
 export * from './lists.ts';
@@ -7,3 +8,4 @@ export * from './node.ts';
 export * from './probe-kinds.ts';
 export * from './probes.ts';
 export * from './services.ts';
+export * from './settings.ts';

@@ -35,3 +35,8 @@ export function commonest<Item extends string | number>(items: Iterable<Item | u
   groups.sort(([a, ofA], [b, ofB]) => ofB.length - ofA.length || compareText(String(a), String(b)));
   return groups[0]?.[0];
 }
+
+/** For a name such as `the AWS VPC CNI` at the start of a sentence. */
+export function startingSentence(name: string): string {
+  return name.replace(/^the /, 'The ');
+}

@@ -1,4 +1,5 @@
 import type { Address, IpFamily } from '@podpath/snapshot/wire';
+import { knownDevice } from '../cni/index.ts';
 import {
   ADDRESS_BITS,
   contains,
@@ -14,13 +15,10 @@ import type { Encapsulation } from './types.ts';
 /** `container-bridge` leads only to this node's own pods or containers. `opaque` forwards by rules of its own. */
 export type DeviceKind = Encapsulation | 'container-bridge' | 'bridge' | 'bpf' | 'opaque' | 'plain';
 
-/** `ip` shows a device's kind only with `-d`, so the names that CNIs give stand in for it. */
+/** `ip` shows a device's kind only with `-d`, so the usual names stand in for it. CNIs list their own. */
 const KINDS_BY_NAME: [RegExp, DeviceKind][] = [
-  [/^(cilium_(host|net|vxlan|geneve)|lxc[\da-f_].*)$/, 'bpf'],
-  [/^(cni\d+|cbr\d+|kube-bridge|docker\d+|br-[\da-f]{12}|podman\d+|virbr\d+)$/, 'container-bridge'],
-  [/^(flannel(-v6)?\.\d+|vxlan(-v6)?\.calico)$/, 'vxlan'],
-  [/^(tunl0|flannel\.ipip)$/, 'ipip'],
-  [/^(flannel-wg(-v6)?|wireguard\.cali|wg-v6\.cali|wg\d+)$/, 'wireguard'],
+  [/^(cni\d+|cbr\d+|docker\d+|br-[\da-f]{12}|podman\d+|virbr\d+)$/, 'container-bridge'],
+  [/^wg\d+$/, 'wireguard'],
 ];
 const KINDS_BY_DRIVER = new Map<string | undefined, DeviceKind>([
   ['vxlan', 'vxlan'],
@@ -32,6 +30,8 @@ const KINDS_BY_DRIVER = new Map<string | undefined, DeviceKind>([
 
 export function deviceKind(node: NodeView, device: string): DeviceKind {
   if (node.entries('wireguardDevices')?.some((entry) => entry.device === device)) return 'wireguard';
+  const ofCni = knownDevice(device)?.kind;
+  if (ofCni) return ofCni === 'bridge' ? 'container-bridge' : ofCni;
   return (
     KINDS_BY_NAME.find(([name]) => name.test(device))?.[1] ?? KINDS_BY_DRIVER.get(node.link(device)?.kind) ?? 'plain'
   );

@@ -1,4 +1,6 @@
 // The network between nodes. No table shows it, so it is assumed to deliver to the node that has the address.
+
+import { knownDevice } from '../cni/index.ts';
 import { contains, distinct, familyOf, isPrivate, isPublic, type NodeView } from '../view/index.ts';
 import {
   addressesOf,
@@ -65,8 +67,14 @@ function isOnNodeNetwork(node: NodeView, podAddress: string): boolean {
   );
 }
 
+/** Whether a device shows that its CNI wraps all pod traffic. The kernel makes tunl0 unasked, and it shows nothing. */
+function isOverlayDevice(device: string): boolean {
+  const known = knownDevice(device);
+  return (known?.kind === 'ipip' || known?.kind === 'wireguard') && !known.isCommon && !known.each;
+}
+
 function hasOverlay(node: NodeView): boolean {
-  const isOverlay = (name: string): boolean => name.startsWith('flannel') || deviceKind(node, name) === 'vxlan';
+  const isOverlay = (name: string): boolean => deviceKind(node, name) === 'vxlan' || isOverlayDevice(name);
   return node.entries('links')?.some(({ name }) => isOverlay(name)) ?? false;
 }
 

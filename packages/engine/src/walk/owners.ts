@@ -1,8 +1,8 @@
 // Which node an address belongs to. This is all that the walk knows of the network between nodes.
-import type { Address, CniResource, KubeEndpointSlice, KubePod } from '@podpath/snapshot/wire';
+import type { Address, KubeEndpointSlice, KubePod } from '@podpath/snapshot/wire';
+import { advertisedAddresses, allocationsIn, leasedRanges } from '../cni/index.ts';
 import { type ClusterView, contains, distinct, isRoutable, memoize, type NodeView } from '../view/index.ts';
 
-const ADVERTISING_ANNOTATION = /\/(public-ip(v6)?(-overwrite)?|IPv[46]Address)$/;
 /** Every node holds the service addresses on these. */
 const SHARED_DEVICES = ['kube-ipvs0', 'nodelocaldns'];
 
@@ -11,13 +11,6 @@ const ownAddresses = memoize((addresses: readonly Address[]) =>
     .filter(({ device, address }) => !SHARED_DEVICES.includes(device) && isRoutable(address))
     .map(({ address }) => address),
 );
-
-/** The addresses that the node's CNI tells its peers to use. */
-export function advertisedAddresses(node: NodeView): string[] {
-  return Object.entries(node.kube?.annotations ?? {})
-    .filter(([key]) => ADVERTISING_ANNOTATION.test(key))
-    .map(([, value]) => value.replace(/\/\d+$/, ''));
-}
 
 /** Its own addresses, and those that NAT leads to it. */
 export const hostAddresses = memoize((node: NodeView): string[] => {
@@ -60,22 +53,14 @@ export function knownPodOwner(view: ClusterView, address: string): NodeView | un
   return probePodIndex(view).get(address) ?? view.node(name);
 }
 
-function allocation({ kind, name, spec }: CniResource): { node: string; ranges: unknown[] } | undefined {
-  if (kind === 'BlockAffinity') return { node: String(spec.node), ranges: [spec.cidr] };
-  const ranges = kind === 'CiliumNode' && (spec.ipam as { podCIDRs?: unknown } | undefined)?.podCIDRs;
-  return Array.isArray(ranges) ? { node: name, ranges } : undefined;
-}
-
 /** The node whose range holds the address. A CNI that hands out ranges itself ignores `spec.podCIDR`. */
 function rangeOwner(view: ClusterView, address: string): NodeView | undefined {
-  const holds = (range: unknown): boolean => typeof range === 'string' && contains(range, address);
-  const allocations = view.entries('cniResources')?.flatMap((resource) => allocation(resource) ?? []) ?? [];
+  const holds = (range: string): boolean => contains(range, address);
+  const allocations = allocationsIn(view.entries('cniResources') ?? []);
   if (allocations.length > 0) return view.node(allocations.find(({ ranges }) => ranges.some(holds))?.node);
-  const flannelRanges = (node: NodeView): unknown[] =>
-    ['FLANNEL_SUBNET', 'FLANNEL_IPV6_SUBNET'].map((key) => node.subnetEnv(key));
   return (
     view.nodes.find((node) => node.kube?.podCidrs.some(holds)) ??
-    view.nodes.find((node) => flannelRanges(node).some(holds))
+    view.nodes.find((node) => leasedRanges(node).some(holds))
   );
 }
 

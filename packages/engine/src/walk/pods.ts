@@ -1,6 +1,6 @@
 // A pod's own link: a veth that the node routes to, or a port of a bridge.
-
 import type { IpFamily } from '@podpath/snapshot/wire';
+import { knownDevice } from '../cni/index.ts';
 import { addressIn, contains, distinct, familyOf, type NodeView } from '../view/index.ts';
 import { addressesOf, type DeviceKind, deviceKind, isBridge, isDown, subnetOf } from './devices.ts';
 import { filter, filterThrough, type Passage } from './filter.ts';
@@ -19,7 +19,7 @@ export interface PodLink {
 /** Inferred from the node's own way to the pod, since no fact ties a pod to a link. */
 export function podLinkOf(node: NodeView, address: string): PodLink | undefined {
   const direct = (node.routesTo(address) ?? []).flatMap(({ table, type, gateway, device, destination }) =>
-    table || type || !device || (gateway && device !== 'cilium_host')
+    table || type || !device || (gateway && !knownDevice(device)?.isRouter)
       ? []
       : { device, kind: deviceKind(node, device), range: destination },
   );

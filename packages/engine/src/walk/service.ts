@@ -1,5 +1,6 @@
 // What is particular to service addresses: IPVS, and naming a missing rule as the cause.
 import type { IpvsService } from '@podpath/snapshot/wire';
+import { knownDevice } from '../cni/index.ts';
 import { distinct, groupBy, memoize, type NodeView } from '../view/index.ts';
 import { bind } from './conntrack.ts';
 import { hasServiceRules, missingRulesets } from './firewall/ruleset.ts';
@@ -48,7 +49,8 @@ export function refuseService(journey: Journey, at: AtNode, { rule = '', chain, 
 
 /** Whether the collected rules are the ones that would translate a service address. */
 export function seesServiceRules(node: NodeView, { family }: Packet): boolean {
-  if (node.link('cilium_host') && !hasServiceRules(node, family)) return false;
+  const hasBpf = node.entries('links')?.some(({ name }) => knownDevice(name)?.kind === 'bpf');
+  if (hasBpf && !hasServiceRules(node, family)) return false;
   if (node.link('kube-ipvs0')) return node.has('ipvs');
   return hasServiceRules(node, family) || missingRulesets(node, family).length === 0;
 }

@@ -1,4 +1,6 @@
 // Where a node forwards by something that the facts do not show, the walk says so and picks the packet up further on.
+
+import { knownDevice } from '../cni/index.ts';
 import type { NodeView } from '../view/index.ts';
 import { translate } from './conntrack.ts';
 import { internalAddress } from './devices.ts';
@@ -10,14 +12,17 @@ import { assumeBackend, isUntranslated } from './service.ts';
 import { vxlanOverhead } from './tunnels/vxlan.ts';
 import { wrap } from './tunnels/wrap.ts';
 
-/** Cilium's devices, with their default ports. Geneve's header is the size of VXLAN's. */
-const CILIUM_TUNNELS = [
-  { device: 'cilium_vxlan', port: 8472 },
-  { device: 'cilium_geneve', port: 6081 },
-];
+/** The tunnel into which BPF puts pods' packets, if the node has one. Geneve's header is the size of VXLAN's. */
+function bpfTunnelOn(node: NodeView): { device: string; port: number } | undefined {
+  return node.entries('links')?.flatMap(({ name }) => {
+    const known = knownDevice(name);
+    return known?.kind === 'bpf' && known.port ? [{ device: name, port: known.port }] : [];
+  })[0];
+}
 
 function noteDatapath(journey: Journey, node: NodeView, packet: Packet, device: string): void {
-  const owner = /^(cilium|lxc)/.test(device) ? "Cilium's BPF programs" : 'Open vSwitch';
+  const known = knownDevice(device);
+  const owner = known?.kind === 'bpf' ? `${known.maker}'s BPF programs` : 'Open vSwitch';
   journey.unknown({ node, stage: 'link', packet }, `What ${owner} would do with it does not show in the tables`);
 }
 
@@ -58,12 +63,12 @@ export function guess(journey: Journey, { node, packet: outermost }: StepTo<'gue
   return packet && skipToOwner(journey, node, packet);
 }
 
-/** The node's routes hand the packet to BPF or Open vSwitch. Cilium's tunnel still crosses both nodes' firewalls. */
+/** The node's routes hand the packet to BPF or Open vSwitch. A tunnel of BPF's still crosses both nodes' firewalls. */
 export function enterDatapath(journey: Journey, step: StepTo<'transmit'>, device: string): Next {
   const { node, packet } = step;
   noteDatapath(journey, node, packet, device);
   const recipient = journey.ownerOf(packet.destination);
-  const tunnel = CILIUM_TUNNELS.find(({ device }) => node.link(device));
+  const tunnel = bpfTunnelOn(node);
   const endpoint = recipient && internalAddress(recipient, 4);
   if (!recipient || recipient === node || !tunnel || !endpoint) return skipToOwner(journey, node, scrubbed(packet));
   const destinationPort = node.link(tunnel.device)?.tunnel?.port ?? tunnel.port;
@@ -78,7 +83,7 @@ export function fromDatapath(journey: Journey, { node, packet: arriving, device 
   if (!packet) return undefined;
   const result = lookupRoute(node, packet);
   const staysInside =
-    result.kind === 'route' && !result.choice.route.type && /^(cilium_host|lxc)/.test(result.choice.device ?? '');
+    result.kind === 'route' && !result.choice.route.type && knownDevice(result.choice.device)?.kind === 'bpf';
   if (!staysInside) return { to: 'receive', node, packet };
   return enterDatapath(journey, { to: 'transmit', node, packet, via: result.choice }, device);
 }

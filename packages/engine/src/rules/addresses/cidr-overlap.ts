@@ -1,4 +1,4 @@
-import { cniOf, cniOfDevice, deviceHolding } from '../../cni/index.ts';
+import { cniOf, deviceHolding, knownDevice } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, onNodes, sh } from '../../fixes/index.ts';
 import {
@@ -80,8 +80,7 @@ function vitalsOf(view: ClusterView, node: NodeView): Vital[] {
 function isMeantToBeInside(view: ClusterView, { node, role, address }: Vital, { owner }: Cover): boolean {
   if (role === 'gateway') return false;
   if (role === 'address') {
-    const device = deviceHolding(node, address) ?? '';
-    return device === 'cni0' || cniOfDevice(device) !== undefined;
+    return knownDevice(deviceHolding(node, address)) !== undefined;
   }
   return owner
     ? addressesOfPods(view).has(address)
@@ -113,15 +112,10 @@ function overlapOf(view: ClusterView, vital: Vital, cover: Cover, failing: reado
 }
 
 function whereRangeIsSet(view: ClusterView, { owner }: Overlap): string {
-  const { name, distribution } = cniOf(view);
+  const { fixes, distribution } = cniOf(view);
   const isRancher = distribution.name === 'k3s' || distribution.name === 'rke2';
   if (!owner) return isRancher ? '--service-cidr' : "the API server's --service-cluster-ip-range";
-  if (name === 'cilium')
-    return 'ipam.operator.clusterPoolIPv4PodCIDRList; then delete each CiliumNode and restart its agent';
-  if (name === 'calico') return 'add a new IPPool, and disable the old one';
-  return isRancher
-    ? '--cluster-cidr'
-    : "the controller manager's --cluster-cidr, the CNI's config and kube-proxy's clusterCIDR";
+  return fixes.whereRangeIsSet();
 }
 
 function fixFor(view: ClusterView, overlaps: Some<Overlap>): FixStep[] {
@@ -139,10 +133,10 @@ function fixFor(view: ClusterView, overlaps: Some<Overlap>): FixStep[] {
     return [{ node, commands, undo: [`ip route del ${route}`, masquerade('-D')] }];
   });
   const title = `Move the cluster to a range that nothing else on your networks uses: ${whereRangeIsSet(view, overlaps[0])}`;
-  const inBpf =
-    cniOf(view).name === 'cilium'
-      ? ". Cilium routes pods' packets in BPF, so also point CoreDNS at a resolver outside the range"
-      : '';
+  const cni = cniOf(view);
+  const inBpf = cni.traits.forwardsInBpf
+    ? `. ${cni.title} routes pods' packets in BPF, so also point CoreDNS at a resolver outside the range`
+    : '';
   return [
     ...onNodes(
       {

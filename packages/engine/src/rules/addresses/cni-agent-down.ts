@@ -1,6 +1,5 @@
 import type { KubePod } from '@podpath/snapshot/wire';
-import { cniOf, isAgentOf } from '../../cni/index.ts';
-import { restartAgent } from '../../fixes/index.ts';
+import { cniOf, restartAgent } from '../../cni/index.ts';
 import { type ClusterView, type Probe, TO_PODS } from '../../view/index.ts';
 import {
   type DaemonTrouble,
@@ -66,7 +65,7 @@ export const cniAgentDown: Rule = {
   lookAlikes: [
     'k3s, whose flannel has no pods.',
     'An agent that is being restarted.',
-    'Nodes that run no DaemonSets, such as Fargate.',
+    "Nodes that the agent's DaemonSet leaves out, such as Fargate, EKS Auto Mode and hybrid nodes.",
   ],
   remedy: "Read the agent's log, mend what it names, and restart it.",
   needs: { cluster: ['pods'] },
@@ -79,11 +78,9 @@ export const cniAgentDown: Rule = {
     'pod-sandbox-failing',
   ],
   check({ view, unexplained }): Cause[] {
-    const { name, title, agent } = cniOf(view);
-    const troubles = daemonTroubles(
-      view,
-      (pod) => isAgentOf(name, pod),
-      (node) => isCutOff(view, node.name, unexplained),
+    const { title, agent, owns, traits } = cniOf(view);
+    const troubles = daemonTroubles(view, owns.agent, (node) => isCutOff(view, node.name, unexplained)).filter(
+      ({ node, pod }) => pod !== undefined || traits.runsAgentOn(node),
     );
     return oneCause(
       troubles.flatMap((trouble) => downOn(view, trouble, unexplained)),

@@ -1,6 +1,16 @@
-import type { CniFile, Route } from '@podpath/snapshot/wire';
-import { type CniName, cniOf, cniOfDevice, isAgentOf } from '../../cni/index.ts';
-import { NO_DISRUPTION, type NodeCommands, onNodes, restartAgent, sh } from '../../fixes/index.ts';
+import type { Route } from '@podpath/snapshot/wire';
+import {
+  cniOf,
+  inRuntimeOrder,
+  isEarlierBackend,
+  knownDevice,
+  makerOfConfigFile,
+  makerOfLingeringChain,
+  makerOfRoute,
+  pluginOf,
+  restartAgent,
+} from '../../cni/index.ts';
+import { NO_DISRUPTION, type NodeCommands, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, contains, distinct, listOf, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
 import { describeRoute } from '../../walk/index.ts';
 import { recreatePods } from '../daemons.ts';
@@ -10,7 +20,6 @@ import { intendedRoute, judgeLegs, type Leg, routeOf, routeWords } from '../pod-
 import { dropsOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { blaming, causesByHarm, namesOf, type Some, type Suspect, touching, whereOf } from '../suspects.ts';
-import { inRuntimeOrder, pluginOf } from './config-files.ts';
 import { stuckPods } from './stuck-pods.ts';
 
 interface Leftover extends Suspect, NodeCommands {
@@ -20,43 +29,26 @@ interface Leftover extends Suspect, NodeCommands {
   isConfig?: true;
 }
 
-const TITLES: Record<CniName, string> = {
-  flannel: 'flannel',
-  calico: 'Calico',
-  cilium: 'Cilium',
-  'aws-vpc': 'the AWS VPC CNI',
-  other: 'an earlier CNI',
-};
-const PLUGINS = new Map<string | undefined, CniName>([
-  ['flannel', 'flannel'],
-  ['calico', 'calico'],
-  ['cilium-cni', 'cilium'],
-  ['aws-cni', 'aws-vpc'],
-]);
 /** These call the real CNI in their turn. */
 const META_PLUGIN = /^(multus|genie|loopback|istio|linkerd)/;
-const UNMODELLED_DEVICE = /^(weave|datapath|vxlan-6784|kube-bridge|antrea-gw0|ovn-k8s-mp0)$/;
-const POD_LINK = /^(cali|eni|lxc)[\da-f]{11}/;
 
 /** Who left a device behind, unless it belongs to the pod network as it is now. */
 function formerOwner(view: ClusterView, node: NodeView, device: string): string | undefined {
   const cni = cniOf(view);
-  const attachments = cni.families.flatMap((family) => cni.attachment(node.name, family) ?? []);
-  const isInUse = attachments.some(({ tunnel, encryption }) => [tunnel?.device, encryption?.device].includes(device));
-  if (cni.name === 'other' || isInUse || POD_LINK.test(device)) return undefined;
-  if (device === 'cni0') return cni.name === 'flannel' ? undefined : TITLES.other;
-  if (UNMODELLED_DEVICE.test(device)) return TITLES.other;
-  const maker = device === 'tunl0' ? 'calico' : cniOfDevice(device);
-  if (maker !== cni.name) return maker && TITLES[maker];
-  const knowsBackend = cni.routesPerPeer && attachments.every(({ mode }) => mode !== 'unknown');
-  return knowsBackend && (maker === 'flannel' || maker === 'calico') ? `an earlier backend of ${cni.title}` : undefined;
+  const known = knownDevice(device);
+  if (!cni.traits.isModelled || known?.each === 'pod') return undefined;
+  if (!cni.owns.device(device)) return known?.maker;
+  return isEarlierBackend(cni, node, device) ? `an earlier backend of ${cni.title}` : undefined;
 }
 
 /** Routes that name no device of their maker: Calico's bare ones, and host-gw's, which are narrower than WireGuard's. */
 function formerRouter(view: ClusterView, leg: Leg, route: Route): string | undefined {
   const cni = cniOf(view);
-  if (cni.name !== 'flannel' || route.table) return undefined;
-  if (route.protocol === 'bird' || route.protocol === '80') return TITLES.calico;
+  // Beside a CNI that does not route each node's podCIDR itself, a routing daemon may be meant to.
+  const routesPodCidrs = cni.routesPerPeer && cni.traits.podAddresses === 'pod-cidr';
+  if (!routesPodCidrs || route.table || cni.owns.route(route)) return undefined;
+  const maker = knownDevice(route.device)?.each === 'pod' ? undefined : makerOfRoute(route);
+  if (maker) return maker;
   const peer = cni.attachment(leg.owner, leg.probe.family);
   const isDirect =
     peer?.mode === 'wireguard' && peer.podRanges.includes(route.destination) && route.gateway === peer.endpoint;
@@ -85,9 +77,10 @@ function portHolder(view: ClusterView, node: NodeView, failing: readonly Probe[]
   const tunnel = cniOf(view).attachment(node.name, 4)?.tunnel;
   if (tunnel?.kind !== 'vxlan' || node.link(tunnel.device)?.up) return [];
   return (node.entries('links') ?? []).flatMap(({ name, up, tunnel: held }) => {
-    const port = held?.port ?? (/^(flannel\.\d+|cilium_vxlan)$/.test(name) ? 8472 : undefined);
-    // Two ordinary VXLAN devices can share a port. Cilium's takes every VNI, and so cannot.
-    const clashes = up && port === tunnel.port && [name, tunnel.device].includes('cilium_vxlan');
+    const port = held?.port ?? knownDevice(name)?.port;
+    // Two ordinary VXLAN devices can share a port. One that takes every VNI cannot.
+    const clashes =
+      up && port === tunnel.port && [name, tunnel.device].some((device) => knownDevice(device)?.takesWholePort);
     const from = clashes && formerOwner(view, node, name);
     if (!from) return [];
     const text = `On ${node.name}, ${name}, which ${from} left, holds UDP ${port}, so ${tunnel.device} cannot come up.`;
@@ -100,15 +93,9 @@ function winningConfig(view: ClusterView, node: NodeView, failing: readonly Prob
   const cni = cniOf(view);
   const files = node.entries('cniFiles');
   const [first, ...rest] = files ? inRuntimeOrder(files) : [];
-  const isCurrent = (file: CniFile): boolean => {
-    const maker = PLUGINS.get(pluginOf(file));
-    return maker === cni.name || (maker === 'calico' && cni.canal);
-  };
-  const current = rest.find(isCurrent);
-  if (!first || !current || isCurrent(first) || META_PLUGIN.test(pluginOf(first) ?? '')) return [];
-  // Cilium can be chained to the AWS plugin, from a file of its own.
-  if (cni.name === 'aws-vpc' && first.name.includes('cilium')) return [];
-  const from = TITLES[PLUGINS.get(pluginOf(first)) ?? 'other'];
+  const current = rest.find(cni.owns.configFile);
+  if (!first || !current || cni.owns.configFile(first) || META_PLUGIN.test(pluginOf(first) ?? '')) return [];
+  const from = makerOfConfigFile(first);
   const ranges = cni.families.flatMap((family) => cni.attachment(node.name, family)?.podRanges ?? []);
   const isOlderPod = node.podAddresses.some((address) => ranges.some((range) => contains(range, address)));
   const [path, aside] = [`/etc/cni/net.d/${first.name}`, `/etc/cni/net.d/${first.name}.unused`];
@@ -125,20 +112,16 @@ function winningConfig(view: ClusterView, node: NodeView, failing: readonly Prob
   ];
 }
 
-/** Calico's chains refuse what they do not know, and stay when Calico goes. */
+/** Some CNIs' chains refuse what they do not know, and stay when the CNI goes. */
 function winningChains(view: ClusterView, failing: readonly Probe[]): Leftover[] {
-  const { name, canal } = cniOf(view);
-  if (failing.length === 0 || name === 'other' || name === 'calico' || canal) return [];
-  if (view.entries('pods')?.some((pod) => isAgentOf('calico', pod)) ?? true) return [];
-  return dropsOf(view, failing, 'firewall')
-    .filter(({ drop }) => drop.chain.startsWith('cali-'))
-    .map(({ probe, drop }) => ({
-      node: drop.node,
-      text: `${dropText(drop)} Calico no longer runs here.`,
-      explains: [probe],
-      from: TITLES.calico,
-      commands: [`${iptablesProgram(view, drop)} ${sh`-t ${drop.table} -F ${drop.path[1] ?? drop.chain}`}`],
-    }));
+  if (failing.length === 0 || !cniOf(view).traits.isModelled) return [];
+  return dropsOf(view, failing, 'firewall').flatMap(({ probe, drop }) => {
+    const from = makerOfLingeringChain(view, drop.chain);
+    if (!from) return [];
+    const flush = `${iptablesProgram(view, drop)} ${sh`-t ${drop.table} -F ${drop.path[1] ?? drop.chain}`}`;
+    const text = `${dropText(drop)} ${from} no longer runs here.`;
+    return [{ node: drop.node, text, explains: [probe], from, commands: [flush] }];
+  });
 }
 
 function describe(view: ClusterView, leftovers: Some<Leftover>): Cause {

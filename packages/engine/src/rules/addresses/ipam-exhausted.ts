@@ -1,6 +1,6 @@
-import { cniOf, localAddresses } from '../../cni/index.ts';
+import { cniOf, localAddresses, PODS_START } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { agentEnvSetting, elsewhere, investigate, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
+import { sh, withKubectl } from '../../fixes/index.ts';
 import {
   ADDRESS_BITS,
   type ClusterView,
@@ -22,9 +22,8 @@ const OUT_OF_ADDRESSES =
   /no ip addresses available|failed to assign an ip address|InsufficientFreeAddresses|InsufficientCidrBlocks|range is full|no (more )?ips available|no more free (affine )?blocks|assigned 0 out of|cidr ranges are exhausted|no available (ip|addresses)/i;
 /** Of each range: its own address, broadcast, the gateway, and Cilium's health endpoint. */
 const RESERVED = 4;
-/** aws-node keeps spare addresses on each node, which no pod shows. */
-const AWS_SUBNET_FULL = 0.8;
-const PODS_START = 'New pods start.';
+/** Where pods share the nodes' subnet, each node also holds spare addresses that no pod shows. */
+const SUBNET_FULL = 0.8;
 
 interface Exhausted extends Suspect {
   /** It is more than a count of pods that suggests it. */
@@ -47,14 +46,15 @@ function fullRanges(view: ClusterView, node: NodeView): string | undefined {
   const cni = cniOf(view);
   // A live cluster reports only the network's own pods.
   if (!view.state.collectedByHand) return undefined;
-  const isAws = cni.name === 'aws-vpc';
+  const { podAddresses } = cni.traits;
+  const inSubnet = podAddresses === 'node-subnet';
   const subnet = localAddresses(node).find(({ address }) => node.kube?.internalIps.includes(address))?.subnet;
-  const ranges = isAws ? [networkOf(subnet ?? '') ?? ''] : (cni.attachment(node.name, 4)?.podRanges ?? []);
-  const pods = (isAws ? view.entries('pods') : view.podsOn(node.name)) ?? [];
+  const ranges = inSubnet ? [networkOf(subnet ?? '') ?? ''] : (cni.attachment(node.name, 4)?.podRanges ?? []);
+  const pods = (inSubnet ? view.entries('pods') : view.podsOn(node.name)) ?? [];
   const used = new Set(pods.flatMap(({ ips }) => ips).filter((ip) => ranges.some((range) => contains(range, ip)))).size;
-  const usable = isAws ? sizeOf(ranges) * AWS_SUBNET_FULL : sizeOf(ranges) - RESERVED;
-  // Calico takes another block while its pools have one.
-  if (used === 0 || used < usable || (cni.name === 'calico' && !isPoolAllocated(view))) return undefined;
+  const usable = inSubnet ? sizeOf(ranges) * SUBNET_FULL : sizeOf(ranges) - RESERVED;
+  // A node with full blocks takes another while the pools have one.
+  if (used === 0 || used < usable || (podAddresses === 'blocks' && !isPoolAllocated(view))) return undefined;
   return `Pods hold ${used} of the ${sizeOf(ranges)} addresses of ${listOf(ranges)}.`;
 }
 
@@ -72,52 +72,12 @@ function exhaustedOn(view: ClusterView, stuck: StuckPods): Exhausted[] {
 /** Every range of the pool is taken, so a new node gets none, and its agent cannot start. */
 function nodesWithoutRange(view: ClusterView): NodeView[] {
   const cni = cniOf(view);
-  if (cni.name !== 'flannel' && cni.name !== 'cilium') return [];
+  const { isModelled, podAddresses } = cni.traits;
+  if (!isModelled || (podAddresses !== 'pod-cidr' && podAddresses !== 'node-range')) return [];
   const bare = view.nodes.filter(
     (node) => cni.attachment(node.name, 4)?.podRanges.length === 0 && node.kube && !node.kube.masked && !node.isVirtual,
   );
   return bare.length > 0 && isPoolAllocated(view) ? bare : [];
-}
-
-function makeRoom(view: ClusterView, nodes: string[]): FixStep[] {
-  const cni = cniOf(view);
-  const pools = listOf(cni.podRanges) || 'the pod range';
-  const lasting = (title: string, disruption = NO_DISRUPTION): FixStep =>
-    elsewhere({ purpose: 'lasting', title, disruption, verify: PODS_START });
-  switch (cni.name) {
-    case 'aws-vpc':
-      return [
-        ...agentEnvSetting(
-          view,
-          { title: 'Keep fewer spare addresses on each node' },
-          { WARM_IP_TARGET: 2, MINIMUM_IP_TARGET: 10 },
-        ),
-        lasting(
-          "If the subnet is full, add subnets for pods. If the instance's interfaces are, set ENABLE_PREFIX_DELEGATION=true or lower max-pods",
-        ),
-      ];
-    case 'calico':
-      return [lasting(`Add an IPPool beside ${pools}; \`calicoctl ipam check\` finds leaked addresses`)];
-    case 'cilium':
-      return [
-        lasting(
-          `Add a range beside ${pools} to ipam.operator.clusterPoolIPv4PodCIDRList, or lower max-pods to fit a node's range`,
-        ),
-      ];
-    default:
-      return [
-        ...investigate(
-          'Look for leaked addresses: each file is a lease, and one that no pod holds can be deleted',
-          nodes,
-          ['ls /var/lib/cni/networks/*/'],
-          'There are no more leases than pods on the node.',
-        ),
-        lasting(
-          `Lower max-pods to fit a node's range, or widen ${pools} and --node-cidr-mask-size`,
-          'A node gets a new range only by joining again.',
-        ),
-      ];
-  }
 }
 
 function cordon(view: ClusterView, nodes: string[]): FixStep[] {
@@ -156,7 +116,7 @@ export const ipamExhausted: Rule = {
       severity: 'warning',
       summary: `There are no addresses left for new pods on ${whereOf(suspects)}.`,
       harm: NEW_PODS_STUCK,
-      fix: [...cordon(view, namesOf(suspects)), ...makeRoom(view, namesOf(suspects))],
+      fix: [...cordon(view, namesOf(suspects)), ...cniOf(view).fixes.makeRoom(namesOf(suspects))],
     }));
   },
 };

@@ -1,11 +1,14 @@
-import type { Address, CniFile, IpFamily } from '@podpath/snapshot/wire';
-import { asRanges, cniOf, configMap, field, podCidrsOf, yamlValue } from '../../cni/index.ts';
+import type { CniFile, IpFamily } from '@podpath/snapshot/wire';
+import { cniOf, inRuntimeOrder, mainPlugin, podCidrsOf, restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { elsewhere, onNodes, restartAgent } from '../../fixes/index.ts';
+import { elsewhere, onNodes, sh } from '../../fixes/index.ts';
 import {
+  asRanges,
   type ClusterView,
+  configMap,
   contains,
   familyOf,
+  field,
   groupBy,
   isRoutable,
   listOf,
@@ -13,6 +16,7 @@ import {
   type NodeView,
   type Probe,
   TO_PODS,
+  yamlValue,
 } from '../../view/index.ts';
 import { recreatePods, troubleOf } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
@@ -30,7 +34,6 @@ import {
   touching,
   whereOf,
 } from '../suspects.ts';
-import { inRuntimeOrder, mainPlugin } from './config-files.ts';
 import { stuckPods } from './stuck-pods.ts';
 
 /** Where the wrong range is. */
@@ -42,8 +45,6 @@ interface Mismatch extends Suspect {
 
 type Disagreement = Omit<Mismatch, 'explains'> & { family: IpFamily };
 
-const POD_BRIDGES = ['cni0', 'cbr0'];
-
 const configuredRanges = memoize((files: readonly CniFile[]) =>
   inRuntimeOrder(files)
     .slice(0, 1)
@@ -54,27 +55,16 @@ const configuredRanges = memoize((files: readonly CniFile[]) =>
     }),
 );
 
-const bridgeRanges = memoize((addresses: readonly Address[]) =>
-  addresses
-    .filter(({ device, address, secondary }) => POD_BRIDGES.includes(device) && !secondary && isRoutable(address))
-    .map(({ device, address, prefixLength }) => ({
-      source: `the bridge ${device}`,
-      range: `${address}/${prefixLength}`,
-    })),
-);
-
 /** The ranges that a node's own files and bridge hand out, each with where it was read. */
 function localRanges(view: ClusterView, node: NodeView, family: IpFamily): { source: string; range: string }[] {
-  const { name, canal } = cniOf(view);
-  const subnet =
-    name === 'flannel' ? node.subnetEnv(family === 4 ? 'FLANNEL_SUBNET' : 'FLANNEL_IPV6_SUBNET') : undefined;
+  const { lease, bridge } = cniOf(view).attachment(node.name, family) ?? {};
   const files = node.entries('cniFiles');
-  const addresses = canal ? undefined : node.entries('addresses');
-  return [
-    ...(subnet ? [{ source: 'subnet.env', range: subnet }] : []),
-    ...(files ? configuredRanges(files) : []),
-    ...(addresses ? bridgeRanges(addresses) : []),
-  ].filter(({ range }) => familyOf(range) === family);
+  const onBridge = (bridge ? node.addressesOn(bridge) : [])
+    .filter(({ address, secondary }) => !secondary && isRoutable(address))
+    .map(({ address, prefixLength }) => ({ source: `the bridge ${bridge}`, range: `${address}/${prefixLength}` }));
+  return [...(lease ? [lease] : []), ...(files ? configuredRanges(files) : []), ...onBridge].filter(
+    ({ range }) => familyOf(range) === family,
+  );
 }
 
 function disagreementsOn(view: ClusterView, node: NodeView, family: IpFamily): Disagreement[] {
@@ -84,11 +74,12 @@ function disagreementsOn(view: ClusterView, node: NodeView, family: IpFamily): D
   const [truth, said] = allocated ? [allocated, 'its podCIDR'] : [local[0]?.range, local[0]?.source];
   if (!truth) return [];
   const at = (place: Place, text: string): Disagreement => ({ node: node.name, family, place, text });
-  const pools = cni.name === 'flannel' ? cni.podRanges.filter((pool) => familyOf(pool) === family) : [];
+  const { poolSetting } = cni.traits;
+  const pools = poolSetting ? cni.podRanges.filter((pool) => familyOf(pool) === family) : [];
   const isOutsidePool = pools.length > 0 && !pools.some((pool) => contains(pool, truth));
   return [
     ...(isOutsidePool
-      ? [at('pool', `${node.name} has the range ${truth}, outside flannel's Network ${listOf(pools)}.`)]
+      ? [at('pool', `${node.name} has the range ${truth}, outside ${poolSetting} ${listOf(pools)}.`)]
       : []),
     ...local
       .filter(({ range }) => !contains(range, truth) || !contains(truth, range))
@@ -108,13 +99,13 @@ function sharedRanges(view: ClusterView): Disagreement[] {
 
 /** Only CNIs that give out `spec.podCIDR` can disagree with it. Calico's blocks and Cilium's pool need not match. */
 function cniMismatches(view: ClusterView, failing: readonly Probe[]): Mismatch[] {
-  const { name, families } = cniOf(view);
-  if (name !== 'flannel' && name !== 'other') return [];
+  const { traits, families } = cniOf(view);
+  if (traits.podAddresses !== 'pod-cidr') return [];
   const own = view.nodes.flatMap((node) => families.flatMap((family) => disagreementsOn(view, node, family)));
   return [...own, ...sharedRanges(view)].map(({ family, ...found }) => {
     const isOverruled = found.place !== 'shared' && podsReachPeers(view, found.node, family);
     const failures = isOverruled ? [] : touching(failing, found.node, TO_PODS);
-    // flannel masquerades only its own Network.
+    // The agent masquerades only its own pool.
     const unmasqueraded = found.place === 'pool' || failures.length > 0 ? sentBy(failing, found.node, ['egress']) : [];
     return { ...found, explains: [...failures, ...unmasqueraded].filter((probe) => probe.family === family) };
   });
@@ -148,18 +139,14 @@ function fixFor(view: ClusterView, mismatches: Mismatch[]): FixStep[] {
     disruption: 'Pods on the node lose their network until they are recreated.',
   } as const;
   const work = at('node').map((node) => {
-    const bridge = POD_BRIDGES.find((name) => view.node(node)?.link(name)) ?? 'cni0';
-    return { node, commands: [`ip link delete dev ${bridge}`, 'rm -rf /var/lib/cni/networks'] };
+    const bridge = cniOf(view).attachment(node, cniOf(view).families[0] ?? 4)?.bridge;
+    return { node, commands: [...(bridge ? [sh`ip link delete dev ${bridge}`] : []), 'rm -rf /var/lib/cni/networks'] };
   });
   return [
     ...onNodes(remove, work),
     ...restartAgent(view, at('node')),
     ...recreatePods('now', "Recreate the node's pods, with addresses from the right range", at('node')),
-    ...lasting(
-      'pool',
-      "Set Network in flannel's net-conf.json to the controller manager's --cluster-cidr, and restart flannel",
-      'flannel restarts on each node.',
-    ),
+    ...(at('pool').length > 0 ? cniOf(view).fixes.alignPool() : []),
     ...lasting(
       'shared',
       'Drain and delete all but one of the nodes that share a range, and join them again',

@@ -1,5 +1,6 @@
+import { restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { investigate, NO_DISRUPTION, restartAgent, sh, withKubectl } from '../../fixes/index.ts';
+import { investigate, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
 import type { ClusterView } from '../../view/index.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { namesOf, oneCause, type Some, whereOf } from '../suspects.ts';

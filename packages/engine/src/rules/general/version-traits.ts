@@ -1,7 +1,8 @@
 // The circumstances that a known fault needs beside its version. known-bad-versions.json asks for them by name.
+
 import semver from 'semver';
-import { configMap, plainVersion, yamlValue } from '../../cni/index.ts';
-import { type ClusterView, contains, type NodeView } from '../../view/index.ts';
+import { cniOf } from '../../cni/index.ts';
+import { type ClusterView, configMap, contains, type NodeView, plainVersion, yamlValue } from '../../view/index.ts';
 import { upstreamsOf } from '../services/corefile.ts';
 
 const FIRST_TALOS_WITH_HOST_DNS = '1.8.0';
@@ -14,16 +15,6 @@ function isOnTheNode(address: string): boolean {
 function usesIpvs(view: ClusterView, node: NodeView): boolean {
   const mode = yamlValue(configMap(view, 'kube-proxy')?.data['config.conf'], 'mode');
   return mode === 'ipvs' || node.link('kube-ipvs0') !== undefined;
-}
-
-/** Cilium then hands packets from device to device, past the host's network stack. */
-function usesBpfHostRouting(view: ClusterView): boolean {
-  const settings = configMap(view, 'cilium-config')?.data ?? {};
-  return (
-    settings['enable-bpf-masquerade'] === 'true' &&
-    ['true', 'strict'].includes(settings['kube-proxy-replacement'] ?? '') &&
-    settings['enable-host-legacy-routing'] !== 'true'
-  );
 }
 
 /** Talos gives CoreDNS a resolv.conf of its own, which names the host's DNS and is not collected. */
@@ -43,7 +34,7 @@ function asksLinkLocalCache(_view: ClusterView, node: NodeView): boolean {
 
 export const VERSION_TRAITS = {
   ipvs: usesIpvs,
-  'bpf-host-routing': usesBpfHostRouting,
+  'bpf-host-routing': (view) => cniOf(view).traits.bypassesHostStack,
   'link-local-upstream': hasLinkLocalUpstream,
   'link-local-cache': asksLinkLocalCache,
 } satisfies Record<string, (view: ClusterView, node: NodeView) => boolean>;

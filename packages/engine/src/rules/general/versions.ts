@@ -1,10 +1,10 @@
 // Versions with known network faults. They are data, in known-bad-versions.json, so adding one needs no code.
 import type { KubePod, NodeEntries, ProbeKind } from '@podpath/snapshot/wire';
 import semver from 'semver';
-import { cniOf, plainVersion } from '../../cni/index.ts';
+import { cniOf, isAboutThisCni } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
-import { ciliumSetting, elsewhere } from '../../fixes/index.ts';
-import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../../view/index.ts';
+import { elsewhere } from '../../fixes/index.ts';
+import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView, plainVersion } from '../../view/index.ts';
 import type { Cause } from '../rule.ts';
 import { isKubeProxy } from '../services/kube-proxy.ts';
 import entries from './known-bad-versions.json' with { type: 'json' };
@@ -12,7 +12,8 @@ import { VERSION_TRAITS } from './version-traits.ts';
 
 export interface KnownBad {
   name: string;
-  component: 'flannel' | 'calico' | 'cilium' | 'k3s' | 'kubelet' | 'kube-proxy' | 'kernel';
+  /** `k3s`, `kubelet`, `kube-proxy`, `kernel`, or the id of a CNI. */
+  component: string;
   /** A semver range, or else a regular expression for the version as it is written. */
   versions?: string;
   pattern?: string;
@@ -72,7 +73,9 @@ function versionOn(
     return ofImage ?? (kubelet ? { version: kubelet, inferred: true } : undefined);
   }
   const cni = cniOf(view);
-  return cni.name === component ? seen(imageTag(cni.agentPodsOn(node.name), component) ?? cni.version) : undefined;
+  return isAboutThisCni(view, { component })
+    ? seen(imageTag(cni.agentPodsOn(node.name), component) ?? cni.version)
+    : undefined;
 }
 
 function isInRange({ versions, pattern }: KnownBad, version: string): boolean {
@@ -127,7 +130,8 @@ export function describeVersion(found: readonly BadVersion[]): Evidence[] {
 
 /** The step that removes the fault for good: the good version, or the setting that avoids the fault. */
 export function cureOf(view: ClusterView, { component, good, chartValues }: KnownBad): FixStep[] {
-  if (chartValues) return [ciliumSetting(view, { title: `Set ${good}` }, chartValues)].flat();
+  const setting = chartValues ? cniOf(view).fixes.setChartValues(`Set ${good}`, chartValues) : [];
+  if (setting.length > 0) return setting;
   const title = `Move to ${good}: until then, the fault can come back`;
   return [elsewhere({ purpose: 'lasting', title, disruption: `That of upgrading ${component}, one node at a time.` })];
 }

@@ -1,5 +1,5 @@
 import type { IpFamily } from '@podpath/snapshot/wire';
-import { cniOf, ownRoutes } from '../../cni/index.ts';
+import { cniOf } from '../../cni/index.ts';
 import { NO_DISRUPTION, onEach, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
 import { serviceOfProbe } from '../probe-flows.ts';
@@ -20,24 +20,12 @@ const KEYS: Record<IpFamily, string> = {
   4: 'net.bridge.bridge-nf-call-iptables',
   6: 'net.bridge.bridge-nf-call-ip6tables',
 };
-const POD_BRIDGES = ['cni0', 'cbr0', 'kube-bridge', 'weave'];
 const MODULE_FILE = '/etc/modules-load.d/br_netfilter.conf';
 
 interface Unfiltered extends Suspect {
   key: string;
   /** A capture's `sysctl` may have been cut short, so a key that it lacks proves nothing. */
   inferred: boolean;
-}
-
-function hasPodsOnBridge(view: ClusterView, node: NodeView, family: IpFamily): boolean {
-  const cni = cniOf(view);
-  if (cni.name === 'flannel') return !cni.canal;
-  if (cni.name !== 'other') return false;
-  const ranges = cni.attachment(node.name, family)?.podRanges ?? [];
-  return ownRoutes(node, family).some(
-    ({ device = '', destination }) =>
-      POD_BRIDGES.includes(device) || (node.link(device)?.kind === 'bridge' && ranges.includes(destination)),
-  );
 }
 
 /** Only a reply from a backend on the same bridge skips connection tracking. */
@@ -51,7 +39,8 @@ function mayHaveLocalBackend(view: ClusterView, probe: Probe): boolean {
 function suspectsOn(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Unfiltered[] {
   const key = KEYS[family];
   const value = node.sysctl(key);
-  if (value === '1' || !node.has('sysctls') || node.os === 'windows' || !hasPodsOnBridge(view, node, family)) return [];
+  const bridge = cniOf(view).attachment(node.name, family)?.bridge;
+  if (value === '1' || !node.has('sysctls') || node.os === 'windows' || !bridge) return [];
   const failures = sentBy(failing, node.name, ['service', 'dns']).filter((probe) => probe.family === family);
   const explains = failures.filter((probe) => mayHaveLocalBackend(view, probe));
   if (value !== undefined) {

@@ -1,5 +1,6 @@
 // Whose rules a node's firewall holds: the cluster's own, or those of a program that manages it for the host.
 import type { IpFamily, IptablesChain } from '@podpath/snapshot/wire';
+import { CNI_FIREWALLS } from '../../cni/index.ts';
 import { type ClusterView, memoize, type NodeView, type Probe } from '../../view/index.ts';
 import type { FirewallBackend } from '../../walk/index.ts';
 import { type DropFor, dropsOf, type ProbeDrop, unmeasuredPaths } from '../probe-walks.ts';
@@ -8,10 +9,8 @@ export type FirewallDrop = DropFor<'firewall'>;
 export type IptablesBackend = Exclude<FirewallBackend, 'nftables'>;
 export type Owner = 'ufw' | 'firewalld' | 'docker' | 'network-policy' | 'operator';
 
-const CNI_CHAIN = /^(FLANNEL-|cali-|CILIUM_|AWS-|WEAVE|KUBE-ROUTER-)/;
 /** The kubelet writes these with the host's own iptables, whichever backend the rest of the cluster uses. */
 const KUBELET_CHAIN = /^KUBE-(FIREWALL|KUBELET-CANARY|IPTABLES-HINT|MARK-DROP)$/;
-const POLICY_CHAIN = /^(cali-|filter-cali-|KUBE-(POD-FW|NWPLCY|ROUTER)|WEAVE-NPC)/;
 const FIREWALLD_CHAIN = /^(INPUT|FORWARD)_(ZONES|IN_ZONES|direct)$/;
 const SERVICE_CHAIN = /^(KUBE-(SERVICES|EXTERNAL-SERVICES|IPVS-FILTER)|cluster-ips-check|reject-chain)$/;
 
@@ -27,9 +26,9 @@ const tenantsIn = memoize((chains: readonly IptablesChain[]): Tenants => {
   const has = (pattern: RegExp): boolean => chains.some(({ name }) => pattern.test(name));
   return {
     kubeProxy: chains.some(
-      ({ name }) => name.startsWith('KUBE-') && !KUBELET_CHAIN.test(name) && !CNI_CHAIN.test(name),
+      ({ name }) => name.startsWith('KUBE-') && !KUBELET_CHAIN.test(name) && !CNI_FIREWALLS.chains.test(name),
     ),
-    cni: has(CNI_CHAIN),
+    cni: has(CNI_FIREWALLS.chains),
     // ufw leaves its chains behind, empty, when it is disabled.
     ufw: chains.some(({ name, rules }) => /^ufw6?-/.test(name) && rules.length > 0),
     firewalld: has(FIREWALLD_CHAIN),
@@ -57,7 +56,8 @@ export function hasNftTable(node: NodeView | undefined, pattern: RegExp): boolea
 }
 
 export function ownerOf(view: ClusterView, drop: FirewallDrop): Owner {
-  if (drop.table === 'calico' || POLICY_CHAIN.test(drop.chain)) return 'network-policy';
+  if (CNI_FIREWALLS.policyTables.includes(drop.table) || CNI_FIREWALLS.policyChains.test(drop.chain))
+    return 'network-policy';
   if (drop.backend === 'nftables') return drop.table === 'firewalld' ? 'firewalld' : 'operator';
   const tenants = tenantsOf(view.node(drop.node), drop.backend, drop.packet.family);
   const byPolicy = drop.rule === undefined;
@@ -110,6 +110,8 @@ export function isInStrayBackend(view: ClusterView, { node: name, backend, packe
   if (there?.cni && !here?.cni) return true;
   if (here?.kubeProxy || here?.cni) return false;
   return (
-    there?.kubeProxy === true || (backend === 'iptables-legacy' && hasNftTable(node, /^(kube-proxy|flannel|calico)/))
+    there?.kubeProxy === true ||
+    (backend === 'iptables-legacy' &&
+      [/^kube-proxy/, CNI_FIREWALLS.nftTables].some((table) => hasNftTable(node, table)))
   );
 }

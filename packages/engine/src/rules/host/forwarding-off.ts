@@ -48,8 +48,8 @@ function switchedOff(view: ClusterView, node: NodeView, family: IpFamily, failin
   const flows = podsReachPeers(view, node.name, family);
   const carried = touching(failing, node.name).filter((probe) => probe.family === family);
   const explains = flows ? [] : carried.filter((probe) => isForwardedBy(node.name, probe));
-  // Cilium may forward in BPF, where the setting does not apply.
-  const untested = unmeasuredPaths(view).length > 0 && cniOf(view).name !== 'cilium';
+  // The setting does not apply to packets that BPF forwards.
+  const untested = unmeasuredPaths(view).length > 0 && !cniOf(view).traits.forwardsInBpf;
   return [{ node: node.name, family, key, text: `${node.name} has ${key} = 0.`, explains, untested }];
 }
 
@@ -104,8 +104,8 @@ export const forwardingOff: Rule = {
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['os', 'kernel', 'runtime'],
   check({ view, unexplained, hiddenBy }): Cause[] {
-    const { families, name } = cniOf(view);
-    const failing = name === 'cilium' ? unexplained : [...unexplained, ...hiddenBy(OVERLAY_STATE_RULES)];
+    const { families, traits } = cniOf(view);
+    const failing = traits.forwardsInBpf ? unexplained : [...unexplained, ...hiddenBy(OVERLAY_STATE_RULES)];
     const off = view.nodes.flatMap((node) => families.flatMap((family) => switchedOff(view, node, family, failing)));
     return causesByHarm(
       [...off, ...offOnDevices(view, unexplained, off)],

@@ -1,6 +1,6 @@
-import { cniOf } from '../../cni/index.ts';
+import { acceptChainOf, CNI_FIREWALLS, cniOf, restartAgent } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
-import { elsewhere, NO_DISRUPTION, onEach, onNodes, restartAgent, withKubectl } from '../../fixes/index.ts';
+import { elsewhere, NO_DISRUPTION, onEach, onNodes, sh, withKubectl } from '../../fixes/index.ts';
 import { type ClusterView, groupBy, listOf, type Probe } from '../../view/index.ts';
 import { dropsOf, type ProbeDrop } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
@@ -45,17 +45,16 @@ function policySteps(): FixStep[] {
   const verify = 'A policy that selects a pod refuses all that it does not list.';
   const commands = [
     'kubectl get networkpolicies --all-namespaces',
-    'kubectl get globalnetworkpolicies.crd.projectcalico.org,hostendpoints.crd.projectcalico.org',
+    sh`kubectl get ${CNI_FIREWALLS.policyResources.join(',')}`,
   ];
   return [withKubectl({ purpose: 'investigate', title, disruption: NO_DISRUPTION, verify }, commands)];
 }
 
-/** flannel guards against a DROP policy with accept rules of its own. */
-function lostFlannelRules(view: ClusterView, { node, backend, hook, rule, packet }: FirewallDrop): boolean {
-  if (cniOf(view).name !== 'flannel' || backend === 'nftables' || hook !== 'forward' || rule !== undefined)
-    return false;
+/** Whether the chain with which the CNI guards against a DROP policy has been emptied. */
+function lostAcceptRules(view: ClusterView, { node, backend, hook, rule, packet }: FirewallDrop): boolean {
+  if (backend === 'nftables' || hook !== 'forward' || rule !== undefined) return false;
   const chains = chainsOf(view.node(node), backend, packet.family);
-  return chains?.find(({ name }) => name === 'FLANNEL-FWD')?.rules.length === 0;
+  return chains?.find(({ name }) => name === acceptChainOf(view))?.rules.length === 0;
 }
 
 function describe(view: ClusterView, failing: readonly Probe[], found: Some<ProbeDrop<'firewall'>>): Cause {
@@ -63,8 +62,10 @@ function describe(view: ClusterView, failing: readonly Probe[], found: Some<Prob
   const [{ drop: first }] = found;
   const owner = ownerOf(view, first);
   const manager = owner === 'ufw' || owner === 'firewalld' ? owner : undefined;
-  const bare = namesOf(drops.filter((drop) => lostFlannelRules(view, drop)));
-  const lost = bare.map((node): Evidence => ({ node, text: `flannel's chain FLANNEL-FWD is empty on ${node}.` }));
+  const bare = namesOf(drops.filter((drop) => lostAcceptRules(view, drop)));
+  const lost = bare.map(
+    (node): Evidence => ({ node, text: `${cniOf(view).title}'s chain ${acceptChainOf(view)} is empty on ${node}.` }),
+  );
   const port = first.packet.protocol === 'ipip' ? 'IP protocol 4' : `UDP ${first.packet.destinationPort}`;
   const traffic = first.tunnel ? `the tunnel's packets (${port})` : 'pod traffic';
   const allow = onNodes(

@@ -1,11 +1,11 @@
-import { cniOf, deviceHolding, primaryAddress } from '../../cni/index.ts';
-import { type ClusterView, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
+import { type Cni, cniOf, deviceHolding, primaryAddress } from '../../cni/index.ts';
+import { type ClusterView, type NodeView, type Probe, startingSentence, TO_PODS } from '../../view/index.ts';
 import { beyondSample, dropsOf } from '../probe-walks.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { blaming, oneCause, type Suspect, sureUnless, touching, whereOf } from '../suspects.ts';
 import { type SysctlChange, sysctlFix } from './sysctl-fix.ts';
 
-const CILIUM_KEY = /^net\.ipv4\.conf\.(lxc|cilium_)[^.]*\.rp_filter$/;
+const DEVICE_KEY = /^net\.ipv4\.conf\.([^.]+)\.rp_filter$/;
 const [OFF, STRICT, LOOSE] = ['0', '1', '2'];
 
 interface Filtering extends Suspect {
@@ -43,23 +43,25 @@ function walkedDrops(view: ClusterView, failing: readonly Probe[]): Filtering[] 
 }
 
 /** BPF hands the kernel packets on devices that no route would pick, which the walk cannot see. */
-function underCilium(node: NodeView, failing: readonly Probe[]): Filtering[] {
+function onBpfDevices(cni: Cni, node: NodeView, failing: readonly Probe[]): Filtering[] {
   const explains = touching(failing, node.name, [...TO_PODS, 'egress']);
   if (explains.length === 0) return [];
-  const keys = (node.entries('sysctls') ?? []).map(({ key }) => key).filter((key) => CILIUM_KEY.test(key));
+  const keys = (node.entries('sysctls') ?? [])
+    .map(({ key }) => key)
+    .filter((key) => cni.owns.device(DEVICE_KEY.exec(key)?.[1] ?? ''));
   const strict = [...keys, keyOf('all')].filter((key) => node.sysctl(key) === STRICT && isStrict(node, key));
   if (strict.length === 0) return [];
-  const text = `${node.name} has ${strict[0]} = 1. Cilium needs 0 on its devices, and systemd 245 and later can overwrite that.`;
+  const text = `${node.name} has ${strict[0]} = 1. ${cni.title} needs 0 on its devices, and systemd 245 and later can overwrite that.`;
   const changes = [...strict, keyOf('default')].map((key) => ({ node: node.name, key, value: OFF }));
   return [{ node: node.name, text, explains, changes, walked: false }];
 }
 
 /** Node port traffic enters by the primary interface, also for pods whose routes lead out of another. */
-function underAws(node: NodeView, failing: readonly Probe[]): Filtering[] {
+function onPrimaryInterface(cni: Cni, node: NodeView, failing: readonly Probe[]): Filtering[] {
   const explains = touching(failing, node.name, ['nodeport']).filter((probe) => probe.to === node.name);
   const device = explains.length > 0 ? deviceHolding(node, primaryAddress(node, 4)) : undefined;
   if (!device || !isStrict(node, keyOf(device))) return [];
-  const text = `${node.name} filters strictly on ${device}. The AWS VPC CNI needs ${keyOf(device)} = 2.`;
+  const text = `${node.name} filters strictly on ${device}. ${startingSentence(cni.title)} needs ${keyOf(device)} = 2.`;
   return [
     {
       node: node.name,
@@ -83,12 +85,12 @@ export const rpFilterDrop: Rule = {
   causedByUpgradeOf: ['os', 'kernel', 'cni'],
   check({ view, unexplained }): Cause[] {
     if (unexplained.length === 0) return [];
-    const { name } = cniOf(view);
+    const cni = cniOf(view);
     const found = [
-      ...(name === 'cilium'
-        ? view.nodes.flatMap((node) => underCilium(node, unexplained))
+      ...(cni.traits.forwardsInBpf
+        ? view.nodes.flatMap((node) => onBpfDevices(cni, node, unexplained))
         : walkedDrops(view, unexplained)),
-      ...(name === 'aws-vpc' ? view.nodes.flatMap((node) => underAws(node, unexplained)) : []),
+      ...(cni.traits.podRules ? view.nodes.flatMap((node) => onPrimaryInterface(cni, node, unexplained)) : []),
     ];
     return oneCause(found, (suspects) => ({
       ...blaming(suspects),

@@ -1,7 +1,7 @@
 import { isCollected } from '@podpath/snapshot/wire';
 import { type Attachment, type Cni, cniOf, incompleteTables, routeFact } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
-import { elsewhere, investigate, MOST_STEPS, NO_DISRUPTION, onNodes, sh, withKubectl } from '../../fixes/index.ts';
+import { elsewhere, MOST_STEPS, NO_DISRUPTION, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
 import { type Drop, describeFirewallRule, walk } from '../../walk/index.ts';
 import type { Cause, Rule } from '../rule.ts';
@@ -24,13 +24,13 @@ const BGP_PORT = 179;
 
 type FirewallDrop = Drop & { reason: 'firewall' };
 
-/** calico-node is ready only while its sessions are established. Undefined if its pod was not collected. */
+/** `unready` only where the agent's readiness follows its sessions. Undefined if its pod was not collected. */
 function agentState(cni: Cni, { node }: Attachment): 'ready' | 'unready' | 'down' | undefined {
   const pods = cni.agentPodsOn(node.name);
   if (!pods || (pods.length === 0 && cni.install === 'unknown')) return undefined;
   const running = pods.find(({ status }) => status === 'Running');
   if (!running) return 'down';
-  return running.ready === false ? 'unready' : 'ready';
+  return running.ready === false && cni.traits.readyMeansPeered ? 'unready' : 'ready';
 }
 
 function sessionsDown(view: ClusterView, breaks: readonly Break[]): Break[] {
@@ -103,15 +103,7 @@ function fix(
       .map(({ endpoint }) => endpoint),
   );
   const title = `Admit TCP port ${BGP_PORT} between ${listOf(nodes)} and the other nodes`;
-  const pod = nodes.flatMap((node) => cni.agentPodsOn(node) ?? [])[0];
-  const verify = 'Each peer shows as Established.';
-  const sessions = pod
-    ? [
-        withKubectl({ purpose: 'investigate', title: "List BIRD's sessions", disruption: NO_DISRUPTION, verify }, [
-          sh`kubectl --namespace=${pod.namespace} exec pod/${pod.name} -- birdcl show protocols`,
-        ]),
-      ]
-    : investigate("List BIRD's sessions", nodes.slice(0, MOST_STEPS), ['calicoctl node status'], verify);
+  const sessions = cni.fixes.listBgpSessions(nodes);
   if (drops.length === 0)
     return [
       elsewhere({
@@ -151,7 +143,11 @@ function describe(view: ClusterView, down: readonly Break[]): Cause {
       text: `${drop.node} drops TCP port ${BGP_PORT}: ${describeFirewallRule(drop)}.`,
     })),
     ...(unready.length > 0
-      ? [{ text: `calico-node runs but is not ready on ${listOf(unready)}, as when a session is not established.` }]
+      ? [
+          {
+            text: `${cni.agent?.daemonSet ?? 'The agent'} runs but is not ready on ${listOf(unready)}, as when a session is not established.`,
+          },
+        ]
       : []),
     ...down.slice(0, MOST_DETAILS).map(({ from, to }) => ({
       node: from.node.name,
@@ -163,10 +159,10 @@ function describe(view: ClusterView, down: readonly Break[]): Cause {
     severity: 'critical',
     confidence: confirmed ? 'confirmed' : 'likely',
     nodes,
-    summary: `Calico's BGP sessions (TCP port ${BGP_PORT}) with ${listOf(nodes)} are down, so the routes to their pods are missing.`,
+    summary: `${cni.title}'s BGP sessions (TCP port ${BGP_PORT}) with ${listOf(nodes)} are down, so the routes to their pods are missing.`,
     evidence,
     ...(!confirmed && {
-      toConfirm: '`calicoctl node status` on a named node shows the peers in a state other than Established.',
+      toConfirm: 'The list of BGP sessions on a named node shows the peers in a state other than Established.',
     }),
     fix: fix(view, down, nodes, drops),
     explains: probesOf(down),
@@ -178,7 +174,7 @@ export const bgpSessionDown: Rule = {
   title: 'A BGP session is down',
   group: 'overlay',
   firesWhen:
-    "Pod traffic fails under Calico with BGP, and two nodes lack each other's routes although their agents run.",
+    "Pod traffic fails under Calico or kube-router with BGP, and two nodes lack each other's routes although their agents run.",
   lookAlikes: [
     'Nothing on TCP port 179 under VXLAN, which needs no BGP.',
     'No routes to peers where nodes peer with a router, and traffic flows.',

@@ -1,6 +1,6 @@
 import { type Attachment, cniOf, tunnelBetween } from '../../cni/index.ts';
 import type { Confidence, Evidence, FixStep } from '../../finding.ts';
-import { felixSetting, investigate, kubespraySetting, onNodes, sh, writeFile } from '../../fixes/index.ts';
+import { investigate, onNodes, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf, type Probe } from '../../view/index.ts';
 import type { Cause, Rule } from '../rule.ts';
 import {
@@ -68,17 +68,8 @@ function narrowed(view: ClusterView, breaks: readonly Break[]): Attachment[] {
 }
 
 function keepOff(view: ClusterView, suspects: readonly Attachment[]): FixStep[] {
-  if (cniOf(view).name === 'calico') {
-    const text = {
-      title: 'Have Calico keep it off, also after a reboot',
-      disruption: 'Felix restarts on every node; traffic keeps flowing.',
-    };
-    const override = 'ChecksumOffloadBroken=true';
-    return [
-      felixSetting(text, { featureDetectOverride: override }),
-      ...kubespraySetting(view, { calico_feature_detect_override: override }),
-    ];
-  }
+  const byAgent = cniOf(view).fixes.keepOffloadOff();
+  if (byAgent.length > 0) return byAgent;
   const path = '/etc/udev/rules.d/90-cni-tunnel-offload.rules';
   const rule =
     'SUBSYSTEM=="net", ACTION=="add|change|move", ENV{INTERFACE}=="DEVICES", RUN+="/usr/sbin/ethtool -K $env{INTERFACE} tx-checksum-ip-generic off"';
@@ -169,7 +160,7 @@ function doubleNatFault(view: ClusterView, unexplained: readonly Probe[]): Cause
   const failures = unexplained.filter((probe) => {
     const { kind, from, to } = probe;
     const at = senderOf(probe);
-    if (kind !== 'host-service' || to === from || !at || !mayOffload(at) || cni.name === 'cilium') return false;
+    if (kind !== 'host-service' || to === from || !at || !mayOffload(at) || cni.traits.forwardsInBpf) return false;
     const randomises = at.node
       .entries('iptables')
       ?.some(({ rules }) => rules.some((rule) => rule.includes('--random-fully')));

@@ -1,15 +1,6 @@
-import { type Cni, cniOf, isOnLink, isServer, resourcesOf, travelsBare } from '../../cni/index.ts';
+import { type Cni, cniOf, isOnLink, travelsBare } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import {
-  calicoOperatorSetting,
-  ciliumSetting,
-  elsewhere,
-  flannelBackendSetting,
-  kubespraySetting,
-  rancherSetting,
-  restartRancher,
-  specSetting,
-} from '../../fixes/index.ts';
+import { elsewhere } from '../../fixes/index.ts';
 import { type ClusterView, listOf } from '../../view/index.ts';
 import type { Cause, Rule } from '../rule.ts';
 import {
@@ -54,45 +45,19 @@ function isDropped(view: ClusterView, cut: Break): boolean {
 }
 
 function encapsulate(view: ClusterView, purpose: FixStep['purpose'], acrossSubnetsOnly: boolean): FixStep[] {
-  const { name, install, directOnSameSubnet, mode } = cniOf(view);
   const text = {
     purpose,
     title: 'Encapsulate pod traffic, so that the network sees only the addresses of nodes',
     disruption:
       'Pod traffic between nodes stops until every node has changed over, and pods must be recreated for the smaller MTU.',
   };
-  if (name === 'cilium') return [ciliumSetting(view, text, { routingMode: 'tunnel', autoDirectNodeRoutes: false })];
-  if (name === 'flannel') {
-    if (install !== 'embedded' || (directOnSameSubnet && mode !== 'direct')) {
-      return flannelBackendSetting(view, text, { Type: 'vxlan', DirectRouting: acrossSubnetsOnly });
-    }
-    const agents = view.nodes.filter((node) => !isServer(node)).map((node) => node.name);
-    const servers = view.nodes.filter(isServer).map((node) => ({ node: node.name, value: 'vxlan' }));
-    return [...rancherSetting(view, text, 'flannel-backend', servers), ...restartRancher(view, agents, purpose)];
-  }
-  if (name !== 'calico') return [];
-  const [key, variable] = mode === 'vxlan' ? ['vxlanMode', 'calico_vxlan_mode'] : ['ipipMode', 'calico_ipip_mode'];
-  const value = acrossSubnetsOnly ? 'CrossSubnet' : 'Always';
-  const pools = resourcesOf(view, 'IPPool').filter(({ spec }) => !String(spec.cidr).includes(':'));
-  if (install === 'operator' && pools.length > 0) {
-    const encapsulation = `${mode === 'vxlan' ? 'VXLAN' : 'IPIP'}${acrossSubnetsOnly ? 'CrossSubnet' : ''}`;
-    return [
-      calicoOperatorSetting(view, text, { ipPools: pools.map(({ spec }) => ({ cidr: spec.cidr, encapsulation })) }),
-    ];
-  }
-  const known = pools.length > 0 ? pools : [{ name: 'default-ipv4-ippool', spec: {} as Record<string, unknown> }];
-  return [
-    ...known.map((pool) =>
-      specSetting(text, `ippool/${pool.name}`, { [key]: value }, { [key]: pool.spec[key] ?? 'Never' }),
-    ),
-    ...kubespraySetting(view, { [variable]: value }),
-  ];
+  return cniOf(view).fixes.encapsulate(text, acrossSubnetsOnly);
 }
 
 function admitPodAddresses(view: ClusterView, breaks: readonly Break[], nodes: readonly string[]): FixStep {
   const cni = cniOf(view);
   const step = { purpose: 'now' as const, disruption: 'None.' };
-  if (cni.name === 'aws-vpc') {
+  if (cni.traits.podAddresses === 'node-subnet') {
     return elsewhere({
       ...step,
       title: `Admit traffic between the pods' subnets in the security groups and network ACLs of every interface of ${listOf(nodes)}`,

@@ -4,6 +4,7 @@ import {
   deviceHolding,
   isContainerBridge,
   isOnLink,
+  type Move,
   primaryAddress,
   travelsBare,
   tunnelTitle,
@@ -35,7 +36,6 @@ import {
   resultsOf,
   reversed,
 } from './shared/breaks.ts';
-import { advertiseInstead, type Move } from './shared/endpoint-fix.ts';
 import { MOST_DETAILS, subject } from './shared/wording.ts';
 
 /** One sender that cannot reach one receiver's endpoint. */
@@ -191,7 +191,7 @@ function describe(view: ClusterView, stranded: readonly Stranded[]): Cause {
     ...(surest !== 'confirmed' && {
       toConfirm: `From ${senders}, connect to ${addresses}, and then to the same node's public address. Only the second should answer.`,
     }),
-    fix: advertiseInstead(view, stranded),
+    fix: cniOf(view).fixes.advertise(stranded),
     explains: probesOf(misses.map(({ cut }) => cut)),
   };
 }

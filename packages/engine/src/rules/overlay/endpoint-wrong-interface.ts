@@ -1,9 +1,10 @@
 import {
   type Attachment,
   cniOf,
-  cniOfDevice,
   deviceHolding,
+  type InterfaceChoice,
   isContainerBridge,
+  knownDevice,
   type LocalAddress,
   localAddresses,
 } from '../../cni/index.ts';
@@ -12,7 +13,6 @@ import { type ClusterView, distinct, familyOf, groupBy, listOf, memoize } from '
 import type { Rule } from '../rule.ts';
 import { namesOf } from './shared/breaks.ts';
 import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
-import { type InterfaceChoice, useInterface } from './shared/interface-fix.ts';
 import { subject } from './shared/wording.ts';
 
 interface WrongAddress extends Flaw {
@@ -21,7 +21,7 @@ interface WrongAddress extends Flaw {
 }
 
 function isHostOnly(device: string): boolean {
-  return isContainerBridge(device) || cniOfDevice(device) !== undefined;
+  return isContainerBridge(device) || knownDevice(device) !== undefined;
 }
 
 const holdersOf = memoize((view: ClusterView) => {
@@ -120,7 +120,7 @@ function describe(view: ClusterView, flaws: readonly WrongAddress[]): Descriptio
       toConfirm: "The CNI's annotations on the Node objects show the address that it really uses.",
     }),
     fix: [
-      ...useInterface(view, choices, 'now'),
+      ...cniOf(view).fixes.useInterface(choices, 'now'),
       ...investigate(
         'Find the interface that the nodes share, to name it to the CNI',
         unknown,

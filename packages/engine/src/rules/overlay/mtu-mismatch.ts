@@ -19,8 +19,7 @@ type Partly = Pick<Cause, 'summary' | 'evidence' | 'fix' | 'nodes' | 'confidence
 /** Every IPv6 link carries this much, and so do the usual VPNs and clouds. */
 const SAFE_MTU = 1280;
 
-/** Cilium leaves its devices at the underlay's MTU, and takes the overhead off on routes. */
-const keepsMtuOnDevices = (view: ClusterView): boolean => cniOf(view).name !== 'cilium';
+const keepsMtuOnDevices = (view: ClusterView): boolean => !cniOf(view).traits.mtuOnRoutes;
 
 function coversAll(holes: readonly Pair[], stacks: readonly Stack[]): boolean {
   const nodes = new Set(stacks.map(({ at }) => at));
@@ -76,7 +75,7 @@ function disagreement(view: ClusterView, holes: readonly BlackHole[]): Partly | 
     const work = moving.flatMap((stack) => {
       const name = device(stack);
       const tunnel =
-        name === stack.nic && stack.tunnel && keepsMtuOnDevices(view)
+        name === stack.nic && stack.tunnel && !stack.tunnel.devicePerPeer && keepsMtuOnDevices(view)
           ? [setDeviceMtu(stack.at, stack.tunnel.device, wanted - stack.tunnel.overhead)]
           : [];
       return name ? [setDeviceMtu(stack.at, name, wanted), ...tunnel] : [];
@@ -126,7 +125,7 @@ function narrowPath(view: ClusterView, holes: readonly BlackHole[], stacks: read
       ? 1500
       : SAFE_MTU + (holes.some(({ from }) => from.family === 6) ? overhead : 0);
   const work = stacks.flatMap(({ at, tunnel, nic }) => {
-    const device = tunnel && keepsMtuOnDevices(view) ? tunnel.device : nic;
+    const device = tunnel && !tunnel.devicePerPeer && keepsMtuOnDevices(view) ? tunnel.device : nic;
     return device ? [setDeviceMtu(at, device, device === nic ? safe : safe - overhead)] : [];
   });
   const evidence = stacks

@@ -1,7 +1,16 @@
 import { isCollected } from '@podpath/snapshot/wire';
-import { type Attachment, cniOf, type Gap, incompleteTables, isOnLink, ownRoutes, routeFact } from '../../cni/index.ts';
+import {
+  type Attachment,
+  cniOf,
+  type Gap,
+  incompleteTables,
+  isOnLink,
+  ownRoutes,
+  restartAgent,
+  routeFact,
+} from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
-import { MOST_STEPS, type NodeCommands, onEach, onNodes, restartAgent, sh, writeFile } from '../../fixes/index.ts';
+import { MOST_STEPS, type NodeCommands, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, familyOf, groupBy, listOf, type Probe } from '../../view/index.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { type Break, breaksIn, hostBreaks, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
@@ -30,9 +39,9 @@ function isOwnFault(view: ClusterView, at: Attachment, { peer, entry }: Gap): bo
   return !(cniOf(view).bgp && cutOff);
 }
 
-/** Cilium's BPF programs put pods' packets into its tunnel. Only the host's own packets need the routes. */
-function routesServeOnlyHost(view: ClusterView, at: Attachment): boolean {
-  return cniOf(view).name === 'cilium' && at.tunnel !== undefined;
+/** Where BPF puts pods' packets into the tunnel, only the host's own packets need the routes. */
+function routesServeOnlyHost(at: Attachment): boolean {
+  return at.routerDevice !== undefined;
 }
 
 function tableLacks(view: ClusterView): Lack[] {
@@ -52,17 +61,17 @@ function tableLacks(view: ClusterView): Lack[] {
     // Plain BGP may peer with a router instead, and follow the default route.
     const needsFailure = cniOf(view).bgp && at.mode === 'direct';
     const hurts = (peer: Attachment): boolean => tables.gapsTo(peer).some(counts);
-    const hurtsHost = routesServeOnlyHost(view, at) ? hurts : undefined;
+    const hurtsHost = routesServeOnlyHost(at) ? hurts : undefined;
     return [{ at, entries, details, needsFailure, perPeer: true, hurts, hurtsHost }];
   });
 }
 
-/** flannel's WireGuard backend has one route for all peers. */
+/** For a tunnel with one route for all peers, such as flannel's WireGuard backend. */
 function wireguardLacks(view: ClusterView): Lack[] {
   const cni = cniOf(view);
   return cni.attachments.flatMap((at): Lack[] => {
     const { node, family, tunnel } = at;
-    if (cni.name !== 'flannel' || tunnel?.kind !== 'wireguard' || !isCollected(routeFact(node, family))) return [];
+    if (!tunnel?.oneRoute || !isCollected(routeFact(node, family))) return [];
     if (
       ownRoutes(node, family).some(
         (route) =>
@@ -81,7 +90,7 @@ function wireguardLacks(view: ClusterView): Lack[] {
   });
 }
 
-function plainLacks(view: ClusterView, pairs: readonly Pair[], entry: 'route' | 'fdb'): Lack[] {
+function plainLacks(pairs: readonly Pair[], entry: 'route' | 'fdb'): Lack[] {
   const lack = entry === 'route' ? 'nothing but the default route' : 'no FDB entry';
   return [...groupBy(pairs, ({ from }) => from)].map(([at, own]) => {
     const peers = own.map(({ to }) => to);
@@ -95,7 +104,7 @@ function plainLacks(view: ClusterView, pairs: readonly Pair[], entry: 'route' | 
       perPeer: true,
       needsFailure: true,
       hurts,
-      hurtsHost: routesServeOnlyHost(view, at) ? hurts : undefined,
+      hurtsHost: routesServeOnlyHost(at) ? hurts : undefined,
     };
   });
 }
@@ -129,21 +138,22 @@ function describe(view: ClusterView, lacks: readonly Lack[], breaks: readonly Br
     lacks.length <= MOST_STEPS &&
     shown.every(({ work }) => work.length > 0 && work.every(({ commands }) => commands.length > 0));
   const entries = distinct(lacks.flatMap((lack) => lack.entries)).sort();
-  const staysMissing = cni.name === 'flannel' && cni.mode === 'vxlan';
   const sparesPods =
     breaks.length > 0 &&
-    breaks.every(
-      ({ from, probes }) => routesServeOnlyHost(view, from) && probes.every(({ kind }) => kind === 'host-pod'),
-    );
+    breaks.every(({ from, probes }) => routesServeOnlyHost(from) && probes.every(({ kind }) => kind === 'host-pod'));
   const text = { purpose: 'now' as const, title: 'Put the entries back', disruption: 'None.' };
   return {
     summary: `${subject(nodes, 'lacks', 'lack')} ${listOf(entries)} that ${cni.title} should have written for other nodes' pods.`,
     evidence: [
-      ...(staysMissing
-        ? [{ text: 'flannel writes these only when it starts or a node changes, so they stay missing.' }]
+      ...(cni.traits.writesEntriesOnce
+        ? [{ text: `${cni.title} writes these only when it starts or a node changes, so they stay missing.` }]
         : []),
       ...(sparesPods
-        ? [{ text: "Cilium forwards pods' packets without these routes. The host and its hostNetwork pods need them." }]
+        ? [
+            {
+              text: `${cni.title} forwards pods' packets without these routes. The host and its hostNetwork pods need them.`,
+            },
+          ]
         : []),
       ...shown.flatMap(({ evidence }) => evidence),
     ],
@@ -179,12 +189,12 @@ export const peerEntryMissing: Rule = {
   check(context) {
     const { view } = context;
     const breaks = breaksIn(view, view.probes.faults);
-    const ofHosts = hostBreaks(view).filter(({ from }) => routesServeOnlyHost(view, from));
+    const ofHosts = hostBreaks(view).filter(({ from }) => routesServeOnlyHost(from));
     const lacks = [
       ...tableLacks(view),
       ...wireguardLacks(view),
-      ...plainLacks(view, unroutedPairs(view, [...breaks, ...ofHosts]), 'route'),
-      ...plainLacks(view, unbridgedPairs(view, breaks), 'fdb'),
+      ...plainLacks(unroutedPairs(view, [...breaks, ...ofHosts]), 'route'),
+      ...plainLacks(unbridgedPairs(view, breaks), 'fdb'),
     ];
     // Peers seem to lack the FDB entry of a device whose MAC has changed.
     const isOnlyFdb = lacks.every(({ entries }) => entries.every((entry) => entry === ENTRY_NAMES.fdb));

@@ -1,7 +1,7 @@
 import type { IpFamily, PolicyRule, Route } from '@podpath/snapshot/wire';
-import { cniOf, cniOfDevice } from '../../cni/index.ts';
+import { type Cni, cniOf, restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { elsewhere, NO_DISRUPTION, onEach, onNodes, restartAgent, sh, writeFile } from '../../fixes/index.ts';
+import { elsewhere, NO_DISRUPTION, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, contains, distinct, groupBy, listOf, type NodeView, type Probe } from '../../view/index.ts';
 import { describePolicyRule, describeRoute } from '../../walk/index.ts';
 import { recreatePods } from '../daemons.ts';
@@ -20,7 +20,7 @@ import {
   touching,
   whereOf,
 } from '../suspects.ts';
-import { lostAwsRules } from './aws-rules.ts';
+import { lostPodRules } from './pod-rules.ts';
 import { likelyOwner } from './route-owners.ts';
 
 export interface Repair {
@@ -59,11 +59,18 @@ function isForeignRule(rule: PolicyRule | undefined): rule is PolicyRule {
 }
 
 /** A rule that names the pods' addresses, and whose table the capture does not show. */
-function unseenTableRule({ node, source = '', destination, result, probe }: Leg): PolicyRule | undefined {
+function unseenTableRule(cni: Cni, { node, source = '', destination, result, probe }: Leg): PolicyRule | undefined {
   if (!result.doubt?.missing?.startsWith('routes')) return undefined;
   return rulesOf(node, probe.family).find((rule) => {
     const names = rule.to ? contains(rule.to, destination) : contains(rule.from ?? '', source);
-    return isForeignRule(rule) && rule.priority < KERNEL_RULES.main && !rule.not && rule.mark === undefined && names;
+    return (
+      isForeignRule(rule) &&
+      !cni.owns.routeTable(rule.table) &&
+      rule.priority < KERNEL_RULES.main &&
+      !rule.not &&
+      rule.mark === undefined &&
+      names
+    );
   });
 }
 
@@ -72,13 +79,13 @@ function overrideOf(view: ClusterView, leg: Leg): Override[] {
   const cni = cniOf(view);
   const intended = intendedRoute(view, leg);
   if (!intended || result.kind === 'unknown' || result.kind === 'none') return [];
-  const unseen = cni.name === 'aws-vpc' ? undefined : unseenTableRule(leg);
+  const unseen = unseenTableRule(cni, leg);
   const route = unseen ? undefined : routeOf(leg);
   const winner = unseen ?? (result.kind === 'route' ? result.choice.rule : result.rule);
   const rule = isForeignRule(winner) ? winner : undefined;
   const leadsAlike = route?.device === intended.device && route?.gateway === intended.gateway && !route?.type;
   // Calico's WireGuard has a table of its own.
-  const isCnisTable = route?.table !== undefined && cniOfDevice(route.device ?? '') === cni.name;
+  const isCnisTable = route?.table !== undefined && cni.owns.device(route.device ?? '');
   if (leadsAlike || isCnisTable || route?.type === 'local') return [];
   const repair = rule ? ruleException(view, leg, rule, intended) : route && routeRemoval(probe.family, route);
   if (!repair) return [];
@@ -134,10 +141,11 @@ function keepRules(view: ClusterView, overrides: Override[]): FixStep[] {
   const nodes = namesOf(overrides);
   const settings = ['[Network]', 'ManageForeignRoutingPolicyRules=no', 'ManageForeignRoutes=no'];
   const title = "Stop systemd-networkd from removing the CNI's rules; on RHEL, disable nm-cloud-setup instead";
-  const recreate = "Recreate the node's pods, which writes all their rules again. Restarting aws-node does not";
+  const { traits, agent } = cniOf(view);
+  const recreate = `Recreate the node's pods, which writes all their rules again. Restarting ${agent?.daemonSet ?? 'the agent'} does not`;
   return [
     ...restartAgent(view, namesOf(overrides.filter(({ commands }) => commands.length === 0))),
-    ...(cniOf(view).name === 'aws-vpc' ? recreatePods('lasting', recreate, nodes) : []),
+    ...(traits.podRules ? recreatePods('lasting', recreate, nodes) : []),
     ...onEach({ purpose: 'lasting', title, disruption: NO_DISRUPTION }, nodes, writeFile(NETWORKD_FILE, settings), [
       sh`rm ${NETWORKD_FILE}`,
     ]),
@@ -188,9 +196,9 @@ export const routeOverridden: Rule = {
   subsumes: ['peer-entry-missing'],
   check({ view, unexplained }): Cause[] {
     if (unexplained.length === 0) return [];
-    const { name, families } = cniOf(view);
+    const { traits, families } = cniOf(view);
     const lost = view.nodes.flatMap((node) => [
-      ...(name === 'aws-vpc' ? lostAwsRules(view, node, unexplained) : []),
+      ...(traits.podRules ? lostPodRules(view, traits.podRules, node, unexplained) : []),
       ...families.flatMap((family) => lostRules(view, node, family, unexplained)),
     ]);
     const bereft = new Set(namesOf(lost));

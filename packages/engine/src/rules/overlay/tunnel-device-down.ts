@@ -1,6 +1,6 @@
-import { addressOn, cniOf } from '../../cni/index.ts';
+import { addressOn, cniOf, restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { type NodeCommands, onEach, onNodes, restartAgent, sh, writeFile } from '../../fixes/index.ts';
+import { type NodeCommands, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf, type Probe } from '../../view/index.ts';
 import type { Cause, Rule, RuleContext } from '../rule.ts';
 import { namesOf } from './shared/breaks.ts';
@@ -18,7 +18,7 @@ function problemOf(view: ClusterView, device: ExpectedDevice): BrokenDevice['pro
   const state = stateOf(device);
   if (state !== 'up') return state;
   const { at, tunnel } = device;
-  const holdsAddress = tunnel === at.tunnel && ['flannel', 'calico'].includes(cniOf(view).name);
+  const holdsAddress = tunnel === at.tunnel && cniOf(view).traits.tunnelHoldsAddress;
   if (!holdsAddress || !at.node.entries('addresses')?.some(({ device }) => device === 'lo')) return undefined;
   return addressOn(at.node, tunnel.device, at.family) ? undefined : 'without its address';
 }

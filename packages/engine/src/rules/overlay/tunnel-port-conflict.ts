@@ -1,6 +1,6 @@
-import { cniOf, cniOfDevice, tunnelTitle } from '../../cni/index.ts';
+import { cniOf, knownDevice, tunnelTitle } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { ciliumSetting, felixSetting, flannelBackendSetting, investigate, sh } from '../../fixes/index.ts';
+import { investigate, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
 import type { Rule } from '../rule.ts';
 import { namesOf } from './shared/breaks.ts';
@@ -27,13 +27,13 @@ function conflictAt(device: ExpectedDevice): Conflict | undefined {
   const wireguard = wireguards.find((other) => other.port === port && other.device !== tunnel.device)?.device;
   const holder = wireguard ?? node.entries('links')?.find((link) => link.up && link.tunnel?.port === port)?.name;
   // What an earlier CNI or backend left is `cni-leftover`.
-  if (holder !== undefined && cniOfDevice(holder)) return undefined;
+  if (holder !== undefined && knownDevice(holder)) return undefined;
   const isBound =
     state !== undefined && node.entries('sockets')?.some((socket) => socket.protocol === 'udp' && socket.port === port);
   if (holder === undefined && !isBound) return undefined;
   const unlisted = node.has('wireguardDevices')
     ? undefined
-    : node.entries('links')?.find((link) => link.up && link.kind === 'wireguard' && !cniOfDevice(link.name));
+    : node.entries('links')?.find((link) => link.up && link.kind === 'wireguard' && !knownDevice(link.name));
   const suspect = holder ?? (tunnel.kind === 'wireguard' ? unlisted?.name : undefined);
   return {
     ...device,
@@ -63,22 +63,17 @@ function movePort(view: ClusterView, { tunnel, port: taken, at }: Conflict): Fix
     title: `Move ${tunnel.device} to UDP port ${port}, and admit that port between the nodes`,
     disruption: 'Pod traffic between nodes stops until every node has the new port.',
   };
-  const suffix = at.family === 6 ? 'V6' : '';
-  const isWireguard = tunnel.kind === 'wireguard';
-  const { name } = cniOf(view);
-  if (name === 'flannel')
-    return flannelBackendSetting(view, text, { [isWireguard ? `ListenPort${suffix}` : 'Port']: port });
-  if (name === 'calico')
-    return [felixSetting(text, { [isWireguard ? `wireguardListeningPort${suffix}` : 'vxlanPort']: port })];
-  return name === 'cilium' && !isWireguard ? [ciliumSetting(view, text, { tunnelPort: port })] : [];
+  return cniOf(view).fixes.movePort(text, { tunnel, family: at.family, port });
 }
 
 function describe(view: ClusterView, conflicts: readonly Conflict[], first: Conflict): Description {
   const nodes = namesOf(conflicts.map(({ at }) => at));
   const holders = listOf(distinct(conflicts.map(({ holder }) => holder ?? 'another program')));
   const { tunnel, port, holder, holderIsWireguard } = first;
-  const isRedundant = holderIsWireguard && tunnel.kind === 'wireguard' && cniOf(view).name === 'flannel';
-  const alternative = `Or, if ${holder} links all nodes, drop the second encryption: use flannel's VXLAN backend with ${holder} as its interface.`;
+  const cni = cniOf(view);
+  const isBackend = cni.traits.isModelled && tunnel === first.at.tunnel;
+  const isRedundant = holderIsWireguard && tunnel.kind === 'wireguard' && isBackend;
+  const alternative = `Or, if ${holder} links all nodes, drop the second encryption: use ${cni.title}'s VXLAN backend with ${holder} as its interface.`;
   return {
     summary: `On ${listOf(nodes)}, ${holders} holds UDP port ${port}, which the ${tunnelTitle(tunnel)} device ${tunnel.device} needs.`,
     evidence: [

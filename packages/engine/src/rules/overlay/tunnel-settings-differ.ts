@@ -1,15 +1,7 @@
 import type { IpFamily } from '@podpath/snapshot/wire';
-import { type Attachment, type Cni, cniOf, resourcesOf, travelsBare } from '../../cni/index.ts';
+import { type Attachment, type Cni, cniOf, restartAgent, type TunnelSetting, travelsBare } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import {
-  felixSetting,
-  flannelBackendSetting,
-  kubespraySetting,
-  onNodes,
-  restartAgent,
-  sh,
-  specSetting,
-} from '../../fixes/index.ts';
+import { onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
 import type { Rule } from '../rule.ts';
 import { namesOf } from './shared/breaks.ts';
@@ -18,28 +10,23 @@ import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
 import { subject } from './shared/wording.ts';
 
 type Value = string | number;
-type SettingName = 'backend' | 'VNI' | 'port';
 
 interface Difference extends Flaw {
-  setting: SettingName;
+  setting: TunnelSetting;
   value: Value;
   /** Absent where no majority says what is right. */
   wanted?: Value;
   forWindows?: true;
 }
 
-const WINDOWS = { VNI: 4096, port: 4789 };
-const FLANNEL_KEYS = { backend: 'Type', VNI: 'VNI', port: 'Port' };
-const FELIX_KEYS = { backend: undefined, VNI: 'vxlanVNI', port: 'vxlanPort' };
-
-const READERS: Record<SettingName, (at: Attachment) => Value | undefined> = {
+const READERS: Record<TunnelSetting, (at: Attachment) => Value | undefined> = {
   backend: ({ mode }) => (mode === 'unknown' ? undefined : mode === 'direct' ? 'host-gw' : mode),
   VNI: ({ tunnel }) => tunnel?.vni,
   // Each WireGuard peer names its own port.
   port: ({ tunnel }) => (tunnel?.portAssumed || tunnel?.kind === 'wireguard' ? undefined : tunnel?.port),
 };
 
-function disagreements(cni: Cni, nodes: readonly Attachment[], setting: SettingName): Difference[] {
+function disagreements(cni: Cni, nodes: readonly Attachment[], setting: TunnelSetting): Difference[] {
   const read = READERS[setting];
   const { odd, usual } = oddOnesOut(nodes, read);
   return odd.map((at) => ({
@@ -51,20 +38,21 @@ function disagreements(cni: Cni, nodes: readonly Attachment[], setting: SettingN
   }));
 }
 
-/** Windows has no IPIP or WireGuard, and under flannel takes only its own port and a high VNI. */
+/** Windows has no IPIP or WireGuard, and under some CNIs takes only one port and a high VNI. */
 function unfitForWindows(cni: Cni, at: Attachment, windows: readonly Attachment[]): Difference[] {
   const { mode, tunnel } = at;
   const flaw = { at, forWindows: true as const, hurts: ({ node }: Attachment): boolean => node.os === 'windows' };
   if (mode === 'ipip' || mode === 'wireguard') return [{ ...flaw, setting: 'backend', value: mode, wanted: 'vxlan' }];
-  if (cni.name !== 'flannel' || tunnel?.kind !== 'vxlan') return [];
+  const needed = cni.traits.windows?.vxlan;
+  if (!needed || tunnel?.kind !== 'vxlan') return [];
   const [vni, port] = [tunnel.vni, READERS.port(at)];
-  const wantedVni = Math.max(WINDOWS.VNI, windows[0]?.tunnel?.vni ?? 0);
-  const wrongVni = vni !== undefined && vni < WINDOWS.VNI;
+  const wantedVni = Math.max(needed.leastVni, windows[0]?.tunnel?.vni ?? 0);
+  const wrongVni = vni !== undefined && vni < needed.leastVni;
   // With the default VNI comes the default port, unless one was seen.
-  const wrongPort = port === undefined ? wrongVni : port !== WINDOWS.port;
+  const wrongPort = port === undefined ? wrongVni : port !== needed.port;
   return [
     ...(wrongVni ? [{ ...flaw, setting: 'VNI' as const, value: vni, wanted: wantedVni }] : []),
-    ...(wrongPort ? [{ ...flaw, setting: 'port' as const, value: tunnel.port ?? '', wanted: WINDOWS.port }] : []),
+    ...(wrongPort ? [{ ...flaw, setting: 'port' as const, value: tunnel.port ?? '', wanted: needed.port }] : []),
   ];
 }
 
@@ -79,7 +67,7 @@ function differencesIn(cni: Cni, family: IpFamily): Difference[] {
   const unfit = windows.length > 0 && family === 4 ? linux.flatMap((at) => unfitForWindows(cni, at, windows)) : [];
   if (unfit.length > 0) return unfit;
   // An unknown CNI's mode is our reading of one route, which is too little to compare.
-  const backends = cni.name === 'other' ? [] : disagreements(cni, nodes, 'backend');
+  const backends = cni.traits.isModelled ? disagreements(cni, nodes, 'backend') : [];
   const odd = new Set(backends.map(({ at }) => at));
   const alike = nodes.filter((at) => !odd.has(at));
   return [...backends, ...disagreements(cni, alike, 'VNI'), ...disagreements(cni, alike, 'port')];
@@ -89,28 +77,7 @@ function setForCluster(view: ClusterView, flaws: readonly Difference[], purpose:
   const wanted = new Map(flaws.map(({ setting, wanted, value }) => [setting, wanted ?? value]));
   const title = `Use ${listOf([...wanted].map(([setting, value]) => `${setting} ${value}`))} on every node`;
   const text = { purpose, title, disruption: 'Pod traffic between nodes stops until every node has the same setting.' };
-  const named = (keys: Record<SettingName, string | undefined>): Record<string, Value> =>
-    Object.fromEntries([...wanted].flatMap(([setting, value]) => (keys[setting] ? [[keys[setting], value]] : [])));
-  const { name } = cniOf(view);
-  if (name === 'flannel') return flannelBackendSetting(view, text, named(FLANNEL_KEYS));
-  if (name !== 'calico') return [];
-  if (!wanted.has('backend')) return [felixSetting(text, named(FELIX_KEYS))];
-  const pools = resourcesOf(view, 'IPPool').map((pool) => pool.name);
-  const toVxlan = (pool: string): FixStep =>
-    specSetting(
-      text,
-      `ippool/${pool}`,
-      { ipipMode: 'Never', vxlanMode: 'Always' },
-      { ipipMode: 'Always', vxlanMode: 'Never' },
-    );
-  return [
-    ...(pools.length > 0 ? pools : ['default-ipv4-ippool']).map(toVxlan),
-    ...kubespraySetting(view, {
-      calico_network_backend: 'vxlan',
-      calico_ipip_mode: 'Never',
-      calico_vxlan_mode: 'Always',
-    }),
-  ];
+  return cniOf(view).fixes.setTunnel(text, wanted);
 }
 
 function fix(view: ClusterView, flaws: readonly Difference[]): FixStep[] {

@@ -1,26 +1,16 @@
 import {
   type Attachment,
-  CALICO_PREFIX,
   type Cni,
   cniOf,
-  FLANNEL_PREFIX,
   type Gap,
   type IncompleteTables,
   incompleteTables,
   macsOf,
+  restartAgent,
   tunnelBetween,
 } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import {
-  MOST_STEPS,
-  type NodeCommands,
-  onEach,
-  onNodes,
-  restartAgent,
-  sh,
-  withKubectl,
-  writeFile,
-} from '../../fixes/index.ts';
+import { MOST_STEPS, type NodeCommands, onEach, onNodes, sh, withKubectl, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../../view/index.ts';
 import type { Rule } from '../rule.ts';
 import { namesOf } from './shared/breaks.ts';
@@ -96,7 +86,7 @@ function ownMismatch(cni: Cni, at: Attachment, witnesses: readonly Attachment[],
 
 function mismatches(view: ClusterView): Mismatch[] {
   const cni = cniOf(view);
-  if (cni.name !== 'flannel' && cni.name !== 'calico') return [];
+  if (cni.traits.peerMacs === 'none') return [];
   const tables = incompleteTables(view).filter(({ holdsOtherMacs }) => holdsOtherMacs);
   const fdbsAlone = incompleteTables(view).filter(({ at }) => !at.node.has('neighbours'));
   const isOtherMac = ({ entry }: Gap): boolean => entry === 'mac';
@@ -140,16 +130,14 @@ function keepUdevAway(flaws: readonly Mismatch[]): FixStep[] {
 }
 
 /** Agents take a published MAC over for a new device, so both have to go. */
-function takeNewMacs(cni: Cni, clones: readonly Attachment[]): FixStep[] {
+function takeNewMacs(clones: readonly Attachment[]): FixStep[] {
   if (clones.length === 0) return [];
-  const keys =
-    cni.name === 'flannel'
-      ? { 4: `${FLANNEL_PREFIX}backend-data`, 6: `${FLANNEL_PREFIX}backend-v6-data` }
-      : { 4: `${CALICO_PREFIX}VXLANTunnelMACAddr`, 6: `${CALICO_PREFIX}VXLANTunnelMACAddrV6` };
   const text = { purpose: 'now' as const, disruption: "The node's tunnel is gone until its agent has restarted." };
   const unpublish = clones
     .slice(0, MOST_STEPS)
-    .map(({ node, family }) => sh`kubectl annotate node/${node.name} ${keys[family]}-`);
+    .flatMap(({ node, tunnel }) =>
+      tunnel?.macAnnotation ? [sh`kubectl annotate node/${node.name} ${tunnel.macAnnotation}-`] : [],
+    );
   const remove = clones.map(({ node, tunnel }) => ({
     node: node.name,
     commands: [sh`ip link delete dev ${tunnel?.device ?? ''}`],
@@ -176,10 +164,7 @@ function describe(view: ClusterView, flaws: readonly Mismatch[]): Description {
         flaws.flatMap(({ repair }) => repair ?? []),
       ),
       ...udev.filter(({ purpose }) => purpose === 'now'),
-      ...takeNewMacs(
-        cniOf(view),
-        having('shared').map(({ at }) => at),
-      ),
+      ...takeNewMacs(having('shared').map(({ at }) => at)),
       ...restartAgent(view, restarts),
       ...udev.filter(({ purpose }) => purpose === 'lasting'),
     ],

@@ -1,5 +1,6 @@
+import { restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { elsewhere, onNodes, restartAgent, sh } from '../../fixes/index.ts';
+import { elsewhere, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, groupBy, listOf } from '../../view/index.ts';
 import type { Cause, Rule } from '../rule.ts';
 import {

@@ -1,4 +1,4 @@
-import { cniOf, deviceHolding, isServer, localAddresses } from '../../cni/index.ts';
+import { cniOf, deviceHolding, localAddresses } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, NO_DISRUPTION, onEach, rancherSetting, sh } from '../../fixes/index.ts';
 import {
@@ -6,6 +6,7 @@ import {
   contains,
   distinct,
   dnsNodes,
+  isServer,
   listOf,
   type NodeView,
   type Probe,

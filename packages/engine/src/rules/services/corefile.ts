@@ -1,5 +1,4 @@
-import { configMap } from '../../cni/index.ts';
-import { type ClusterView, memoize, parseIp } from '../../view/index.ts';
+import { type ClusterView, configMap, memoize, parseIp } from '../../view/index.ts';
 
 export interface Upstreams {
   /** The ConfigMap that holds the Corefile, as `kubectl` names it. */

@@ -1,9 +1,9 @@
 // How kube-proxy runs here, if it does.
 import type { KubePod } from '@podpath/snapshot/wire';
-import { cniOf, configMap, field, resourcesOf, serverFlag } from '../../cni/index.ts';
+import { cniOf } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { MOST_STEPS, onEach, restartRancher, sh, withKubectl } from '../../fixes/index.ts';
-import type { ClusterView, NodeView } from '../../view/index.ts';
+import { type ClusterView, type NodeView, serverFlag } from '../../view/index.ts';
 import { deletePods, troubleOf } from '../daemons.ts';
 import { hasNftTable, tenantsOf } from '../host/firewalls.ts';
 
@@ -14,14 +14,11 @@ export function isKubeProxy({ name }: KubePod): boolean {
   return /^kube-proxy(-|$)/.test(name);
 }
 
-/** Cilium, Calico's BPF dataplane and some other CNIs can serve services themselves. */
+/** Whether the CNI serves services itself, or can do so and kube-proxy is nowhere to be seen. */
 export function mayBeReplaced(view: ClusterView): boolean {
-  const { name } = cniOf(view);
-  const replacement = configMap(view, 'cilium-config')?.data['kube-proxy-replacement'];
-  if (name === 'cilium' && replacement !== undefined) return replacement === 'true' || replacement === 'strict';
-  if (resourcesOf(view, 'FelixConfiguration').some(({ spec }) => field(spec, 'bpfEnabled') === true)) return true;
-  const showsItself = (): boolean => view.entries('pods')?.some(isKubeProxy) || view.nodes.some(hasWrittenRules);
-  return (name === 'cilium' || name === 'other') && !showsItself();
+  const { services } = cniOf(view).traits;
+  if (services !== 'unknown') return services === 'cni';
+  return !view.entries('pods')?.some(isKubeProxy) && !view.nodes.some(hasWrittenRules);
 }
 
 export function isEmbedded(view: ClusterView): boolean {

@@ -1,4 +1,6 @@
 // Windows masquerades by a policy on each pod's HNS endpoint, which lists the destinations to leave alone.
+
+import { cniOf } from '../../cni/index.ts';
 import { elsewhere } from '../../fixes/index.ts';
 import { type ClusterView, contains, distinct, listOf, type Probe } from '../../view/index.ts';
 import { recreatePods } from '../daemons.ts';
@@ -13,9 +15,9 @@ interface Untranslated extends Suspect {
 
 function untranslated(view: ClusterView, probe: Probe): Untranslated[] {
   const node = view.node(probe.from);
-  // flanneld's own switch is windows-masquerade-off, where services fail with it.
+  // If the agent's own switch is off and services fail too, the cause is windows-masquerade-off.
   const servicesFail = view.probes.passes({ kind: 'service', from: probe.from }) === false;
-  if (servicesFail && node?.subnetEnv('FLANNEL_IPMASQ') === 'false') return [];
+  if (servicesFail && node && cniOf(view).traits.windows?.masqueradeOff?.(node)) return [];
   const endpoints = node ? podEndpoints(node) : [];
   if (!node || endpoints.length === 0) return [];
   const target = probe.address ?? ANY_OUTSIDE_ADDRESS[probe.family];

@@ -1,7 +1,7 @@
 import type { HnsNetwork } from '@podpath/snapshot/wire';
-import { cniOf } from '../../cni/index.ts';
+import { cniOf, restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { onEach, restartAgent } from '../../fixes/index.ts';
+import { onEach } from '../../fixes/index.ts';
 import { type ClusterView, contains, groupBy, listOf, type NodeView, type Probe, serviceAt } from '../../view/index.ts';
 import { stuckPods } from '../addresses/stuck-pods.ts';
 import { recreatePods } from '../daemons.ts';
@@ -81,13 +81,16 @@ function restartInOrder(view: ClusterView, gaps: Gap[]): FixStep[] {
     onEach({ purpose: 'now', title: `Restart the service ${service}`, disruption }, nodes, [
       `Restart-Service ${service} -Force`,
     ]);
+  const agentService = cniOf(view).traits.windows?.service;
   return [
     ...restart('hns', bare),
     ...restartAgent(view, unrouted.filter(hasPod)),
-    ...restart(
-      cniOf(view).name === 'calico' ? 'CalicoNode' : 'flanneld',
-      unrouted.filter((node) => !hasPod(node)),
-    ),
+    ...(agentService
+      ? restart(
+          agentService,
+          unrouted.filter((node) => !hasPod(node)),
+        )
+      : []),
     ...restartKubeProxy(view, namesOf(gaps)),
     ...recreatePods('now', RECREATE_PODS, bare),
   ];

@@ -1,23 +1,9 @@
-import { cniOf, flagIn } from '../../cni/index.ts';
-import { elsewhere, restartAgent } from '../../fixes/index.ts';
-import type { ClusterView, NodeView } from '../../view/index.ts';
+import { cniOf, restartAgent } from '../../cni/index.ts';
+import { elsewhere } from '../../fixes/index.ts';
 import { recreatePods } from '../daemons.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { blaming, namesOf, oneCause, whereOf } from '../suspects.ts';
 import { losesEveryService, RECREATE_PODS, serviceLosses } from './services.ts';
-
-function signOfNoMasquerade(view: ClusterView, node: NodeView): string | undefined {
-  const written = node.subnetEnv('FLANNEL_IPMASQ');
-  if (written !== undefined)
-    return written === 'false' ? `subnet.env on ${node.name} has FLANNEL_IPMASQ=false.` : undefined;
-  // A pod that starts flanneld from a script shows no flags at all.
-  const containers = cniOf(view)
-    .agentPodsOn(node.name)
-    ?.flatMap((pod) => pod.containers ?? []);
-  const flanneld = containers?.find(({ args }) => flagIn(args, '--kube-subnet-mgr'));
-  const isOff = flanneld && flagIn(flanneld.args, '--ip-masq') !== 'true' && flanneld.env?.FLANNELD_IP_MASQ !== 'true';
-  return isOff ? `flanneld on ${node.name} is started without --ip-masq.` : undefined;
-}
 
 export const windowsMasqueradeOff: Rule = {
   id: 'windows-masquerade-off',
@@ -33,7 +19,7 @@ export const windowsMasqueradeOff: Rule = {
   causedByUpgradeOf: ['cni'],
   check({ view, unexplained }): Cause[] {
     const found = serviceLosses(view, unexplained).flatMap((loss) => {
-      const text = losesEveryService(view, loss) && signOfNoMasquerade(view, loss.node);
+      const text = losesEveryService(view, loss) && cniOf(view).traits.windows?.masqueradeOff?.(loss.node);
       return text ? [{ node: loss.node.name, text, explains: loss.probes }] : [];
     });
     const title =

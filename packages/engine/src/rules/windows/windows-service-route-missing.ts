@@ -1,8 +1,16 @@
 import type { HnsEndpoint } from '@podpath/snapshot/wire';
-import { asRanges, asText, cniOf, field } from '../../cni/index.ts';
+import { cniOf, inRuntimeOrder, mainPlugin } from '../../cni/index.ts';
 import { elsewhere } from '../../fixes/index.ts';
-import { type ClusterView, contains, distinct, listOf, type NodeView } from '../../view/index.ts';
-import { inRuntimeOrder, mainPlugin } from '../addresses/config-files.ts';
+import {
+  asRanges,
+  asText,
+  type ClusterView,
+  contains,
+  distinct,
+  field,
+  listOf,
+  type NodeView,
+} from '../../view/index.ts';
 import { recreatePods } from '../daemons.ts';
 import type { Cause, Rule } from '../rule.ts';
 import { blaming, namesOf, oneCause, type Suspect, sureUnless, whereOf } from '../suspects.ts';

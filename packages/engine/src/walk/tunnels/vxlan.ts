@@ -1,13 +1,12 @@
 import type { FdbEntry, IpFamily, Link } from '@podpath/snapshot/wire';
+import { advertisedAddresses, knownDevice } from '../../cni/index.ts';
 import { familyOf, type NodeView } from '../../view/index.ts';
 import { deviceKind, internalAddress, isDown } from '../devices.ts';
 import type { Journey, Next, StepTo, Wrapping } from '../journey.ts';
-import { advertisedAddresses } from '../owners.ts';
 import { scrubbed } from '../packet.ts';
 import { farEnd, ipHeaderSize, unwrap, wrap } from './wrap.ts';
 
 const KERNEL_DEFAULT_PORT = 8472;
-const CALICO_DEFAULT_PORT = 4789;
 /** The FDB entry for every MAC that has none of its own. */
 const FLOOD_MAC = '00:00:00:00:00:00';
 
@@ -17,7 +16,7 @@ export function vxlanOverhead(endpoint: string): number {
 }
 
 function vniOf(node: NodeView, device: string): number | undefined {
-  const named = /^flannel(?:-v6)?\.(\d+)$/.exec(device)?.[1];
+  const named = knownDevice(device)?.name.exec(device)?.groups?.vni;
   return node.link(device)?.tunnel?.vni ?? (named === undefined ? undefined : Number(named));
 }
 
@@ -85,7 +84,7 @@ export function enterVxlan(journey: Journey, step: StepTo<'transmit'>, device: s
   if (!side) return undefined;
   const { fdbEntry, endpoint } = side;
   const port = fdbEntry?.port ?? portOf(node, device);
-  const assumedPort = device.endsWith('.calico') ? CALICO_DEFAULT_PORT : KERNEL_DEFAULT_PORT;
+  const assumedPort = knownDevice(device)?.port ?? KERNEL_DEFAULT_PORT;
   if (port === undefined) {
     journey.unknown(
       { node, stage: 'encapsulate', packet },

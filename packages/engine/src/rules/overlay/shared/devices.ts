@@ -12,7 +12,7 @@ export interface ExpectedDevice extends Flaw {
 export const expectedDevices = memoize((cni: Cni): readonly ExpectedDevice[] =>
   cni.attachments.flatMap((at) =>
     [at.tunnel, at.encryption].flatMap((tunnel) =>
-      tunnel && at.node.os === 'linux'
+      tunnel && !tunnel.devicePerPeer && at.node.os === 'linux'
         ? [{ at, tunnel, hurts: (peer: Attachment) => tunnelBetween(cni, at, peer) === tunnel }]
         : [],
     ),

@@ -16,12 +16,15 @@ import { type Pair, resultsOf, reversed } from './breaks.ts';
 /** The words of the route that `at` should have, as `ip route` takes them. */
 function routeWords(view: ClusterView, at: Attachment, { peer, range }: Gap): string[] | undefined {
   const cni = cniOf(view);
-  if (cni.name === 'cilium' && at.tunnel) {
-    const routed = sampleRoutes(at.node, at.family).find((route) => route.device === 'cilium_host' && route.gateway);
-    const router = routed?.gateway ?? (at.family === 4 ? addressOn(at.node, 'cilium_host', 4) : undefined);
-    return router ? [range, 'via', router, 'dev', 'cilium_host', 'src', router] : undefined;
+  const { routerDevice } = at;
+  if (routerDevice) {
+    const routed = sampleRoutes(at.node, at.family).find((route) => route.device === routerDevice && route.gateway);
+    const router = routed?.gateway ?? (at.family === 4 ? addressOn(at.node, routerDevice, 4) : undefined);
+    return router ? [range, 'via', router, 'dev', routerDevice, 'src', router] : undefined;
   }
   if (!at.tunnel || travelsBare(cni, at, peer)) return peer.endpoint ? [range, 'via', peer.endpoint] : undefined;
+  // Only the agent knows the name of its device for this peer.
+  if (at.tunnel.devicePerPeer) return undefined;
   const gateway = at.tunnel.kind === 'vxlan' ? peer.tunnel?.address : peer.endpoint;
   return gateway ? [range, 'via', gateway, 'dev', at.tunnel.device, 'onlink'] : undefined;
 }
@@ -92,7 +95,7 @@ function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
 export function unroutedPairs(view: ClusterView, breaks: readonly Pair[]): Pair[] {
   const cni = cniOf(view);
   // A CNI without a model has a mode only where some node holds a route to a peer's range.
-  const isSeenRouting = cni.name === 'other' && cni.attachments.some(({ mode }) => mode !== 'unknown');
+  const isSeenRouting = !cni.traits.isModelled && cni.attachments.some(({ mode }) => mode !== 'unknown');
   if (!(cni.routesPerPeer || isSeenRouting) || cni.mode === 'external') return [];
   const isUnaudited = ({ from, to }: Pair): boolean =>
     isSeenRouting || to.podRanges.length === 0 || from.mode === 'unknown';
@@ -102,7 +105,7 @@ export function unroutedPairs(view: ClusterView, breaks: readonly Pair[]): Pair[
 /** Both directions of failing pairs in which the sender's FDB leads only to other nodes, though no MAC is known. */
 export function unbridgedPairs(view: ClusterView, breaks: readonly Pair[]): Pair[] {
   const cni = cniOf(view);
-  if ((cni.name !== 'flannel' && cni.name !== 'calico') || cni.directOnSameSubnet) return [];
+  if (cni.traits.peerMacs === 'none' || cni.directOnSameSubnet) return [];
   const endpoints = new Set(cni.attachments.map(({ endpoint }) => endpoint));
   return bothWays(breaks).filter(({ from: { node, tunnel }, to }) => {
     if (tunnel?.kind !== 'vxlan' || !to.endpoint || macsOf(to).length > 0) return false;

@@ -29,7 +29,7 @@ export function stackOf(at: Attachment, tunnel: Tunnel | undefined, towards?: At
   const pod = node.entries('podLinks')?.find(({ name }) => name === 'eth0')?.mtu;
   const mtuOf = (device: string | undefined): number | undefined =>
     device === undefined ? undefined : node.link(device)?.mtu;
-  return { at, pod, bridge: mtuOf('cni0'), tunnel, tunnelMtu: mtuOf(tunnel?.device), nic, nicMtu: mtuOf(nic) };
+  return { at, pod, bridge: mtuOf(at.bridge), tunnel, tunnelMtu: mtuOf(tunnel?.device), nic, nicMtu: mtuOf(nic) };
 }
 
 export function tunnelTooWide(stack: Stack): Misfit | undefined {
@@ -64,7 +64,7 @@ function podsTooWide(stack: Stack): Misfit | undefined {
   const limits = [
     { device: tunnel?.device, mtu: tunnelMtu },
     { device: nic, mtu: room },
-    { device: 'cni0', mtu: bridge },
+    { device: at.bridge, mtu: bridge },
   ];
   const limit = limits.find(({ mtu }) => pod && mtu && mtu < pod);
   if (!limit?.mtu || !pod) return undefined;

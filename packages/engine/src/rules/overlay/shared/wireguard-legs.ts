@@ -60,8 +60,7 @@ export function legOf(view: ClusterView, cut: Break, { from, to }: Pair): Leg[] 
   if (device === undefined || !wireguardOf(from.node, device)) return [];
   const published = isOperators ? undefined : tunnelBetween(cni, to, from);
   const remote = wireguardOf(to.node, isOperators ? operatorsDevice({ from: to, to: from }) : device);
-  // Cilium allows single addresses, and under its tunnel those of nodes.
-  const carriesPods = isOperators ? tunnel === undefined : cni.name !== 'cilium';
+  const carriesPods = isOperators ? tunnel === undefined : !tunnel.allowsSingleAddresses;
   const ranges = [...(isOperators ? distinct([to.endpoint]) : []), ...(carriesPods ? to.podRanges : [])];
   const peers = from.node.entries('wireguardPeers')?.filter((peer) => peer.device === device) ?? [];
   const key = remote?.publicKey ?? published?.publicKey;

@@ -36,16 +36,14 @@ export function routesRuledOut(view: ClusterView, pairs: readonly Pair[]): Evide
     endsOf(pairs).filter((at) => isCollected(routeFact(at.node, at.family)) && !incomplete.has(at)),
   );
   if (right.length === 0 || !cni.routesPerPeer || cni.mode === 'unknown') return [];
-  const quirk =
-    cni.name === 'calico'
-      ? " A gateway that is a block's own first address, and a blackhole for the local block, look odd but are normal under Calico."
-      : '';
+  const quirk = cni.traits.oddRoutes ? ` ${cni.traits.oddRoutes}` : '';
   return [{ text: `The routes to peers on ${listOf(right)} are right.${quirk}` }];
 }
 
 export function blindSpots(view: ClusterView): Evidence[] {
-  const text = "Cilium's BPF maps and policy verdicts are invisible here, so this rests on the probes.";
-  return cniOf(view).name === 'cilium' ? [{ text }] : [];
+  const { title, traits } = cniOf(view);
+  const text = `${title}'s BPF maps and policy verdicts are invisible here, so this rests on the probes.`;
+  return traits.forwardsInBpf ? [{ text }] : [];
 }
 
 export function underlayDevice({ node, tunnel, endpoint, family }: Attachment): string | undefined {

@@ -1,0 +1,29 @@
+import type { Traits } from '../shared/traits.ts';
+import type { Installation } from '../types.ts';
+import { poolsWithoutNat, servicesBesideFelix } from './resources.ts';
+
+export function calicoTraits({ view }: Installation): Traits {
+  return {
+    isModelled: true,
+    forwardsInBpf: false,
+    bypassesHostStack: false,
+    mayMasqueradeInBpf: false,
+    services: servicesBesideFelix(view, 'kube-proxy'),
+    podAddresses: 'blocks',
+    poolSetting: undefined,
+    peerMacs: 'all',
+    writesEntriesOnce: false,
+    tunnelHoldsAddress: true,
+    mtuOnRoutes: false,
+    readyMeansPeered: true,
+    podRules: undefined,
+    oddRoutes:
+      "A gateway that is a block's own first address, and a blackhole for the local block, look odd but are normal under Calico.",
+    windows: { service: 'CalicoNode' },
+    runsAgentOn: () => true,
+    masqueradeOff(pod) {
+      const [pool] = poolsWithoutNat(view, pod);
+      return pool && `the IPPool ${pool} has natOutgoing off`;
+    },
+  };
+}
