@@ -17,13 +17,13 @@ export {
   evaluate,
   type IncidentMemory,
 } from './incidents/evaluate.ts';
-export { DEFAULT_GRACE, type Grace } from './incidents/grace.ts';
 export type { OpenIncident, Tracking, Transition } from './incidents/incident.ts';
 export { type Plan, planFor } from './plan/plan.ts';
 export type { Roster } from './plan/roster.ts';
 export { RULE_GROUPS, ruleCatalogue } from './rules/catalogue.ts';
 export type { Regression, RuleMetadata } from './rules/rule.ts';
 export { type Matrix, type MatrixCell, matrixOf, type NodeSummary, nodeSummaries } from './view/summaries.ts';
+export { DEFAULT_GRACE, type Grace } from './view/waits.ts';
 export { describePacket } from './walk/describe.ts';
 export { TraceError, type TraceProblem } from './walk/trace/error.ts';
 export { TRACE_PROTOCOLS, type Trace, type TraceOptions, trace } from './walk/trace/trace.ts';

@@ -2,6 +2,7 @@
 // the faulty nodes. It is to blame if it also fits better than any other, judged by the nodes that took it and are well.
 import type { Component } from '../finding.ts';
 import { RULES } from '../rules/index.ts';
+import { WAITS } from '../view/index.ts';
 import { beganAt, type Fault } from './faults.ts';
 import { hasRebooted, type Move } from './moves.ts';
 import type { Rollout } from './rollouts.ts';
@@ -12,10 +13,6 @@ export interface Suspicion {
   suspects: Rollout[];
 }
 
-/** How long after a change, or a reboot, a fault still counts as following it. */
-const SOON_MS = 30 * 60_000;
-/** A kubelet posts its new version a few seconds after it has started. */
-const VERSION_LAG_MS = 10_000;
 /** A finding may name a few nodes that only suffer. */
 const LEAST_COVERAGE = 0.8;
 /** Of the nodes that had the chance to break. Below this, timing alone must be conclusive. */
@@ -52,15 +49,15 @@ function firstRebootAfter({ withBoot, epochs: [first, ...later] }: Move): number
 }
 
 function linkOf(move: Move, onset: number): Link {
-  const from = move.at - (move.epochs[0]?.settled ? 0 : VERSION_LAG_MS);
+  const from = move.at - (move.epochs[0]?.settled ? 0 : WAITS.versionLag);
   if (onset < from || onset >= (move.until ?? Number.POSITIVE_INFINITY)) return LINK.none;
   const worked = move.epochs.filter(({ passedAt }) => passedAt !== undefined && passedAt < onset);
-  // A capture counts as settled: what works in it is not about to break.
+  // If a node worked in a capture taken after the change, a later fault does not follow from that change.
   const follows = (event: number): boolean =>
-    onset - event <= SOON_MS && !worked.some(({ at, settled }) => settled && at >= event);
+    onset - event <= WAITS.faultAfterChange && !worked.some(({ at, settled }) => settled && at >= event);
   if (follows(move.at) && worked.length === 0) return LINK.atOnce;
   const rebootAt = firstRebootAfter(move);
-  if (rebootAt !== undefined && onset >= rebootAt - VERSION_LAG_MS && follows(rebootAt)) return LINK.atFirstReboot;
+  if (rebootAt !== undefined && onset >= rebootAt - WAITS.versionLag && follows(rebootAt)) return LINK.atFirstReboot;
   return follows(move.at) ? LINK.soonAfter : LINK.none;
 }
 
@@ -97,7 +94,7 @@ function fitOf(rollout: Rollout, fault: Fault, causes: readonly Component[]): Fi
     coverage: hits.length / faulty.size,
     hitRate: hits.length / (hits.length + survivors.length),
     isTimed: hits.every(({ move }) => !move.epochs[0]?.settled),
-    curedByRollback: resolvedAt >= undoneAt && resolvedAt - undoneAt <= SOON_MS,
+    curedByRollback: resolvedAt >= undoneAt && resolvedAt - undoneAt <= WAITS.faultAfterChange,
   };
 }
 

@@ -4,9 +4,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ClusterState } from '@podpath/snapshot/wire';
 import { cniOf } from '../cni/index.ts';
 import type { Diagnosis } from '../finding.ts';
-import { ClusterView, distinct, groupBy, type NodeView } from '../view/index.ts';
+import { ClusterView, distinct, groupBy, type NodeView, WAITS } from '../view/index.ts';
 import { poolOf } from '../view/summaries.ts';
-import { nodesAtFault, PROBE_ROUND_TRIP_MS, type ProbeOutcome, probeJudge } from './outcomes.ts';
+import { nodesAtFault, type ProbeOutcome, probeJudge } from './outcomes.ts';
 import { COMPONENTS, dnsVersion, type Versions, versionsOf } from './versions.ts';
 
 /** Identified by `node` and `at`. It lasts until the node's next. */
@@ -37,11 +37,7 @@ export interface EpochChanges {
   dueAt?: number;
 }
 
-/** After this, the evaluations that look for silence come often enough. */
-const POLL_FOR_PROBES_MS = 10 * 60_000;
-const QUICKEST_POLL_MS = 2000;
-
-/** What was not seen is as it was. */
+/** Fills in what a new sighting lacks, such as a version that was not collected, from the node's last epoch. */
 export function inherit(last: Epoch | undefined, seen: Epoch): Epoch {
   if (!last) return seen;
   const versions = { ...last.versions, ...seen.versions };
@@ -74,9 +70,12 @@ function observer(view: ClusterView): (node: NodeView) => Epoch {
   });
 }
 
-/** As soon as a report could settle it, and then ever less often. */
+/** The first poll comes as soon as a report could hold the epoch's probe results, and later ones ever less often. */
 function nextPoll(epoch: Epoch, now: number): number {
-  return Math.max(epoch.at + PROBE_ROUND_TRIP_MS, now + Math.max(QUICKEST_POLL_MS, Math.ceil((now - epoch.at) / 4)));
+  return Math.max(
+    epoch.at + WAITS.probeRoundTrip,
+    now + Math.max(WAITS.quickestEpochPoll, Math.ceil((now - epoch.at) / 4)),
+  );
 }
 
 function liveEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): EpochChanges {
@@ -96,7 +95,7 @@ function liveEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap
       epochs.push({ ...epoch, network: keepsNetwork ? last.network : isJudged ? networkOf(view) : undefined });
     }
     // A node's first probe results are a change, and start an evaluation by themselves.
-    const isAwaited = epoch.probedAt === undefined && node.has('probes') && at - epoch.at < POLL_FOR_PROBES_MS;
+    const isAwaited = epoch.probedAt === undefined && node.has('probes') && at - epoch.at < WAITS.epochPolling;
     if (isAwaited) dueAt = Math.min(nextPoll(epoch, at), dueAt ?? Number.POSITIVE_INFINITY);
   }
   return { epochs, dueAt };

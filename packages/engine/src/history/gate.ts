@@ -2,7 +2,7 @@ import type { ClusterState } from '@podpath/snapshot/wire';
 import type { Diagnosis, Upgrade } from '../finding.ts';
 import { ClusterView, distinct, listOf } from '../view/index.ts';
 import type { Fault } from './faults.ts';
-import { probeJudge } from './outcomes.ts';
+import { churningNodesIn, probeJudge } from './outcomes.ts';
 import { describeUpgrade, type JudgedUpgrade } from './upgrades.ts';
 
 export interface GateInput {
@@ -40,6 +40,19 @@ function notYet(reason: string, waitingFor: string[] = []): Ruling {
   return { ...cannotTell(reason), pending: true, waitingFor };
 }
 
+/**
+ * Those of the nodes at which a probe fails, whoever is at fault. A probe to a machine that is down, coming or going says
+ * nothing of its other end.
+ */
+function nodesWithFailures(view: ClusterView, diagnosis: Diagnosis, names: readonly string[]): string[] {
+  const churning = churningNodesIn(diagnosis);
+  const isAway = (name: string): boolean => churning.has(name) || !view.node(name)?.fresh;
+  const failing = new Set(
+    view.probes.faults.flatMap(({ from, to = from }) => (isAway(from) || isAway(to) ? [] : [from, to])),
+  );
+  return names.filter((name) => failing.has(name));
+}
+
 /** Stale data is never clean: the nodes must be passing now, whatever they did before. */
 function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: string): Ruling {
   const { state, diagnosis, since, probedAfter = since } = input;
@@ -55,6 +68,17 @@ function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: 
   if (failed.length > 0) return cannotTell(`A finding that this change does not explain names ${listOf(failed)}.`);
   const waiting = nodes.filter((node) => judge(node, after) === 'waiting').map(({ name }) => name);
   if (waiting.length > 0) return notYet(`No fresh, passing probe results from ${listOf(waiting)}.`, waiting);
+  const failing = state.timeless ? [] : nodesWithFailures(view, diagnosis, names);
+  const isFailing = new Set(failing);
+  const explanation = diagnosis.findings.find(
+    ({ rule, impact }) =>
+      !SILENCE_RULES.includes(rule) && impact.failingPaths > 0 && impact.nodes.some((name) => isFailing.has(name)),
+  );
+  if (explanation)
+    return cannotTell(
+      `Probes fail at ${listOf(failing)}, because of a finding that this change does not explain: ${explanation.summary}`,
+    );
+  if (failing.length > 0) return notYet(`Probes fail at ${listOf(failing)}, and have yet to be judged.`, failing);
   if (state.cluster && !view.clusterFresh)
     return notYet('The cluster reporter is silent, so versions may have changed unseen.');
   if (diagnosis.status === 'unknown') return notYet("The cluster's health is not known at the moment.");

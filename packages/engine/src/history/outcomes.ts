@@ -1,17 +1,17 @@
 import { type Diagnosis, type Finding, IN_GRACE_PERIOD } from '../finding.ts';
-import type { ClusterView, NodeView } from '../view/index.ts';
+import { type ClusterView, type NodeView, WAITS } from '../view/index.ts';
 
-/** A report that comes sooner after a change may hold probe results from before it. */
-export const PROBE_ROUND_TRIP_MS = 8000;
+/** Why a node is in a grace period, when it is not coming or going. */
+export const BEING_CONFIRMED = 'a failure is being confirmed';
 
 export type ProbeOutcome = 'passed' | 'failed' | 'waiting';
 
-/** A finding that names no node is the fault of all that suffer. */
+/** When a finding names no node, every node that suffers from it counts as at fault. */
 export function nodesAtFault({ nodes, impact }: Finding): string[] {
   return nodes.length > 0 ? nodes : impact.nodes;
 }
 
-/** How each node's probes stand, by a report made after some time. A failure that is another node's fault is not its own. */
+/** Judges a node's probes by a report made after a given time. A failure that is another node's fault does not count. */
 export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: NodeView, after: number) => ProbeOutcome {
   const inGrace = new Set(diagnosis.notChecked.flatMap(({ what, nodes }) => (what === IN_GRACE_PERIOD ? nodes : [])));
   const breaking = diagnosis.findings.filter(
@@ -24,7 +24,7 @@ export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: Node
   return ({ name, fresh, source }, after) => {
     if (!fresh) return 'waiting';
     if (atFault.has(name)) return 'failed';
-    const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.timeless ? 0 : PROBE_ROUND_TRIP_MS);
+    const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.timeless ? 0 : WAITS.probeRoundTrip);
     if (!reportedSince || inGrace.has(name) || (failing.has(name) && !suffering.has(name))) return 'waiting';
     const reachesPeer = view.probes
       .from(name)
@@ -32,4 +32,10 @@ export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: Node
     if (reachesPeer) return 'passed';
     return suffering.has(name) ? 'failed' : 'waiting';
   };
+}
+
+/** The nodes that a diagnosis notes as joining, rebooting or leaving. */
+export function churningNodesIn({ notChecked }: Diagnosis): Set<string> {
+  const notes = notChecked.filter(({ what, reason }) => what === IN_GRACE_PERIOD && reason !== BEING_CONFIRMED);
+  return new Set(notes.flatMap(({ nodes }) => nodes));
 }

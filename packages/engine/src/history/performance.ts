@@ -2,7 +2,7 @@
 // that no single node can move, and then compared with the same time of day on earlier days.
 import type { ProbeKind, Samples, Tally } from '@podpath/snapshot/wire';
 import type { Regression } from '../rules/rule.ts';
-import { groupBy } from '../view/index.ts';
+import { groupBy, WAITS } from '../view/index.ts';
 
 type Measure = Regression['measure'];
 
@@ -30,7 +30,7 @@ interface Leg {
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 
-const LASTING_HOURS = 3;
+const LASTING_HOURS = WAITS.lastingRegression / HOUR_MS;
 /** After this long, the worse figures are the cluster's own past. */
 const LONGEST_REGRESSION_MS = 7 * DAY_MS;
 /** Two weeks, so that each day of the week is there twice. */

@@ -1,11 +1,8 @@
 // Cloud pools are upgraded by replacing their nodes. This tells a replacement from a node that was merely added.
 import type { Component } from '../finding.ts';
-import { groupBy } from '../view/index.ts';
+import { groupBy, WAITS } from '../view/index.ts';
 import type { Epoch } from './epochs.ts';
 import { COMPONENTS } from './versions.ts';
-
-/** How far apart an old node's leaving and a new one's joining may be. */
-const REPLACEMENT_WINDOW_MS = 6 * 3_600_000;
 
 function commonest(counts: Iterable<[string, number]>): string | undefined {
   return [...counts].filter(([, count]) => count > 0).sort((a, b) => b[1] - a[1])[0]?.[0];
@@ -54,7 +51,7 @@ export class Replacements {
 
   /** A pool that is new or empty may take over from any other, as in a blue-green switch. */
   #leavingAround(joined: Epoch, component: Component, fromAnyPool: boolean): Map<string, number> {
-    const near = this.#departures.filter(({ at }) => Math.abs(at - joined.at) <= REPLACEMENT_WINDOW_MS);
+    const near = this.#departures.filter(({ at }) => Math.abs(at - joined.at) <= WAITS.replacement);
     const own = near.filter(({ pool }) => pool === joined.pool);
     const isSwitch = own.length === 0 && (fromAnyPool || this.#latest.has(`${component} ${joined.pool ?? ''}`));
     const versions = (isSwitch ? near : own).flatMap((epoch) => epoch.versions[component] ?? []);

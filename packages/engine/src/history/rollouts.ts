@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Component } from '../finding.ts';
+import { WAITS } from '../view/index.ts';
 import type { Epoch } from './epochs.ts';
 import { findMoves, type Move } from './moves.ts';
 
@@ -21,8 +22,6 @@ export interface Rollout {
   startedAt: number;
   lastChangeAt: number;
 }
-
-const TOGETHER_MS = 30 * 60_000;
 
 function findWaves(moves: readonly Move[]): Wave[] {
   const waves: Wave[] = [];
@@ -49,7 +48,7 @@ function cameTogether(a: Move, b: Move | undefined): boolean {
   if (!b) return false;
   const [first, second] = a.at <= b.at ? [a, b] : [b, a];
   const workedBetween = first.epochs.some(({ passedAt }) => passedAt !== undefined && passedAt < second.at);
-  return second.at - first.at <= TOGETHER_MS && !workedBetween;
+  return second.at - first.at <= WAITS.changesTogether && !workedBetween;
 }
 
 function belongTogether(a: Wave, b: Wave): boolean {

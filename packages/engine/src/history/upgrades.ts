@@ -1,13 +1,10 @@
 import type { Upgrade } from '../finding.ts';
-import { compareText, distinct } from '../view/index.ts';
+import { compareText, distinct, WAITS } from '../view/index.ts';
 import { suspicionFor } from './blame.ts';
 import type { Epoch } from './epochs.ts';
 import { type Fault, withCapturedFaults } from './faults.ts';
 import type { Move } from './moves.ts';
 import { findRollouts, type Rollout } from './rollouts.ts';
-
-/** A node that is still unprobed after this long is not about to be: it may have no reporter. */
-const LONGEST_WAIT_FOR_PROBES_MS = 3_600_000;
 
 export interface JudgedUpgrade {
   upgrade: Upgrade;
@@ -26,7 +23,7 @@ function standingOf(move: Move | undefined, now: number): Standing {
   if (move?.epochs.some((epoch) => epoch.passedAt !== undefined)) return 'passed';
   if (!move || move.epochs.some((epoch) => epoch.probedAt !== undefined)) return 'unproven';
   if (move.until !== undefined) return 'moved on';
-  const mayStillCome = !move.epochs.at(-1)?.settled && now - move.at < LONGEST_WAIT_FOR_PROBES_MS;
+  const mayStillCome = !move.epochs.at(-1)?.settled && now - move.at < WAITS.firstProbes;
   return mayStillCome ? 'awaited' : 'unproven';
 }
 

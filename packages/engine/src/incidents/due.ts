@@ -1,14 +1,10 @@
 // Unchanged reports start no evaluation, so the engine says when time alone could change its answer.
-import { type ClusterView, changedAt, type Probe } from '../view/index.ts';
+import { type ClusterView, type Probe, WAITS } from '../view/index.ts';
 import type { OpenIncident } from './incident.ts';
-
-const QUICKEST_POLL_MS = 500;
-const UNHURRIED_POLL_MS = 10_000;
-const SLOWEST_POLL_MS = 15_000;
 
 /** For a wait on someone's next report: soon at first, then ever less often. */
 export function pollAfter(now: number, waitingSince: number): number {
-  return now + Math.min(Math.max((now - waitingSince) / 8, QUICKEST_POLL_MS), SLOWEST_POLL_MS);
+  return now + Math.min(Math.max((now - waitingSince) / 8, WAITS.quickestPoll), WAITS.slowestPoll);
 }
 
 /** When a source that says no more would turn stale, and then silent. */
@@ -23,18 +19,24 @@ export function silenceDeadlines(view: ClusterView): number[] {
 }
 
 /** Plans rotate, so new peers keep failing in the way that a node is already blamed for. There is no hurry over those. */
-export function heldProbePolls(view: ClusterView, held: readonly Probe[], open: readonly OpenIncident[]): number[] {
+export function heldProbePolls(
+  view: ClusterView,
+  held: readonly Probe[],
+  open: readonly OpenIncident[],
+  failingSince: (probe: Probe) => number,
+): number[] {
   const { at } = view.state;
   const blames = open.map(({ finding, tracking }) => ({
     nodes: new Set(finding.nodes),
     kinds: new Set(tracking.paths.map(({ kind }) => kind)),
   }));
-  return held.map(({ kind, from, to = from }) => {
+  return held.map((probe) => {
+    const { kind, from, to = from } = probe;
     // Where pods are out of reach, so are the services and DNS that run in them.
     const isKnown = blames.some(
       ({ nodes, kinds }) => (kinds.has(kind) || kinds.has('pod')) && (nodes.has(from) || nodes.has(to)),
     );
-    return isKnown ? at + UNHURRIED_POLL_MS : pollAfter(at, changedAt(view.node(from)?.facts.probes));
+    return isKnown ? at + WAITS.unhurriedPoll : pollAfter(at, failingSince(probe));
   });
 }
 

@@ -1,153 +1,103 @@
-// The daily churn of a cluster pages nobody. This file decides which nodes and which failures are still within their
-// grace period; the rules never see those failures. Every grace period has an end.
-import {
-  type ClusterView,
-  changedAt,
-  dnsEndpoints,
-  meaningOf,
-  type NodeView,
-  type Probe,
-  pathKey,
-  SILENT_AFTER_MS,
-} from '../view/index.ts';
+// The daily churn of a cluster pages nobody. This file decides which failures are still within their grace period, and
+// the rules never see those. Each wait counts from the path's own first failure, so churn elsewhere cannot prolong it.
+import { type ClusterView, dnsEndpoints, type GraceWaits, meaningOf, type Probe, pathKey } from '../view/index.ts';
+import { type FailureMemory, Failures } from './failures.ts';
+import { endOfStartUp, startedAt } from './lifecycle.ts';
+import type { PathClocks } from './path-clocks.ts';
+import { findSettlingNodes, type SettlingMemory } from './settling.ts';
 
-export interface Grace {
-  /** How long a finding with failing probes must hold before it opens or changes an incident. */
-  confirmSeconds: number;
-  /** For a node whose pod probes have not passed since it joined or booted, and for a finding that no probe shows. */
-  joiningSeconds: number;
-  /** For a node or a probe that has gone silent, and for a node that is being removed. */
-  silentSeconds: number;
-}
-
-export const DEFAULT_GRACE: Grace = { confirmSeconds: 2, joiningSeconds: 120, silentSeconds: SILENT_AFTER_MS / 1000 };
-
-export interface GraceMemory {
-  /** Young nodes whose pod probes have passed, each with the start that this holds for. */
-  proven: [node: string, startedAt: number][];
-  leavingSince: [node: string, since: number][];
+export interface GraceMemory extends SettlingMemory, FailureMemory {
   /** When a node was last seen coming or going. */
   churnAt?: number;
 }
 
+export interface GraceInput {
+  /** It holds no failure back. */
+  view: ClusterView;
+  waits: GraceWaits;
+  /** The keys of the paths of open incidents, which have had their grace. */
+  tracked: ReadonlySet<string>;
+  previous: GraceMemory | undefined;
+  /** The clocks in `previous`. */
+  clocks: PathClocks;
+}
+
 export interface GraceVerdict {
   /** Why each node is settling. */
-  settling: Map<string, string>;
+  settling: ReadonlyMap<string, string>;
+  /** The machines that look switched off, though their last reports are still fresh. */
+  vanished: ReadonlySet<string>;
   isHeld: (probe: Probe) => boolean;
-  memory: GraceMemory;
+  /** Whether a failure is at a node that is coming or going, and so says nothing of the cluster's health. */
+  isAtChurningNode: (probe: Probe) => boolean;
+  failingSince: (probe: Probe) => number;
   /** When a grace period ends. */
   endings: number[];
+  memory?: GraceMemory;
 }
 
-/** Set by autoscalers and cloud controllers on a node that is about to go. */
-const LEAVING_TAINT =
-  /^(ToBeDeletedByClusterAutoscaler$|karpenter\.sh\/disrupt|aws-node-termination-handler\/|node\.cloudprovider\.kubernetes\.io\/shutdown$|node\.kubernetes\.io\/out-of-service$|cloud\.google\.com\/impending-node-termination$)/;
+/** For a capture, in which no time passes. */
+export const NO_GRACE: GraceVerdict = {
+  settling: new Map(),
+  vanished: new Set(),
+  isHeld: () => false,
+  isAtChurningNode: () => false,
+  failingSince: () => Number.NEGATIVE_INFINITY,
+  endings: [],
+};
 
-/** Balanced probes take a few rounds to notice that a backend is back or gone: an eighth of the joining grace. */
-const CHURN_ECHO = 1 / 8;
-
-/** When the node booted or joined, or its probe pod started. */
-function startedAt(node: NodeView): number {
-  return Math.max(changedAt(node.facts.host), changedAt(node.facts.probe));
-}
-
-function isLeaving({ kube }: NodeView): boolean {
-  return kube?.deleting === true || (kube?.taints?.some((taint) => LEAVING_TAINT.test(taint)) ?? false);
-}
-
-/** Whether the far end of a failing probe has spoken since it began to fail, which a rebooting machine has not. */
-function isAnswered(view: ClusterView, probe: Probe): boolean {
-  const far = view.node(probe.to);
-  if (!far?.source || probe.to === probe.from || view.isSilent(far)) return true;
-  if (far.source.lastSeenAt >= changedAt(view.node(probe.from)?.facts.probes)) return true;
-  return view.probes.failingFrom(far.name).some(({ kind, to }) => kind === probe.kind && to === probe.from);
-}
-
-function podProbesPass(view: ClusterView, { name }: NodeView): boolean {
-  const failures = [...view.probes.failingFrom(name), ...view.probes.failingTo(name)];
-  if (failures.some((probe) => probe.kind === 'pod' && isAnswered(view, probe))) return false;
-  const alone = view.nodes.length === 1;
-  return view.probes.from(name).some((probe) => probe.ok && probe.kind === 'pod' && (alone || probe.to !== name));
-}
-
-function findSettlingNodes(
-  view: ClusterView,
-  grace: Grace,
-  previous: GraceMemory | undefined,
-): Omit<GraceVerdict, 'isHeld'> {
+export function applyGrace({ view, waits, tracked, previous, clocks }: GraceInput): GraceVerdict {
   const now = view.state.at;
-  const wasProven = new Map(previous?.proven);
-  const wasLeaving = new Map(previous?.leavingSince);
-  const memory: GraceMemory = { proven: [], leavingSince: [], churnAt: previous?.churnAt };
-  const settling = new Map<string, string>();
-  const endings: number[] = [];
-
-  function wait(node: NodeView, reason: string, since: number, seconds: number): void {
-    const end = since + seconds * 1000;
-    if (now >= end) return;
-    if (!settling.has(node.name)) settling.set(node.name, reason);
-    endings.push(end);
-  }
-
-  for (const node of view.nodes) {
-    if (isLeaving(node)) {
-      const since = wasLeaving.get(node.name) ?? now;
-      memory.leavingSince.push([node.name, since]);
-      wait(node, 'it is being removed', since, grace.silentSeconds);
-    }
-    const started = startedAt(node);
-    if (!node.fresh) {
-      wait(node, 'it is silent, and may be joining or rebooting', view.silentSince(node), grace.silentSeconds);
-    } else if (node.entries('probe')?.[0]?.running === false) {
-      wait(node, 'its probe pod is not running', started, grace.silentSeconds);
-    } else if (now < started + grace.joiningSeconds * 1000) {
-      if (wasProven.get(node.name) === started || podProbesPass(view, node)) memory.proven.push([node.name, started]);
-      else wait(node, 'its pod probes have not passed since it started', started, grace.joiningSeconds);
-    }
-  }
-  return { settling, memory, endings };
-}
-
-/** `view` holds nothing back. `tracked` are the paths of open incidents, which have had their grace. */
-export function applyGrace(
-  view: ClusterView,
-  grace: Grace,
-  tracked: ReadonlySet<string>,
-  previous?: GraceMemory,
-): GraceVerdict {
-  const now = view.state.at;
-  const joiningMs = grace.joiningSeconds * 1000;
-  const { settling, memory, endings } = findSettlingNodes(view, grace, previous);
-
+  const failures = new Failures(view, waits, clocks, previous?.absent);
   const isTracked = (probe: Probe): boolean => tracked.has(pathKey(probe));
-  const isUnanswered = (probe: Probe): boolean => !isAnswered(view, probe) && !isTracked(probe);
+  const { reasons: settling, endings, memory } = findSettlingNodes(view, waits, failures, isTracked, previous);
+
+  const isUnanswered = (probe: Probe): boolean => !failures.isAnswered(probe) && !isTracked(probe);
   const someNodeChurns =
+    failures.vanished.size > 0 ||
     [...settling.keys()].some((name) => view.node(name)?.source) ||
     view.probes.faults.some((probe) => probe.kind === 'pod' && isUnanswered(probe));
-  if (someNodeChurns) memory.churnAt = now;
-  const churnEndsAt = (memory.churnAt ?? Number.NEGATIVE_INFINITY) + joiningMs * CHURN_ECHO;
-  const readyDns = dnsEndpoints(view)?.filter((endpoint) => endpoint.ready);
+  const churnAt = someNodeChurns ? now : previous?.churnAt;
+  const churnEndsAt = (churnAt ?? Number.NEGATIVE_INFINITY) + waits.churnEcho;
+  const dnsServers = dnsEndpoints(view)?.filter(({ ready }) => ready);
+  const readyDns = dnsServers && new Set<string | undefined>(dnsServers.map(({ address }) => address));
 
-  function heldUntil(probe: Probe, from: NodeView): number {
-    const failingSince = changedAt(from.facts.probes);
-    // A node's services and DNS come up after its pod network does.
-    const bootEnd =
-      probe.neverPassed && probe.kind !== 'pod' && probe.to === undefined ? startedAt(from) + joiningMs : 0;
-    const churnEnd = meaningOf(probe).isBalanced ? Math.min(churnEndsAt, failingSince + joiningMs) : 0;
-    return isTracked(probe) ? 0 : Math.max(bootEnd, churnEnd);
+  /** A node's services and DNS come up after its pod network does. */
+  const followsBoot = ({ neverPassed, kind, to }: Probe): boolean =>
+    neverPassed === true && kind !== 'pod' && to === undefined;
+
+  /** The latest end of a wait: it counts from the first failure, or from a later restart of one of the path's ends. */
+  function deadlineOf(probe: Probe): number {
+    const since = failures.since(probe);
+    const restartedAt = Math.max(startedAt(view.node(probe.from)), startedAt(view.node(probe.to)));
+    return endOfStartUp(Math.max(since, restartedAt), since, waits);
+  }
+
+  function heldUntil(probe: Probe): number {
+    const isToReplacedDnsPod = probe.kind === 'dns-direct' && readyDns?.has(probe.address) === false;
+    if (isToReplacedDnsPod) return deadlineOf(probe);
+    const bootEnd = followsBoot(probe) ? startedAt(view.node(probe.from)) + waits.joining : 0;
+    const end = Math.max(bootEnd, meaningOf(probe).isBalanced ? churnEndsAt : 0);
+    return end <= now || isTracked(probe) ? 0 : Math.min(end, deadlineOf(probe));
   }
 
   function isHeld(probe: Probe): boolean {
-    const from = view.node(probe.from);
-    if (!from || settling.has(probe.from) || settling.has(probe.to ?? '') || isUnanswered(probe)) return true;
-    // The plan still names a DNS pod that has been replaced.
-    if (probe.kind === 'dns-direct' && readyDns?.every(({ address }) => address !== probe.address)) return true;
-    return now < heldUntil(probe, from);
+    return settling.has(probe.from) || settling.has(probe.to ?? '') || isUnanswered(probe) || now < heldUntil(probe);
   }
 
-  for (const probe of view.probes.failing) {
-    const from = view.node(probe.from);
-    if (from && now < heldUntil(probe, from)) endings.push(heldUntil(probe, from));
-  }
-  return { settling, isHeld, memory, endings };
+  const isChurning = (name: string | undefined): boolean =>
+    name !== undefined && (settling.has(name) || failures.vanished.has(name));
+
+  return {
+    settling,
+    vanished: failures.vanished,
+    isHeld,
+    isAtChurningNode: (probe) =>
+      isChurning(probe.from) ||
+      isChurning(probe.to) ||
+      (followsBoot(probe) && now < startedAt(view.node(probe.from)) + waits.joining),
+    failingSince: (probe) => failures.since(probe),
+    endings: [...endings, ...new Set(view.probes.failing.map(heldUntil))],
+    memory: { ...memory, ...failures.memory, churnAt },
+  };
 }

@@ -1,4 +1,5 @@
 import type { Finding, Path } from '../finding.ts';
+import type { Probe } from '../view/index.ts';
 
 /** What the engine keeps with an incident to know it again. */
 export interface Tracking {
@@ -23,7 +24,7 @@ export type Transition =
 /** A warning or critical finding, which may open or continue an incident. */
 export interface Candidate {
   finding: Finding;
-  paths: Path[];
+  paths: Probe[];
   waitsByItself: boolean;
   isSecondOpinion: boolean;
 }

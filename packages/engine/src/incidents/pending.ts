@@ -1,35 +1,39 @@
-import type { ClusterView } from '../view/index.ts';
-import type { Grace } from './grace.ts';
+import type { Path } from '../finding.ts';
+import { type ClusterView, type GraceWaits, pathKey } from '../view/index.ts';
 import type { Candidate } from './incident.ts';
 
 export type PendingMemory = [key: string, since: number][];
 
-/**
- * While a fault is being mended, nodes report the new tables and the old failures for a few rounds, which looks like
- * another fault. People already know of those paths, so a second opinion on them waits this many times longer.
- */
-const SECOND_OPINION_PATIENCE = 6;
+/** Of a waiting finding's paths, this many have a clock. Those that have one keep it, so lasting failures fill them. */
+const MOST_CLOCKED_PATHS = 100;
+/** Stands for the rule in the key of a clock that runs whichever rule names the node. */
+const ANY_RULE = '';
 
-function clockKey({ finding, paths }: Candidate, incidentId: string | undefined, node: string): string {
-  return JSON.stringify([incidentId ?? '', finding.rule, paths.length > 0, finding.nodes.length > 0 ? node : '']);
+function nodeKey(incidentId: string | undefined, rule: string, isProbed: boolean, node: string): string {
+  return JSON.stringify([incidentId ?? '', rule, isProbed, node]);
+}
+
+/** `pathKey` holds NUL characters, which Postgres refuses to read out of JSON. */
+function storedPathKey(path: Path): string {
+  return pathKey(path).replaceAll('\0', ' ');
 }
 
 /**
  * Findings that have yet to hold for long enough. Each node of a finding has its own clock, so a restart that rolls
- * from node to node never adds up to an incident.
+ * from node to node never adds up to an incident. Slower clocks that ignore the rule catch a finding that keeps changing.
  */
 export class Pending {
   /** When the findings that are still waiting were first seen, and when their wait ends. */
-  readonly waits: { candidate: Candidate; since: number; until: number }[] = [];
+  readonly waiting: { candidate: Candidate; since: number; until: number }[] = [];
 
   readonly #view: ClusterView;
-  readonly #grace: Grace;
+  readonly #waits: GraceWaits;
   readonly #previous: ReadonlyMap<string, number>;
   readonly #next = new Map<string, number>();
 
-  constructor(view: ClusterView, grace: Grace, previous: PendingMemory = []) {
+  constructor(view: ClusterView, waits: GraceWaits, previous: PendingMemory = []) {
     this.#view = view;
-    this.#grace = grace;
+    this.#waits = waits;
     this.#previous = new Map(previous);
   }
 
@@ -37,33 +41,62 @@ export class Pending {
     return [...this.#next];
   }
 
-  firstSeen(candidate: Candidate, incidentId: string | undefined, node: string): number {
-    return this.#previous.get(clockKey(candidate, incidentId, node)) ?? this.#view.state.at;
+  firstSeen({ finding, paths }: Candidate, incidentId: string | undefined, node: string): number {
+    return this.#since(nodeKey(incidentId, finding.rule, paths.length > 0, finding.nodes.length > 0 ? node : ''));
   }
 
   /** Whether the finding may now open an incident, or change the given one. If not, it is remembered. */
   isConfirmed(candidate: Candidate, incidentId?: string): boolean {
     const { at, timeless } = this.#view.state;
     if (timeless || candidate.waitsByItself) return true;
-    const { finding, paths } = candidate;
+    const { finding, paths, isSecondOpinion } = candidate;
     const isProbed = paths.length > 0;
-    const clocks = (finding.nodes.length > 0 ? finding.nodes : ['']).map((node): [string, number] => [
-      clockKey(candidate, incidentId, node),
-      this.firstSeen(candidate, incidentId, node),
-    ]);
-    const since = clocks.reduce((earliest, [, started]) => Math.min(earliest, started), at);
-    const confirmSeconds = this.#grace.confirmSeconds * (candidate.isSecondOpinion ? SECOND_OPINION_PATIENCE : 1);
-    const until = since + (isProbed ? confirmSeconds : this.#grace.joiningSeconds) * 1000;
-    // A machine that is shutting down may report its own failures first. It does not report twice.
-    const bothEndsSpoke = paths.some(({ from, to }) => this.#spokeAfter(from, since) && this.#spokeAfter(to, since));
-    if (at >= until && (bothEndsSpoke || !isProbed)) return true;
-    for (const [key, started] of clocks) this.#next.set(key, started);
-    this.waits.push({ candidate, since, until });
+    const nodes = finding.nodes.length > 0 ? finding.nodes : [''];
+    const keysOf = (rule: string, probed: boolean): string[] =>
+      nodes.map((node) => nodeKey(incidentId, rule, probed, node));
+
+    const ownKeys = keysOf(finding.rule, isProbed);
+    const since = this.#earliest(ownKeys);
+    const confirm = isSecondOpinion ? this.#waits.secondOpinion : this.#waits.confirm;
+    const until = since + (isProbed ? confirm : this.#waits.joining);
+    if (at >= until && (!isProbed || paths.some((path) => this.#bothEndsSpokeAfter(path, since)))) return true;
+
+    // The wait for a finding that no probe shows goes on while probes fail now and then.
+    const keys = [...ownKeys, ...(isProbed ? keysOf(finding.rule, false) : [])];
+    if (incidentId === undefined && !isSecondOpinion) {
+      const [clocked, anyRuleKeys] = [this.#clockedPaths(paths), isProbed ? [] : keysOf(ANY_RULE, false)];
+      if (clocked.some((path) => this.#hasWaveredEnough(path))) return true;
+      if (!isProbed && at >= this.#earliest(anyRuleKeys) + this.#waits.longest) return true;
+      for (const key of [...clocked.map(storedPathKey), ...anyRuleKeys]) keys.push(key);
+    }
+    for (const key of keys) this.#next.set(key, this.#since(key));
+    this.waiting.push({ candidate, since, until });
     return false;
   }
 
-  #spokeAfter(name: string | undefined, time: number): boolean {
-    const node = this.#view.node(name);
-    return !node?.source || node.source.lastSeenAt > time || this.#view.isSilent(node);
+  #since(key: string): number {
+    return this.#previous.get(key) ?? this.#view.state.at;
+  }
+
+  #earliest(keys: readonly string[]): number {
+    return keys.reduce((earliest, key) => Math.min(earliest, this.#since(key)), this.#view.state.at);
+  }
+
+  #clockedPaths(paths: readonly Path[]): Path[] {
+    const running = this.#previous.size > 0 ? paths.filter((path) => this.#previous.has(storedPathKey(path))) : [];
+    return [...new Set([...running, ...paths.slice(0, MOST_CLOCKED_PATHS)])].slice(0, MOST_CLOCKED_PATHS);
+  }
+
+  #hasWaveredEnough(path: Path): boolean {
+    const end = this.#since(storedPathKey(path)) + this.#waits.wavering;
+    return this.#view.state.at >= end && this.#bothEndsSpokeAfter(path, end);
+  }
+
+  /** A machine that is shutting down may report its own failures first, but it does not report a second time. */
+  #bothEndsSpokeAfter({ from, to }: Path, time: number): boolean {
+    return [from, to].every((name) => {
+      const node = this.#view.node(name);
+      return !node?.source || node.source.lastSeenAt > time || this.#view.isSilent(node);
+    });
   }
 }

@@ -1,7 +1,14 @@
 // A cluster over time, for stories about grace periods. Its nodes report as real ones do, and it is evaluated only
 // when a report changes something or the engine has asked to be woken.
-import { chunkFacts, type NodeEntries, type NodeFacts, type ProbeResult } from '@podpath/snapshot/wire';
-import type { Diagnosis } from '../finding.ts';
+import {
+  type ClusterState,
+  type Collected,
+  chunkFacts,
+  type NodeEntries,
+  type NodeFacts,
+  type ProbeResult,
+} from '@podpath/snapshot/wire';
+import type { Diagnosis, Status } from '../finding.ts';
 import { evaluate, type IncidentMemory } from '../incidents/evaluate.ts';
 import type { OpenIncident } from '../incidents/incident.ts';
 import { NOW } from './scenario.ts';
@@ -14,16 +21,22 @@ class Machine {
   up = true;
   ready = true;
   reporting = true;
+  probeRunning = true;
   boot = 0;
+  probeRestarts = 0;
   taints: string[] = [];
   passedSinceBoot = new Set<string>();
   facts: NodeFacts = {};
   sent = new Map<string, string>();
   lastSeenAt = 0;
-  readonly podAddress: string;
+  readonly #index: number;
 
   constructor(index: number) {
-    this.podAddress = `10.244.${index}.2`;
+    this.#index = index;
+  }
+
+  get podAddress(): string {
+    return `10.244.${this.#index}.${2 + (this.probeRestarts % 250)}`;
   }
 }
 
@@ -32,12 +45,18 @@ export class LiveCluster {
   /** Such as `opened unexplained-loss`, with the seconds since the story began. */
   readonly events: { text: string; second: number }[] = [];
   open: OpenIncident[] = [];
+  /** The state that was evaluated last, and its diagnosis. */
+  state?: ClusterState;
   diagnosis?: Diagnosis;
+  /** Every status that an evaluation has given. A story may clear it. */
+  readonly statuses = new Set<Status>();
   serviceUp = true;
   /** Nodes whose pod traffic is lost, for no reason that their facts show. */
   readonly cutOff = new Set<string>();
   /** Nodes whose `service` probe fails. */
   readonly withoutServices = new Set<string>();
+  /** Whether it fails on every node, also on those that join. */
+  servicesFail = false;
 
   readonly #machines = new Map<string, Machine>();
   #joined = 0;
@@ -46,10 +65,10 @@ export class LiveCluster {
   #ingestUpSince = NOW;
   #kubeNodes = '';
 
-  /** Starts long settled. */
+  /** The nodes have been running for longer than the joining grace when the story begins. */
   constructor(...names: string[]) {
     for (const name of names) this.join(name);
-    this.run(600);
+    this.run(150);
   }
 
   get story(): string[] {
@@ -83,6 +102,12 @@ export class LiveCluster {
     Object.assign(machine, { up: true, ready: true, boot: machine.boot + 1, passedSinceBoot: new Set() });
   }
 
+  /** The new pod has another address. */
+  restartProbe(name: string): void {
+    const machine = this.machine(name);
+    Object.assign(machine, { probeRunning: true, probeRestarts: machine.probeRestarts + 1 });
+  }
+
   run(seconds: number): void {
     for (const end = this.now + seconds * 1000; this.now < end; ) {
       this.now += TICK_MS;
@@ -106,11 +131,12 @@ export class LiveCluster {
         kind: 'pod',
         to,
         address: peer.podAddress,
-        result: peer.up && !this.cutOff.has(name) && !this.cutOff.has(to) ? 'ok' : 'fail',
+        result: peer.up && peer.probeRunning && !this.cutOff.has(name) && !this.cutOff.has(to) ? 'ok' : 'fail',
       },
     ]);
-    results.push({ kind: 'service', result: this.withoutServices.has(name) ? 'fail' : 'ok' });
-    return results.map((probe) => {
+    results.push({ kind: 'service', result: this.servicesFail || this.withoutServices.has(name) ? 'fail' : 'ok' });
+    const measured = results.filter(({ kind }) => machine.probeRunning || kind === 'host');
+    return measured.map((probe) => {
       const key = `${probe.kind} ${probe.to}`;
       if (probe.result === 'ok') machine.passedSinceBoot.add(key);
       return machine.passedSinceBoot.has(key) ? probe : { ...probe, neverPassed: true };
@@ -121,15 +147,15 @@ export class LiveCluster {
   #report(name: string, machine: Machine): boolean {
     if (!machine.up || !machine.reporting) return false;
     const probes = this.#probesOf(name, machine);
-    const facts = chunkFacts<NodeEntries>({
+    const facts: Collected<NodeEntries> = {
       host: [{ os: 'linux', bootId: String(machine.boot) }],
-      probe: [{ running: true, podAddresses: [machine.podAddress], hostPort: 9787 }],
+      probe: [{ running: machine.probeRunning, podAddresses: [machine.podAddress], hostPort: 9787 }],
       routes: [{ destination: '0.0.0.0/0', gateway: '192.168.0.1', device: 'eth0' }],
       probes,
-    });
+    };
     const changed = Object.entries(facts).filter(([fact, value]) => machine.sent.get(fact) !== JSON.stringify(value));
-    for (const [fact, value] of changed) {
-      machine.sent.set(fact, JSON.stringify(value));
+    for (const [fact, entries] of changed) machine.sent.set(fact, JSON.stringify(entries));
+    for (const [fact, value] of Object.entries(chunkFacts<NodeEntries>(Object.fromEntries(changed)))) {
       machine.facts = { ...machine.facts, [fact]: { ...value, since: this.now } };
     }
     const interval = probes.some(({ result }) => result === 'fail') ? FAILING_REPORT_MS : QUIET_REPORT_MS;
@@ -149,16 +175,14 @@ export class LiveCluster {
       podCidrs: [],
       versions: {},
     }));
-    const result = evaluate({
-      state: {
-        at: this.now,
-        ingestUpSince: this.#ingestUpSince,
-        cluster: { facts: chunkFacts({ nodes }), lastSeenAt: this.now },
-        nodes: new Map(machines.map(([name, { facts, lastSeenAt }]) => [name, { facts, lastSeenAt }])),
-      },
-      open: this.open,
-      memory: this.#memory,
-    });
+    this.state = {
+      at: this.now,
+      ingestUpSince: this.#ingestUpSince,
+      cluster: { facts: chunkFacts({ nodes }), lastSeenAt: this.now },
+      nodes: new Map(machines.map(([name, { facts, lastSeenAt }]) => [name, { facts, lastSeenAt }])),
+    };
+    const result = evaluate({ state: this.state, open: this.open, memory: this.#memory });
+    this.statuses.add(result.diagnosis.status);
     this.#memory = JSON.parse(JSON.stringify(result.memory));
     this.#dueAt = result.nextDueAt;
     this.diagnosis = result.diagnosis;

@@ -3,13 +3,8 @@ import { changedAt, stableEntries } from './entries.ts';
 import { compareText, groupBy } from './lists.ts';
 import { memoize } from './memo.ts';
 import { NodeView } from './node.ts';
-import { type Probe, Probes } from './probes.ts';
-
-/** A quiet reporter speaks every 30 s at the latest, so this forgives two lost reports. */
-export const STALE_AFTER_MS = 100_000;
-export const SILENT_AFTER_MS = 300_000;
-/** After an outage of the service, a reporter may wait 15 s for a request to time out, and 30 s more to try again. */
-const RETURN_WITHIN_MS = 45_000;
+import { type ProbeOptions, Probes } from './probes.ts';
+import { DEFAULT_GRACE, WAITS } from './waits.ts';
 
 /** These change by the minute. The rest of a silent cluster reporter's facts still describe the cluster. */
 const PERISHABLE_FACTS: readonly (keyof ClusterEntries)[] = ['pods', 'services', 'endpointSlices', 'sandboxEvents'];
@@ -24,11 +19,10 @@ const byName = memoize(
     new Map(nodes.toSorted((a, b) => compareText(a.name, b.name)).map((node) => [node.name, node])),
 );
 
-export interface ViewOptions {
+export interface ViewOptions extends Pick<ProbeOptions, 'isHeld' | 'sentSince'> {
   /** How long a reporter may be silent before that is a finding. */
   silentAfterMs?: number;
   settlingNodes?: ReadonlySet<string>;
-  isHeld?: (probe: Probe) => boolean;
 }
 
 export interface Endpoint {
@@ -51,7 +45,7 @@ export class ClusterView {
 
   constructor(state: ClusterState, options: ViewOptions = {}) {
     this.state = state;
-    this.silentAfterMs = options.silentAfterMs ?? SILENT_AFTER_MS;
+    this.silentAfterMs = options.silentAfterMs ?? DEFAULT_GRACE.silentSeconds * 1000;
     this.clusterFresh = this.#isFresh(state.cluster);
     const kubeNodes = byName(this.entries('nodes') ?? []);
     this.nodes = this.#nodeNames([...kubeNodes.keys()]).map((name) => {
@@ -60,12 +54,12 @@ export class ClusterView {
       return new NodeView({ name, kube: kubeNodes.get(name), source, fresh: this.#isFresh(source), settling });
     });
     this.#byName = new Map(this.nodes.map((node) => [node.name, node]));
-    this.probes = new Probes(this.#byName, { provenance: state, isHeld: options.isHeld });
+    this.probes = new Probes(this.#byName, { provenance: state, isHeld: options.isHeld, sentSince: options.sentSince });
   }
 
   /** A capture has no age at which it turns stale. */
   get staleAfterMs(): number {
-    return this.state.timeless ? Number.POSITIVE_INFINITY : Math.min(STALE_AFTER_MS, this.silentAfterMs);
+    return this.state.timeless ? Number.POSITIVE_INFINITY : Math.min(WAITS.stale, this.silentAfterMs);
   }
 
   node(name: string | undefined): NodeView | undefined {
@@ -95,12 +89,12 @@ export class ClusterView {
     return this.silenceCountsFrom(node.source?.lastSeenAt ?? dueFrom);
   }
 
-  /** However short the grace for silence, one that began before the service came up leaves reporters time to return. */
+  /** A silence that began while the service was down counts from its return, and leaves reporters time to retry. */
   silenceCountsFrom(lastSeenAt: number): number {
     const { ingestUpSince = lastSeenAt } = this.state;
     return lastSeenAt >= ingestUpSince
       ? lastSeenAt
-      : ingestUpSince + Math.max(0, RETURN_WITHIN_MS - this.silentAfterMs);
+      : ingestUpSince + Math.max(0, WAITS.returnAfterOutage - this.silentAfterMs);
   }
 
   /** It has not reported for longer than a reboot takes. Never true in a capture. */

@@ -9,3 +9,4 @@ export * from './probe-kinds.ts';
 export * from './probes.ts';
 export * from './services.ts';
 export * from './settings.ts';
+export * from './waits.ts';

@@ -6,6 +6,7 @@ import { groupBy } from './lists.ts';
 import { memoize } from './memo.ts';
 import type { NodeView } from './node.ts';
 import { hurtsTraffic, meaningOf } from './probe-kinds.ts';
+import { WAITS } from './waits.ts';
 
 export interface Probe extends Path {
   address?: string;
@@ -18,10 +19,9 @@ export interface ProbeOptions {
   provenance: Provenance;
   /** A failure within its grace period. It reads as not measured. */
   isHeld?: (probe: Probe) => boolean;
+  /** Since when a tunnel frame has been sent without arriving, if an earlier evaluation noted that. */
+  sentSince?: (path: Path) => number | undefined;
 }
-
-/** Time for a peer to report a frame that has reached it. */
-const HEARING_DELAY_MS = 1000;
 
 const notPassing = memoize((results: readonly ProbeResult[]) => results.filter(({ result }) => result !== 'ok'));
 
@@ -50,6 +50,16 @@ export class Probes {
     this.#failingFrom = groupBy(this.failing, (probe) => probe.from);
     this.#failingTo = groupBy(this.failing, (probe) => probe.to);
     this.faults = this.failing.filter((probe) => this.#isFault(probe));
+  }
+
+  /** The tunnel frames that were sent, and whose receivers have yet to say whether they arrived. */
+  get inFlight(): Probe[] {
+    return [...this.#nodes.values()].flatMap((node) => {
+      const results = node.entries('probes');
+      return (results ? notPassing(results) : [])
+        .filter((result) => this.#outcome(node, result) === undefined)
+        .map((result) => toProbe(node, result, false));
+    });
   }
 
   /** Passing and failing. */
@@ -122,8 +132,8 @@ export class Probes {
       ({ kind, from, address }) => kind === result.kind && from === node.name && address === result.address,
     );
     if (arrived) return true;
-    const sentAt = changedAt(node.facts.probes);
-    return this.#options.provenance.timeless || peer.source.lastSeenAt > sentAt + HEARING_DELAY_MS ? false : undefined;
+    const sentAt = this.#options.sentSince?.(toProbe(node, result, false)) ?? changedAt(node.facts.probes);
+    return this.#options.provenance.timeless || peer.source.lastSeenAt > sentAt + WAITS.hearing ? false : undefined;
   }
 
   /** A plan can be a report behind: its peer may have been deleted, or have a new probe pod. */

@@ -1,9 +1,7 @@
 // Pods that wait for an address, and what the kubelet says about them.
 import type { KubePod, SandboxEvent } from '@podpath/snapshot/wire';
-import { type ClusterView, compareText, distinct, groupBy, listOf, memoize } from '../../view/index.ts';
+import { type ClusterView, compareText, distinct, groupBy, listOf, memoize, WAITS } from '../../view/index.ts';
 
-/** A sandbox takes seconds. This leaves room for a slow node. */
-const STUCK_AFTER_SECONDS = 120;
 const WAITING = /^(ContainerCreating|Init:0\/\d+|PodInitializing|Pending)$/;
 /** A sandbox also fails for a missing pause image or runtime. */
 const ABOUT_THE_NETWORK = /network|cni|plugin|ip address/i;
@@ -28,7 +26,7 @@ const waitingIn = memoize(
 const namespacesIn = memoize((pods: readonly KubePod[]) => new Set(pods.map(({ namespace }) => namespace)));
 
 function isYoung(view: ClusterView, { ageSeconds, createdAt }: KubePod): boolean {
-  return (ageSeconds ?? (view.state.at - Date.parse(createdAt ?? '')) / 1000) < STUCK_AFTER_SECONDS;
+  return (ageSeconds ?? (view.state.at - Date.parse(createdAt ?? '')) / 1000) < WAITS.stuckPod / 1000;
 }
 
 /** An event outlives its pod's trouble by an hour. Only a capture's list of pods may simply lack the pod. */

@@ -1,0 +1,93 @@
+// Every length of time that the engine waits for something. The manual's "Grace periods" describes the first group.
+
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const HOUR = 60 * MINUTE;
+
+/** The waits that a cluster may set for itself. */
+export interface Grace {
+  /** How long a finding with failing probes must hold before it opens or changes an incident. */
+  confirmSeconds: number;
+  /** For a node whose pod probes have not passed since it joined or booted, and for a finding that no probe shows. */
+  joiningSeconds: number;
+  /** For a node or a probe that has gone silent, and for a node that is being removed. */
+  silentSeconds: number;
+}
+
+export const DEFAULT_GRACE: Grace = { confirmSeconds: 2, joiningSeconds: 120, silentSeconds: 300 };
+
+/** The waits that follow from a cluster's settings, in milliseconds. */
+export interface GraceWaits {
+  confirm: number;
+  joining: number;
+  silent: number;
+  /** After the last node has come or gone, services take a few probe rounds to stop sending traffic to it. */
+  churnEcho: number;
+  /**
+   * While a fault is being mended, nodes report the new tables and the old failures for a few rounds, which looks like
+   * another fault. People already know of those paths, so a second opinion on them is confirmed for this long.
+   */
+  secondOpinion: number;
+  /** A failing path whose finding keeps changing its rule or its nodes opens an incident after this long anyway. */
+  wavering: number;
+  /** One slow reboot and the start-up after it. However often a node restarts, nothing waits longer. */
+  longest: number;
+}
+
+export function graceWaits({ confirmSeconds, joiningSeconds, silentSeconds }: Grace): GraceWaits {
+  const [confirm, joining, silent] = [confirmSeconds * SECOND, joiningSeconds * SECOND, silentSeconds * SECOND];
+  return {
+    confirm,
+    joining,
+    silent,
+    churnEcho: joining / 8,
+    secondOpinion: confirm * 6,
+    wavering: confirm * 10,
+    longest: silent + joining,
+  };
+}
+
+/** The waits that are the same for every cluster, in milliseconds. */
+export const WAITS = {
+  // Reports
+
+  /** Before a reporter's facts are too old to judge. A quiet one speaks every 30 s, so this forgives two lost reports. */
+  stale: 100 * SECOND,
+  /** After an outage of the service, a reporter may wait 15 s for a request to time out, and 30 s more to try again. */
+  returnAfterOutage: 45 * SECOND,
+  /** For a peer to report a tunnel frame that has reached it. */
+  hearing: SECOND,
+  /** A report that comes sooner than this after a change may hold probe results from before the change. */
+  probeRoundTrip: 8 * SECOND,
+
+  // Rules
+
+  /** Before a pod that has no address counts as stuck. A sandbox takes seconds, so this leaves room for a slow node. */
+  stuckPod: 2 * MINUTE,
+  /** Before worse loss or latency counts as a regression. */
+  lastingRegression: 3 * HOUR,
+
+  // Looking again, for an unchanged report starts no evaluation
+
+  quickestPoll: SECOND / 2,
+  slowestPoll: 15 * SECOND,
+  /** For a new failure at a node that an open incident already blames. */
+  unhurriedPoll: 10 * SECOND,
+  /** For the first probe results of a node that has rebooted or changed its versions. */
+  quickestEpochPoll: 2 * SECOND,
+  /** When those polls stop. From then on, the evaluations that look for silence come often enough. */
+  epochPolling: 10 * MINUTE,
+
+  // Upgrades
+
+  /** An upgraded node that is still unprobed after this long is not about to be: it may have no reporter. */
+  firstProbes: HOUR,
+  /** A kubelet posts its new version a few seconds after it has started. */
+  versionLag: 10 * SECOND,
+  /** How long after a change, or a reboot, a fault still counts as following it. */
+  faultAfterChange: 30 * MINUTE,
+  /** Two components that reach a node within this time of each other reach it together. */
+  changesTogether: 30 * MINUTE,
+  /** A new node replaces an old one that leaves within this time of its joining. */
+  replacement: 6 * HOUR,
+} as const;
