@@ -167,6 +167,7 @@ describe('Slack', () => {
   it.each([
     ['token_revoked', 'gone'],
     ['rate_limited', 'retry'],
+    ['team_added_to_org', 'retry'],
     ['restricted_action', 'refused'],
   ])('takes a 200 with the error %s as %s', async (error, result) => {
     receiver.answerWith(200, JSON.stringify({ ok: false, error }));

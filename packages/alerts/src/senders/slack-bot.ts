@@ -12,6 +12,8 @@ const PASSING_ERRORS = [
   'ratelimited',
   'request_timeout',
   'service_unavailable',
+  // The workspace is moving into an Enterprise organisation, and the API comes and goes until that is done.
+  'team_added_to_org',
 ];
 const DEAD_CHANNEL_ERRORS = [
   'account_inactive',
