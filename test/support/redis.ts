@@ -12,12 +12,17 @@ export interface Redis {
 }
 
 /** A server of the test's own, on loopback. Declare the program `redis-server`. */
-export async function startRedis({ prefix }: Pick<LaunchOptions, 'prefix'> = {}): Promise<Redis> {
+export async function startRedis({
+  prefix,
+  flags = [],
+}: Pick<LaunchOptions, 'prefix'> & { flags?: string[] } = {}): Promise<Redis> {
   const port = await freePort();
   let server: Running;
 
   async function start(): Promise<void> {
-    server = launch([program('redis-server'), '--bind', '127.0.0.1', '--port', String(port), '--save', ''], { prefix });
+    server = launch([program('redis-server'), '--bind', '127.0.0.1', '--port', String(port), '--save', '', ...flags], {
+      prefix,
+    });
     await server.waitForOutput(/Ready to accept connections/);
   }
 

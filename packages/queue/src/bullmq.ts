@@ -5,7 +5,8 @@ import { Redis } from 'ioredis';
 import type { Observer } from './handler.ts';
 import type { Carrier } from './runner.ts';
 
-const PREFIX = 'podpath';
+/** The braces are a hash tag. They put every key in one slot, as BullMQ's scripts need on Redis in cluster mode. */
+const PREFIX = '{podpath}';
 const RECONNECT_MS = 1000;
 const FLUSH_LIMIT_MS = 500;
 
