@@ -35,16 +35,18 @@ export async function lookAround({ hostRoot, podPort }: ProbeSettings): Promise<
     factFrom(async () => parseRoutes(await run(COMMANDS['ip6-route']), 6)),
   ]);
   const defaults = [routes, routes6].flatMap(entriesOrNone).filter((route) => route.destination.endsWith('/0'));
-  // A pod may have further interfaces. The cluster's network is the one with the default route.
+  // A pod may have further interfaces. The cluster's network is the first with a default route and an ordinary address.
+  // That passes over AWS's v4if0, which gives an IPv6 pod a link-local address and its IPv4 default route.
   const candidates = ownAddresses(podAddresses);
-  const device = defaults[0]?.device ?? candidates[0]?.device;
+  const route = defaults.find(({ device }) => candidates.some((entry) => entry.device === device)) ?? defaults[0];
+  const device = route?.device ?? candidates[0]?.device;
   const own = candidates.filter((entry) => entry.device === device).map((entry) => entry.address);
   canPing ||= !IS_WINDOWS && (await ping('127.0.0.1')).passed;
   return {
     port: podPort,
     addresses: [4, 6].flatMap((family) => own.find((address) => familyOf(address) === family) ?? []),
-    gateways: defaults.flatMap((route) => route.gateway ?? []),
-    mtu: defaults[0]?.mtu ?? entriesOrNone(podLinks).find((link) => link.name === device)?.mtu,
+    gateways: defaults.flatMap((one) => (one.device === route?.device && one.gateway) || []),
+    mtu: route?.mtu ?? entriesOrNone(podLinks).find((link) => link.name === device)?.mtu,
     canPing,
     facts: { podLinks, podAddresses, podResolver },
   };
