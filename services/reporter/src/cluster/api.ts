@@ -10,7 +10,7 @@ import type { Cluster, KubeConfig } from '@kubernetes/client-node';
 import { type Environment, readUrl } from '../settings.ts';
 import { type Endpoint, formatEndpoint } from '../support/addresses.ts';
 import { log, messageOf } from '../support/log.ts';
-import { SECOND } from '../support/time.ts';
+import { parseRetryAfter, SECOND } from '../support/time.ts';
 import { requestTo } from '../uplink/proxy.ts';
 
 const CONNECT_TIMEOUT_MS = 4 * SECOND;
@@ -25,10 +25,12 @@ type Server = Pick<Cluster, 'server' | 'tlsServerName'>;
 
 export class ApiError extends Error {
   readonly status: number;
+  readonly retryAfterMs: number | undefined;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, retryAfterMs?: number) {
     super(`the Kubernetes API answered ${status}: ${message.slice(0, 250)}`);
     this.status = status;
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -106,7 +108,8 @@ export class KubeApi {
         log.warn('now using another address of the API', { server: server.server });
       this.#preferred = server.server;
       if (response.statusCode === 200) return response;
-      throw new ApiError(response.statusCode ?? 0, await reasonIn(response));
+      const retryAfterMs = parseRetryAfter(response.headers['retry-after']);
+      throw new ApiError(response.statusCode ?? 0, await reasonIn(response), retryAfterMs);
     }
     throw new Error(`cannot reach the Kubernetes API (${failures.join('; ')})`);
   }

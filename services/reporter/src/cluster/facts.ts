@@ -57,7 +57,7 @@ export function factsOf(
   const facts = [...names].map((fact) => {
     const sources = mirrors.filter(({ resource }) => resource.fact === fact);
     // A part of a list would read as the absence of the rest.
-    const problem = sources.find((mirror) => mirror.problem)?.problem;
+    const problem = sources.find((mirror) => mirror.problem && !mirror.resource.optional)?.problem;
     return [fact, problem ? { notCollected: problem.slice(0, 500) } : entriesOf(fact, sources, now)];
   });
   return Object.fromEntries(facts);

@@ -108,6 +108,36 @@ describe('a mirror', () => {
     expect(names()).toEqual(['b']);
   });
 
+  it('watches again after a 429, once Retry-After has passed, and does not list', async () => {
+    const { server } = await follow('nodes', [object('a')]);
+    server.refuse = () => new ApiError(429, 'too many requests', 20_000);
+    server.watch.end();
+    await pass(2);
+    server.refuse = () => undefined;
+    await pass(18);
+    expect(server.requests).toHaveLength(3);
+    await pass(4);
+    expect(server.requests.map((query) => query.get('resourceVersion'))).toEqual([null, '10', '10', '10']);
+  });
+
+  it('waits for Retry-After when its first list is refused, though never for over a minute', async () => {
+    const { server, names } = await follow('nodes', [object('a')], () => new ApiError(429, 'busy', 3_600_000));
+    server.refuse = () => undefined;
+    await pass(59);
+    expect(server.requests).toHaveLength(1);
+    await pass(2);
+    expect(names()).toEqual(['a']);
+  });
+
+  it("reads Calico's IPAM settings by their v3 name, and does without them under an older ClusterRole", async () => {
+    const onlyV3 = (status?: number) => (path: string) => {
+      if (!path.startsWith('/apis/projectcalico.org/v3/ipamconfigurations?')) return new ApiError(404, 'not found');
+      return status ? new ApiError(status, 'no') : undefined;
+    };
+    expect((await follow('ipamconfigs', [object('default')], onlyV3())).names()).toEqual(['default']);
+    expect((await follow('ipamconfigs', [object('default')], onlyV3(403))).fact()).toEqual([]);
+  });
+
   it('keeps its items through a short outage, disowns them in a long one, and recovers', async () => {
     const { server, fact, names } = await follow('nodes', [object('a')]);
     server.refuse = () => new Error('unreachable');

@@ -31,10 +31,15 @@ const LONGEST_BACKOFF_MS = 15 * SECOND;
 const ASK_AGAIN_MS = MINUTE;
 /** What was last seen stays true enough through a restart of the API server, but not for ever. */
 const STALE_AFTER_MS = 5 * MINUTE;
-const [FORBIDDEN, NOT_FOUND, GONE] = [403, 404, 410];
+const [FORBIDDEN, NOT_FOUND, GONE, TOO_MANY_REQUESTS] = [403, 404, 410, 429];
 
 function statusOf(error: unknown): number | undefined {
   return error instanceof ApiError ? error.status : undefined;
+}
+
+/** The wait that the server asked for. It is capped, so that a wrong header cannot stop the reports. */
+function askedWaitMs(error: unknown): number {
+  return Math.min((error instanceof ApiError && error.retryAfterMs) || 0, ASK_AGAIN_MS);
 }
 
 function keyOf({ metadata }: KubeObject): string {
@@ -51,6 +56,7 @@ export class Mirror {
   #position: { path: string; resourceVersion: string } | undefined;
   #outage: { since: number; failures: number } | undefined;
   #lastWarning = '';
+  #waitAfterLoadMs = 0;
 
   constructor(api: Pick<KubeApi, 'get' | 'open'>, resource: Resource) {
     this.#api = api;
@@ -68,12 +74,14 @@ export class Mirror {
       await this.#list(signal);
     } catch (error) {
       this.problem = messageOf(error);
+      this.#waitAfterLoadMs = askedWaitMs(error);
     }
   }
 
   /** Follows the resource, after `load`, until the signal aborts. `onChange` gets the entry, if only one changed. */
   async follow(signal: AbortSignal, onChange: (entry?: object) => void): Promise<void> {
     if (this.isMissing) await sleep(ASK_AGAIN_MS, signal);
+    if (this.#waitAfterLoadMs > 0) await sleep(this.#waitAfterLoadMs, signal);
     while (!signal.aborted) {
       try {
         if (!this.#position) {
@@ -99,9 +107,12 @@ export class Mirror {
       this.problem = status === undefined ? 'the Kubernetes API cannot be reached' : messageOf(error);
       onChange();
     }
-    // A broken connection resumes where it left off. Anything that the server itself refused starts from a new list.
-    if (status !== undefined || this.problem) this.#position = undefined;
-    return status === FORBIDDEN ? ASK_AGAIN_MS : backoffMs(++this.#outage.failures, LONGEST_BACKOFF_MS);
+    // After a broken connection the watch resumes where it left off. So it does after a 429, since a new list would add
+    // to the load of a busy server. Any other refusal starts from a new list.
+    const canResume = status === undefined || status === TOO_MANY_REQUESTS;
+    if (!canResume || this.problem) this.#position = undefined;
+    if (status === FORBIDDEN) return ASK_AGAIN_MS;
+    return askedWaitMs(error) + backoffMs(++this.#outage.failures, LONGEST_BACKOFF_MS);
   }
 
   #warn(reason: string): void {

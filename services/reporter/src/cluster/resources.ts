@@ -26,6 +26,8 @@ export interface Resource {
   fieldSelector?: string;
   /** A cluster without this CRD simply has none of them. */
   custom?: true;
+  /** No rule needs it, so the rest of its fact is reported even if it cannot be read. */
+  optional?: true;
   /** Undefined for an object that is none of podpath's business. */
   trim(object: object): object | undefined;
 }
@@ -76,7 +78,12 @@ export const RESOURCES: readonly Resource[] = [
   ),
   custom(CALICO_GROUPS, 'ippools', 'IPPool'),
   custom(CALICO_GROUPS, 'blockaffinities', 'BlockAffinity'),
-  custom(CALICO_GROUPS, 'ipamconfigs', 'IPAMConfig'),
+  // Calico's two groups have different names for this one.
+  {
+    ...custom([], 'ipamconfigs', 'IPAMConfig'),
+    paths: ['/apis/crd.projectcalico.org/v1/ipamconfigs', '/apis/projectcalico.org/v3/ipamconfigurations'],
+    optional: true,
+  },
   custom(CALICO_GROUPS, 'felixconfigurations', 'FelixConfiguration'),
   custom(CALICO_GROUPS, 'bgpconfigurations', 'BGPConfiguration'),
   custom(CALICO_GROUPS, 'bgppeers', 'BGPPeer'),

@@ -13,6 +13,12 @@ export function backoffMs(failures: number, longestMs: number): number {
   return ceiling * (0.5 + Math.random() / 2);
 }
 
+/** The wait that a Retry-After header asks for, in milliseconds. */
+export function parseRetryAfter(header = ''): number | undefined {
+  const ms = /^\d+$/.test(header) ? Number(header) * SECOND : Date.parse(header) - Date.now();
+  return ms > 0 ? ms : undefined;
+}
+
 /** Ends early, and without an error, when the signal aborts. */
 export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   return new Alarm(signal).wait(ms);

@@ -4,7 +4,7 @@ import { type Report, VERSION } from '@podpath/snapshot/wire';
 import type { ServiceSettings } from '../settings.ts';
 import { endpointOf } from '../support/addresses.ts';
 import { log } from '../support/log.ts';
-import { SECOND } from '../support/time.ts';
+import { parseRetryAfter, SECOND } from '../support/time.ts';
 import { connectThrough, proxyHeaders, requestTo } from './proxy.ts';
 
 export interface Answer {
@@ -25,11 +25,6 @@ function parseBody(text: string): Answer['body'] {
   } catch {
     return {};
   }
-}
-
-function parseRetryAfter(header = ''): number | undefined {
-  const ms = /^\d+$/.test(header) ? Number(header) * SECOND : Date.parse(header) - Date.now();
-  return ms > 0 ? ms : undefined;
 }
 
 function exchange(request: ClientRequest, body: Buffer): Promise<Answer> {
