@@ -1,4 +1,5 @@
-# Publishes the images and the charts to this repository's own container registry, for a tag such as v0.1.0.
+# Publishes the images, the charts and the command line, for a tag such as v0.1.0. cosign signs each with this
+# workflow's own identity, so there is no key to keep. docs/deploying.md shows how to verify them.
 name: release
 
 on:
@@ -7,7 +8,11 @@ on:
 
 permissions:
   contents: read
-  packages: write
+
+defaults:
+  run:
+    # Naming the shell turns on pipefail.
+    shell: bash
 
 jobs:
   version:
@@ -30,6 +35,10 @@ jobs:
   images:
     needs: version
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      packages: write
+      id-token: write
     strategy:
       matrix:
         include:
@@ -38,28 +47,42 @@ jobs:
           - { image: podpath-reporter, file: reporter-windows, platforms: windows/amd64, windows: ltsc2019 }
           - { image: podpath-reporter, file: reporter-windows, platforms: windows/amd64, windows: ltsc2022 }
           - { image: podpath-reporter, file: reporter-windows, platforms: windows/amd64, windows: ltsc2025 }
+    env:
+      IMAGE: ${{ needs.version.outputs.registry }}/${{ matrix.image }}
     steps:
       - uses: actions/checkout@v4
       - uses: docker/setup-qemu-action@v3
       - uses: docker/setup-buildx-action@v3
+      - uses: sigstore/cosign-installer@v3
       - uses: docker/login-action@v3
         with:
           registry: ghcr.io
           username: ${{ github.actor }}
           password: ${{ github.token }}
-      - uses: docker/build-push-action@v6
+      - id: build
+        uses: docker/build-push-action@v6
         with:
           context: .
           file: infra/docker/${{ matrix.file }}.Dockerfile
           platforms: ${{ matrix.platforms }}
           build-args: ${{ matrix.windows && format('WINDOWS={0}', matrix.windows) || '' }}
-          tags: ${{ needs.version.outputs.registry }}/${{ matrix.image }}:${{ needs.version.outputs.version }}${{ matrix.windows && format('-windows-{0}', matrix.windows) || '' }}
+          tags: ${{ env.IMAGE }}:${{ needs.version.outputs.version }}${{ matrix.windows && format('-windows-{0}', matrix.windows) || '' }}
           labels: org.opencontainers.image.source=${{ github.server_url }}/${{ github.repository }}
+          # Each Linux platform's SBOM goes into the image's index, so the signature covers it.
+          sbom: ${{ !matrix.windows }}
           push: true
+      - name: Sign the image
+        env:
+          DIGEST: ${{ steps.build.outputs.digest }}
+        run: cosign sign --yes "$IMAGE@$DIGEST"
 
   charts:
     needs: [version, images]
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      packages: write
+      id-token: write
     strategy:
       matrix:
         chart: [podpath, podpath-reporter]
@@ -70,11 +93,64 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: azure/setup-helm@v4
-      - name: Point the chart at its image, and push it
-        env:
-          TOKEN: ${{ github.token }}
+      - uses: sigstore/cosign-installer@v3
+      # Helm and cosign both read Docker's credentials.
+      - uses: docker/login-action@v3
+        with:
+          registry: ghcr.io
+          username: ${{ github.actor }}
+          password: ${{ github.token }}
+      - name: Point the chart at its image
+        run: yq --inplace '.image.repository = env(REGISTRY) + "/" + env(CHART)' "infra/helm/$CHART/values.yaml"
+      - name: Have the service print the published chart in its install commands
+        if: matrix.chart == 'podpath'
+        run: yq --inplace '.env.PODPATH_REPORTER_CHART = "oci://" + env(REGISTRY) + "/charts/podpath-reporter"' infra/helm/podpath/values.yaml
+      - name: Push and sign the chart
         run: |
-          yq --inplace '.image.repository = env(REGISTRY) + "/" + env(CHART)' "infra/helm/$CHART/values.yaml"
           helm package "infra/helm/$CHART" --version "$VERSION" --app-version "$VERSION"
-          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
-          helm push "$CHART-$VERSION.tgz" "oci://$REGISTRY/charts"
+          helm push "$CHART-$VERSION.tgz" "oci://$REGISTRY/charts" 2>&1 | tee push.log
+          digest=$(grep -oP '^Digest: \Ksha256:[0-9a-f]{64}' push.log)
+          cosign sign --yes "$REGISTRY/charts/$CHART@$digest"
+
+  # The dependencies' code runs here, so this job can neither sign nor publish.
+  pack:
+    needs: version
+    runs-on: ubuntu-latest
+    env:
+      VERSION: ${{ needs.version.outputs.version }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - name: Pack the command line, and list what it depends on
+        run: |
+          npm ci --ignore-scripts
+          mkdir -p build/release
+          npm pack --pack-destination build/release
+          npm sbom --sbom-format spdx --omit dev --package-lock-only > "build/release/podpath-$VERSION.spdx.json"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: command-line
+          path: build/release
+
+  release:
+    needs: [charts, pack]
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: command-line
+      - uses: sigstore/cosign-installer@v3
+      - name: Sign the command line, and attach it to a GitHub release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          for file in podpath-*; do cosign sign-blob --yes --bundle "$file.bundle" "$file"; done
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes podpath-*
