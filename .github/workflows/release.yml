@@ -130,7 +130,7 @@ jobs:
           npm ci --ignore-scripts
           mkdir -p build/release
           npm pack --pack-destination build/release
-          npm sbom --sbom-format spdx --omit dev --package-lock-only > "build/release/podpath-$VERSION.spdx.json"
+          node scripts/sbom.js > "build/release/podpath-$VERSION.spdx.json"
       - uses: actions/upload-artifact@v4
         with:
           name: command-line
