@@ -10,6 +10,9 @@ const env = {
   PODPATH_PAGERDUTY_URL: 'http://127.0.0.1:9',
 };
 const shared = { env, setupFiles: ['test/support/seed.ts'] };
+const slow = process.env.PODPATH_TEST_FULL === 'true' ? [] : ['**/*.full.test.ts'];
+
+const REAL_NODES = 'test/lab/real/**/*.test.ts';
 
 export default defineConfig({
   test: {
@@ -33,11 +36,25 @@ export default defineConfig({
           ...shared,
           name: 'system',
           include: ['test/**/*.test.ts'],
-          exclude: process.env.PODPATH_TEST_FULL === 'true' ? [] : ['**/*.full.test.ts'],
+          exclude: [REAL_NODES, ...slow],
           testTimeout: 180_000,
           hookTimeout: 240_000,
           // These start real servers; they wait for the unit tests, so that neither starves the other.
           sequence: { groupOrder: 1 },
+          maxWorkers: 2,
+        },
+      },
+      {
+        test: {
+          ...shared,
+          name: 'real-nodes',
+          include: [REAL_NODES],
+          exclude: slow,
+          testTimeout: 600_000,
+          // The first suite on a machine builds the images.
+          hookTimeout: 1_500_000,
+          // A cluster of containers keeps two cores busy as it starts, which would upset the timers of other suites.
+          sequence: { groupOrder: 2 },
           maxWorkers: 2,
         },
       },

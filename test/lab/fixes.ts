@@ -1,9 +1,9 @@
 // Follows a finding's fix as the engineer on call would.
 import type { Finding, FixStep } from '@podpath/engine';
 import { program } from '../support/requirements.ts';
-import type { Cluster } from './cluster/cluster.ts';
+import type { AnyCluster } from './cluster/any-cluster.ts';
 import { KUBECONFIG } from './cluster/control-plane.ts';
-import type { LabNode } from './cluster/node.ts';
+import { INIT_PROGRAMS } from './cluster/init-system.ts';
 import { runConfined } from './sandbox/confined.ts';
 import { LAB_PATH, type Namespace, SCRATCH } from './sandbox/namespace.ts';
 import { writeFile } from './sandbox/shell.ts';
@@ -11,55 +11,45 @@ import { writeFile } from './sandbox/shell.ts';
 const STAND_INS = `${SCRATCH}/bin`;
 const REQUESTS = `${SCRATCH}/requests`;
 
-/** A lab node has no init system, so these note what was asked, and the lab does it when the step has ended. */
-function standIns(): Record<string, string> {
+function standIns({ hasControllers }: AnyCluster): Record<string, string> {
   const note = `echo "\${0##*/} $*" >> ${REQUESTS}`;
+  const skipWaiting = `case " $* " in *" rollout status "*|*" wait "*) exit 0 ;; esac; exec ${program('kubectl')} "$@"`;
   return {
-    ...Object.fromEntries(['systemctl', 'modprobe', 'udevadm', 'networkctl', 'reboot'].map((name) => [name, note])),
+    ...Object.fromEntries(INIT_PROGRAMS.map((name) => [name, note])),
     sudo: 'exec "$@"',
-    // Nothing rolls out until the step has ended either.
-    kubectl: `case " $* " in *" rollout status "*|*" wait "*) exit 0 ;; esac; exec ${program('kubectl')} "$@"`,
+    // Without controllers, nothing rolls out until the step has ended, so waiting for it would never end.
+    ...(!hasControllers && { kubectl: skipWaiting }),
   };
 }
 
 /** Returns what the commands asked of the programs that are stood in for. */
-async function runCommands(shell: Namespace, commands: string[]): Promise<string> {
-  const scripts = Object.entries(standIns()).map(([name, body]) =>
+async function runCommands(cluster: AnyCluster, shell: Namespace, commands: string[]): Promise<string> {
+  const scripts = Object.entries(standIns(cluster)).map(([name, body]) =>
     writeFile(`${STAND_INS}/${name}`, `#!/bin/sh\n${body}`),
   );
   await shell.sh(...scripts, `chmod +x ${STAND_INS}/*`, `: > ${REQUESTS}`);
   const script = commands.join('\n');
-  const { code, stderr } = await runConfined(shell, script, { env: { KUBECONFIG, PATH: `${STAND_INS}:${LAB_PATH}` } });
+  const env = { KUBECONFIG, PATH: `${STAND_INS}:${LAB_PATH}` };
+  const { code, stderr } = await runConfined(shell, script, { env, limitMs: cluster.patienceMs });
   if (code !== 0) throw new Error(`The fix failed in ${shell.name}:\n${script}\n${stderr}`);
   return shell.read(REQUESTS);
 }
 
-/** What `systemctl restart k3s` does to a node's network. */
-export async function restartK3s(cluster: Cluster, node: LabNode): Promise<void> {
-  await cluster.prepareHost(node);
-  if (cluster.apiServer?.node === node) await cluster.apiServer.restart();
-  const embedded = cluster.workloads.podsOn(node).filter((pod) => pod.workload.embedded);
-  for (const pod of embedded) await cluster.workloads.restart(pod);
-}
-
-async function runOnNode(cluster: Cluster, node: LabNode, commands: string[]): Promise<void> {
-  const requests = await runCommands(node.host, commands);
-  await cluster.apiServer?.followManifest();
-  const k3sUnit = node.index === 0 ? 'k3s' : 'k3s-agent';
-  if (new RegExp(`^systemctl (re)?start .*\\b${k3sUnit}( |$)`, 'm').test(requests)) await restartK3s(cluster, node);
-  if (/^(reboot|systemctl reboot)/m.test(requests)) await cluster.reboot(node.name);
-}
-
-export async function runStep(cluster: Cluster, step: FixStep): Promise<void> {
-  if (step.runOn === 'kubectl') await runCommands(cluster.network.internet, step.commands);
+export async function runStep(cluster: AnyCluster, step: FixStep): Promise<void> {
+  if (step.runOn === 'kubectl') await runCommands(cluster, cluster.network.internet, step.commands);
   for (const name of step.runOn === 'nodes' ? (step.nodes ?? []) : []) {
-    await runOnNode(cluster, cluster.node(name), step.commands);
+    const node = cluster.node(name);
+    await cluster.afterCommandsOn(node, await runCommands(cluster, node.host, step.commands));
   }
-  await cluster.workloads.reconcile();
+  await cluster.afterFixStep();
 }
 
 /** Runs the steps that restore traffic, but no alternative. `elsewhere` stands in for one in a cloud console or a machine room. */
-export async function applyFix(cluster: Cluster, finding: Finding, elsewhere?: () => Promise<unknown>): Promise<void> {
+export async function applyFix(
+  cluster: AnyCluster,
+  finding: Finding,
+  elsewhere?: () => Promise<unknown>,
+): Promise<void> {
   const alternatives = new Set(finding.fix.filter((step) => step.alternative).map((step) => step.title));
   const steps = finding.fix.filter((step) => step.purpose === 'now' && !alternatives.has(step.title));
   if (steps.length === 0) throw new Error(`${finding.rule} gives no step that restores traffic`);

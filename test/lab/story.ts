@@ -1,6 +1,7 @@
 // What the lab's test files share: a cluster for each topology, and the plot of a case.
 import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest';
 import { describeWith } from '../support/requirements.ts';
+import type { AnyCluster } from './cluster/any-cluster.ts';
 import type { Fault } from './faults/index.ts';
 import { applyFix } from './fixes.ts';
 import {
@@ -15,16 +16,22 @@ import {
   waitFor,
   waitForTraffic,
 } from './index.ts';
+import type { PodpathClient } from './podpath/client.ts';
 
 /** Long enough for a node to boot on a busy machine, and short enough to wait out. */
 export const SHORT_GRACE = { joiningSeconds: 20, silentSeconds: 30 };
+
+export interface Watched<On extends AnyCluster> {
+  readonly cluster: On;
+  readonly podpath: PodpathClient<On>;
+}
 
 export interface Stage {
   readonly cluster: Cluster;
   readonly podpath: Podpath;
 }
 
-function complaints(logs: string): string {
+export function complaints(logs: string): string {
   return logs.replace(/^.*("level":"info"|travel unencrypted|^podpath ).*\n?/gm, '').replace(/^--- .*\n(?=--- )/gm, '');
 }
 
@@ -51,7 +58,7 @@ export function describeCluster(
 }
 
 /** The fault is made, one incident names it, the finding's own fix is run, traffic returns, and the incident resolves. */
-export async function play({ cluster, podpath }: Stage, fault: Fault): Promise<void> {
+export async function play<On extends AnyCluster>({ cluster, podpath }: Watched<On>, fault: Fault<On>): Promise<void> {
   const earlier = (await podpath.incidents()).length;
   const startedAt = Date.now();
   const undo = await fault.inject(cluster);
@@ -63,7 +70,10 @@ export async function play({ cluster, podpath }: Stage, fault: Fault): Promise<v
   try {
     const trafficFails = async (): Promise<boolean> =>
       fault.sparesTraffic ?? (await failingTraffic(cluster)).length > 0;
-    const [{ finding }] = await Promise.all([podpath.waitForIncident(fault), waitFor('traffic to fail', trafficFails)]);
+    const [{ finding }] = await Promise.all([
+      podpath.waitForIncident(fault),
+      waitFor('traffic to fail', trafficFails, cluster.patienceMs),
+    ]);
 
     await (fault.mendedByHand ? undoOnce() : applyFix(cluster, finding, undoOnce));
 
@@ -81,7 +91,7 @@ export async function play({ cluster, podpath }: Stage, fault: Fault): Promise<v
 }
 
 /** A case for each fault, each starting from a healthy cluster. */
-export function itNamesAndFixes(stage: Stage, ...faults: Fault[]): void {
+export function itNamesAndFixes<On extends AnyCluster>(stage: Watched<On>, ...faults: Fault<On>[]): void {
   for (const fault of faults) {
     it(`${fault.rule}: ${fault.story}`, async () => {
       await stage.podpath.waitUntilHealthy();

@@ -20,7 +20,8 @@ function searchPath(): string[] {
   ];
 }
 
-function locate(name: string): string | undefined {
+/** The full path of a program, if it is installed. */
+export function locate(name: string): string | undefined {
   return searchPath()
     .map((folder) => join(folder, name))
     .find(existsSync);

@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fault } from '../../lab/faults/index.ts';
 import { Cluster, type Lab, oneLan, waitFor } from '../../lab/index.ts';
-import { Podpath, verdictOf } from '../../lab/podpath/podpath.ts';
+import { verdictOf } from '../../lab/podpath/client.ts';
+import { Podpath } from '../../lab/podpath/podpath.ts';
 import { containerOf, helm } from '../../reporter/chart.ts';
 import { type Figure, percentile, type Size } from '../benchmark.ts';
 import { KINDS } from './faults.ts';

@@ -94,6 +94,15 @@ export function coreDnsConfigMap(cluster: Cluster, upstream = '/etc/resolv.conf'
   return configMap('kube-system', 'coredns', { Corefile: corefile });
 }
 
+export const KUBE_DNS_SERVICE: ServiceSpec = {
+  name: 'kube-dns',
+  offset: DNS_OFFSET,
+  ports: [
+    { name: 'dns', protocol: 'UDP', port: 53 },
+    { name: 'dns-tcp', protocol: 'TCP', port: 53 },
+  ],
+};
+
 export function coreDns(cluster: Cluster): Workload {
   const config = coreDnsConfigMap(cluster);
   return {
@@ -103,14 +112,7 @@ export function coreDns(cluster: Cluster): Workload {
     labels: { 'k8s-app': 'kube-dns' },
     container: { name: 'coredns', image: 'registry.k8s.io/coredns/coredns:v1.12.0' },
     objects: [config],
-    service: {
-      name: 'kube-dns',
-      offset: DNS_OFFSET,
-      ports: [
-        { name: 'dns', protocol: 'UDP', port: 53 },
-        { name: 'dns-tcp', protocol: 'TCP', port: 53 },
-      ],
-    },
+    service: KUBE_DNS_SERVICE,
     async start(pod) {
       // CoreDNS has `dnsPolicy: Default`, which gives it the node's resolver.
       await pod.sandbox.write('/etc/resolv.conf', await pod.node.host.read('/etc/resolv.conf'));

@@ -5,15 +5,21 @@ import { Network } from '../network/network.ts';
 import type { Lab } from '../sandbox/lab.ts';
 import { KERNEL_RELEASE } from '../sandbox/namespace.ts';
 import { coreDns, ECHO_SERVER, echo, kubeProxy, startPublicDns } from './addons.ts';
+import type { AnyCluster, EchoPod } from './any-cluster.ts';
 import { ApiServer } from './api-server.ts';
 import { KUBECONFIG, startControlPlane } from './control-plane.ts';
+import { asksToReboot, asksToRestart } from './init-system.ts';
+import { restartK3s } from './k3s.ts';
 import type { KubeApi } from './kube-api.ts';
 import { LabNode } from './node.ts';
 import { type ClusterSpec, type NodeSpec, type Ranges, rangesOf, type Versions } from './spec.ts';
 import { joinVpn } from './vpn.ts';
 import { Workloads } from './workloads.ts';
 
-export class Cluster {
+/** A cluster whose kubelets and controllers are stood in for. It starts in seconds. */
+export class Cluster implements AnyCluster {
+  readonly hasControllers = false;
+  readonly patienceMs = 90_000;
   readonly spec: ClusterSpec;
   readonly lab: Lab;
   readonly network: Network;
@@ -72,6 +78,27 @@ export class Cluster {
   /** Restarts the CNI's agent on a node. It reads its settings again, as the real one does. */
   restartAgent(name: string): Promise<void> {
     return this.workloads.restart(this.workloads.pod(this.cni.agent.name, name));
+  }
+
+  async echoPods(): Promise<EchoPod[]> {
+    return this.workloads
+      .pods(echo.name)
+      .filter(({ sandbox }) => sandbox.alive)
+      .map(({ node, addresses, sandbox }) => ({ node: node.name, addresses, sh: (...lines) => sandbox.sh(...lines) }));
+  }
+
+  nodesRunning(daemonSet: string): string[] {
+    return this.workloads.running(daemonSet).map((pod) => pod.node.name);
+  }
+
+  async afterCommandsOn(node: LabNode, requests: string): Promise<void> {
+    await this.apiServer?.followManifest();
+    if (asksToRestart(requests, node.index === 0 ? 'k3s' : 'k3s-agent')) await restartK3s(this, node);
+    if (asksToReboot(requests)) await this.reboot(node.name);
+  }
+
+  afterFixStep(): Promise<void> {
+    return this.workloads.reconcile();
   }
 
   /** Boots a machine and registers its Node. It has no pod network until `workloads.scheduleAll()`. */
@@ -156,21 +183,10 @@ export class Cluster {
 
   private async startKubelet(node: LabNode): Promise<void> {
     await node.host.write(KERNEL_RELEASE, node.versions.kernel);
-    await this.prepareHost(node);
+    await node.prepareKernel();
     if (node.spec.vpnAddress) await joinVpn(node, this.nodes);
     if (!this.api) return;
     await node.host.write(KUBECONFIG, this.api.kubeconfig());
     await this.api.apply(node.toObject());
-  }
-
-  /** The kernel settings that every installer makes, and that k3s makes again at each start. */
-  async prepareHost(node: LabNode): Promise<void> {
-    const settings = [
-      'net.ipv4.ip_forward',
-      'net.bridge.bridge-nf-call-iptables',
-      'net.bridge.bridge-nf-call-ip6tables',
-    ];
-    if (node.spec.address6) settings.push('net.ipv6.conf.all.forwarding');
-    await node.host.run(['sysctl', '-qw', ...settings.map((key) => `${key}=1`)]);
   }
 }

@@ -12,21 +12,31 @@ export const KUBECONFIG = `${SCRATCH}/kubeconfig`;
 
 const FOLDER = `${SCRATCH}/control-plane`;
 
+export const ACCOUNTS_KEY = `${FOLDER}/accounts.key`;
+export const API_CERTIFICATE = `${FOLDER}/apiserver.crt`;
+
+/** These plugins would wait for controllers that a cluster without kubelets does not run. */
+const WITHOUT_CONTROLLERS = ['--disable-admission-plugins=ServiceAccount,TaintNodesByCondition'];
+
 /** Real etcd and kube-apiserver, with RBAC on, in the internet namespace. */
-export async function startControlPlane({ lab, internet }: Network, spec: ClusterSpec): Promise<KubeApi> {
+export async function startControlPlane(
+  { lab, internet }: Network,
+  spec: ClusterSpec,
+  flags = WITHOUT_CONTROLLERS,
+): Promise<KubeApi> {
   const token = randomUUID();
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   await internet.sh(
     writeFile(`${FOLDER}/tokens.csv`, `${token},admin,admin,system:masters\n`),
-    writeFile(`${FOLDER}/accounts.key`, privateKey.export({ type: 'sec1', format: 'pem' }).toString()),
+    writeFile(ACCOUNTS_KEY, privateKey.export({ type: 'sec1', format: 'pem' }).toString()),
   );
   await internet.start('etcd', ['etcd', `--data-dir=${FOLDER}/etcd`, '--log-level=error']);
   await internet.start('kube-apiserver', [
     'kube-apiserver',
     '--etcd-servers=http://127.0.0.1:2379',
     `--cert-dir=${FOLDER}`,
-    `--service-account-key-file=${FOLDER}/accounts.key`,
-    `--service-account-signing-key-file=${FOLDER}/accounts.key`,
+    `--service-account-key-file=${ACCOUNTS_KEY}`,
+    `--service-account-signing-key-file=${ACCOUNTS_KEY}`,
     '--service-account-issuer=https://kubernetes.default.svc',
     `--token-auth-file=${FOLDER}/tokens.csv`,
     `--service-cluster-ip-range=${rangesOf(spec).services.join(',')}`,
@@ -35,9 +45,9 @@ export async function startControlPlane({ lab, internet }: Network, spec: Cluste
     '--authorization-mode=RBAC',
     '--allow-privileged',
     '--enable-priority-and-fairness=false',
-    '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
+    ...flags,
   ]);
-  const ca = await waitFor('the API server to make its certificate', () => internet.read(`${FOLDER}/apiserver.crt`));
+  const ca = await waitFor('the API server to make its certificate', () => internet.read(API_CERTIFICATE));
   const api = new KubeApi(await lab.doorway(internet).forward(INTERNET_ADDRESS, API_PORT), ca, token);
   await internet.write(KUBECONFIG, api.kubeconfig());
   const isReady = async (): Promise<unknown> =>

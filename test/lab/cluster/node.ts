@@ -32,6 +32,17 @@ export class LabNode {
     return this.spec.nodeIp ?? this.spec.vpnAddress ?? this.spec.address;
   }
 
+  /** The kernel settings that every installer makes, and that k3s makes again at each start. */
+  async prepareKernel(): Promise<void> {
+    const settings = [
+      'net.ipv4.ip_forward',
+      'net.bridge.bridge-nf-call-iptables',
+      'net.bridge.bridge-nf-call-ip6tables',
+    ];
+    if (this.spec.address6) settings.push('net.ipv6.conf.all.forwarding');
+    await this.host.run(['sysctl', '-qw', ...settings.map((key) => `${key}=1`)]);
+  }
+
   /** The Node as its kubelet and the controllers would have it. */
   toObject(): KubeObject {
     const { name, spec, versions } = this;

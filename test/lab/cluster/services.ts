@@ -7,7 +7,11 @@ export function serviceAddresses(service: ServiceSpec, ranges: Ranges): string[]
   return ranges.services.map((range) => nthAddress(range, service.offset));
 }
 
-export function serviceObject(workload: Workload, service: ServiceSpec, ranges: Ranges): KubeObject {
+export function serviceObject(
+  workload: Pick<Workload, 'namespace' | 'labels'>,
+  service: ServiceSpec,
+  ranges: Ranges,
+): KubeObject {
   const clusterIPs = serviceAddresses(service, ranges);
   return {
     apiVersion: 'v1',

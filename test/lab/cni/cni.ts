@@ -1,7 +1,7 @@
 import type { LabNode } from '../cluster/node.ts';
 import type { Pod, Workload } from '../cluster/workload.ts';
 import { nthAddress } from '../network/addresses.ts';
-import type { Namespace } from '../sandbox/namespace.ts';
+import type { Shell } from '../sandbox/namespace.ts';
 
 export const VXLAN_OVERHEAD = 50;
 
@@ -32,7 +32,7 @@ interface IpAddressJson {
   addr_info: { local: string; prefixlen: number; scope: string }[];
 }
 
-export async function interfacesOf(host: Namespace): Promise<Interface[]> {
+export async function interfacesOf(host: Shell): Promise<Interface[]> {
   const links: IpAddressJson[] = JSON.parse(await host.run(['ip', '-json', '-details', 'address']));
   return links.map((link) => {
     const global = link.addr_info.filter(({ scope }) => scope === 'global');

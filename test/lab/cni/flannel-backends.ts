@@ -1,11 +1,24 @@
 import { randomBytes } from 'node:crypto';
-import type { LabNode } from '../cluster/node.ts';
 import { isIpv6, nthAddress, toMac } from '../network/addresses.ts';
 import { ensureWireguard, keysOf, setPeer, WIREGUARD_OVERHEAD, WIREGUARD_PORT } from '../network/wireguard.ts';
+import type { Shell } from '../sandbox/namespace.ts';
 import { type Interface, VXLAN_OVERHEAD, vxlanPeerEntries } from './cni.ts';
-import type { BackendConfig } from './flannel-settings.ts';
 
 export type Verb = 'replace' | 'delete';
+
+export interface BackendConfig {
+  Type: string;
+  VNI?: number;
+  Port?: number;
+  ListenPort?: number;
+  MTU?: number;
+}
+
+export interface FlannelNode {
+  name: string;
+  podCidrs: string[];
+  host: Shell;
+}
 
 /** The `backend-data` annotation. */
 type BackendData = { VNI?: number; VtepMAC?: string; PublicKey?: string; Port?: number } | null;
@@ -19,7 +32,7 @@ export interface Lease {
 }
 
 interface Start {
-  node: LabNode;
+  node: FlannelNode;
   config: BackendConfig;
   subnet: string;
   network: string;

@@ -1,25 +1,28 @@
 // The files and firewall rules that flanneld writes on its node.
-import type { LabNode } from '../cluster/node.ts';
 import { isIpv6, nthAddress, withPrefixOf } from '../network/addresses.ts';
 import { writeFile } from '../sandbox/shell.ts';
 import { ensureRule, fillChain } from './cni.ts';
 
-const CONFLIST = {
-  name: 'cbr0',
-  cniVersion: '1.0.0',
-  plugins: [
-    { type: 'flannel', delegate: { hairpinMode: true, isDefaultGateway: true } },
-    { type: 'portmap', capabilities: { portMappings: true } },
-  ],
-};
+export const CONFLIST = JSON.stringify(
+  {
+    name: 'cbr0',
+    cniVersion: '1.0.0',
+    plugins: [
+      { type: 'flannel', delegate: { hairpinMode: true, isDefaultGateway: true } },
+      { type: 'portmap', capabilities: { portMappings: true } },
+    ],
+  },
+  null,
+  2,
+);
 
 export function conflistFile(isK3s: boolean): string {
   const folder = isK3s ? '/var/lib/rancher/k3s/agent/etc/cni/net.d' : '/etc/cni/net.d';
-  return writeFile(`${folder}/10-flannel.conflist`, JSON.stringify(CONFLIST, null, 2));
+  return writeFile(`${folder}/10-flannel.conflist`, CONFLIST);
 }
 
-export function subnetEnvFile(node: LabNode, networks: string[], mtu: number, masquerade: boolean): string {
-  const ranges = node.podCidrs.flatMap((subnet, family) => {
+export function subnetEnvFile(subnets: string[], networks: string[], mtu: number, masquerade: boolean): string {
+  const ranges = subnets.flatMap((subnet, family) => {
     const prefix = isIpv6(subnet) ? 'FLANNEL_IPV6' : 'FLANNEL';
     return [`${prefix}_NETWORK=${networks[family]}`, `${prefix}_SUBNET=${withPrefixOf(subnet, nthAddress(subnet, 1))}`];
   });

@@ -1,35 +1,18 @@
-// Stands in for flanneld. Like the real one, it reads its settings only when it starts, and
-// writes a peer's entries only then and when that peer's lease changes.
+// Stands in for flanneld on every node of a cluster without kubelets. Like the real one, it reads its settings only when
+// it starts, and writes a peer's entries only then and when that peer's lease changes.
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { LabNode } from '../cluster/node.ts';
 import type { Pod, Workload } from '../cluster/workload.ts';
-import { isIpv6, nthAddress, withPrefixOf } from '../network/addresses.ts';
+import { nthAddress, withPrefixOf } from '../network/addresses.ts';
 import { batch } from '../sandbox/shell.ts';
 import { oneAtATime } from '../sandbox/wait.ts';
-import { type Cni, interfacesOf } from './cni.ts';
-import { backendOf, type Lease, randomMac, type Verb } from './flannel-backends.ts';
-import { conflistFile, firewallRules, subnetEnvFile } from './flannel-host.ts';
-import { ANNOTATION, flannelConfigMap, readFlannelSettings } from './flannel-settings.ts';
-
-function annotationsOf({ type, subnet, publicIp, data }: Lease): Record<string, string> {
-  const [address, backend] = isIpv6(subnet) ? ['public-ipv6', 'backend-v6-data'] : ['public-ip', 'backend-data'];
-  return {
-    [`${ANNOTATION}kube-subnet-manager`]: 'true',
-    [`${ANNOTATION}backend-type`]: type,
-    [ANNOTATION + address]: publicIp,
-    [ANNOTATION + backend]: JSON.stringify(data),
-  };
-}
-
-/** flanneld skips a peer that has another backend. */
-function peerEntries(verb: Verb, own: Lease[], theirs: Lease[]): string[] {
-  return own.flatMap((lease, family) => {
-    const peer = theirs[family];
-    return peer?.type === lease.type ? backendOf(lease.type).peerEntries(verb, lease, peer) : [];
-  });
-}
+import type { Cni } from './cni.ts';
+import { annotationsOf, peerEntries, setUpNode } from './flannel-agent.ts';
+import { type Lease, randomMac, type Verb } from './flannel-backends.ts';
+import { conflistFile } from './flannel-host.ts';
+import { flannelConfigMap, readFlannelSettings } from './flannel-settings.ts';
 
 export class Flannel implements Cni {
   readonly agent: Workload;
@@ -88,35 +71,18 @@ export class Flannel implements Cni {
 
   private async start(pod: Pod): Promise<void> {
     const { node } = pod;
-    const { config, iface, publicIpOverwrite, masquerade } = await readFlannelSettings(this.cluster, pod);
-    const interfaces = await interfacesOf(node.host);
-    const wanted = iface ?? (node.spec.vpnAddress ? 'wg0' : (node.spec.device ?? 'eth0'));
-    const underlay = interfaces.find(({ device, addresses }) => device === wanted || addresses.includes(wanted));
-    if (!underlay) throw new Error(`flanneld on ${node.name} finds no interface ${wanted}`);
-
-    const backend = backendOf(config.Type);
-    const mtu = (config.MTU ?? underlay.mtu) - backend.overhead;
-    const networks = this.cluster.ranges.pods;
+    const settings = await readFlannelSettings(this.cluster, pod);
+    const iface = settings.iface ?? (node.spec.vpnAddress ? 'wg0' : (node.spec.device ?? 'eth0'));
     const before = this.leases.get(node);
-    const leases: Lease[] = [];
-    for (const [family, subnet] of node.podCidrs.entries()) {
-      const [local = '', network = ''] = [underlay.addresses[family], networks[family]];
-      const publicIp = (family === 0 && publicIpOverwrite) || local;
-      const lastData = before?.[family]?.data;
-      const data = await backend.setUp({ node, config, subnet, network, local, underlay, interfaces, mtu, lastData });
-      leases.push({ type: config.Type, subnet, publicIp, data });
-      await node.host.sh(...firewallRules(network, subnet, masquerade));
-    }
+    const leases = await setUpNode(node, { ...settings, iface }, this.cluster.ranges.pods, before);
     const peers = [...this.leases].filter(([peer]) => peer !== node).map(([, theirs]) => theirs);
     await node.host.sh(
-      subnetEnvFile(node, networks, mtu, masquerade),
       conflistFile(pod.workload.embedded === true),
       ...peers.flatMap((theirs) => peerEntries('replace', leases, theirs)),
     );
 
     this.leases.set(node, leases);
-    const annotations = Object.assign({}, ...leases.map(annotationsOf));
-    await this.cluster.api?.patch(node.ref, { metadata: { annotations } });
+    await this.cluster.api?.patch(node.ref, { metadata: { annotations: annotationsOf(leases) } });
     if (!isDeepStrictEqual(before, leases)) await this.tellPeers(node, 'replace');
   }
 

@@ -25,7 +25,7 @@ async function forwardDnsTo(cluster: Cluster, node: string, upstream: string): P
   return () => configure();
 }
 
-export const resolverInPodRange = (node: string, peer: string): Fault => ({
+export const resolverInPodRange = (node: string, peer: string): Fault<Cluster> => ({
   story: `CoreDNS on ${node} is pointed at a company resolver whose address lies in the pod range of ${peer}`,
   rule: 'cidr-overlap',
   nodes: [node],
@@ -65,7 +65,7 @@ export const bridgeKeepsAnOldRange = (node: string): Fault => ({
   },
 });
 
-export const coreDnsForwardsToItself = (node: string): Fault => ({
+export const coreDnsForwardsToItself = (node: string): Fault<Cluster> => ({
   story: `CoreDNS on ${node} is told to forward to 127.0.0.1, and its loop plugin ends it`,
   rule: 'dns-loop',
   nodes: [node],
@@ -91,7 +91,7 @@ export const calicoLeftARoute = (node: string, peer: string): Fault => ({
   },
 });
 
-export const agentCrashesAfterLosingItsDevice = (node: string): Fault => ({
+export const agentCrashesAfterLosingItsDevice = (node: string): Fault<Cluster> => ({
   story: `flannel crashes on ${node}, so nothing makes its tunnel again`,
   rule: 'cni-agent-down',
   nodes: [node],
@@ -102,7 +102,7 @@ export const agentCrashesAfterLosingItsDevice = (node: string): Fault => ({
   },
 });
 
-export const kubeProxyCrashes = (node: string): Fault => ({
+export const kubeProxyCrashes = (node: string): Fault<Cluster> => ({
   story: `kube-proxy crashes on ${node}, and its rules are gone`,
   rule: 'kube-proxy-down',
   nodes: [node],
@@ -113,7 +113,7 @@ export const kubeProxyCrashes = (node: string): Fault => ({
   },
 });
 
-export const serviceRulesFlushed = (node: string): Fault => ({
+export const serviceRulesFlushed = (node: string): Fault<Cluster> => ({
   story: `a script flushes the service rules on ${node}, and kube-proxy does not notice`,
   rule: 'service-rules-missing',
   nodes: [node],
@@ -125,7 +125,7 @@ export const serviceRulesFlushed = (node: string): Fault => ({
   },
 });
 
-export const apiServerAdvertisesItsNatInterface = (node: string): Fault => ({
+export const apiServerAdvertisesItsNatInterface = (node: string): Fault<Cluster> => ({
   story: `kubeadm has the API server on ${node} advertise its NAT interface, whose address every node shares`,
   rule: 'api-endpoint-unreachable',
   nodes: [node],
@@ -151,14 +151,14 @@ export const securityGroupBlocksNodePorts = (node: string): Fault => ({
   inject: (cluster) => cluster.network.drop(node, `-d ${cluster.node(node).internalIp} -p tcp --dport 30000:32767`),
 });
 
-export const coreDnsCrashes = (node: string): Fault => ({
+export const coreDnsCrashes = (node: string): Fault<Cluster> => ({
   story: `the only CoreDNS pod, on ${node}, crashes`,
   rule: 'dns-down',
   nodes: [node],
   inject: (cluster) => crash(cluster, 'coredns', node),
 });
 
-export const reporterCrashes = (node: string): Fault => ({
+export const reporterCrashes = (node: string): Fault<Cluster> => ({
   story: `podpath's own reporter crashes on ${node}`,
   rule: 'reporter-silent',
   nodes: [node],
@@ -167,7 +167,7 @@ export const reporterCrashes = (node: string): Fault => ({
   inject: (cluster) => crash(cluster, NODE_REPORTER, node),
 });
 
-export const machineDies = (node: string): Fault => ({
+export const machineDies = (node: string): Fault<Cluster> => ({
   story: `${node} dies, and stays dead`,
   rule: 'node-down',
   nodes: [node],

@@ -1,7 +1,8 @@
-import type { Cluster } from '../cluster/cluster.ts';
+import type { AnyCluster } from '../cluster/any-cluster.ts';
 import type { Undo } from '../network/network.ts';
 
-export interface Fault {
+/** One that reaches into the stand-ins is a `Fault<Cluster>`. */
+export interface Fault<On extends AnyCluster = AnyCluster> {
   /** What happened, as someone would tell it afterwards. */
   story: string;
   /** The finding that should follow. */
@@ -12,17 +13,17 @@ export interface Fault {
   /** The finding can only say where to look, so the case takes the fault away itself. */
   mendedByHand?: true;
   /** Makes the fault, and returns what takes it away. That is also safe to call after the finding's own fix. */
-  inject(cluster: Cluster): Promise<Undo>;
+  inject(cluster: On): Promise<Undo>;
 }
 
 /** Runs shell lines on a node. Those of the undo may fail, since a fix may have got there first. */
-export async function onNode(cluster: Cluster, node: string, change: string[], undo: string[]): Promise<Undo> {
+export async function onNode(cluster: AnyCluster, node: string, change: string[], undo: string[]): Promise<Undo> {
   await cluster.node(node).host.sh(...change);
   return () => cluster.node(node).host.sh('set +e', ...undo, 'true');
 }
 
 /** For a fault that the CNI's agent mends when it starts. */
-export async function untilAgentRestarts(cluster: Cluster, node: string, ...change: string[]): Promise<Undo> {
+export async function untilAgentRestarts(cluster: AnyCluster, node: string, ...change: string[]): Promise<Undo> {
   await cluster.node(node).host.sh(...change);
   return () => cluster.restartAgent(node);
 }

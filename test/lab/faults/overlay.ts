@@ -1,4 +1,5 @@
 // Faults of the overlay and of the fabric under it. Unless one says otherwise, it is for flannel's VXLAN.
+import type { Cluster } from '../cluster/cluster.ts';
 import { flannelConfigMap } from '../cni/flannel-settings.ts';
 import { nthAddress } from '../network/addresses.ts';
 import { keysOf } from '../network/wireguard.ts';
@@ -158,7 +159,7 @@ export const statefulFilterInFabric = (node: string): Fault => ({
   inject: (cluster) => cluster.network.drop(node, `-d ${cluster.node(node).podCidrs[0]} -m conntrack --ctstate NEW`),
 });
 
-export const dropThatNoTableShows = (node: string): Fault => ({
+export const dropThatNoTableShows = (node: string): Fault<Cluster> => ({
   story: `something inside the pods of ${node}, where no reporter looks, drops what other nodes' pods send`,
   rule: 'unexplained-loss',
   nodes: [node],

@@ -1,6 +1,6 @@
 // WireGuard by wireguard-go, since a kernel need not have it. `wg` cannot tell the two apart.
 import { createHash, createPrivateKey, createPublicKey } from 'node:crypto';
-import type { Namespace } from '../sandbox/namespace.ts';
+import type { Shell } from '../sandbox/namespace.ts';
 import { waitFor } from '../sandbox/wait.ts';
 
 export const WIREGUARD_PORT = 51820;
@@ -18,7 +18,7 @@ export function keysOf(machine: string): { privateKey: string; publicKey: string
 
 /** Makes the device unless it is there, and brings it up with no peers. */
 export async function ensureWireguard(
-  host: Namespace,
+  host: Shell,
   { device, address, mtu, port }: { device: string; address: string; mtu: number; port: number },
 ): Promise<void> {
   const exists = async (): Promise<boolean> => (await host.attempt(['wg', 'show', device])).code === 0;

@@ -1,143 +1,47 @@
-import type { Diagnosis, Finding, Grace, Matrix } from '@podpath/engine';
-import { createReceiver } from '../../support/receiver.ts';
-import { ADMIN_KEY, clientOf, type Service, startService } from '../../support/service.ts';
+import type { Grace } from '@podpath/engine';
+import { type Service, startService } from '../../support/service.ts';
 import { INTERNET_NAME } from '../cluster/addons.ts';
+import type { AnyCluster } from '../cluster/any-cluster.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { INTERNET_ADDRESS } from '../network/topology.ts';
-import { waitFor } from '../sandbox/wait.ts';
-import { PROBE, type ReporterOptions, reporterWorkloads } from './reporters.ts';
+import { PodpathClient } from './client.ts';
+import { type ReporterOptions, reporterWorkloads } from './reporters.ts';
 
 const PORT = 8787;
-const PODPATH_URL = `http://${INTERNET_NAME}:${PORT}`;
-const RECEIVER_PORT = 9000;
-const CLUSTER = '/v1/clusters/lab';
 
-/** These also try addresses that a healthy cluster need not reach, such as private ones at another site. */
-const MAY_FAIL = ['host', 'tunnel', 'nodeport'];
-
-export interface Incident {
-  id: string;
-  finding: Finding;
-  resolvedAt: string | null;
-}
+/** The service's address, as the nodes reach it. */
+export const PODPATH_URL = `http://${INTERNET_NAME}:${PORT}`;
 
 export interface PodpathOptions extends ReporterOptions {
   /** By default, the service's own. */
   grace?: Partial<Grace>;
 }
 
-export function verdictOf({ rule, nodes }: Pick<Finding, 'rule' | 'nodes'>): string {
-  return `${rule}: ${nodes.join(', ')}`;
-}
-
-/** podpath watching a lab cluster. Its API and worker, Postgres, Redis and the receiver run in the internet namespace. */
-export class Podpath {
-  readonly cluster: Cluster;
+/** podpath watching a lab cluster. Its API and worker, Postgres and Redis run in the internet namespace. */
+export class Podpath<On extends AnyCluster = Cluster> extends PodpathClient<On> {
   readonly service: Service;
-  /** The service's address, as the test reaches it. */
-  readonly localUrl: string;
-  /** A webhook channel posts to `/webhook`, and a Slack channel to `/slack`. */
-  readonly receiver = createReceiver();
-  webhookSecret = '';
 
-  private constructor(cluster: Cluster, service: Service, localPort: number) {
-    this.cluster = cluster;
+  private constructor(cluster: On, service: Service, localPort: number) {
+    super(cluster, localPort);
     this.service = service;
-    this.localUrl = `http://127.0.0.1:${localPort}`;
   }
 
-  static async start(cluster: Cluster, options: PodpathOptions = {}): Promise<Podpath> {
+  /** Only the service. The cluster is not registered, and has no reporters. */
+  static async serve<On extends AnyCluster>(cluster: On): Promise<Podpath<On>> {
     const { lab, internet } = cluster.network;
     const env = { HOST: INTERNET_ADDRESS, PORT: `${PORT}`, PODPATH_PUBLIC_URL: PODPATH_URL };
     const service = await startService('postgres', { prefix: internet.prefix, env });
     lab.onClose(() => service.close());
-    const podpath = new Podpath(cluster, service, await lab.doorway(internet).forward(INTERNET_ADDRESS, PORT));
-    await podpath.addChannels();
-    const { token } = await podpath.request<{ token: string }>('POST', '/v1/clusters', { name: 'lab' });
-    if (options.grace) await podpath.setGrace(options.grace);
+    return new Podpath(cluster, service, await lab.doorway(internet).forward(INTERNET_ADDRESS, PORT));
+  }
+
+  /** The service, and the reporters from `dist/` in a cluster without kubelets. */
+  static async start(cluster: Cluster, options: PodpathOptions = {}): Promise<Podpath> {
+    const podpath = await Podpath.serve(cluster);
+    const { token } = await podpath.register(options.grace);
     for (const workload of reporterWorkloads(cluster, { PODPATH_URL, PODPATH_TOKEN: token }, options)) {
       await cluster.workloads.deploy(workload);
     }
     return podpath;
-  }
-
-  /** With the admin key. Throws unless it succeeds. */
-  async request<Reply>(method: string, path: string, body?: object): Promise<Reply> {
-    const reply = await clientOf(this.localUrl, ADMIN_KEY)(method, path, body);
-    if (reply.status >= 300) throw new Error(`${method} ${path} answered ${JSON.stringify(reply.body)}`);
-    return reply.body;
-  }
-
-  async setGrace(grace: Partial<Grace>): Promise<void> {
-    await this.request('PATCH', CLUSTER, { grace });
-  }
-
-  health(): Promise<Diagnosis> {
-    return this.request('GET', `${CLUSTER}/health`);
-  }
-
-  matrix(): Promise<Matrix> {
-    return this.request('GET', `${CLUSTER}/matrix`);
-  }
-
-  /** Open and resolved, oldest first. */
-  async incidents(): Promise<Incident[]> {
-    const { data } = await this.request<{ data: Incident[] }>('GET', '/v1/incidents?limit=100');
-    return data.reverse();
-  }
-
-  /** Waits for an open incident with this rule and exactly these nodes. */
-  waitForIncident(expected: Pick<Finding, 'rule' | 'nodes'>): Promise<Incident> {
-    return waitFor(verdictOf(expected), async () => {
-      const open = (await this.incidents()).filter((incident) => !incident.resolvedAt);
-      const match = open.find(({ finding }) => verdictOf(finding) === verdictOf(expected));
-      if (!match) throw new Error(await this.describe());
-      return match;
-    });
-  }
-
-  /** Waits until podpath has seen every pair of probe pods reach each other, and nothing fails or is open. */
-  async waitUntilHealthy(): Promise<void> {
-    await waitFor('podpath to see a healthy cluster', async () => {
-      const [{ status }, { cells }, incidents] = await Promise.all([this.health(), this.matrix(), this.incidents()]);
-      const nodes = this.cluster.workloads.running(PROBE).map((pod) => pod.node.name);
-      const reaches = (from: string, to: string): boolean =>
-        cells.some((cell) => cell.kind === 'pod' && cell.from === from && cell.to === to);
-      const isMeshed = nodes.every((from) => nodes.every((to) => from === to || reaches(from, to)));
-      const nothingFails = cells.every((cell) => cell.result === 'ok' || MAY_FAIL.includes(cell.kind));
-      if (status === 'healthy' && isMeshed && nothingFails && incidents.every((one) => one.resolvedAt)) return true;
-      throw new Error(await this.describe());
-    });
-  }
-
-  /** The webhooks since then, a line each. */
-  alertsSince(since: number): string[] {
-    return this.receiver.requests
-      .filter(({ path, at }) => path === '/webhook' && at >= since)
-      .map(({ at, body }) => {
-        const { type, data } = JSON.parse(body);
-        return `after ${at - since} ms, ${type} ${verdictOf(data.incident.finding)} (${data.incident.finding.confidence})`;
-      });
-  }
-
-  /** What podpath makes of the cluster now, for the message of a failed test. */
-  async describe(): Promise<string> {
-    const [health, { cells }, incidents] = await Promise.all([this.health(), this.matrix(), this.incidents()]);
-    const failing = cells.filter((cell) => cell.result === 'fail');
-    return [
-      `the cluster is ${health.status}`,
-      ...health.findings.map((finding) => `finding (${finding.severity}) ${verdictOf(finding)}. ${finding.summary}`),
-      ...incidents.filter((incident) => !incident.resolvedAt).map(({ finding }) => `open ${verdictOf(finding)}`),
-      `failing: ${failing.map(({ kind, from, to, address }) => `${kind} ${from} > ${to ?? address}`).join(', ')}`,
-    ].join('\n');
-  }
-
-  private async addChannels(): Promise<void> {
-    const { lab, internet } = this.cluster.network;
-    await lab.doorway(internet).listen(this.receiver.server, '127.0.0.1', RECEIVER_PORT);
-    const add = (type: string): Promise<{ secret: string }> =>
-      this.request('POST', '/v1/channels', { type, url: `http://127.0.0.1:${RECEIVER_PORT}/${type}` });
-    this.webhookSecret = (await add('webhook')).secret;
-    await add('slack');
   }
 }

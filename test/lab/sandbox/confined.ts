@@ -19,13 +19,20 @@ mount -n -t tmpfs tmpfs /tmp; cd /tmp
 mount -n -t tmpfs tmpfs /dev
 ${DEVICES.map((device) => `mknod /dev/${device}`).join('\n')}
 ln -s /proc/self/fd /dev/fd; ln -s fd/0 /dev/stdin; ln -s fd/1 /dev/stdout; ln -s fd/2 /dev/stderr
-exec setpriv --no-new-privs --inh-caps=-all --bounding-set=${CAPABILITIES} timeout 60 sh -ec "$1"
+exec setpriv --no-new-privs --inh-caps=-all --bounding-set=${CAPABILITIES} timeout "$2" sh -ec "$1"
 `;
 
 /**
  * Runs a script that the lab did not write. It can change the namespace's network and its private files, and nothing
  * else: all other files and kernel settings are read-only, and of root's powers it keeps only those over the network.
  */
-export function runConfined(namespace: Namespace, script: string, options: RunOptions = {}): Promise<Outcome> {
-  return namespace.attempt(['unshare', '--mount', 'bash', '--norc', '-ec', CONFINE, 'confine', script], options);
+export function runConfined(
+  namespace: Namespace,
+  script: string,
+  { limitMs = 60_000, ...options }: RunOptions & { limitMs?: number } = {},
+): Promise<Outcome> {
+  return namespace.attempt(
+    ['unshare', '--mount', 'bash', '--norc', '-ec', CONFINE, 'confine', script, `${limitMs / 1000}`],
+    options,
+  );
 }

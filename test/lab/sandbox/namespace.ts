@@ -37,6 +37,9 @@ export interface Outcome {
   stderr: string;
 }
 
+/** What code needs of a machine to run programs on it, from outside or from within. */
+export type Shell = Pick<Namespace, 'name' | 'attempt' | 'run' | 'sh' | 'ip' | 'start'>;
+
 function machineSetup(bootId: string): string[] {
   const overlay = (folder: string): string => {
     const layer = `${SCRATCH}/layers${folder}`;

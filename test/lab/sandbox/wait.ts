@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const POLL_MS = 200;
+/** A long wait polls less often, which leaves the CPU to what it waits for. */
+function pauseAfter(waitedMs: number): number {
+  return Math.min(Math.max(waitedMs / 20, 200), 1000);
+}
 
 /** Polls until `check` returns something truthy. What it last threw goes in the error. */
 export async function waitFor<T>(
@@ -8,7 +11,7 @@ export async function waitFor<T>(
   check: () => T | Promise<T>,
   timeoutMs = 90_000,
 ): Promise<Exclude<NonNullable<T>, false>> {
-  const deadline = Date.now() + timeoutMs;
+  const startedAt = Date.now();
   for (;;) {
     let reason = '';
     try {
@@ -17,8 +20,9 @@ export async function waitFor<T>(
     } catch (error) {
       reason = `: ${(error as Error).message}`;
     }
-    if (Date.now() > deadline) throw new Error(`Waited ${timeoutMs / 1000} s for ${what}${reason}`);
-    await sleep(POLL_MS);
+    const waitedMs = Date.now() - startedAt;
+    if (waitedMs > timeoutMs) throw new Error(`Waited ${timeoutMs / 1000} s for ${what}${reason}`);
+    await sleep(pauseAfter(waitedMs));
   }
 }
 
