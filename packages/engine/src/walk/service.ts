@@ -49,8 +49,9 @@ export function refuseService(journey: Journey, at: AtNode, { rule = '', chain, 
 
 /** Whether the collected rules are the ones that would translate a service address. */
 export function seesServiceRules(node: NodeView, { family }: Packet): boolean {
-  const hasBpf = node.entries('links')?.some(({ name }) => knownDevice(name)?.kind === 'bpf');
-  if (hasBpf && !hasServiceRules(node, family)) return false;
+  const hasBpf = (): boolean | undefined =>
+    node.entries('links')?.some(({ name }) => knownDevice(name)?.kind === 'bpf');
+  if (!hasServiceRules(node, family) && hasBpf()) return false;
   if (node.link('kube-ipvs0')) return node.has('ipvs');
   return hasServiceRules(node, family) || missingRulesets(node, family).length === 0;
 }

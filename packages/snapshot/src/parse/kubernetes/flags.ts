@@ -8,7 +8,8 @@ const SWITCHES = wordSet(`
   ip-masq kube-subnet-mgr iptables-forward-rules flannel-external-ip flannel-ipv6-masq masquerade-all
   disable-kube-proxy disable-network-policy disable-agent disable-apiserver disable-cloud-controller no-flannel
   prefer-bundled-bin docker rootless allocate-node-cidrs configure-cloud-routes ipvs-strict-arp enable-dsr
-  enable-ipv6 enable-network-policy run-router run-firewall run-service-proxy enable-overlay ignore-exclude-lb`);
+  enable-ipv6 enable-network-policy run-router run-firewall run-service-proxy enable-overlay ignore-exclude-lb
+  enable-cni enable-ibgp enable-pod-egress`);
 
 const VALUE_FLAGS = wordSet(`
   iface iface-regex iface-can-reach public-ip public-ipv6 kube-annotation-prefix subnet-file net-config-path healthz-port
@@ -17,7 +18,8 @@ const VALUE_FLAGS = wordSet(`
   cluster-cidr service-cidr cluster-dns cluster-domain resolv-conf max-pods service-cluster-ip-range
   service-node-port-range node-cidr-mask-size node-cidr-mask-size-ipv4 node-cidr-mask-size-ipv6
   proxy-mode hostname-override nodeport-addresses detect-local-mode conntrack-max-per-core conntrack-min
-  network-name source-vip localip upstreamsvc routing-mode tunnel-protocol tunnel-port mtu devices lb-class`);
+  network-name source-vip localip upstreamsvc routing-mode tunnel-protocol tunnel-port mtu devices lb-class
+  overlay-type overlay-encap`);
 
 /** k3s and RKE2 pass these on, as `--kube-proxy-arg proxy-mode=ipvs`. */
 const NESTING_FLAGS = wordSet('kube-proxy-arg kubelet-arg kube-apiserver-arg kube-controller-manager-arg');

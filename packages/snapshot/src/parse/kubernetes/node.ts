@@ -37,7 +37,7 @@ const CALICO_ANNOTATION =
 const CILIUM_ANNOTATION = /^(?:network\.cilium\.io\/|io\.cilium\.network\.)(?:ipv[46]-[a-z-]+|wg-pub-key)$/;
 const OTHER_ANNOTATIONS = wordSet(`
   alpha.kubernetes.io/provided-node-ip kubeadm.alpha.kubernetes.io/cri-socket cluster.x-k8s.io/owner-name
-  weave.works/kured-reboot-in-progress`);
+  weave.works/kured-reboot-in-progress kube-router.io/pod-cidr kube-router.io/pod-cidrs`);
 
 export function isNetworkAnnotation(key: string): boolean {
   const patterns = [FLANNEL_ANNOTATION, DISTRIBUTION_ANNOTATION, CALICO_ANNOTATION, CILIUM_ANNOTATION];
