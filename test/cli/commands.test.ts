@@ -37,6 +37,15 @@ it('shows a pushed capture in status, clusters and incidents', async () => {
   );
 });
 
+it("names a kubectl context in a cluster's fixes, and in a capture's", async () => {
+  const named = 'kubectl --context=admin@prod annotate';
+  await podpath('clusters set-context prod admin@prod');
+  expect((await podpath('status prod')).output).toContain(named);
+  await podpath('clusters set-context prod');
+  expect((await podpath('status prod')).output).toContain('kubectl annotate');
+  expect((await podpath(`diagnose ${CAPTURES}/multicloud --context admin@prod`)).output).toContain(named);
+});
+
 it('lists the nodes that have never reported', async () => {
   const pasted = await json('clusters add pasted');
   await podpath(`push ${CAPTURES}/multicloud-pasted`, { PODPATH_TOKEN: pasted.token });

@@ -1,6 +1,6 @@
 export { diagnose } from './diagnosis/diagnose.ts';
 export type * from './finding.ts';
-export { PROBES_PASS } from './fixes/index.ts';
+export { diagnosisInContext, findingInContext, isContextName, MAX_CONTEXT_LENGTH, PROBES_PASS } from './fixes/index.ts';
 export { changesIn, diffStates } from './history/diff.ts';
 export { advanceEpochs, type Epoch } from './history/epochs.ts';
 export type { Fault } from './history/faults.ts';

@@ -12,8 +12,17 @@ import {
   SEND_TIMEOUT_MS,
   send,
 } from '@podpath/alerts';
+import { findingInContext } from '@podpath/engine';
 import { type Runtime, serviceUrl } from '@podpath/runtime';
-import { type Channel, type DueDelivery, dueDeliveries, leaseChannel, systemContext } from '@podpath/store';
+import {
+  type Channel,
+  type DueDelivery,
+  dueDeliveries,
+  kubectlContextsOf,
+  leaseChannel,
+  type OrgContext,
+  systemContext,
+} from '@podpath/store';
 import type { WorkerServices } from '../services.ts';
 import { type Sent, settle } from './settle.ts';
 
@@ -28,6 +37,17 @@ type DueMessage = Message & DueDelivery;
 function toMessage({ delivery, thread }: DueDelivery): DueMessage {
   const { id, kind, createdAt, alert } = delivery;
   return { id, kind, createdAt, alert: alert as Alert, memory: thread?.memory, delivery, thread };
+}
+
+/** Commands name the context that their cluster has when they are sent. */
+async function inContext(ctx: OrgContext, messages: DueMessage[]): Promise<DueMessage[]> {
+  if (messages.length === 0) return messages;
+  const clusterIds = messages.map(({ alert }) => alert.cluster.id);
+  const contexts = await kubectlContextsOf(ctx, clusterIds);
+  return messages.map(({ alert, ...message }) => ({
+    ...message,
+    alert: { ...alert, finding: findingInContext(alert.finding, contexts.get(alert.cluster.id)) },
+  }));
 }
 
 function lacksOpening({ delivery, thread }: DueDelivery): boolean {
@@ -81,7 +101,8 @@ export async function deliver(
 
   const ctx = systemContext(services, channel.orgId);
   const due = await dueDeliveries(ctx, channel, roundSize(channel.kind));
-  const round = planRound(channel, due.filter((entry) => !lacksOpening(entry)).map(toMessage), now());
+  const messages = await inContext(ctx, due.filter((entry) => !lacksOpening(entry)).map(toMessage));
+  const round = planRound(channel, messages, now());
   const results = await withGrace(stopping, (signal) =>
     Promise.all(round.batches.map((batch) => attempt(services, channel, batch, { deadline, signal }))),
   );

@@ -1,3 +1,4 @@
+export * from './context.ts';
 export * from './rancher.ts';
 export * from './settings.ts';
 export * from './shell.ts';

@@ -10,6 +10,7 @@ import { type Incident, type IncidentEvent, recordEvents } from './events.ts';
 export interface ClusterIncident {
   incident: Incident;
   cluster: ClusterIdentity;
+  kubectlContext: string | null;
 }
 
 export interface IncidentFilter {
@@ -24,7 +25,11 @@ const MAX_EVENTS_SHOWN = 500;
 
 function selectIncidents(ctx: OrgContext, condition: SQL | undefined) {
   return ctx.db
-    .select({ incident: incidents, cluster: { id: clusters.id, name: clusters.name, labels: clusters.labels } })
+    .select({
+      incident: incidents,
+      cluster: { id: clusters.id, name: clusters.name, labels: clusters.labels },
+      kubectlContext: clusters.kubectlContext,
+    })
     .from(incidents)
     .innerJoin(clusters, eq(clusters.id, incidents.clusterId))
     .where(and(eq(incidents.orgId, ctx.orgId), visibleClusters(ctx), condition));
@@ -66,8 +71,9 @@ export function eventsOf(ctx: OrgContext, incident: Incident): Promise<Pick<Inci
 export function setAcknowledged(ctx: OrgContext, id: string, acknowledged: boolean): Promise<ClusterIncident> {
   return inTransaction(ctx, async (tx) => {
     const rows = await selectIncidents(tx, hasId(incidents.id, id)).for('no key update', { of: incidents });
-    const { incident: before, cluster } = found(rows, `incident ${id}`);
-    if ((before.acknowledgedAt !== null) === acknowledged) return { incident: before, cluster };
+    const row = found(rows, `incident ${id}`);
+    const { incident: before, cluster } = row;
+    if ((before.acknowledgedAt !== null) === acknowledged) return row;
     if (before.resolvedAt !== null) throw new Refusal('conflict', 'This incident has already resolved.');
     const change = { acknowledgedAt: acknowledged ? tx.now() : null, acknowledgedBy: acknowledged ? tx.actor : null };
     await tx.db.update(incidents).set(change).where(eq(incidents.id, before.id));
@@ -75,6 +81,6 @@ export function setAcknowledged(ctx: OrgContext, id: string, acknowledged: boole
     await recordEvents(tx, cluster, tx.now(), [{ type: 'incident.acknowledged', incident }]);
     const action = acknowledged ? 'incident.acknowledged' : 'incident.unacknowledged';
     await audit(tx, action, incident, { cluster: cluster.name, rule: incident.rule });
-    return { incident, cluster };
+    return { ...row, incident };
   });
 }

@@ -64,6 +64,8 @@ export const clusters = pgTable(
     grace: json('grace').$type<GraceOverrides>().notNull().default({}),
     /** The UID of its `kube-system` namespace, from the first report that had one. */
     uid: text('uid'),
+    /** What the operators' kubeconfig calls the cluster. The commands of its fixes name it. */
+    kubectlContext: text('kubectl_context'),
     probeKey: text('probe_key').notNull(),
     createdAt: instant('created_at').notNull(),
     /** A deleted cluster stays, unseen and with its id for a name, until its history has been removed. */

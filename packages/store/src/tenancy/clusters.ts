@@ -1,6 +1,6 @@
 // Functions that take a `Cluster` trust it: one is only ever had from a query that was scoped to its organisation.
 import { randomBytes } from 'node:crypto';
-import { and, eq, isNull, type SQL } from 'drizzle-orm';
+import { and, eq, inArray, isNull, type SQL } from 'drizzle-orm';
 import { audit, inTransaction, type OrgContext, systemContext, visibleClusters } from '../context.ts';
 import { isUniqueViolation } from '../database/errors.ts';
 import { isUuid } from '../database/sql.ts';
@@ -16,6 +16,7 @@ export interface ClusterSpec {
   name: string;
   labels: Labels;
   grace?: GraceOverrides;
+  kubectlContext?: string | null;
   tokenHash?: string;
 }
 
@@ -26,7 +27,7 @@ export interface Registration {
   token?: string;
 }
 
-export type ClusterPatch = Partial<Pick<Cluster, 'name' | 'labels' | 'grace' | 'uid'>>;
+export type ClusterPatch = Partial<Pick<Cluster, 'name' | 'labels' | 'grace' | 'uid' | 'kubectlContext'>>;
 
 function nameTaken(name: string | undefined): Refusal {
   return new Refusal('name-taken', `There is already a cluster called ${name}.`);
@@ -50,6 +51,15 @@ export async function getCluster(ctx: OrgContext, idOrName: string): Promise<Clu
   return found(rows, `cluster ${idOrName}`);
 }
 
+/** By cluster id. A cluster that has been removed is left out. */
+export async function kubectlContextsOf(ctx: OrgContext, ids: string[]): Promise<Map<string, string | null>> {
+  const rows = await ctx.db
+    .select({ id: clusters.id, context: clusters.kubectlContext })
+    .from(clusters)
+    .where(and(eq(clusters.orgId, ctx.orgId), inArray(clusters.id, [...new Set(ids)].filter(isUuid))));
+  return new Map(rows.map(({ id, context }) => [id, context]));
+}
+
 /** Registrations that run side by side may pass the limit by a few. */
 async function checkClusterCount(tx: OrgContext, limit: number): Promise<void> {
   const count = await tx.db.$count(clusters, and(eq(clusters.orgId, tx.orgId), isNull(clusters.deletedAt)));
@@ -61,12 +71,12 @@ async function insertCluster(
   spec: ClusterSpec,
   maxClusters: number,
 ): Promise<Registration | undefined> {
-  const { name, labels, grace, tokenHash } = spec;
+  const { name, labels, grace, kubectlContext, tokenHash } = spec;
   checkWithinReach(tx, labels);
   const probeKey = randomBytes(32).toString('base64url');
   const [cluster] = await tx.db
     .insert(clusters)
-    .values({ orgId: tx.orgId, name, labels, grace, probeKey, createdAt: tx.now() })
+    .values({ orgId: tx.orgId, name, labels, grace, kubectlContext, probeKey, createdAt: tx.now() })
     .onConflictDoNothing()
     .returning();
   if (!cluster) return undefined;
@@ -91,8 +101,8 @@ export function putCluster(ctx: OrgContext, spec: ClusterSpec, maxClusters: numb
   return inTransaction(ctx, async (tx) => {
     const registration = await insertCluster(tx, spec, maxClusters);
     if (registration) return registration;
-    const { name, labels, grace, tokenHash } = spec;
-    const cluster = await updateCluster(tx, await getCluster(tx, name), { labels, grace });
+    const { name, labels, grace, kubectlContext, tokenHash } = spec;
+    const cluster = await updateCluster(tx, await getCluster(tx, name), { labels, grace, kubectlContext });
     if (tokenHash) {
       const current = (await listTokens(tx, cluster)).find((token) => token.expiresAt === null);
       if (current?.hash !== tokenHash) await rotateToken(tx, cluster, { tokenHash });

@@ -1,3 +1,4 @@
+import { isContextName, MAX_CONTEXT_LENGTH } from '@podpath/engine';
 import {
   type ClusterOverview,
   createCluster,
@@ -43,11 +44,18 @@ const grace = z
   .partial()
   .meta({ id: 'Grace' });
 
+const kubectlContext = z
+  .string()
+  .refine(isContextName, `Expected 1 to ${MAX_CONTEXT_LENGTH} characters, and no control character`)
+  .nullable()
+  .describe('The context that the kubectl and helm commands of its fixes name. Null names none.');
+
 const clusterFields = {
   id: z.uuid(),
   name: z.string(),
   labels,
   grace,
+  kubectlContext,
   uid: z.string().nullable().describe('The UID of the kube-system namespace that it is bound to.'),
   createdAt: timestamp,
   status,
@@ -78,6 +86,7 @@ function presentCluster(overview: ClusterOverview, now: number): z.infer<typeof 
     name: cluster.name,
     labels: cluster.labels,
     grace: cluster.grace,
+    kubectlContext: cluster.kubectlContext,
     uid: cluster.uid,
     createdAt: toTimestamp(cluster.createdAt),
     status: currentStatus(overview, now),
@@ -106,7 +115,12 @@ function parseSelector(selector: string): Labels {
   return Object.fromEntries(selector.split(',').map((term) => term.split(/=(.*)/s, 2)));
 }
 
-const specFields = { labels: labels.default({}), grace: grace.optional(), tokenHash: tokenHash.optional() };
+const specFields = {
+  labels: labels.default({}),
+  grace: grace.optional(),
+  kubectlContext: kubectlContext.optional(),
+  tokenHash: tokenHash.optional(),
+};
 
 const create = defineRoute({
   id: 'createCluster',
@@ -175,7 +189,7 @@ const patch = defineRoute({
   id: 'updateCluster',
   method: 'patch',
   path: '/v1/clusters/{cluster}',
-  summary: 'Rename, relabel or rebind a cluster, or set its grace periods',
+  summary: 'Rename, relabel or rebind a cluster, or set its grace periods or its kubectl context',
   description: 'Each field that is given is replaced whole.',
   permission: 'manage',
   params: clusterParams,
@@ -184,6 +198,7 @@ const patch = defineRoute({
       name: resourceName,
       labels,
       grace,
+      kubectlContext,
       uid: z.string().min(1).max(253).nullable().describe('Null binds it to whichever cluster reports next.'),
     })
     .partial(),

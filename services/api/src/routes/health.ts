@@ -1,4 +1,4 @@
-import { type Diagnosis, diagnose, type NotChecked } from '@podpath/engine';
+import { type Diagnosis, diagnose, diagnosisInContext, type NotChecked } from '@podpath/engine';
 import {
   type Cluster,
   checkKept,
@@ -84,7 +84,8 @@ const get = defineRoute({
   problems: ['time-not-kept'],
   async handle({ ctx, params, query: { at } }) {
     const cluster = await getCluster(ctx, params.cluster);
-    return at === undefined ? healthNow(ctx, cluster) : healthAt(ctx, cluster, at);
+    const health = await (at === undefined ? healthNow(ctx, cluster) : healthAt(ctx, cluster, at));
+    return diagnosisInContext(health, cluster.kubectlContext);
   },
 });
 

@@ -1,4 +1,5 @@
 import { muting } from '@podpath/alerts';
+import { findingInContext } from '@podpath/engine';
 import { serviceUrl } from '@podpath/runtime';
 import {
   activeSilences,
@@ -47,7 +48,7 @@ type Presenter = (row: ClusterIncident) => z.infer<typeof incidentSchema>;
 async function presenterFor(ctx: OrgContext, { settings }: Services): Promise<Presenter> {
   const now = ctx.now();
   const silences = await activeSilences(ctx, now);
-  return ({ incident, cluster }) => {
+  return ({ incident, cluster, kubectlContext }) => {
     const { finding, resolvedAt } = incident;
     const muted = resolvedAt === null ? muting(silences, { cluster, finding }, now) : undefined;
     return {
@@ -55,7 +56,7 @@ async function presenterFor(ctx: OrgContext, { settings }: Services): Promise<Pr
       url: `${serviceUrl(settings)}/incidents/${incident.id}`,
       status: resolvedAt === null ? 'open' : 'resolved',
       cluster,
-      finding,
+      finding: findingInContext(finding, kubectlContext),
       upgrade: incident.blame?.upgrade ?? null,
       changes: incident.blame?.changes ?? [],
       openedAt: toTimestamp(incident.openedAt),

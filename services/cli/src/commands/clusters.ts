@@ -45,8 +45,9 @@ function rotationText(rotation: Rotation): string {
   ].join('\n\n');
 }
 
-async function add(name: string, options: LabelOptions): Promise<void> {
-  const cluster = await send<Registration>('POST', '/v1/clusters', { name, labels: options.label });
+async function add(name: string, options: LabelOptions & { context?: string }): Promise<void> {
+  const spec = { name, labels: options.label, kubectlContext: options.context };
+  const cluster = await send<Registration>('POST', '/v1/clusters', spec);
   printResult(cluster, options, `Added ${cluster.name}. ${installText(cluster)}`);
 }
 
@@ -59,6 +60,15 @@ async function listAll(options: LabelOptions): Promise<void> {
     'LAST REPORT': (cluster) => relativeTime(cluster.lastReportAt),
     LABELS: (cluster) => labelList(cluster.labels),
   });
+}
+
+async function setContext(name: string, context: string | undefined, options: JsonOption): Promise<void> {
+  const cluster = await send<Cluster>('PATCH', path`/v1/clusters/${name}`, { kubectlContext: context ?? null });
+  printResult(
+    cluster,
+    options,
+    `The commands for ${cluster.name} name ${context ? `the context ${context}` : 'no context'}.`,
+  );
 }
 
 async function rotateToken(name: string, options: JsonOption & { overlap?: number }): Promise<void> {
@@ -90,8 +100,14 @@ export function registerClusters(program: Command): void {
     .command('add <name>')
     .description('register a cluster, and print its token and install command')
     .addOption(labelOption('a label for filters and silences'))
+    .option('--context <name>', 'the kubectl context that the commands of its fixes should name')
     .addOption(jsonOption())
     .action(add);
+  clusters
+    .command('set-context <name> [context]')
+    .description('set the kubectl context that the commands of its fixes name; leave it out to name none')
+    .addOption(jsonOption())
+    .action(setContext);
   clusters
     .command('rotate-token <name>')
     .description('make a new token')

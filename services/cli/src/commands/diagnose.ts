@@ -10,10 +10,13 @@ Examples:
   podpath diagnose ./capture
   podpath diagnose ./capture --json | jq '.findings[].fix'`;
 
-async function run(folder: string, options: JsonOption): Promise<void> {
+async function run(folder: string, options: JsonOption & { context?: string }): Promise<void> {
   const { readCapture, stateOfCapture } = await import('@podpath/snapshot/capture');
-  const { diagnose } = await import('@podpath/engine');
-  const diagnosis = diagnose(stateOfCapture(readCapture(folder), Date.now()));
+  const { diagnose, diagnosisInContext, isContextName, MAX_CONTEXT_LENGTH } = await import('@podpath/engine');
+  if (options.context !== undefined && !isContextName(options.context)) {
+    throw new Error(`--context should be 1 to ${MAX_CONTEXT_LENGTH} characters, with no control character`);
+  }
+  const diagnosis = diagnosisInContext(diagnose(stateOfCapture(readCapture(folder), Date.now())), options.context);
   printResult(diagnosis, options, renderDiagnosis(diagnosis));
   process.exitCode = EXIT_CODES[diagnosis.status];
 }
@@ -23,6 +26,7 @@ export function registerDiagnose(program: Command): void {
     .command('diagnose')
     .description('name the cause in a capture, offline')
     .argument('<dir>', 'a folder of saved command output')
+    .option('--context <name>', 'the kubectl context that the commands of a fix should name')
     .addOption(jsonOption())
     .addHelpText('after', HELP)
     .action(run);

@@ -8,11 +8,16 @@ import { Field, Form, type Values } from '../ui/form.tsx';
 import { Card } from '../ui/layout.tsx';
 import { NeedsKey } from './frame.tsx';
 import { freshInstalls } from './installs.ts';
+import { KubectlContextField } from './kubectl-context.tsx';
 
 export function AddCluster(): ReactNode {
   const navigate = useNavigate();
-  const action = useAction(async ({ name, labels = '' }: Values) => {
-    const cluster = await request<Registration>('POST', '/v1/clusters', { name, labels: parseLabels(labels) });
+  const action = useAction(async ({ name, labels = '', kubectlContext }: Values) => {
+    const cluster = await request<Registration>('POST', '/v1/clusters', {
+      name,
+      labels: parseLabels(labels),
+      kubectlContext,
+    });
     freshInstalls.set(cluster.id, cluster);
     await navigate(url`/clusters/${cluster.name}/connect`);
   });
@@ -28,6 +33,7 @@ export function AddCluster(): ReactNode {
             placeholder="env=prod, team=platform"
             hint="Optional. Channels, silences and keys can choose clusters by label."
           />
+          <KubectlContextField />
         </Form>
       </Card>
     </div>

@@ -12,6 +12,7 @@ import { ConfirmButton } from '../ui/dialog.tsx';
 import { Card } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { freshInstalls, type Install } from './installs.ts';
+import { KubectlContext } from './kubectl-context.tsx';
 
 const ARRIVALS_REFRESH_MS = 2000;
 
@@ -130,6 +131,7 @@ export function Connect(): ReactNode {
     <>
       {manage && <Installation key={cluster.id} />}
       <Loaded query={query}>{(nodes) => <Arrivals nodes={nodes} />}</Loaded>
+      {manage && <KubectlContext key={`context ${cluster.id}`} />}
       {manage && <Removal />}
     </>
   );
