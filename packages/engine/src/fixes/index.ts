@@ -1,4 +1,5 @@
 export * from './context.ts';
+export * from './no-shell/adapt.ts';
 export * from './rancher.ts';
 export * from './settings.ts';
 export * from './shell.ts';
