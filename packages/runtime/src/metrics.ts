@@ -9,6 +9,7 @@ export interface Metrics {
   reports: Counter<'kind' | 'outcome'>;
   jobSeconds: Histogram<'kind' | 'outcome'>;
   queueLag: Gauge<'kind'>;
+  ruleFailures: Counter<'rule'>;
   deliveries: Counter<'type' | 'outcome'>;
 }
 
@@ -41,6 +42,12 @@ export function createMetrics(): Metrics {
       name: 'podpath_queue_lag_seconds',
       help: 'How long the oldest due work has waited.',
       labelNames: ['kind'],
+      registers,
+    }),
+    ruleFailures: new Counter({
+      name: 'podpath_rule_failures_total',
+      help: 'Evaluations in which a rule threw an error, and was listed as not checked.',
+      labelNames: ['rule'],
       registers,
     }),
     deliveries: new Counter({

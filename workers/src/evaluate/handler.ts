@@ -41,6 +41,10 @@ export function evaluateHandler(services: WorkerServices): Handler {
         const cache = caches.for(lease);
         const outcome = await evaluateNext(lease, cache);
         caches.keep(lease, cache);
+        for (const { rule, error } of outcome.judgement?.ruleFailures ?? []) {
+          services.metrics.ruleFailures.inc({ rule });
+          services.log.error({ rule, clusterId, err: error }, 'a rule failed, and is listed as not checked');
+        }
         const nextDueAt = await commitEvaluation(lease, outcome);
         if (outcome.judgement?.transitions.length || outcome.revisedBlame?.length)
           job.wake('notify', lease.cluster.orgId);

@@ -44,7 +44,7 @@ class Playhead {
     const changed = this.#at === undefined ? undefined : await sourcesChangedIn(this.#ctx, this.#cluster, this.#at, at);
     const state = await loadState(this.#ctx, this.#cluster, at, { cache: this.#cache, changed });
     this.#at = at;
-    return diagnose(state, await this.#regressionsBefore(at - (at % HOUR_MS)));
+    return diagnose(state, { regressions: await this.#regressionsBefore(at - (at % HOUR_MS)) });
   }
 
   async #regressionsBefore(hour: number): Promise<Regression[]> {

@@ -1,58 +1,146 @@
+// Runs the rules. Each is told only what the rules that are deeper than it have found, so every order that obeys the
+// graph gives the same result.
 import { withVersions } from '../rules/general/versions.ts';
-import { RULES } from '../rules/index.ts';
-import type { Cause, Regression, Rule } from '../rules/rule.ts';
-import { type ClusterView, distinct, type Probe } from '../view/index.ts';
+import { CAUSES } from '../rules/graph.ts';
+import type { CauseGraph } from '../rules/relation.ts';
+import type { Case, Clue, Regression, Rule } from '../rules/rule.ts';
+import { isSome } from '../rules/suspects.ts';
+import { type ClusterView, groupBy, type Probe } from '../view/index.ts';
+import { Claims } from './claims.ts';
+import { canRun, hasNodeFacts } from './facts.ts';
 import { knockOnFailures } from './knock-on.ts';
+import { type Cause, causeOf, doesHarm } from './promises.ts';
 
-export interface FoundCause {
+interface Result {
   rule: Rule;
   cause: Cause;
-  /** What it explains, what fails in the wake of that, and what the causes folded into it explain. */
+  /** What it explains, and what fails in the wake of that. */
   paths: Set<Probe>;
-  /** Shallower causes that its fix would clear. */
-  folded: { rule: Rule; cause: Cause }[];
+  /** The deeper cause whose fix would clear this one. */
+  foldedInto?: Result;
 }
 
-function subsumes(deeper: FoundCause, rule: Rule, cause: Cause): boolean {
-  if (deeper.cause.severity === 'info' || !deeper.rule.subsumes?.includes(rule.id)) return false;
+export interface FoundCause extends Omit<Result, 'foldedInto'> {
+  /** The shallower causes that its fix would clear. `paths` includes theirs. */
+  folded: Pick<Result, 'rule' | 'cause'>[];
+}
+
+export interface RuleFailure {
+  rule: string;
+  error: unknown;
+}
+
+export interface Causes {
+  found: FoundCause[];
+  /** The rules that threw. */
+  failures: RuleFailure[];
+  /** The failing probes that matter, and that no cause covers. */
+  unaccounted: Probe[];
+}
+
+export interface RunOptions {
+  regressions?: readonly Regression[];
+  graph?: CauseGraph;
+  /** Any order in which each rule comes after those that are deeper. */
+  order?: readonly Rule[];
+}
+
+/** A node that is joining, rebooting or leaving is at fault for nothing yet. Nor is one that lacks a required fact. */
+function cluesThatCount(view: ClusterView, rule: Rule, { clues }: Case): Clue[] {
+  return clues.filter(
+    ({ node }) => node === undefined || (!view.node(node)?.settling && hasNodeFacts(view.node(node), rule.needs)),
+  );
+}
+
+function isEffectOf(deeper: Result, { explains, nodes }: Cause): boolean {
   // A cause that breaks paths which the deeper one does not is a second fault, even on the same node.
-  if (cause.explains.length > 0 && deeper.paths.size > 0)
-    return cause.explains.every((probe) => deeper.paths.has(probe));
+  if (explains.length > 0 && deeper.paths.size > 0) return explains.every((probe) => deeper.paths.has(probe));
   const deeperNodes = new Set([...deeper.cause.nodes, ...(deeper.cause.sufferers ?? [])]);
-  return cause.nodes.every((node) => deeperNodes.has(node));
+  return nodes.every((node) => deeperNodes.has(node));
 }
 
-/** A node that is joining, rebooting or leaving is at fault for nothing yet. */
-function withoutSettlingNodes(view: ClusterView, cause: Cause): Cause | undefined {
-  const nodes = cause.nodes.filter((name) => !view.node(name)?.settling);
-  return nodes.length === 0 && cause.nodes.length > 0 ? undefined : { ...cause, nodes };
-}
+class Run {
+  readonly failures: RuleFailure[] = [];
 
-/** Runs the rules, deepest first, and keeps one entry for each cause. */
-export function findCauses(view: ClusterView, regressions: readonly Regression[], rules = RULES): FoundCause[] {
-  const found: FoundCause[] = [];
-  let unexplained = view.probes.faults;
-  let unclaimed = view.probes.failing;
-  const explainedBy = (probe: Probe): string | undefined => found.find(({ paths }) => paths.has(probe))?.rule.id;
-  const hiddenBy = (ids: readonly string[]): Probe[] => {
-    const others = found.filter(({ rule }) => !ids.includes(rule.id));
-    const hidden = found.flatMap(({ rule, paths }) => (ids.includes(rule.id) ? [...paths] : []));
-    return distinct(hidden).filter((probe) => !others.some(({ paths }) => paths.has(probe)));
-  };
-  for (const rule of rules) {
-    for (const candidate of rule.check({ view, unexplained, unclaimed, regressions, explainedBy, hiddenBy })) {
-      const cause = withoutSettlingNodes(view, withVersions(view, rule.id, candidate));
-      if (!cause) continue;
-      const deeper = found.find((other) => subsumes(other, rule, cause));
-      const entry = deeper ?? { rule, cause, paths: new Set<Probe>(), folded: [] };
-      if (deeper) deeper.folded.push({ rule, cause });
-      else found.push(entry);
-      // A mere risk accounts for no failure.
-      if (cause.severity === 'info' || cause.explains.length === 0) continue;
-      for (const probe of [...cause.explains, ...knockOnFailures(view, cause.explains)]) entry.paths.add(probe);
-      unexplained = unexplained.filter((probe) => !entry.paths.has(probe));
-      unclaimed = unclaimed.filter((probe) => !entry.paths.has(probe));
+  readonly #view: ClusterView;
+  readonly #graph: CauseGraph;
+  readonly #regressions: readonly Regression[];
+  readonly #claims: Claims;
+  readonly #results = new Map<Rule, Result[]>();
+  readonly #failed = new Set<Rule>();
+
+  constructor(view: ClusterView, graph: CauseGraph, regressions: readonly Regression[]) {
+    this.#view = view;
+    this.#graph = graph;
+    this.#regressions = regressions;
+    this.#claims = new Claims(view);
+  }
+
+  /** In the graph's order, whatever the order in which the rules ran. */
+  get results(): Result[] {
+    return this.#graph.rules.flatMap((rule) => this.#results.get(rule) ?? []);
+  }
+
+  /** One rule that throws must not cost a cluster the answers of all the others. */
+  ask(rule: Rule): void {
+    if (!canRun(this.#view, rule)) return;
+    try {
+      this.#results.set(rule, this.#resultsOf(rule));
+    } catch (error) {
+      this.#failed.add(rule);
+      this.failures.push({ rule: rule.id, error });
     }
   }
-  return found;
+
+  #resultsOf(rule: Rule): Result[] {
+    const [view, graph] = [this.#view, this.#graph];
+    const deeper = this.results.filter((other) => other.cause.severity !== 'info' && graph.isDeeper(other.rule, rule));
+    const { isTaken, ...failures } = this.#claims.of(deeper, (other) => graph.has(other.rule, 'hides', rule));
+    const hasRivalFailed = [...this.#failed].some((other) => graph.isDeeper(other, rule));
+    const isWake = ({ explains }: Clue): boolean => explains.length > 0 && explains.every(isTaken);
+
+    const resultOf = (found: Case, clues: Clue[]): Result[] => {
+      if (!isSome(clues)) return [];
+      const cause = withVersions(view, rule.id, causeOf(view, found, clues, hasRivalFailed));
+      const inItsWake = cause.severity === 'info' ? [] : knockOnFailures(view, cause.explains);
+      const foldedInto = deeper.find((other) => graph.has(other.rule, 'causes', rule) && isEffectOf(other, cause));
+      return [{ rule, cause, paths: new Set([...cause.explains, ...inItsWake]), foldedInto }];
+    };
+
+    return rule.check({ view, ...failures, regressions: this.#regressions }).flatMap((found) => {
+      const clues = cluesThatCount(view, rule, found);
+      const own = clues.filter((clue) => !isWake(clue));
+      // If deeper causes explain every failure that the clues fit, the clues are their wake: evidence, at most.
+      if (own.length < clues.length && own.every(({ explains }) => explains.length === 0)) {
+        return resultOf(found, clues.filter(isWake)).filter(({ foldedInto }) => foldedInto);
+      }
+      const harmless = own.filter((clue) => !doesHarm(clue));
+      return [...resultOf(found, own.filter(doesHarm)), ...resultOf(found, harmless)];
+    });
+  }
+}
+
+function rootOf(result: Result): Result {
+  return result.foldedInto ? rootOf(result.foldedInto) : result;
+}
+
+/** Keeps one entry for each cause. */
+export function findCauses(view: ClusterView, options: RunOptions = {}): Causes {
+  const { regressions = [], graph = CAUSES, order = graph.rules } = options;
+  const run = new Run(view, graph, regressions);
+  for (const rule of order) run.ask(rule);
+  const found = [...groupBy(run.results, rootOf)].map(([{ rule, cause }, family]) => ({
+    rule,
+    cause,
+    paths: new Set(family.flatMap(({ paths }) => [...paths])),
+    folded: family.filter(({ foldedInto }) => foldedInto),
+  }));
+  const isCovered = (probe: Probe, bySeverity: (cause: Cause) => boolean): boolean =>
+    found.some(({ cause, paths }) => bySeverity(cause) && paths.has(probe));
+  const { faults, filtered, unplaced } = view.probes;
+  const unaccounted = [
+    ...[...faults, ...unplaced].filter((probe) => !isCovered(probe, ({ severity }) => severity !== 'info')),
+    ...filtered.filter((probe) => !isCovered(probe, () => true)),
+  ];
+  return { found, failures: run.failures, unaccounted };
 }

@@ -7,9 +7,12 @@ import {
   type ProbeKind,
   type ProbeResult,
 } from '@podpath/snapshot/wire';
+import { type Cni, cniOf } from '../cni/index.ts';
 import type { NotChecked } from '../finding.ts';
-import { RULES } from '../rules/index.ts';
-import { type ClusterView, groupBy, listOf, memoize, type NodeView } from '../view/index.ts';
+import { RULES } from '../rules/graph.ts';
+import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../view/index.ts';
+import type { Causes } from './causes.ts';
+import { factsOf } from './facts.ts';
 
 /** The command that shows each fact, and the file that a capture keeps it in. */
 const LINUX_SOURCES: Partial<Record<keyof NodeEntries, string>> = {
@@ -45,6 +48,17 @@ const CLUSTER_SOURCES: Partial<Record<keyof ClusterEntries, string>> = {
 
 const kindsIn = memoize((results: readonly ProbeResult[]) => [...new Set(results.map((result) => result.kind))]);
 
+/** Only a tunnel's packets are offloaded, and only VXLAN devices that the CNI fills have neighbour and FDB entries. */
+function factsOfNoUse({ mode, traits }: Cni): (keyof NodeEntries)[] {
+  if (mode === 'unknown') return [];
+  const hasPeerEntries = mode === 'vxlan' && traits.peerMacs !== 'none';
+  const isOffloaded = mode === 'vxlan' || mode === 'geneve';
+  return [
+    ...(hasPeerEntries ? [] : (['neighbours', 'fdb'] as const)),
+    ...(isOffloaded ? [] : (['offloads', 'drivers'] as const)),
+  ];
+}
+
 function sourcesFor(node: NodeView): Partial<Record<keyof NodeEntries, string>> {
   if (node.os === 'windows') return WINDOWS_SOURCES;
   const usesWireguard = node.entries('links')?.some((link) => link.kind === 'wireguard');
@@ -52,8 +66,8 @@ function sourcesFor(node: NodeView): Partial<Record<keyof NodeEntries, string>> 
 }
 
 function withBlindRules(reason: string, side: 'node' | 'cluster', fact: string): string {
-  const blind = RULES.filter((rule) => rule.needs[side]?.some((needed) => needed === fact)).map((rule) => rule.id);
-  return blind.length > 0 ? `${reason}; needed by ${listOf(blind)}` : reason;
+  const blind = RULES.filter((rule) => factsOf(rule)[side].some((needed) => needed === fact)).map((rule) => rule.id);
+  return blind.length > 0 ? `${reason}; read by ${listOf(blind)}` : reason;
 }
 
 function reasonFor(fact: object | undefined): string {
@@ -64,11 +78,12 @@ const LINUX_FACTS = Object.keys({ ...LINUX_SOURCES, ...WIREGUARD_SOURCES }) as (
 const hasAllLinuxFacts = memoize((facts: NodeFacts) => LINUX_FACTS.every((fact) => isCollected<unknown>(facts[fact])));
 
 function missingNodeFacts(view: ClusterView): NotChecked[] {
+  const ofNoUse = factsOfNoUse(cniOf(view));
   const gaps = view.nodes
     .filter((node) => node.fresh && !(node.os === 'linux' && hasAllLinuxFacts(node.facts)))
     .flatMap((node) =>
       (Object.entries(sourcesFor(node)) as [keyof NodeEntries, string][])
-        .filter(([fact]) => !node.has(fact))
+        .filter(([fact]) => !node.has(fact) && !ofNoUse.includes(fact))
         .map(([fact, command]) => ({ node: node.name, fact, command, reason: reasonFor(node.facts[fact]) })),
     );
   return [...groupBy(gaps, (gap) => `${gap.fact} ${gap.reason}`).values()].flatMap((group) =>
@@ -129,6 +144,36 @@ function missingProbes(view: ClusterView): NotChecked[] {
   return [{ what: `probes: ${missing.join(', ')}`, nodes: [], reason: 'no result of this kind', collect }];
 }
 
-export function notCheckedIn(view: ClusterView): NotChecked[] {
-  return [...missingNodes(view), ...missingClusterFacts(view), ...missingNodeFacts(view), ...missingProbes(view)];
+/** The error's own text may quote a customer's facts, so it goes to the service's log and not here. */
+function failedRules({ failures }: Causes): NotChecked[] {
+  return failures.map(({ rule }) => ({
+    what: `rule ${rule}`,
+    nodes: [],
+    reason: 'it failed on these facts, which is a fault in podpath',
+    collect: "Report it to podpath's maintainers, with a capture if you can share one.",
+  }));
+}
+
+function unaccountedFailures({ unaccounted }: Causes): NotChecked[] {
+  if (unaccounted.length === 0) return [];
+  return [
+    {
+      what: `failing probes: ${distinct(unaccounted.map(({ kind }) => kind)).join(', ')}`,
+      nodes: distinct(unaccounted.map(({ from }) => from)),
+      reason: 'no rule could judge them',
+      collect:
+        "A host's own probes count only if it is known to run Linux: collect the node's routes, or its Node object.",
+    },
+  ];
+}
+
+export function notCheckedIn(view: ClusterView, causes: Causes): NotChecked[] {
+  return [
+    ...failedRules(causes),
+    ...unaccountedFailures(causes),
+    ...missingNodes(view),
+    ...missingClusterFacts(view),
+    ...missingNodeFacts(view),
+    ...missingProbes(view),
+  ];
 }

@@ -1,7 +1,7 @@
 // Blame by evidence, not by coincidence. An upgrade is a suspect if the rule allows it and the fault followed it on
 // the faulty nodes. It is to blame if it also fits better than any other, judged by the nodes that took it and are well.
 import type { Component } from '../finding.ts';
-import { RULES } from '../rules/index.ts';
+import { RULES } from '../rules/graph.ts';
 import { WAITS } from '../view/index.ts';
 import { beganAt, type Fault } from './faults.ts';
 import { hasRebooted, type Move } from './moves.ts';

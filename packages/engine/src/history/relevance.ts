@@ -1,6 +1,6 @@
 // Which of the many changes around a fault bear on it: those that touch what its finding talks about.
 import type { Finding, StateChange } from '../finding.ts';
-import { RULES } from '../rules/index.ts';
+import { RULES } from '../rules/graph.ts';
 
 const MOST_CHANGES = 6;
 

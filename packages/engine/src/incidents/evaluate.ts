@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ClusterState } from '@podpath/snapshot/wire';
-import { findCauses } from '../diagnosis/causes.ts';
+import { findCauses, type RuleFailure } from '../diagnosis/causes.ts';
 import { diagnosisOf } from '../diagnosis/diagnose.ts';
+import { factsAtHand } from '../diagnosis/facts.ts';
 import { toFinding, trafficPaths } from '../diagnosis/findings.ts';
 import type { Diagnosis, Finding } from '../finding.ts';
 import { buildRoster, type Roster } from '../plan/roster.ts';
@@ -47,6 +48,8 @@ export interface Evaluation {
   /** When to evaluate again, even if nothing is reported. */
   nextDueAt?: number;
   roster: Roster;
+  /** The rules that threw. The diagnosis lists them as not checked. */
+  ruleFailures: RuleFailure[];
 }
 
 /** What a person would want to be told of again. */
@@ -98,10 +101,12 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     ? whole
     : new ClusterView(state, { ...options, settlingNodes: new Set(settling.keys()), isHeld });
 
-  const found = findCauses(view, regressions).map((cause): Candidate => {
+  const causes = findCauses(view, { regressions });
+  const found = causes.found.map((cause): Candidate => {
     const [finding, paths] = [toFinding(cause), trafficPaths(cause)];
     const waitsByItself = cause.rule.waitsByItself === true;
-    return { finding, paths, waitsByItself, isSecondOpinion: isSecondOpinion(finding, paths, open) };
+    const facts = factsAtHand(view, cause.rule, finding.nodes);
+    return { finding, paths, facts, waitsByItself, isSecondOpinion: isSecondOpinion(finding, paths, open) };
   });
   const candidates = found.filter(({ finding }) => finding.severity !== 'info');
   const risks = found.filter(({ finding }) => finding.severity === 'info').map(({ finding }) => finding);
@@ -113,6 +118,7 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
   const scene: Scene = {
     view: whole,
     settling,
+    failedRules: new Set(causes.failures.map(({ rule }) => rule)),
     faults: new Set(whole.probes.faults.map(pathKey)),
     claimed: new Set([...matches.keys()].flatMap((candidate) => candidate.paths.map(pathKey))),
   };
@@ -123,7 +129,7 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     ...candidates.flatMap((candidate) => transitionFor(candidate, matches.get(candidate), dating) ?? []),
   ];
 
-  const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...risks]);
+  const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...risks], causes);
   diagnosis.notChecked.unshift(...graceNotes(verdict, held, pending));
   // A failure that is waiting to be judged may be a fault, so the cluster cannot be called healthy meanwhile.
   const unjudged = [held, ...pending.waiting.map(({ candidate }) => candidate.paths)];
@@ -142,5 +148,6 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     memory: { grace: verdict.memory, pending: pending.memory },
     nextDueAt: state.timeless ? undefined : earliestAfter(state.at, dueTimes),
     roster: buildRoster(whole),
+    ruleFailures: causes.failures,
   };
 }

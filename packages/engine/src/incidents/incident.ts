@@ -1,4 +1,5 @@
 import type { Finding, Path } from '../finding.ts';
+import type { FactList } from '../rules/rule.ts';
 import type { Probe } from '../view/index.ts';
 
 /** What the engine keeps with an incident to know it again. */
@@ -7,6 +8,8 @@ export interface Tracking {
   paths: Path[];
   /** When the fault was first seen on each node that it has ever named. Blame compares these with upgrades. */
   onsets: [node: string, at: number][];
+  /** Those of its rule's facts that it was found with. Only the same facts can clear it. Older incidents lack this. */
+  facts?: FactList;
 }
 
 export interface OpenIncident {
@@ -25,6 +28,7 @@ export type Transition =
 export interface Candidate {
   finding: Finding;
   paths: Probe[];
+  facts: FactList;
   waitsByItself: boolean;
   isSecondOpinion: boolean;
 }

@@ -1,7 +1,8 @@
 // An incident resolves when its paths pass, when its nodes are deleted, or when fresh facts clear its rule.
 // It never resolves on silence.
-import type { Finding, Path } from '../finding.ts';
-import { RULES } from '../rules/index.ts';
+import { hasClusterFacts, hasNodeFacts } from '../diagnosis/facts.ts';
+import type { Path } from '../finding.ts';
+import { RULES } from '../rules/graph.ts';
 import { type ClusterView, type NodeView, pathKey } from '../view/index.ts';
 import type { OpenIncident } from './incident.ts';
 
@@ -9,6 +10,8 @@ export interface Scene {
   /** Holds no failure back. */
   view: ClusterView;
   settling: ReadonlyMap<string, string>;
+  /** The rules that threw, and so cleared nothing. */
+  failedRules: ReadonlySet<string>;
   /** The keys of the paths that are faults now. */
   faults: ReadonlySet<string>;
   /** The keys of the paths that other incidents account for. */
@@ -34,19 +37,17 @@ function stateOfPath(path: Path, scene: Scene): 'passing' | 'gone' | 'claimed' |
   return isMeasuring && (!to || isProbing(to, scene)) ? 'gone' : 'open';
 }
 
-function hasFreshFacts({ rule, nodes }: Finding, { view, settling }: Scene): boolean {
-  const needs = RULES.find(({ id }) => id === rule)?.needs ?? {};
+function hasFreshFacts({ finding: { rule, nodes }, tracking }: OpenIncident, { view, settling }: Scene): boolean {
+  const needs = tracking.facts ?? RULES.find(({ id }) => id === rule)?.needs ?? {};
   const remaining = nodes.flatMap((name) => view.node(name) ?? []);
   if (nodes.length > 0 && remaining.length === 0) return true;
   if (nodes.length === 0) return view.state.cluster ? view.clusterFresh : view.nodes.some((node) => node.fresh);
   // A node with no reporter was found at fault by what Kubernetes says of it, and is cleared the same way.
-  const speaksForItself = (node: NodeView): boolean => node.source !== undefined || needs.node !== undefined;
+  const speaksForItself = (node: NodeView): boolean => node.source !== undefined || Boolean(needs.node?.length);
   const isClear = (node: NodeView): boolean =>
-    !settling.has(node.name) &&
-    (speaksForItself(node) ? node.fresh && (needs.node ?? []).every((fact) => node.has(fact)) : view.clusterFresh);
+    !settling.has(node.name) && (speaksForItself(node) ? node.fresh && hasNodeFacts(node, needs) : view.clusterFresh);
   // A cluster with no cluster reporter never had these facts, so their absence hides nothing.
-  const hasClusterFacts = !view.state.cluster || (needs.cluster ?? []).every((fact) => view.entries(fact));
-  return hasClusterFacts && remaining.every(isClear);
+  return (!view.state.cluster || hasClusterFacts(view, needs)) && remaining.every(isClear);
 }
 
 /** For an incident that no finding continues. */
@@ -54,5 +55,5 @@ export function isOver(incident: OpenIncident, scene: Scene): boolean {
   const states = new Set(incident.tracking.paths.map((path) => stateOfPath(path, scene)));
   if (states.has('open')) return false;
   if (states.has('passing')) return true;
-  return !states.has('claimed') && hasFreshFacts(incident.finding, scene);
+  return !states.has('claimed') && !scene.failedRules.has(incident.finding.rule) && hasFreshFacts(incident, scene);
 }

@@ -43,5 +43,6 @@ export function trackingOf(candidate: Candidate, incident: OpenIncident | undefi
   return {
     paths: paths.slice(0, MOST_TRACKED_PATHS).map(({ kind, from, to, family }) => ({ kind, from, to, family })),
     onsets: [...onsets],
+    facts: candidate.facts,
   };
 }

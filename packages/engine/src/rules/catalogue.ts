@@ -1,4 +1,4 @@
-import { RULES } from './index.ts';
+import { RULES } from './graph.ts';
 import type { RuleMetadata } from './rule.ts';
 
 /** The groups' titles, in the order in which the manual and `/docs/rules` show them. */
@@ -12,6 +12,4 @@ export const RULE_GROUPS: Record<RuleMetadata['group'], string> = {
 };
 
 /** What the manual and `GET /v1/rules` say about each rule. */
-export const ruleCatalogue: readonly RuleMetadata[] = RULES.map(
-  ({ check, subsumes, waitsByItself, ...metadata }) => metadata,
-);
+export const ruleCatalogue: readonly RuleMetadata[] = RULES.map(({ check, waitsByItself, ...metadata }) => metadata);

@@ -2,8 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from 'vitest';
-import { RULES } from './index.ts';
-import * as listed from './list.ts';
+import { RULES } from './graph.ts';
 import { rulesManual } from './manual.ts';
 
 const folder = fileURLToPath(new URL('.', import.meta.url));
@@ -17,23 +16,10 @@ describe('the rules, their files and their page', () => {
     expect(RULES.map(({ group, id }) => join(group, `${id}.ts`)).sort()).toEqual(defining.sort());
   });
 
-  it('gives each a number in the list', () => {
-    expect(Object.keys(listed).filter((name) => !/^rule\d+$/.test(name))).toEqual([]);
-  });
-
   it('has cases beside each rule', () => {
     const untested = RULES.filter(({ group, id }) => !existsSync(join(folder, group, `${id}.test.ts`)));
 
     expect(untested.map((rule) => rule.id)).toEqual([]);
-  });
-
-  it('subsumes only rules that run later', () => {
-    const misplaced = RULES.flatMap((rule, index) => {
-      const later = RULES.slice(index + 1).map(({ id }) => id);
-      return (rule.subsumes ?? []).filter((id) => !later.includes(id)).map((id) => `${rule.id} > ${id}`);
-    });
-
-    expect(misplaced).toEqual([]);
   });
 
   it('has a page that is up to date', async () => {

@@ -11,18 +11,22 @@ Each finding names one of these rules. Where several fit one failure, podpath re
 the others, and folds them into its evidence. A setting that is seen to be wrong beats an inference from probes, which
 beats a version match. Passing probes overrule a theory: a wrong setting with traffic flowing is at most \`info\`.
 
-A finding's \`nodes\` are those at fault; its \`impact\` lists those that suffer. Where a fact that a rule needs was not
-collected, \`notChecked\` says how to collect it.`;
+A finding's \`nodes\` are those at fault; its \`impact\` lists those that suffer. A rule does not run without the facts that it
+needs, and answers from whichever of the others were collected. Where one is missing, \`notChecked\` says how to collect it.`;
 
 const code = (text: string): string => `\`${text}\``;
 const all = (items: readonly string[]): string => listOf(items.map(code), items.length);
 
 function sectionOf(rule: RuleMetadata): string[] {
-  const needs = [...(rule.needs.node ?? []), ...(rule.needs.cluster ?? [])];
+  const [needs = [], uses = []] = [rule.needs, rule.uses].map((facts) => [
+    ...(facts?.node ?? []),
+    ...(facts?.cluster ?? []),
+  ]);
   const upgrades = rule.causedByUpgradeOf;
   const details = [
     `- **Fix:** ${rule.remedy}`,
     ...(needs.length > 0 ? [`- **Needs:** ${all(needs)}.`] : []),
+    ...(uses.length > 0 ? [`- **Reads, where collected:** ${all(uses)}.`] : []),
     ...(upgrades.length > 0 ? [`- **Can follow an upgrade of:** ${all(upgrades)}.`] : []),
     ...(rule.lookAlikes.length > 0 ? ['- **Does not fire for:**'] : []),
     ...rule.lookAlikes.map((lookAlike) => `  - ${lookAlike}`),

@@ -5,7 +5,8 @@ import { type ClusterView, memoize, type NodeView, type Probe, TO_PODS } from '.
 import { podLinkOf, type RouteResult, rememberedRoute } from '../walk/index.ts';
 import { podAddressOf } from './probe-flows.ts';
 import { sampleOf } from './probe-walks.ts';
-import { crossesNodes, type Suspect, touching } from './suspects.ts';
+import type { Suspect } from './rule.ts';
+import { crossesNodes, touching } from './suspects.ts';
 
 /** One packet of a probe, on one node. */
 export interface Leg {

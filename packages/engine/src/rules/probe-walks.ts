@@ -3,6 +3,7 @@ import { type ClusterView, distinct, groupBy, hurtsTraffic, memoize, type Probe 
 import { type Drop, rememberedWalk, type Walk } from '../walk/index.ts';
 import { firewallWalks } from './firewall-walks.ts';
 import { flowsOf } from './probe-flows.ts';
+import type { Suspect } from './rule.ts';
 import { crossesNodes } from './suspects.ts';
 
 /** Enough for every path of one node in a full mesh, both ways, twice over. */
@@ -67,7 +68,7 @@ export function beyondSample(
   probes: readonly Probe[],
   found: readonly { node: string; probe: Probe }[],
   sharesFault: (node: string) => boolean,
-): { nodes: string[]; explains: Probe[] } {
+): { node: string; probe: Probe }[] {
   const walked = new Set(sampleOf(probes));
   const kinds = new Set(found.map(({ probe }) => kindOf(probe)));
   const seen = new Set(found.map(({ node }) => node));
@@ -83,8 +84,7 @@ export function beyondSample(
       const node = ends.find((end) => seen.has(end)) ?? ends.find(shares);
       return node === undefined ? [] : [{ node, probe }];
     });
-  const all = [...found, ...inferred];
-  return { nodes: distinct(all.map(({ node }) => node)), explains: distinct(all.map(({ probe }) => probe)) };
+  return [...found, ...inferred];
 }
 
 /** Where a capture has no pod probes, a ring of pod paths stands in for them, so that its tables are still read. */
@@ -96,3 +96,18 @@ export const unmeasuredPaths = memoize((view: ClusterView): Probe[] => {
     return { kind: 'pod', from: name, to, family: 4, ok: false };
   });
 });
+
+/**
+ * Adds clues for the failing probes that were not walked, each a copy of a walked one. A node that the sample did not
+ * blame is blamed only if every probe of the sample showed the fault.
+ */
+export function withUnwalked<Kind extends Suspect & { probe: Probe }>(
+  failing: readonly Probe[],
+  walked: Kind[],
+): Kind[] {
+  const [example] = walked;
+  if (!example) return [];
+  const isEverywhere = walked.length === sampleOf(failing).length;
+  const unwalked = beyondSample(failing, walked, () => isEverywhere).slice(walked.length);
+  return [...walked, ...unwalked.map(({ node, probe }) => ({ ...example, node, probe, text: '', explains: [probe] }))];
+}

@@ -1,76 +1,51 @@
-// Most rules find nodes whose state is wrong, and then ask the probes whether that does any harm.
+// What most rules do with their clues, and with the probes that show whether a clue does harm.
 import type { IpFamily, ProbeKind } from '@podpath/snapshot/wire';
+import type { Evidence } from '../finding.ts';
 import { type ClusterView, distinct, groupBy, listOf, memoize, type Probe } from '../view/index.ts';
-import type { Cause } from './rule.ts';
+import type { Case, Clue, Description, Some } from './rule.ts';
 
-/** The rules about a node's own overlay state, which changes neither its kernel settings nor its firewall. */
-export const OVERLAY_STATE_RULES: readonly string[] = [
-  'route-overridden',
-  'tunnel-settings-differ',
-  'tunnel-device-down',
-  'endpoint-wrong-interface',
-  'vtep-mac-mismatch',
-  'peer-entry-missing',
-];
-
-export interface Suspect {
-  node: string;
-  /** What is wrong there, as a sentence of evidence. */
-  text: string;
-  /** The failing probes that it accounts for. */
-  explains: readonly Probe[];
-}
-
-export type Some<Item> = [Item, ...Item[]];
-
-function isSome<Item>(items: Item[]): items is Some<Item> {
+export function isSome<Item>(items: Item[]): items is Some<Item> {
   return items.length > 0;
 }
 
-export function namesOf(suspects: readonly { node: string }[]): string[] {
-  return distinct(suspects.map(({ node }) => node));
+/**
+ * Clues to one cause, and how to word it. The runner calls `describe` once for the clues that do harm and once for
+ * those that do none, if there are any.
+ */
+export function caseOf<Kind extends Clue>(
+  clues: readonly Kind[],
+  describe: (clues: Some<Kind>) => Description,
+): Case[] {
+  return clues.length > 0 ? [{ clues, describe }] : [];
+}
+
+/** A cause whose only clues are failing probes. */
+export function caseOfProbes(probes: readonly Probe[], describe: (probes: Some<Probe>) => Description): Case[] {
+  const clues = probes.map((probe) => ({ probe, explains: [probe] }));
+  return caseOf(clues, ([first, ...others]) => describe([first.probe, ...others.map(({ probe }) => probe)]));
+}
+
+/** Marks the clues whose harm shows in another way than failing probes. */
+export function shownWhere<Kind extends Clue>(clues: readonly Kind[], isShown: (clue: Kind) => boolean): Kind[] {
+  return clues.map((clue) => (isShown(clue) ? { ...clue, effect: 'shown' } : clue));
+}
+
+export function namesOf(clues: readonly { node?: string }[]): string[] {
+  return distinct(clues.map(({ node }) => node));
 }
 
 /** Their nodes, for a sentence. */
-export function whereOf(suspects: readonly { node: string }[]): string {
-  return listOf(namesOf(suspects));
+export function whereOf(clues: readonly { node?: string }[]): string {
+  return listOf(namesOf(clues));
 }
 
-export function blaming(suspects: readonly Suspect[]): Pick<Cause, 'nodes' | 'evidence' | 'explains'> {
-  return {
-    nodes: namesOf(suspects),
-    evidence: [...new Map(suspects.map(({ node, text }) => [text, { node, text }])).values()],
-    explains: distinct(suspects.flatMap((suspect) => suspect.explains)),
-  };
+/** Their sentences, each once. */
+export function evidenceOf(clues: readonly Clue[]): Evidence[] {
+  return [...new Map(clues.flatMap(({ node, text }) => (text ? [[text, { node, text }] as const] : []))).values()];
 }
 
-/** `confirmed`, unless there is something left to confirm. */
-export function sureUnless(toConfirm: string | false | undefined): Pick<Cause, 'confidence' | 'toConfirm'> {
-  return toConfirm ? { confidence: 'likely', toConfirm } : { confidence: 'confirmed' };
-}
-
-/** One cause for all the suspects, if there are any. */
-export function oneCause<Item>(suspects: Item[], describe: (suspects: Some<Item>) => Cause): Cause[] {
-  return isSome(suspects) ? [describe(suspects)] : [];
-}
-
-/** One cause for the suspects that do harm, and an `info` for the rest: passing probes overrule a theory. */
-export function causesByHarm<Item extends Suspect>(
-  suspects: Item[],
-  describe: (suspects: Some<Item>) => Cause,
-  doesHarm: (suspect: Item) => boolean = (suspect) => suspect.explains.length > 0,
-): Cause[] {
-  const harmless = suspects.filter((suspect) => !doesHarm(suspect));
-  const asRisk = (cause: Cause): Cause => ({
-    ...cause,
-    severity: 'info',
-    confidence: 'possible',
-    summary: `${cause.summary} No probe shows any harm from it.`,
-    harm: undefined,
-    toConfirm: 'Send the traffic that depends on it.',
-    explains: [],
-  });
-  return [...oneCause(suspects.filter(doesHarm), describe), ...oneCause(harmless, describe).map(asRisk)];
+export function failuresOf(clues: readonly Clue[]): Probe[] {
+  return distinct(clues.flatMap(({ explains }) => explains));
 }
 
 const byEnd = memoize((probes: readonly Probe[]) => {

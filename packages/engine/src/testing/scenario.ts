@@ -17,7 +17,9 @@ import {
   type ProbeKind,
   type ProbeResult,
 } from '@podpath/snapshot/wire';
-import { diagnose } from '../diagnosis/diagnose.ts';
+import { findCauses, type RunOptions } from '../diagnosis/causes.ts';
+import { diagnosisOf } from '../diagnosis/diagnose.ts';
+import { toFinding } from '../diagnosis/findings.ts';
 import type { Diagnosis, Finding } from '../finding.ts';
 import { ClusterView, familyOf } from '../view/index.ts';
 
@@ -259,8 +261,12 @@ export class Scenario {
     return new ClusterView(this.state());
   }
 
-  diagnose(): Diagnosis {
-    return diagnose(this.state());
+  /** A rule that throws fails the test, although the product would carry on without it. */
+  diagnose(options?: RunOptions): Diagnosis {
+    const view = this.view();
+    const causes = findCauses(view, options);
+    if (causes.failures[0]) throw causes.failures[0].error;
+    return diagnosisOf(view, causes.found.map(toFinding), causes);
   }
 
   /** The findings above `info`. */

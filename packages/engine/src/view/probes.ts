@@ -23,6 +23,9 @@ export interface ProbeOptions {
   sentSince?: (path: Path) => number | undefined;
 }
 
+/** `telling`: it only tells causes apart. The others are the lists of `Probes`. */
+type Standing = 'fault' | 'filtered' | 'unplaced' | 'telling';
+
 const notPassing = memoize((results: readonly ProbeResult[]) => results.filter(({ result }) => result !== 'ok'));
 
 export function pathKey({ kind, from, to, family }: Path): string {
@@ -35,12 +38,17 @@ export class Probes {
   readonly failing: readonly Probe[];
   /** The failures that need a cause. The others count only where the collected state explains them. */
   readonly faults: readonly Probe[];
+  /** Failures of a kind that is often filtered on purpose, that fails everywhere and has never passed. */
+  readonly filtered: readonly Probe[];
+  /** Failures of a host that may run Windows, where they are normal. They raise no alarm, and forbid `healthy`. */
+  readonly unplaced: readonly Probe[];
 
   readonly #nodes: ReadonlyMap<string, NodeView>;
   readonly #options: ProbeOptions;
   readonly #failingFrom: Map<string, Probe[]>;
   readonly #failingTo: Map<string | undefined, Probe[]>;
   #passingTo: Map<string | undefined, Probe[]> | undefined;
+  readonly #blockedEverywhere = new Map<string, boolean>();
   readonly #allFrom = memoize((node: NodeView) => this.#read(node));
 
   constructor(nodes: ReadonlyMap<string, NodeView>, options: ProbeOptions) {
@@ -49,7 +57,10 @@ export class Probes {
     this.failing = [...nodes.values()].flatMap((node) => this.#failuresOf(node));
     this.#failingFrom = groupBy(this.failing, (probe) => probe.from);
     this.#failingTo = groupBy(this.failing, (probe) => probe.to);
-    this.faults = this.failing.filter((probe) => this.#isFault(probe));
+    const byStanding = groupBy(this.failing, (probe) => this.#standingOf(probe));
+    this.faults = byStanding.get('fault') ?? [];
+    this.filtered = byStanding.get('filtered') ?? [];
+    this.unplaced = byStanding.get('unplaced') ?? [];
   }
 
   /** The tunnel frames that were sent, and whose receivers have yet to say whether they arrived. */
@@ -147,24 +158,43 @@ export class Probes {
     return agent.running && (agent.podAddresses.includes(address) || isOwnGateway === true);
   }
 
-  #isFault(probe: Probe): boolean {
-    if (!hurtsTraffic(probe)) return false;
-    // A documented limit of Windows: its host reaches neither services nor, under VXLAN, remote pods.
-    const fromHost = probe.kind === 'host-service' || probe.kind === 'host-pod';
-    if (fromHost && !this.#nodes.get(probe.from)?.isKnownLinux) return false;
-    if (probe.kind === 'nodeport' && probe.to !== undefined) {
-      // An address that is out of reach altogether, such as a private one at another site, says nothing of its ports.
-      const reached = this.passes({ kind: 'host', from: probe.from, to: probe.to, address: probe.address });
-      return reached ?? !probe.neverPassed;
+  #standingOf(probe: Probe): Standing {
+    const { kind, from, to, address } = probe;
+    if (!hurtsTraffic(probe)) return 'telling';
+    const sender = this.#nodes.get(from);
+    if ((kind === 'host-service' || kind === 'host-pod') && !sender?.isKnownLinux) {
+      // A documented limit of Windows: its host reaches neither services nor, under VXLAN, remote pods.
+      return sender?.os === 'windows' ? 'telling' : 'unplaced';
     }
-    const { timeless, probedByHand } = this.#options.provenance;
-    const neverSeenPassing = timeless || probedByHand || probe.neverPassed;
+    // An address that is out of reach altogether, such as a private one at another site, says nothing of its ports.
+    if (kind === 'nodeport' && to && this.passes({ kind: 'host', from, to, address }) === false) return 'telling';
+    return this.#mayBeFiltered(probe) ? 'filtered' : 'fault';
+  }
+
+  #mayBeFiltered(probe: Probe): boolean {
     const { from, to, family } = probe;
     // The large probe is a datagram, so it is filtered wherever UDP is.
-    const isFilteredUdp = probe.kind === 'pod-large' && this.passes({ kind: 'pod-udp', from, to, family }) === false;
-    if (!(meaningOf(probe).isOftenFiltered || isFilteredUdp) || !neverSeenPassing) return true;
-    // Without a passing TCP probe beside it, nothing suggests a filter.
-    return probe.kind.startsWith('pod-') && this.passes({ kind: 'pod', from, to, family }) !== true;
+    const isUdp = probe.kind === 'pod-large' && this.passes({ kind: 'pod-udp', from, to, family }) === false;
+    const kind = isUdp ? 'pod-udp' : probe.kind;
+    const { isOftenFiltered, target } = meaningOf({ kind });
+    // Between pods, only a TCP probe that passes beside it suggests a filter.
+    if (!isOftenFiltered || (target === 'pod' && !this.passes({ kind: 'pod', from, to, family }))) return false;
+    const key = `${kind} ${family}`;
+    const isBlocked = this.#blockedEverywhere.get(key) ?? !this.#hasEverPassed(kind, family);
+    this.#blockedEverywhere.set(key, isBlocked);
+    return isBlocked;
+  }
+
+  /** Within one node, traffic meets no filter of the network, so a probe that passes there does not count. */
+  #hasEverPassed(kind: ProbeKind, family: IpFamily): boolean {
+    const { timeless, probedByHand } = this.#options.provenance;
+    const hasPast = !timeless && !probedByHand;
+    const isBetweenPods = meaningOf({ kind }).target === 'pod';
+    const isAlike = (probe: Probe): boolean =>
+      probe.kind === kind && probe.family === family && !(isBetweenPods && probe.to === probe.from);
+    return [...this.#nodes.keys()].some((name) =>
+      this.from(name).some((probe) => isAlike(probe) && (probe.ok || (hasPast && !probe.neverPassed))),
+    );
   }
 }
 

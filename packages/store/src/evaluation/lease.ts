@@ -14,7 +14,7 @@ export interface Lease {
   ctx: OrgContext;
   cluster: Cluster;
   fence: number;
-  /** What was waiting at the claim. */
+  /** The cluster's revision when the lease was taken. */
   revision: number;
   /** Differs after a restart of Postgres, or a failover. */
   serverStartedAt: string;

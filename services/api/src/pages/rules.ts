@@ -30,12 +30,15 @@ export function ruleIndex(unknownId?: string): Html {
 export function rulePage(id: string): Html | undefined {
   const rule = ruleCatalogue.find((candidate) => candidate.id === id);
   if (!rule) return undefined;
-  const { title, group, firesWhen, remedy, lookAlikes, needs, causedByUpgradeOf } = rule;
+  const { title, group, firesWhen, remedy, lookAlikes, needs, uses = {}, causedByUpgradeOf } = rule;
   const siblings = rulesIn(group).map(
     (other) =>
       html`<a href="/docs/rules/${other.id}" aria-current="${other === rule ? 'page' : 'false'}">${other.id}</a>`,
   );
-  const facts = Object.entries(needs).map(([source, names]) => html`<li>From the ${source}: ${codeList(names)}</li>`);
+  const factList = (list: typeof needs): Html | false => {
+    const items = Object.entries(list).map(([source, names]) => html`<li>From the ${source}: ${codeList(names)}</li>`);
+    return items.length > 0 && html`<ul>${items}</ul>`;
+  };
   const harmless = lookAlikes.map((text) => html`<li>${prose(text)}</li>`);
   return docsPage(
     title,
@@ -44,7 +47,8 @@ export function rulePage(id: string): Html | undefined {
     ${section('Fires when', html`<p>${prose(firesWhen)}</p>`)}
     ${section('The fix', html`<p>${prose(remedy)}</p>`)}
     ${section('Healthy look-alikes', harmless.length > 0 && html`<ul>${harmless}</ul>`)}
-    ${section('Facts that it needs', facts.length > 0 && html`<ul>${facts}</ul>`)}
+    ${section('Facts that it needs', factList(needs))}
+    ${section('Facts that it reads where collected', factList(uses))}
     ${section('Upgrades that can cause it', causedByUpgradeOf.length > 0 && html`<p>${codeList(causedByUpgradeOf)}</p>`)}`,
   );
 }

@@ -14,7 +14,8 @@ const ruleSchema = z
     firesWhen: z.string(),
     lookAlikes: z.array(z.string()).describe('Healthy states that resemble the fault, and do not fire.'),
     remedy: z.string(),
-    needs: z.object({ node: facts, cluster: facts }),
+    needs: z.object({ node: facts, cluster: facts }).describe('The facts without which it does not run.'),
+    uses: z.object({ node: facts, cluster: facts }).optional().describe('The facts that it reads where collected.'),
     causedByUpgradeOf: z.array(component),
     docs: z.string().describe("The rule's page, relative to the service's address."),
   })

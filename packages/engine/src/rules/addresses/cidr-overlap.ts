@@ -17,9 +17,9 @@ import {
   parseCidr,
   serviceAt,
 } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Rule, Some, Suspect } from '../rule.ts';
 import { upstreamsOf } from '../services/corefile.ts';
-import { blaming, causesByHarm, type Some, type Suspect, sentBy, touching, whereOf } from '../suspects.ts';
+import { caseOf, sentBy, touching, whereOf } from '../suspects.ts';
 
 type Role = 'address' | 'gateway' | 'resolver';
 
@@ -162,10 +162,10 @@ export const cidrOverlap: Rule = {
     'The AWS VPC CNI, whose pods share the subnets of the nodes.',
   ],
   remedy: 'Move the pod or service range. For a resolver, a host route bridges the time until then.',
-  needs: { node: ['routes', 'resolver'], cluster: ['nodes'] },
+  needs: {},
+  uses: { node: ['routes', 'resolver'], cluster: ['nodes'] },
   causedByUpgradeOf: ['cni'],
-  subsumes: ['peer-entry-missing', 'route-overridden', 'cni-agent-down', 'dns-down'],
-  check({ view, unclaimed }): Cause[] {
+  check({ view, unclaimed }) {
     const coverOf = coverFinder(view);
     const overlaps = view.nodes.flatMap((node) =>
       vitalsOf(view, node).flatMap((vital) => {
@@ -174,13 +174,11 @@ export const cidrOverlap: Rule = {
         return isOverlap ? [overlapOf(view, vital, cover, unclaimed)] : [];
       }),
     );
-    return causesByHarm(overlaps, (found) => {
+    return caseOf(overlaps, (found) => {
       const [{ range, role, address, owner }] = found;
       const sharing = found.filter((other) => other.address === address);
       return {
-        ...blaming(found),
-        severity: 'critical',
-        confidence: 'confirmed',
+        seenIn: { node: ['routes', 'addresses', 'resolver'], cluster: ['nodes'] },
         summary: `The ${owner ? 'pod' : 'service'} range ${range} covers ${address}, the ${role} of ${whereOf(sharing)}, so traffic for it goes into the cluster's network.`,
         fix: fixFor(view, found),
       };

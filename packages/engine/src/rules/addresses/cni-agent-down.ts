@@ -10,17 +10,8 @@ import {
   readLogs,
 } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import {
-  blaming,
-  crossesNodes,
-  namesOf,
-  oneCause,
-  podsReachPeers,
-  type Suspect,
-  touching,
-  whereOf,
-} from '../suspects.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, crossesNodes, namesOf, podsReachPeers, touching, whereOf } from '../suspects.ts';
 import { stuckPods } from './stuck-pods.ts';
 
 interface Down extends Suspect {
@@ -53,7 +44,7 @@ function downOn(view: ClusterView, trouble: DaemonTrouble, failing: readonly Pro
   const isShown = isCutOff(view, node, explains) || (state === 'absent' && stuckPods(view).has(node));
   if (!isShown && !isLastingTrouble(view, trouble)) return [];
   const text = pod ? `On ${node}, ${describePod(pod)}.` : `${node} has no agent pod, while other nodes do.`;
-  return [{ node, pod, text, explains }];
+  return [{ node, pod, text, explains, effect: 'shown' }];
 }
 
 export const cniAgentDown: Rule = {
@@ -70,24 +61,15 @@ export const cniAgentDown: Rule = {
   remedy: "Read the agent's log, mend what it names, and restart it.",
   needs: { cluster: ['pods'] },
   causedByUpgradeOf: ['cni', 'kernel', 'os', 'kubelet', 'runtime'],
-  subsumes: [
-    'tunnel-device-down',
-    'peer-entry-missing',
-    'masquerade-missing',
-    'windows-hns-broken',
-    'pod-sandbox-failing',
-  ],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const { title, agent, owns, traits } = cniOf(view);
     const troubles = daemonTroubles(view, owns.agent, (node) => isCutOff(view, node.name, unexplained)).filter(
       ({ node, pod }) => pod !== undefined || traits.runsAgentOn(node),
     );
-    return oneCause(
+    return caseOf(
       troubles.flatMap((trouble) => downOn(view, trouble, unexplained)),
       (down) => ({
-        ...blaming(down),
-        severity: down.some(({ explains }) => explains.length > 0) ? 'critical' : 'warning',
-        confidence: 'confirmed',
+        seenIn: { cluster: ['pods'] },
         summary: `The agent of ${title} is not running on ${whereOf(down)}.`,
         harm: 'New pods there may get no network, and changes among the nodes do not reach its tables.',
         fix: [

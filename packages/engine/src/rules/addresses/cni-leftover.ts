@@ -18,8 +18,8 @@ import { iptablesProgram } from '../host/allow-rules.ts';
 import { dropText } from '../host/firewalls.ts';
 import { intendedRoute, judgeLegs, type Leg, routeOf, routeWords } from '../pod-routes.ts';
 import { dropsOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, causesByHarm, namesOf, type Some, type Suspect, touching, whereOf } from '../suspects.ts';
+import type { Description, Rule, Some, Suspect } from '../rule.ts';
+import { caseOf, namesOf, shownWhere, touching, whereOf } from '../suspects.ts';
 import { stuckPods } from './stuck-pods.ts';
 
 interface Leftover extends Suspect, NodeCommands {
@@ -124,16 +124,13 @@ function winningChains(view: ClusterView, failing: readonly Probe[]): Leftover[]
   });
 }
 
-function describe(view: ClusterView, leftovers: Some<Leftover>): Cause {
-  const blamed = blaming(leftovers);
+function describe(view: ClusterView, leftovers: Some<Leftover>): Description {
   return {
-    ...blamed,
-    severity: blamed.explains.length > 0 ? 'critical' : 'warning',
-    confidence: 'confirmed',
+    seenIn: { node: ['routes', 'routes6', 'links', 'cniFiles', 'iptables', 'iptablesLegacy'] },
     summary: `What ${listOf(distinct(leftovers.map(({ from }) => from)))} left on ${whereOf(leftovers)} wins over the pod network that runs now.`,
     fix: [
       ...onNodes({ purpose: 'now', title: 'Remove what was left', disruption: NO_DISRUPTION }, leftovers),
-      ...restartAgent(view, blamed.nodes),
+      ...restartAgent(view, namesOf(leftovers)),
       ...recreatePods(
         'now',
         'Recreate the pods that the old file set up',
@@ -154,17 +151,10 @@ export const cniLeftover: Rule = {
   ],
   remedy:
     'The finding names what to delete. Restart the agent afterwards, and recreate pods that an old config file set up.',
-  needs: { node: ['routes', 'links', 'cniFiles'] },
+  needs: {},
+  uses: { node: ['routes', 'links', 'cniFiles'] },
   causedByUpgradeOf: ['cni', 'runtime', 'os'],
-  subsumes: [
-    'cni-agent-down',
-    'pod-sandbox-failing',
-    'pod-cidr-mismatch',
-    'tunnel-port-conflict',
-    'tunnel-device-down',
-    'peer-entry-missing',
-  ],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const leftovers = [
       ...judgeLegs(view, unexplained, (leg) => winningRoute(view, leg)),
       ...view.nodes.flatMap((node) => [
@@ -173,10 +163,7 @@ export const cniLeftover: Rule = {
       ]),
       ...winningChains(view, unexplained),
     ];
-    return causesByHarm(
-      leftovers,
-      (found) => describe(view, found),
-      ({ node, explains, isConfig }) => explains.length > 0 || (isConfig === true && stuckPods(view).has(node)),
-    );
+    const stopsPods = ({ node, isConfig }: Leftover): boolean => isConfig === true && stuckPods(view).has(node);
+    return caseOf(shownWhere(leftovers, stopsPods), (found) => describe(view, found));
   },
 };

@@ -14,8 +14,8 @@ import {
   TO_PODS,
 } from '../../view/index.ts';
 import { troubleOf } from '../daemons.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, namesOf, oneCause, type Suspect, sureUnless, touching, whereOf } from '../suspects.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
 import { describeStuck, NEW_PODS_STUCK, type StuckPods, stuckPods } from './stuck-pods.ts';
 
 const OUT_OF_ADDRESSES =
@@ -99,10 +99,10 @@ export const ipamExhausted: Rule = {
     "New pods are stuck, and the CNI says that it has no address or pods fill the node's range; or the pool has no range left for a node.",
   lookAlikes: ['A full range while no pod waits.', 'A full Calico block while its pool has more.'],
   remedy: "Steer pods elsewhere, free leaked addresses, and widen the pool in the CNI's own way.",
-  needs: { cluster: ['pods'] },
+  needs: {},
+  uses: { cluster: ['nodes', 'pods', 'sandboxEvents'] },
   causedByUpgradeOf: ['cni', 'runtime'],
-  subsumes: ['cni-agent-down', 'pod-sandbox-failing', 'tunnel-device-down', 'peer-entry-missing'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const rangeless = nodesWithoutRange(view).map(({ name }) => ({
       node: name,
       text: `${name} has no pod range, and all of ${listOf(cniOf(view).podRanges)} is given to other nodes.`,
@@ -110,9 +110,10 @@ export const ipamExhausted: Rule = {
       isCertain: true,
     }));
     const full = [...stuckPods(view).values()].flatMap((stuck) => exhaustedOn(view, stuck));
-    return oneCause([...rangeless, ...full], (suspects) => ({
-      ...blaming(suspects),
-      ...sureUnless(!suspects.some(({ isCertain }) => isCertain) && "Read a stuck pod's FailedCreatePodSandBox event."),
+    const exhausted = [...rangeless, ...full].map((clue) => ({ ...clue, effect: 'shown' as const }));
+    return caseOf(exhausted, (suspects) => ({
+      seenIn: { cluster: ['nodes', 'sandboxEvents'] },
+      toConfirm: !suspects.some(({ isCertain }) => isCertain) && "Read a stuck pod's FailedCreatePodSandBox event.",
       severity: 'warning',
       summary: `There are no addresses left for new pods on ${whereOf(suspects)}.`,
       harm: NEW_PODS_STUCK,

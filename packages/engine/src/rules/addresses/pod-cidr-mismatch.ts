@@ -20,20 +20,8 @@ import {
 } from '../../view/index.ts';
 import { recreatePods, troubleOf } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import {
-  blaming,
-  causesByHarm,
-  namesOf,
-  podPathHolds,
-  podsReachPeers,
-  type Some,
-  type Suspect,
-  sentBy,
-  sureUnless,
-  touching,
-  whereOf,
-} from '../suspects.ts';
+import type { Description, Rule, Some, Suspect } from '../rule.ts';
+import { caseOf, namesOf, podPathHolds, podsReachPeers, sentBy, shownWhere, touching, whereOf } from '../suspects.ts';
 import { stuckPods } from './stuck-pods.ts';
 
 /** Where the wrong range is. */
@@ -160,14 +148,11 @@ function fixFor(view: ClusterView, mismatches: Mismatch[]): FixStep[] {
   ];
 }
 
-function describe(view: ClusterView, mismatches: Some<Mismatch>): Cause {
-  const blamed = blaming(mismatches);
+function describe(view: ClusterView, mismatches: Some<Mismatch>): Description {
   return {
-    ...blamed,
-    ...sureUnless(
+    seenIn: { node: ['addresses', 'subnetEnv', 'cniFiles'], cluster: ['nodes'] },
+    toConfirm:
       mismatches.every(({ place }) => place === 'kube-proxy') && 'Correct clusterCIDR, and see services return.',
-    ),
-    severity: blamed.explains.length > 0 ? 'critical' : 'warning',
     summary: `The pod range of ${whereOf(mismatches)} is not the same everywhere. ${mismatches[0].text}`,
     fix: fixFor(view, mismatches),
   };
@@ -181,20 +166,17 @@ export const podCidrMismatch: Rule = {
     "A node's podCIDR, its CNI files, its bridge, flannel's Network and kube-proxy's clusterCIDR disagree, or two nodes share a range; and probes fail, pods are stuck or the agent crashes.",
   lookAlikes: ["Calico blocks, or ranges from Cilium's own pool, that differ from `spec.podCIDR`."],
   remedy: 'Remove the stale bridge and recreate the pods, or correct the range where it is configured.',
-  needs: { node: ['addresses'], cluster: ['nodes'] },
+  needs: {},
+  uses: { node: ['addresses'], cluster: ['nodes'] },
   causedByUpgradeOf: ['cni', 'kubelet', 'kube-proxy'],
-  subsumes: ['cni-agent-down', 'pod-sandbox-failing', 'tunnel-device-down', 'peer-entry-missing', 'masquerade-missing'],
-  check({ view, unclaimed }): Cause[] {
+  check({ view, unclaimed }) {
     const stopsPods = ({ node, place }: Mismatch): boolean =>
       place === 'pool'
         ? cniOf(view)
             .agentPodsOn(node)
             ?.some((pod) => troubleOf(pod) === 'crashing') === true
         : place === 'node' && stuckPods(view).has(node);
-    return causesByHarm(
-      [...cniMismatches(view, unclaimed), ...proxyMismatches(view, unclaimed)],
-      (mismatches) => describe(view, mismatches),
-      (mismatch) => mismatch.explains.length > 0 || stopsPods(mismatch),
-    );
+    const mismatches = [...cniMismatches(view, unclaimed), ...proxyMismatches(view, unclaimed)];
+    return caseOf(shownWhere(mismatches, stopsPods), (found) => describe(view, found));
   },
 };

@@ -2,8 +2,8 @@ import { restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { investigate, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
 import type { ClusterView } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { namesOf, oneCause, type Some, whereOf } from '../suspects.ts';
+import type { Rule, Some } from '../rule.ts';
+import { caseOf, namesOf, whereOf } from '../suspects.ts';
 import { describeStuck, NEW_PODS_STUCK, type StuckPods, stuckPods } from './stuck-pods.ts';
 
 function fixFor(view: ClusterView, found: Some<StuckPods>): FixStep[] {
@@ -36,26 +36,30 @@ export const podSandboxFailing: Rule = {
     'A sandbox that fails for its image or its runtime.',
   ],
   remedy: "Read the plugin's error. Restarting the CNI's agent writes its binary, config file and token again.",
-  needs: { cluster: ['pods'] },
+  needs: {},
+  uses: { cluster: ['pods', 'sandboxEvents'] },
   causedByUpgradeOf: ['cni', 'runtime', 'kubelet', 'os'],
-  check({ view }): Cause[] {
+  check({ view }) {
     const all = [...stuckPods(view).values()];
     // One slow pod with no event is more often waiting for a volume or an image.
     const isPattern = all.flatMap(({ names }) => names).length > 1;
     const stuck = all.filter(
       ({ node, messages }) => messages.length > 0 || (isPattern && view.node(node)?.kube?.ready !== false),
     );
-    const isReported = stuck.some(({ messages }) => messages.length > 0);
-    return oneCause(stuck, (found) => ({
-      severity: 'warning',
-      confidence: isReported ? 'confirmed' : 'possible',
-      toConfirm: isReported ? undefined : "Read the pods' events: they may be waiting for a volume or an image.",
-      nodes: namesOf(found),
+    const clues = stuck.map((one) => ({
+      ...one,
+      text: describeStuck(one),
+      explains: [],
+      effect: 'shown' as const,
+      doubt:
+        one.messages.length > 0 ? undefined : "Read the pods' events: they may be waiting for a volume or an image.",
+    }));
+    return caseOf(clues, (found) => ({
+      seenIn: { cluster: ['sandboxEvents'] },
+      confidence: 'possible',
       summary: `New pods on ${whereOf(found)} get no network, and stay in ContainerCreating.`,
       harm: NEW_PODS_STUCK,
-      evidence: found.map((one) => ({ node: one.node, text: describeStuck(one) })),
       fix: fixFor(view, found),
-      explains: [],
     }));
   },
 };

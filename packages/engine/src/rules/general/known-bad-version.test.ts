@@ -2,7 +2,7 @@ import { PROBE_KINDS } from '@podpath/snapshot/wire';
 import semver from 'semver';
 import { describe, expect, it } from 'vitest';
 import { capture, commandsOf, EVERY_NODE, textOf } from '../../testing/index.ts';
-import { RULES } from '../index.ts';
+import { RULES } from '../graph.ts';
 import { KNOWN_BAD_VERSIONS } from './versions.ts';
 
 const ID = 'known-bad-version';

@@ -1,6 +1,6 @@
 import { type ClusterView, groupBy, listOf, type Probe } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { oneCause, podPathHolds, podsReachPeers, type Some, sentBy, touching } from '../suspects.ts';
+import type { Clue, Description, Rule, Some } from '../rule.ts';
+import { caseOf, failuresOf, podPathHolds, podsReachPeers, sentBy, touching } from '../suspects.ts';
 import { type BadVersion, badVersionsIn, cureOf, describeVersion } from './versions.ts';
 
 /** The failing probes that are this version's symptom on its node. */
@@ -12,21 +12,20 @@ function symptomOf(view: ClusterView, { entry, node }: BadVersion, failing: read
   return sentBy(failing, node.name, entry.fails).filter((probe) => podPathHolds(view, probe));
 }
 
-function describe(view: ClusterView, found: Some<BadVersion>, explains: readonly Probe[]): Cause {
-  const [{ entry }] = found;
+function describe(view: ClusterView, clues: Some<Clue & { version: BadVersion }>): Description {
+  const found = clues.map(({ version }) => version);
+  const { entry } = clues[0].version;
   const nodes = found.map(({ node }) => node.name);
-  const shows = explains.length > 0;
+  const shows = failuresOf(clues).length > 0;
   const isInferred = found.some(({ inferred }) => inferred);
   return {
-    severity: shows ? 'critical' : 'info',
     // A version that matches proves nothing about the cause.
-    confidence: shows && !isInferred ? 'likely' : 'possible',
+    confidence: isInferred ? 'possible' : 'likely',
     toConfirm: `${isInferred ? `Check the version of ${entry.component} itself. ` : ''}Try ${entry.good} on one node, and see whether the symptom goes.`,
     nodes,
-    summary: `A version with a known fault runs on ${listOf(nodes)}. With ${entry.name}, ${entry.symptom}. ${shows ? 'The failing probes fit that, and nothing else explains them.' : 'No failing probe is put down to it.'}`,
+    summary: `A version with a known fault runs on ${listOf(nodes)}. With ${entry.name}, ${entry.symptom}.${shows ? ' The failing probes fit that, and nothing else explains them.' : ''}`,
     evidence: describeVersion(found),
     fix: cureOf(view, entry),
-    explains,
   };
 }
 
@@ -41,13 +40,18 @@ export const knownBadVersion: Rule = {
     'A fault that another rule sees in the state: the version then goes in its evidence, and the good one in its fix.',
   ],
   remedy: 'Move to the good version that the finding names.',
-  needs: { cluster: ['nodes'] },
+  needs: {},
+  uses: { cluster: ['nodes'] },
   causedByUpgradeOf: ['kubelet', 'kernel', 'os', 'cni', 'kube-proxy'],
-  check({ view, unclaimed }): Cause[] {
+  check({ view, unclaimed }) {
     return [...groupBy(badVersionsIn(view), ({ entry }) => entry).values()].flatMap((found) => {
-      const suffering = found.filter((one) => symptomOf(view, one, unclaimed).length > 0);
-      const explains = suffering.flatMap((one) => symptomOf(view, one, unclaimed));
-      return oneCause(suffering.length > 0 ? suffering : found, (some) => describe(view, some, explains));
+      const clues = found.map((version) => ({
+        version,
+        node: version.node.name,
+        explains: symptomOf(view, version, unclaimed),
+      }));
+      const suffering = clues.filter(({ explains }) => explains.length > 0);
+      return caseOf(suffering.length > 0 ? suffering : clues, (some) => describe(view, some));
     });
   },
 };

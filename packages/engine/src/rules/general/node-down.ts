@@ -1,6 +1,10 @@
-import { quote } from '../../fixes/index.ts';
+import { investigate, quote } from '../../fixes/index.ts';
 import { type ClusterView, counted, listOf, type NodeView } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
+
+const UNSEEN =
+  'Nothing current was collected there, so the reason is unknown: the machine may be off, or a lost route, policy rule or firewall rule may have cut it off.';
 
 /** A capture lists such a node, and holds nothing that was run on it. */
 function hasGoneQuiet(view: ClusterView, node: NodeView): boolean {
@@ -24,7 +28,7 @@ export function isDown(view: ClusterView, node: NodeView): boolean {
   return !view.state.timeless || view.probes.failingTo(node.name).length > 0;
 }
 
-function describe(view: ClusterView, nodes: NodeView[]): Cause {
+function describe(view: ClusterView, nodes: NodeView[]): Description {
   const names = nodes.map((node) => node.name);
   const certain = nodes.every((node) => isNotReady(view, node) && hostProbesFail(view, node));
   const evidence = nodes.map((node) => {
@@ -34,12 +38,12 @@ function describe(view: ClusterView, nodes: NodeView[]): Cause {
   });
   return {
     severity: 'warning',
-    confidence: certain ? 'confirmed' : 'likely',
+    seenIn: { probes: ['host'] },
     nodes: names,
-    summary: `${listOf(names)} ${nodes.length === 1 ? 'is' : 'are'} down, or cut off from everything. The pod network is not at fault.`,
+    summary: `${listOf(names)} ${nodes.length === 1 ? 'is' : 'are'} down, or cut off from everything.`,
     harm: `Pods on ${counted(nodes.length, 'node')} are out of reach until they are scheduled elsewhere.`,
-    evidence,
-    toConfirm: certain ? undefined : "Look at the machine's console, or its state at the provider.",
+    evidence: [...evidence, { text: UNSEEN }],
+    toConfirm: !certain && "Look at the machine's console, or its state at the provider.",
     fix: [
       {
         purpose: 'investigate',
@@ -49,6 +53,12 @@ function describe(view: ClusterView, nodes: NodeView[]): Cause {
         disruption: 'None.',
         verify: 'Once the machine is back, the node turns Ready and reports again.',
       },
+      ...investigate(
+        'If the machine runs, log in at its console and see what cuts it off',
+        nodes.filter(({ os }) => os === 'linux').map(({ name }) => name),
+        ['ip rule', 'ip route', 'podpath capture podpath-capture'],
+        'A rule looks up table local, and there is a default route. Diagnose the capture for the rest.',
+      ),
       {
         purpose: 'lasting',
         title: 'If the machine is gone for good, remove its node',
@@ -58,7 +68,6 @@ function describe(view: ClusterView, nodes: NodeView[]): Cause {
         verify: '`kubectl get nodes` no longer lists it.',
       },
     ],
-    explains: nodes.flatMap((node) => view.probes.failingTo(node.name)),
   };
 }
 
@@ -67,19 +76,27 @@ export const nodeDown: Rule = {
   title: 'A node is down',
   group: 'general',
   firesWhen:
-    'A node is NotReady, silent and out of reach. The warning takes in the probes that fail towards it, since a dead machine is no network fault.',
+    'A node is NotReady, silent and out of reach. The warning takes in the probes that fail towards it, so that one dead machine does not page as a broken network.',
   lookAlikes: [
     'A node that is rebooting or being removed, for a few minutes.',
     'A NotReady node that still reports, or that a probe reaches.',
   ],
   remedy: 'Bring the machine back, or delete its node.',
-  needs: { cluster: ['nodes'] },
+  needs: {},
+  uses: { cluster: ['nodes'] },
   causedByUpgradeOf: ['kernel', 'os'],
   waitsByItself: true,
-  check({ view }): Cause[] {
+  check({ view }) {
     // When nothing reports, the silence says nothing about any one machine.
     if (!view.clusterFresh && !view.nodes.some((node) => node.fresh)) return [];
-    const down = view.nodes.filter((node) => isDown(view, node));
-    return down.length > 0 ? [describe(view, down)] : [];
+    const clues = view.nodes
+      .filter((node) => isDown(view, node))
+      .map((down) => ({ down, node: down.name, explains: view.probes.failingTo(down.name), effect: 'shown' as const }));
+    return caseOf(clues, (found) =>
+      describe(
+        view,
+        found.map(({ down }) => down),
+      ),
+    );
   },
 };

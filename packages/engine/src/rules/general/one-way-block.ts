@@ -1,18 +1,10 @@
 import { investigate, MOST_STEPS } from '../../fixes/index.ts';
 import { type ClusterView, listOf } from '../../view/index.ts';
-import {
-  type Break,
-  breaksIn,
-  endsOf,
-  leavesItsNode,
-  namesOf,
-  passes,
-  probesOf,
-  reversed,
-} from '../overlay/shared/breaks.ts';
+import { type Break, breaksIn, endsOf, leavesItsNode, namesOf, passes, reversed } from '../overlay/shared/breaks.ts';
 import { fewestNodes } from '../overlay/shared/culprits.ts';
 import { blindSpots, LOOK_FOR_POLICIES, pathsText } from '../overlay/shared/wording.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 
 const FIREWALL_DUMPS = [
   'iptables-save > iptables-save',
@@ -21,7 +13,7 @@ const FIREWALL_DUMPS = [
   'nft list ruleset > nft-ruleset',
 ];
 
-function describe(view: ClusterView, breaks: readonly Break[]): Cause {
+function describe(view: ClusterView, breaks: readonly Break[]): Description {
   const nodes = fewestNodes(breaks);
   const ends = endsOf(breaks);
   const unread = namesOf(ends.filter(({ node }) => !node.has('iptables') || !node.has('nftables')));
@@ -31,8 +23,6 @@ function describe(view: ClusterView, breaks: readonly Break[]): Cause {
       ? `The firewall rules of ${listOf(unread)} were not collected, so the rule cannot be named.`
       : "No collected firewall rule is seen to drop them, which leaves network policies and the network's own filters.";
   return {
-    severity: 'critical',
-    confidence: 'likely',
     nodes,
     summary: `Connections between pods open in one direction only, so something stateful refuses new ones at ${listOf(nodes)}.`,
     evidence: [
@@ -53,7 +43,6 @@ function describe(view: ClusterView, breaks: readonly Break[]): Cause {
       ),
       LOOK_FOR_POLICIES,
     ],
-    explains: probesOf(breaks),
   };
 }
 
@@ -76,6 +65,6 @@ export const oneWayBlock: Rule = {
     const breaks = breaksIn(view, unexplained).filter(
       (cut) => cut.measured && opensOtherWay(cut) && leavesItsNode(view, cut),
     );
-    return breaks.length > 0 ? [describe(view, breaks)] : [];
+    return caseOf(breaks, (found) => describe(view, found));
   },
 };

@@ -33,7 +33,7 @@ describe('performance-regression', () => {
   ])('fires on %s that has been worse for %i hours, and says since when', (measure, hours, worse) => {
     const found = regressions((left) => (left <= hours ? worse : {}));
     expect(found).toMatchObject([{ measure, since: new Date((HOURS - hours) * HOUR).toISOString() }]);
-    expect(diagnose(capture('host-gw').state(), found)).toMatchObject({
+    expect(diagnose(capture('host-gw').state(), { regressions: found })).toMatchObject({
       status: 'degraded',
       findings: expect.arrayContaining([
         expect.objectContaining({ rule: 'performance-regression', severity: 'warning' }),

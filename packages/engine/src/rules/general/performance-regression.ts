@@ -1,5 +1,6 @@
 import { investigate } from '../../fixes/index.ts';
 import type { Regression, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 
 const NODES_TO_LOOK_AT = 3;
 
@@ -30,27 +31,22 @@ export const performanceRegression: Rule = {
   check({ view, regressions }) {
     if (regressions.length === 0) return [];
     const linux = view.nodes.filter((node) => node.fresh && node.os === 'linux').map(({ name }) => name);
-    return [
-      {
-        severity: 'warning',
-        confidence: 'confirmed',
-        nodes: [],
-        summary: `The pod network has become lastingly worse: ${regressions.map(describe).join('; ')}.`,
-        harm: 'Traffic between pods gets through, but more slowly or after retries.',
-        evidence: [
-          ...regressions.map(({ measure, since }) => ({
-            text: `The ${measure} has been above its usual high in every hour since ${since}. \`podpath diff\` and \`podpath upgrades\` show what changed then.`,
-          })),
-          { text: "Each hour's worst node is left out of these figures, so no single node accounts for them." },
-        ],
-        fix: investigate(
-          'Look for drops, errors and retransmissions',
-          linux.slice(0, NODES_TO_LOOK_AT),
-          ['ip -s link', 'tc -s qdisc', 'nstat -az TcpRetransSegs UdpRcvbufErrors'],
-          'Counters that rise between two runs show where packets are lost or queued.',
-        ),
-        explains: [],
-      },
-    ];
+    return caseOf([{ explains: [], effect: 'shown' }], () => ({
+      seenIn: 'history',
+      summary: `The pod network has become lastingly worse: ${regressions.map(describe).join('; ')}.`,
+      harm: 'Traffic between pods gets through, but more slowly or after retries.',
+      evidence: [
+        ...regressions.map(({ measure, since }) => ({
+          text: `The ${measure} has been above its usual high in every hour since ${since}. \`podpath diff\` and \`podpath upgrades\` show what changed then.`,
+        })),
+        { text: "Each hour's worst node is left out of these figures, so no single node accounts for them." },
+      ],
+      fix: investigate(
+        'Look for drops, errors and retransmissions',
+        linux.slice(0, NODES_TO_LOOK_AT),
+        ['ip -s link', 'tc -s qdisc', 'nstat -az TcpRetransSegs UdpRcvbufErrors'],
+        'Counters that rise between two runs show where packets are lost or queued.',
+      ),
+    }));
   },
 };

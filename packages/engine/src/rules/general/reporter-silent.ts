@@ -1,8 +1,9 @@
 import type { KubeDaemonSet } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { quote } from '../../fixes/index.ts';
-import { type ClusterView, changedAt, listOf, type NodeView, type Probe } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import { type ClusterView, changedAt, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import type { Case, Clue, Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import { isDown } from './node-down.ts';
 
 const NAME_LABEL = 'app.kubernetes.io/name';
@@ -52,39 +53,39 @@ function lookAt(program: Program, node?: NodeView): FixStep {
   };
 }
 
+/** With no clues, it is about the cluster as a whole. */
 function blindSpot(
-  parts: Pick<Cause, 'nodes' | 'summary' | 'harm' | 'evidence' | 'fix'>,
-  explains: Probe[] = [],
-): Cause {
-  return { severity: 'warning', confidence: 'confirmed', explains, ...parts };
+  describe: (nodes: NodeView[]) => Pick<Description, 'summary' | 'harm' | 'evidence' | 'fix'>,
+  clues: (Clue & { silent?: NodeView })[] = [{ explains: [] }],
+): Case[] {
+  return caseOf(
+    clues.map((clue) => ({ ...clue, node: clue.silent?.name, effect: 'shown' as const })),
+    (found) => ({ severity: 'warning', seenIn: 'history', ...describe(distinct(found.map(({ silent }) => silent))) }),
+  );
 }
 
 function lastReport(source: { lastSeenAt: number } | undefined): string {
   return source ? `last reported at ${new Date(source.lastSeenAt).toISOString()}` : 'has never reported';
 }
 
-function silentCluster(lastSeenAt: number): Cause {
-  return blindSpot({
-    nodes: [],
+function silentCluster(lastSeenAt: number): Case[] {
+  return blindSpot(() => ({
     summary: 'The whole cluster has stopped reporting: it is down, cannot reach podpath, or its token is refused.',
     harm: 'A network fault in this cluster would go unseen.',
     evidence: [{ text: `The cluster ${lastReport({ lastSeenAt })}.` }],
     fix: [lookAt('podpath-node')],
-  });
+  }));
 }
 
-function silentClusterReporter(view: ClusterView): Cause[] {
+function silentClusterReporter(view: ClusterView): Case[] {
   const { cluster } = view.state;
   if (!cluster || !hasLasted(view, cluster.lastSeenAt)) return [];
-  return [
-    blindSpot({
-      nodes: [],
-      summary: 'The cluster reporter has stopped, while nodes still report.',
-      harm: 'New nodes, upgrades and failing network pods go unseen.',
-      evidence: [{ text: `The cluster reporter ${lastReport(cluster)}.` }],
-      fix: [lookAt('podpath-cluster')],
-    }),
-  ];
+  return blindSpot(() => ({
+    summary: 'The cluster reporter has stopped, while nodes still report.',
+    harm: 'New nodes, upgrades and failing network pods go unseen.',
+    evidence: [{ text: `The cluster reporter ${lastReport(cluster)}.` }],
+    fix: [lookAt('podpath-cluster')],
+  }));
 }
 
 /** With the reporter gone, nothing says that the probe pod which its peers still aim at exists. */
@@ -94,35 +95,26 @@ function probesOfLostPod(view: ClusterView, node: NodeView): readonly Probe[] {
   return isCutOff || podOf(view, node, 'podpath-probe')?.status === 'Running' ? [] : failing;
 }
 
-function silentNodes(view: ClusterView): Cause[] {
+function silentNodes(view: ClusterView): Case[] {
   const nodes = view.nodes.filter(
     (node) => view.isSilent(node) && shouldRun(view, node, 'podpath-node') && !isDown(view, node),
   );
-  if (nodes.length === 0) return [];
-  const names = nodes.map((node) => node.name);
-  const evidence = nodes.map((node) => {
-    const pod = podOf(view, node, 'podpath-node');
-    return {
-      node: node.name,
-      text: `${node.name} ${lastReport(node.source)}${pod ? `; its pod is ${pod.status}` : ''}.`,
-    };
+  const clues = nodes.map((silent) => {
+    const pod = podOf(view, silent, 'podpath-node');
+    const text = `${silent.name} ${lastReport(silent.source)}${pod ? `; its pod is ${pod.status}` : ''}.`;
+    return { silent, text, explains: probesOfLostPod(view, silent) };
   });
-  const parts = {
-    nodes: names,
-    summary: `No reports come from ${listOf(names)}.`,
-    harm: 'A network fault there would go unseen, or unexplained.',
-    evidence,
-    fix: [lookAt('podpath-node', nodes[0])],
-  };
-  return [
-    blindSpot(
-      parts,
-      nodes.flatMap((node) => probesOfLostPod(view, node)),
-    ),
-  ];
+  return blindSpot(
+    (found) => ({
+      summary: `No reports come from ${listOf(found.map(({ name }) => name))}.`,
+      harm: 'A network fault there would go unseen, or unexplained.',
+      fix: [lookAt('podpath-node', found[0])],
+    }),
+    clues,
+  );
 }
 
-function stoppedProbes(view: ClusterView): Cause[] {
+function stoppedProbes(view: ClusterView): Case[] {
   const nodes = view.nodes.filter(
     (node) =>
       node.entries('probe')?.[0]?.running === false &&
@@ -130,24 +122,19 @@ function stoppedProbes(view: ClusterView): Cause[] {
       view.state.at - changedAt(node.facts.probe) >= view.silentAfterMs &&
       shouldRun(view, node, 'podpath-probe'),
   );
-  if (nodes.length === 0) return [];
-  const names = nodes.map((node) => node.name);
-  const evidence = nodes.map((node) => {
-    const status = podOf(view, node, 'podpath-probe')?.status ?? 'not listed';
-    return {
-      node: node.name,
-      text: `The reporter on ${node.name} gets no answer from its probe pod, which is ${status}.`,
-    };
+  const clues = nodes.map((silent) => {
+    const status = podOf(view, silent, 'podpath-probe')?.status ?? 'not listed';
+    const text = `The reporter on ${silent.name} gets no answer from its probe pod, which is ${status}.`;
+    return { silent, text, explains: [] };
   });
-  return [
-    blindSpot({
-      nodes: names,
-      summary: `The probe pod is not running on ${listOf(names)}.`,
+  return blindSpot(
+    (found) => ({
+      summary: `The probe pod is not running on ${listOf(found.map(({ name }) => name))}.`,
       harm: 'Pod traffic there is not being tested.',
-      evidence,
-      fix: [lookAt('podpath-probe', nodes[0])],
+      fix: [lookAt('podpath-probe', found[0])],
     }),
-  ];
+    clues,
+  );
 }
 
 export const reporterSilent: Rule = {
@@ -166,7 +153,7 @@ export const reporterSilent: Rule = {
   needs: {},
   causedByUpgradeOf: [],
   waitsByItself: true,
-  check({ view }): Cause[] {
+  check({ view }) {
     const { timeless, cluster, nodes } = view.state;
     if (timeless) return [];
     if (view.clusterFresh || view.nodes.some((node) => node.fresh)) {
@@ -175,6 +162,6 @@ export const reporterSilent: Rule = {
     // Sources stop seconds apart. Waiting for the last makes this one finding from the start.
     const sources = [...nodes.values(), ...(cluster ? [cluster] : [])];
     const lastSeenAt = sources.reduce((latest, source) => Math.max(latest, source.lastSeenAt), 0);
-    return sources.length > 0 && hasLasted(view, lastSeenAt) ? [silentCluster(lastSeenAt)] : [];
+    return sources.length > 0 && hasLasted(view, lastSeenAt) ? silentCluster(lastSeenAt) : [];
   },
 };

@@ -37,6 +37,6 @@ describe(RULE, () => {
   it('says what to collect when there is nothing but probes', () => {
     const finding = capture('routes-lost').dropFromCluster().keepOnly(EVERY_NODE).finding(RULE);
     expect(finding?.nodes).toEqual(['worker-1']);
-    expect(textOf(finding)).toMatch(/not ruled out: .*routes.*podpath capture/);
+    expect(textOf(finding)).toMatch(/still possible: .*routes.*podpath capture/);
   });
 });

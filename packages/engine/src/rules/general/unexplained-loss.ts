@@ -13,7 +13,8 @@ import {
   underlayDevice,
   watchTheWire,
 } from '../overlay/shared/wording.ts';
-import type { Rule } from '../rule.ts';
+import type { Rule, Statement } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 
 /** What each fact lets the other rules exclude. */
 const SUSPECTS: Partial<Record<keyof NodeEntries, string>> = {
@@ -27,17 +28,14 @@ const SUSPECTS: Partial<Record<keyof NodeEntries, string>> = {
   offloads: 'checksum offload',
 };
 
-function blamed(view: ClusterView, failures: readonly Probe[], breaks: readonly Break[]): string[] {
+function blamed(failures: readonly Probe[], breaks: readonly Break[]): string[] {
   const measured = breaks.filter((cut) => cut.measured);
   const crossing = measured.length > 0 ? fewestNodes(measured) : [];
   const cutOff = new Set(measured.map(({ from }) => from.node.name));
   const others = failures.filter(
     (probe) => (measured.length === 0 || probe.kind === 'pod') && (!cutOff.has(probe.from) || probe.to === probe.from),
   );
-  // With only settling nodes named the finding would be dropped, and this rule must take whatever is left.
-  return distinct([...crossing, ...others.map((probe) => probe.from)])
-    .filter((name) => !view.node(name)?.settling)
-    .sort();
+  return distinct([...crossing, ...others.map((probe) => probe.from)]).sort();
 }
 
 function whatFails(failures: readonly Probe[]): Evidence[] {
@@ -50,24 +48,39 @@ function whatFails(failures: readonly Probe[]): Evidence[] {
   });
 }
 
-function whatIsKnown(view: ClusterView, nodes: readonly string[], breaks: readonly Break[]): Evidence[] {
-  const linux = nodes.flatMap((name) => view.node(name) ?? []).filter((node) => node.os === 'linux');
-  const suspects = linux.length === 0 ? [] : (Object.entries(SUSPECTS) as [keyof NodeEntries, string][]);
-  const names = (seen: boolean): string =>
-    listOf(
-      suspects.filter(([fact]) => linux.every((node) => node.has(fact)) === seen).map(([, name]) => name),
-      suspects.length,
-    );
+function isSeenInTables(view: ClusterView): boolean {
+  const { isModelled, forwardsInBpf } = cniOf(view).traits;
+  return isModelled && !forwardsInBpf;
+}
+
+function whatIsKnown(view: ClusterView, nodes: readonly string[], breaks: readonly Break[]): Statement[] {
+  const linux = nodes.filter((name) => view.node(name)?.os === 'linux');
+  const facts = linux.length === 0 ? [] : (Object.keys(SUSPECTS) as (keyof NodeEntries)[]);
+  const seen = facts.filter((fact) => linux.every((name) => view.node(name)?.has(fact)));
+  const unseen = facts.filter((fact) => !seen.includes(fact));
+  const names = (some: (keyof NodeEntries)[]): string =>
+    listOf(distinct(some.map((fact) => SUSPECTS[fact])), some.length);
   const holdsForAll = (test: (cut: Break) => boolean | undefined): boolean => breaks.length > 0 && breaks.every(test);
-  const sentences = [
-    names(true) && `Checked, with no cause found: ${names(true)}.`,
-    holdsForAll((cut) => hostsConnect(view, cut)) && 'Ruled out: the hosts reach each other.',
-    holdsForAll((cut) => [cut, reversed(cut)].every((pair) => reachesEndpoint(view, 'tunnel', pair))) &&
-      'Ruled out: tunnel frames arrive both ways.',
-    names(false) && `Not collected on every named node, so not ruled out: ${names(false)}.`,
-    'Network policies are not read. One that covers the probed pods would look like this.',
+  const byProbes = { nodes: namesOf(breaks.map(({ from }) => from)), by: ['probes'] } as const;
+  const statements: (Statement | false)[] = [
+    // Those facts do not show what an unknown CNI should have written, or what BPF does.
+    seen.length > 0 &&
+      isSeenInTables(view) && {
+        text: `Checked on ${listOf(linux)}, with no cause found: ${names(seen)}.`,
+        clears: { nodes: linux, by: seen },
+      },
+    holdsForAll((cut) => hostsConnect(view, cut)) && {
+      text: 'Ruled out: the hosts reach each other.',
+      clears: byProbes,
+    },
+    holdsForAll((cut) => [cut, reversed(cut)].every((pair) => reachesEndpoint(view, 'tunnel', pair))) && {
+      text: 'Ruled out: tunnel frames arrive both ways.',
+      clears: byProbes,
+    },
+    unseen.length > 0 && { text: `Not collected on every named node, so still possible: ${names(unseen)}.` },
+    { text: 'Network policies are not read. One that covers the probed pods would look like this.' },
   ];
-  return sentences.flatMap((text) => (text ? [{ text }] : []));
+  return statements.filter((statement) => statement !== false);
 }
 
 function whatToCollect(view: ClusterView, nodes: readonly string[], breaks: readonly Break[]): FixStep[] {
@@ -106,19 +119,19 @@ export const unexplainedLoss: Rule = {
   firesWhen: 'Probes fail, and no other rule explains them.',
   lookAlikes: [
     'Failing host or tunnel probes, which only tell causes apart.',
-    'UDP, ICMP, egress or outside DNS that has never passed while TCP does: many clouds and proxies filter those.',
+    'UDP, ICMP, egress or outside DNS that fails everywhere and has never passed: that is probes-filtered.',
   ],
   remedy: 'The finding lists what was ruled out, and the commands that collect the rest.',
   needs: {},
   causedByUpgradeOf: ['kubelet', 'kernel', 'os', 'runtime', 'cni', 'kube-proxy', 'dns'],
   check({ view, unexplained }) {
     if (unexplained.length === 0) return [];
-    const breaks = breaksIn(view, unexplained);
-    const nodes = blamed(view, unexplained, breaks);
-    const what = breaks.some((cut) => cut.measured) ? 'Pod traffic between nodes fails' : 'Probes fail';
-    return [
-      {
-        severity: 'critical',
+    return caseOf([{ explains: unexplained }], () => {
+      const breaks = breaksIn(view, unexplained);
+      const nodes = blamed(unexplained, breaks);
+      const what = breaks.some((cut) => cut.measured) ? 'Pod traffic between nodes fails' : 'Probes fail';
+      return {
+        severity: unexplained.every(({ kind }) => kind === 'pod-icmp') ? 'warning' : 'critical',
         confidence: 'possible',
         nodes,
         summary: `${what}${nodes.length > 0 ? ` at ${listOf(nodes)}` : ''}, and nothing that was collected explains it.`,
@@ -130,8 +143,7 @@ export const unexplainedLoss: Rule = {
         ],
         toConfirm: 'Collect what the steps name, and diagnose again.',
         fix: whatToCollect(view, nodes, breaks),
-        explains: unexplained,
-      },
-    ];
+      };
+    });
   },
 };

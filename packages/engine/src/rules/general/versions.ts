@@ -2,10 +2,10 @@
 import type { KubePod, NodeEntries, ProbeKind } from '@podpath/snapshot/wire';
 import semver from 'semver';
 import { cniOf, isAboutThisCni } from '../../cni/index.ts';
-import type { Evidence, FixStep } from '../../finding.ts';
+import type { Evidence, Finding, FixStep } from '../../finding.ts';
 import { elsewhere } from '../../fixes/index.ts';
+import type { Probe } from '../../view/index.ts';
 import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView, plainVersion } from '../../view/index.ts';
-import type { Cause } from '../rule.ts';
 import { isKubeProxy } from '../services/kube-proxy.ts';
 import entries from './known-bad-versions.json' with { type: 'json' };
 import { VERSION_TRAITS } from './version-traits.ts';
@@ -136,15 +136,17 @@ export function cureOf(view: ClusterView, { component, good, chartValues }: Know
   return [elsewhere({ purpose: 'lasting', title, disruption: `That of upgrading ${component}, one node at a time.` })];
 }
 
+type Told = Pick<Finding, 'summary' | 'evidence' | 'nodes' | 'fix'> & { explains: readonly Probe[] };
+
 /** Whether a cause is the very fault that the version is known for, and not another that the same rule finds. */
-function isItsFault({ fails, sign }: KnownBad, { summary, evidence, explains }: Cause): boolean {
+function isItsFault({ fails, sign }: KnownBad, { summary, evidence, explains }: Told): boolean {
   const texts = [summary, ...evidence.map(({ text }) => text)];
   if (sign && !texts.some((text) => new RegExp(sign).test(text))) return false;
   return fails.length === 0 || explains.length === 0 || explains.some(({ kind }) => fails.includes(kind));
 }
 
 /** A cause with the known-bad versions that may have brought it: as evidence, and their cure as its first lasting step. */
-export function withVersions<Found extends Cause>(view: ClusterView, rule: string, cause: Found): Found {
+export function withVersions<Found extends Told>(view: ClusterView, rule: string, cause: Found): Found {
   const blamed = new Set(cause.nodes);
   const found = badVersionsIn(view).filter(({ entry, node }) => entry.showsAs.includes(rule) && blamed.has(node.name));
   const fitting = [...groupBy(found, ({ entry }) => entry)].filter(([entry]) => isItsFault(entry, cause));

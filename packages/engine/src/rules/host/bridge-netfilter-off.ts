@@ -3,17 +3,8 @@ import { cniOf } from '../../cni/index.ts';
 import { NO_DISRUPTION, onEach, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
 import { serviceOfProbe } from '../probe-flows.ts';
-import type { Cause, Rule } from '../rule.ts';
-import {
-  blaming,
-  causesByHarm,
-  namesOf,
-  podPathHolds,
-  type Suspect,
-  sentBy,
-  sureUnless,
-  whereOf,
-} from '../suspects.ts';
+import type { Description, Rule, Suspect } from '../rule.ts';
+import { caseOf, namesOf, podPathHolds, sentBy, whereOf } from '../suspects.ts';
 import { sysctlFix } from './sysctl-fix.ts';
 
 const KEYS: Record<IpFamily, string> = {
@@ -55,7 +46,7 @@ function suspectsOn(view: ClusterView, node: NodeView, family: IpFamily, failing
   return [{ node: node.name, key, inferred: true, explains, text }];
 }
 
-function describe(view: ClusterView, suspects: Unfiltered[]): Cause {
+function describe(view: ClusterView, suspects: Unfiltered[]): Description {
   const nodes = namesOf(suspects);
   const keys = listOf(distinct(suspects.map(({ key }) => key)));
   const changes = suspects.map(({ node, key }) => ({ node, key, value: '1' }));
@@ -64,9 +55,8 @@ function describe(view: ClusterView, suspects: Unfiltered[]): Cause {
     { purpose: 'lasting', title: 'Load br_netfilter at boot', disruption: NO_DISRUPTION },
   ] as const;
   return {
-    ...blaming(suspects),
-    ...sureUnless(suspects.every(({ inferred }) => inferred) && `Run \`sysctl ${keys}\` there.`),
-    severity: 'critical',
+    seenIn: { node: ['sysctls'] },
+    toConfirm: suspects.every(({ inferred }) => inferred) && `Run \`sysctl ${keys}\` there.`,
     summary: `Bridged traffic skips the firewall on ${whereOf(suspects)} (${keys}), so a service fails whenever its client and its backend share the node.`,
     fix: [
       ...onEach(now, nodes, ['modprobe br_netfilter']),
@@ -86,11 +76,11 @@ export const bridgeNetfilterOff: Rule = {
   remedy: 'Load `br_netfilter`, set the sysctl, and keep both after a reboot.',
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['os', 'kernel', 'runtime', 'kubelet'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const { families } = cniOf(view);
     const found = view.nodes.flatMap((node) =>
       families.flatMap((family) => suspectsOn(view, node, family, unexplained)),
     );
-    return causesByHarm(found, (suspects) => describe(view, suspects));
+    return caseOf(found, (suspects) => describe(view, suspects));
   },
 };

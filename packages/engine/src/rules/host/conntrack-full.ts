@@ -1,7 +1,7 @@
 import { investigate } from '../../fixes/index.ts';
 import type { NodeView, Probe } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, causesByHarm, namesOf, type Suspect, touching, whereOf } from '../suspects.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
 import { sysctlFix } from './sysctl-fix.ts';
 
 const KEY = 'net.netfilter.nf_conntrack_max';
@@ -35,8 +35,8 @@ export const conntrackFull: Rule = {
   remedy: "Raise the limit, in kube-proxy's settings too, and find what opens so many connections.",
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['kube-proxy'],
-  check({ view, unexplained }): Cause[] {
-    return causesByHarm(
+  check({ view, unexplained }) {
+    return caseOf(
       view.nodes.flatMap((node) => crowdedTable(node, unexplained)),
       (tables) => {
         const limit = String(tables.reduce((most, table) => Math.max(most, table.limit * 2), LEAST_LIMIT));
@@ -48,9 +48,7 @@ export const conntrackFull: Rule = {
         );
         const lastingTitle = `Keep it after a reboot. kube-proxy sets the limit too: give it conntrack.min: ${limit} (--conntrack-min)`;
         return {
-          ...blaming(tables),
-          confidence: 'confirmed',
-          severity: 'critical',
+          seenIn: { node: ['sysctls'] },
           summary: `The connection tracking table is ${state} on ${whereOf(tables)}; at its limit the kernel drops new connections.`,
           fix: [
             ...steps.map((step) => (step.purpose === 'lasting' ? { ...step, title: lastingTitle } : step)),

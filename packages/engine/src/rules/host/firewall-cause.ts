@@ -1,13 +1,14 @@
 // What the two rules about firewall drops share.
-import { type ClusterView, distinct, type Probe } from '../../view/index.ts';
+import { type ClusterView, distinct, groupBy, type Probe } from '../../view/index.ts';
 import { beyondSample, type ProbeDrop, unmeasuredPaths, walksOf } from '../probe-walks.ts';
-import type { Cause } from '../rule.ts';
-import { type Some, sentBy, sureUnless } from '../suspects.ts';
-import { dropText, type FirewallDrop, holdsSameRule, placeOf } from './firewalls.ts';
+import type { Clue, Description } from '../rule.ts';
+import { failuresOf, sentBy } from '../suspects.ts';
+import { dropText, FIREWALLS, type FirewallDrop, holdsSameRule, placeOf } from './firewalls.ts';
 
-export interface FirewallBlame extends Omit<Cause, 'summary' | 'fix'> {
-  /** One for each node and rule, those that were not walked included. */
-  drops: FirewallDrop[];
+export interface Filter extends Clue {
+  node: string;
+  /** For a node that was not walked, the drop that the same rule made on another. */
+  drop: FirewallDrop;
 }
 
 /**
@@ -26,33 +27,37 @@ function unfollowedReplies(
   return opposite.filter((other) => walksOf(view, other).every((path) => !path.drop));
 }
 
-export function blameFirewalls(
+/** One clue for each node and rule that drops, also on the nodes that hold the same rule and were not walked. */
+export function filtersIn(
   view: ClusterView,
   failing: readonly Probe[],
-  found: Some<ProbeDrop<'firewall'>>,
-): FirewallBlame {
-  const [{ drop: first }] = found;
+  found: readonly ProbeDrop<'firewall'>[],
+): Filter[] {
+  const first = found[0]?.drop;
+  if (!first) return [];
   const culprits = found.flatMap((one) =>
     [one.probe, ...unfollowedReplies(view, failing, one)].map((probe) => ({ node: one.drop.node, probe })),
   );
-  const blamed = beyondSample(failing, culprits, (node) => holdsSameRule(view.node(node), first));
   const presumed = new Set(unmeasuredPaths(view));
-  const explains = blamed.explains.filter((probe) => !presumed.has(probe));
-  // Reversed, so that the first example of each rule is the one that stays.
-  const keyed = found
-    .toReversed()
-    .map(({ drop }) => [`${drop.node} ${drop.tunnel} ${drop.packet.family} ${placeOf(drop)}`, drop] as const);
-  const walked = [...new Map(keyed).values()].reverse();
-  const walkedNodes = new Set(walked.map(({ node }) => node));
-  const alike = blamed.nodes.filter((node) => !walkedNodes.has(node)).map((node) => ({ ...first, node }));
-  const isCertain = explains.length > 0 && found.some(({ drop }) => !drop.afterUnknown);
-  const isOnlyPing = distinct(explains.map(({ kind }) => kind)).join() === 'pod-icmp';
-  return {
-    ...sureUnless(!isCertain && `See the counters of ${placeOf(first)} rise while a connection fails.`),
-    severity: isOnlyPing ? 'warning' : 'critical',
-    nodes: blamed.nodes,
-    evidence: walked.map((drop) => ({ node: drop.node, text: dropText(drop) })),
-    explains,
-    drops: [...walked, ...alike],
-  };
+  const blamed = groupBy(
+    beyondSample(failing, culprits, (node) => holdsSameRule(view.node(node), first)),
+    ({ node }) => node,
+  );
+  const walked = groupBy(found, ({ drop }) => drop.node);
+  return [...blamed].flatMap(([node, own]) => {
+    const explains = own.map(({ probe }) => probe).filter((probe) => !presumed.has(probe));
+    const drops = walked.get(node)?.map(({ drop }) => drop) ?? [];
+    const isCertain = explains.length > 0 && drops.some(({ afterUnknown }) => !afterUnknown);
+    const doubt = isCertain ? undefined : `See the counters of ${placeOf(first)} rise while a connection fails.`;
+    const clue = { node, explains, doubt, effect: 'untested' as const };
+    const byRule = groupBy(drops, (drop) => `${drop.tunnel} ${drop.packet.family} ${placeOf(drop)}`);
+    const examples = [...byRule.values()].flatMap((same) => same.slice(0, 1));
+    if (examples.length === 0) return [{ ...clue, drop: { ...first, node } }];
+    return examples.map((drop) => ({ ...clue, drop, text: dropText(drop) }));
+  });
+}
+
+export function gravityOf(filters: readonly Filter[]): Required<Pick<Description, 'seenIn' | 'severity'>> {
+  const isOnlyPing = distinct(failuresOf(filters).map(({ kind }) => kind)).join() === 'pod-icmp';
+  return { seenIn: FIREWALLS, severity: isOnlyPing ? 'warning' : 'critical' };
 }

@@ -4,6 +4,7 @@ import { CNI_FIREWALLS } from '../../cni/index.ts';
 import { type ClusterView, memoize, type NodeView, type Probe } from '../../view/index.ts';
 import type { FirewallBackend } from '../../walk/index.ts';
 import { type DropFor, dropsOf, type ProbeDrop, unmeasuredPaths } from '../probe-walks.ts';
+import type { FactList } from '../rule.ts';
 
 export type FirewallDrop = DropFor<'firewall'>;
 export type IptablesBackend = Exclude<FirewallBackend, 'nftables'>;
@@ -115,3 +116,6 @@ export function isInStrayBackend(view: ClusterView, { node: name, backend, packe
       [/^kube-proxy/, CNI_FIREWALLS.nftTables].some((table) => hasNftTable(node, table)))
   );
 }
+
+/** Every fact that holds firewall rules. */
+export const FIREWALLS: FactList = { node: ['iptables', 'ip6tables', 'iptablesLegacy', 'ip6tablesLegacy', 'nftables'] };

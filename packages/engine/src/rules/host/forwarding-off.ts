@@ -10,17 +10,8 @@ import {
   type Probe,
 } from '../../view/index.ts';
 import { dropsOf, unmeasuredPaths } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import {
-  blaming,
-  causesByHarm,
-  OVERLAY_STATE_RULES,
-  podsReachPeers,
-  type Suspect,
-  sureUnless,
-  touching,
-  whereOf,
-} from '../suspects.ts';
+import type { Description, Rule, Suspect } from '../rule.ts';
+import { caseOf, podsReachPeers, touching, whereOf } from '../suspects.ts';
 import { type SysctlChange, sysctlFix } from './sysctl-fix.ts';
 
 const SWITCHES: Record<IpFamily, string[]> = {
@@ -31,8 +22,6 @@ const SWITCHES: Record<IpFamily, string[]> = {
 interface Stopped extends Suspect {
   family: IpFamily;
   key: string;
-  /** Nothing was measured that could show the harm, or overrule it. */
-  untested?: boolean;
 }
 
 function isForwardedBy(node: string, probe: Probe): boolean {
@@ -49,8 +38,8 @@ function switchedOff(view: ClusterView, node: NodeView, family: IpFamily, failin
   const carried = touching(failing, node.name).filter((probe) => probe.family === family);
   const explains = flows ? [] : carried.filter((probe) => isForwardedBy(node.name, probe));
   // The setting does not apply to packets that BPF forwards.
-  const untested = unmeasuredPaths(view).length > 0 && !cniOf(view).traits.forwardsInBpf;
-  return [{ node: node.name, family, key, text: `${node.name} has ${key} = 0.`, explains, untested }];
+  const effect = unmeasuredPaths(view).length > 0 && !cniOf(view).traits.forwardsInBpf ? 'untested' : undefined;
+  return [{ node: node.name, family, key, text: `${node.name} has ${key} = 0.`, explains, effect }];
 }
 
 /** One device can have it off while the node has it on. */
@@ -81,14 +70,14 @@ function changesFor(view: ClusterView, { node, family, key }: Stopped): SysctlCh
   ];
 }
 
-function describe(view: ClusterView, suspects: Stopped[]): Cause {
+function describe(view: ClusterView, suspects: Stopped[]): Description {
   const families = distinct(suspects.map(({ family }) => `IPv${family}`));
   const isShown = suspects.some(({ explains }) => explains.length > 0);
   const changes = suspects.flatMap((suspect) => changesFor(view, suspect));
   return {
-    ...blaming(suspects),
-    ...sureUnless(!isShown && 'Try a connection from a pod there to a pod on another node.'),
     severity: 'critical',
+    seenIn: { node: ['sysctls'] },
+    toConfirm: !isShown && 'Try a connection from a pod there to a pod on another node.',
     summary: `${listOf(families)} forwarding is off on ${whereOf(suspects)} (${listOf(distinct(suspects.map(({ key }) => key)))}), so the kernel carries nothing between its pods and the network.`,
     fix: sysctlFix(view, 'pod-forwarding', changes),
   };
@@ -103,14 +92,10 @@ export const forwardingOff: Rule = {
   remedy: 'Set the sysctl, and keep it in `/etc/sysctl.d`.',
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['os', 'kernel', 'runtime'],
-  check({ view, unexplained, hiddenBy }): Cause[] {
+  check({ view, unexplained, hidden }) {
     const { families, traits } = cniOf(view);
-    const failing = traits.forwardsInBpf ? unexplained : [...unexplained, ...hiddenBy(OVERLAY_STATE_RULES)];
+    const failing = traits.forwardsInBpf ? unexplained : [...unexplained, ...hidden];
     const off = view.nodes.flatMap((node) => families.flatMap((family) => switchedOff(view, node, family, failing)));
-    return causesByHarm(
-      [...off, ...offOnDevices(view, unexplained, off)],
-      (suspects) => describe(view, suspects),
-      ({ explains, untested }) => explains.length > 0 || untested === true,
-    );
+    return caseOf([...off, ...offOnDevices(view, unexplained, off)], (suspects) => describe(view, suspects));
   },
 };

@@ -1,12 +1,12 @@
 import { acceptChainOf, CNI_FIREWALLS, cniOf, restartAgent } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
 import { elsewhere, NO_DISRUPTION, onEach, onNodes, sh, withKubectl } from '../../fixes/index.ts';
-import { type ClusterView, groupBy, listOf, type Probe } from '../../view/index.ts';
+import { type ClusterView, groupBy, type Probe } from '../../view/index.ts';
 import { dropsOf, type ProbeDrop } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { namesOf, oneCause, type Some } from '../suspects.ts';
+import type { Description, Rule, Some } from '../rule.ts';
+import { caseOf, evidenceOf, namesOf, whereOf } from '../suspects.ts';
 import { allowCommands } from './allow-rules.ts';
-import { blameFirewalls } from './firewall-cause.ts';
+import { type Filter, filtersIn, gravityOf } from './firewall-cause.ts';
 import { chainsOf, type FirewallDrop, firewallDrops, isInStrayBackend, type Owner, ownerOf } from './firewalls.ts';
 
 const OWNER_NAMES: Record<Owner, string> = {
@@ -57,9 +57,9 @@ function lostAcceptRules(view: ClusterView, { node, backend, hook, rule, packet 
   return chains?.find(({ name }) => name === acceptChainOf(view))?.rules.length === 0;
 }
 
-function describe(view: ClusterView, failing: readonly Probe[], found: Some<ProbeDrop<'firewall'>>): Cause {
-  const { drops, ...blame } = blameFirewalls(view, failing, found);
-  const [{ drop: first }] = found;
+function describe(view: ClusterView, filters: Some<Filter>): Description {
+  const drops = filters.map(({ drop }) => drop);
+  const [{ drop: first }] = filters;
   const owner = ownerOf(view, first);
   const manager = owner === 'ufw' || owner === 'firewalld' ? owner : undefined;
   const bare = namesOf(drops.filter((drop) => lostAcceptRules(view, drop)));
@@ -73,9 +73,9 @@ function describe(view: ClusterView, failing: readonly Probe[], found: Some<Prob
     drops.flatMap((drop) => allowCommands(view, drop, manager)),
   );
   return {
-    ...blame,
-    summary: `${OWNER_NAMES[owner]} on ${listOf(blame.nodes)} ${first.action}s ${traffic}, in chain ${first.chain} of table ${first.table}.`,
-    evidence: [...blame.evidence, ...lost],
+    ...gravityOf(filters),
+    summary: `${OWNER_NAMES[owner]} on ${whereOf(filters)} ${first.action}s ${traffic}, in chain ${first.chain} of table ${first.table}.`,
+    evidence: [...evidenceOf(filters), ...lost],
     fix:
       owner === 'network-policy'
         ? policySteps()
@@ -111,12 +111,14 @@ export const hostFirewallDrop: Rule = {
   ],
   remedy:
     "The finding names the table, chain and rule, and gives the allow rule in its owner's syntax: iptables, nft, ufw or firewalld.",
-  needs: { node: ['iptables', 'iptablesLegacy', 'nftables'] },
+  needs: {},
+  uses: { node: ['iptables', 'iptablesLegacy', 'nftables'] },
   causedByUpgradeOf: ['os', 'runtime', 'cni', 'kubelet', 'kube-proxy'],
-  check({ view, unclaimed, hiddenBy }): Cause[] {
-    const hidden = hiddenBy(['peer-entry-missing', 'vtep-mac-mismatch', 'forwarding-off']);
+  check({ view, unclaimed, hidden }) {
     const drops = [...firewallDrops(view, unclaimed), ...tunnelDrops(view, hidden)];
     const found = drops.filter(({ drop }) => !isInStrayBackend(view, drop));
-    return byCause(view, found).flatMap((group) => oneCause(group, (drops) => describe(view, unclaimed, drops)));
+    return byCause(view, found).flatMap((group) =>
+      caseOf(filtersIn(view, unclaimed, group), (filters) => describe(view, filters)),
+    );
   },
 };

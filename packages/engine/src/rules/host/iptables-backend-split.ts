@@ -1,21 +1,12 @@
 import type { IptablesChain } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { NO_DISRUPTION, onEach, onNodes } from '../../fixes/index.ts';
-import {
-  type ClusterView,
-  distinct,
-  listOf,
-  memoize,
-  type NodeView,
-  type Probe,
-  TO_SERVICES,
-} from '../../view/index.ts';
-import type { ProbeDrop } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
+import { type ClusterView, distinct, memoize, type NodeView, type Probe, TO_SERVICES } from '../../view/index.ts';
+import type { Description, Rule, Some, Suspect } from '../rule.ts';
 import { isDeadBackend } from '../services/backends.ts';
-import { blaming, namesOf, oneCause, podPathHolds, type Some, type Suspect, sentBy, whereOf } from '../suspects.ts';
+import { caseOf, namesOf, podPathHolds, sentBy, whereOf } from '../suspects.ts';
 import { allowCommands } from './allow-rules.ts';
-import { blameFirewalls } from './firewall-cause.ts';
+import { type Filter, filtersIn, gravityOf } from './firewall-cause.ts';
 import { chainsOf, firewallDrops, type IptablesBackend, isInStrayBackend } from './firewalls.ts';
 
 type Flavour = 'nft' | 'legacy';
@@ -41,8 +32,7 @@ function keepBackend(nodes: readonly string[], keep: Flavour): FixStep[] {
   return onEach(text, nodes, select(keep), select(otherThan(keep)));
 }
 
-function describeDrops(view: ClusterView, failing: readonly Probe[], found: Some<ProbeDrop<'firewall'>>): Cause {
-  const { drops, ...blame } = blameFirewalls(view, failing, found);
+function describeDrops(view: ClusterView, found: Some<Filter>): Description {
   const stray = found[0].drop.backend === 'iptables' ? 'nft' : 'legacy';
   const keep = otherThan(stray);
   const allow = {
@@ -51,14 +41,14 @@ function describeDrops(view: ClusterView, failing: readonly Probe[], found: Some
     disruption: NO_DISRUPTION,
   } as const;
   return {
-    ...blame,
-    summary: `On ${listOf(blame.nodes)}, the cluster writes its rules with iptables-${keep}, while rules in iptables-${stray} drop pod traffic. A packet must pass both.`,
+    ...gravityOf(found),
+    summary: `On ${whereOf(found)}, the cluster writes its rules with iptables-${keep}, while rules in iptables-${stray} drop pod traffic. A packet must pass both.`,
     fix: [
       ...onNodes(
         allow,
-        drops.flatMap((drop) => allowCommands(view, drop)),
+        found.flatMap(({ drop }) => allowCommands(view, drop)),
       ),
-      ...keepBackend(blame.nodes, keep),
+      ...keepBackend(namesOf(found), keep),
     ],
   };
 }
@@ -76,7 +66,7 @@ function staleCopyOn(view: ClusterView, node: NodeView, failing: readonly Probe[
   });
 }
 
-function describeStaleCopies(suspects: Some<StaleCopy>): Cause {
+function describeStaleCopies(suspects: Some<StaleCopy>): Description {
   const work = suspects.map(({ node, stray }) => ({
     node,
     commands: [`iptables-${stray}-save -t nat > /var/tmp/stale-nat.rules`, `iptables-${stray} -t nat -F KUBE-SERVICES`],
@@ -84,9 +74,7 @@ function describeStaleCopies(suspects: Some<StaleCopy>): Cause {
   }));
   const [{ stray }] = suspects;
   return {
-    ...blaming(suspects),
-    severity: 'critical',
-    confidence: 'confirmed',
+    seenIn: { node: ['iptables', 'iptablesLegacy'] },
     summary: `On ${whereOf(suspects)}, old service rules in iptables-${stray} work against the current ones in iptables-${otherThan(stray)}.`,
     fix: [
       ...onNodes({ purpose: 'now', title: 'Empty the old service rules', disruption: NO_DISRUPTION }, work),
@@ -103,13 +91,14 @@ export const iptablesBackendSplit: Rule = {
     'Failing traffic is dropped in the iptables backend, legacy or nft, that the cluster does not use; or old service rules there still lead to dead pods.',
   lookAlikes: ['Empty tables, or rules that drop nothing, in the other backend.'],
   remedy: 'Allow the traffic there for now. Then keep the backend that the cluster uses, and reboot.',
-  needs: { node: ['iptables', 'iptablesLegacy'] },
+  needs: {},
+  uses: { node: ['iptables', 'iptablesLegacy'] },
   causedByUpgradeOf: ['os', 'runtime', 'cni', 'kube-proxy', 'kubelet'],
-  check({ view, unclaimed, unexplained }): Cause[] {
+  check({ view, unclaimed, unexplained }) {
     const found = firewallDrops(view, unclaimed).filter(({ drop }) => isInStrayBackend(view, drop));
     return [
-      ...oneCause(found, (drops) => describeDrops(view, unclaimed, drops)),
-      ...oneCause(
+      ...caseOf(filtersIn(view, unclaimed, found), (filters) => describeDrops(view, filters)),
+      ...caseOf(
         view.nodes.flatMap((node) => staleCopyOn(view, node, unexplained)),
         describeStaleCopies,
       ),

@@ -3,11 +3,11 @@ import type { FixStep } from '../../finding.ts';
 import { NO_DISRUPTION, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, familyOf, isPrivate, type NodeView, type Probe } from '../../view/index.ts';
 import { podAddressOf } from '../probe-flows.ts';
-import { beyondSample, sampleOf, walksOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, oneCause, type Suspect, sureUnless, whereOf } from '../suspects.ts';
+import { sampleOf, walksOf, withUnwalked } from '../probe-walks.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, whereOf } from '../suspects.ts';
 import { missingOutboundNat } from '../windows/outbound-nat.ts';
-import { chainsOf, hasNftTable, tenantsOf } from './firewalls.ts';
+import { chainsOf, FIREWALLS, hasNftTable, tenantsOf } from './firewalls.ts';
 
 interface Untranslated extends Suspect {
   probe: Probe;
@@ -89,20 +89,17 @@ export const masqueradeMissing: Rule = {
   ],
   remedy:
     "A masquerade rule for now; then the CNI's own setting: `--ip-masq`, `natOutgoing`, `enableIPv4Masquerade`, or external SNAT.",
-  needs: { node: ['iptables', 'routes'] },
+  needs: {},
+  uses: { node: ['iptables', 'routes'] },
   causedByUpgradeOf: ['cni', 'kubelet', 'os'],
-  check({ view, unclaimed }): Cause[] {
+  check({ view, unclaimed }) {
     const egress = unclaimed.filter((probe) => probe.kind === 'egress');
     const failing = egress.filter(({ from }) => view.node(from)?.os !== 'windows');
     const sampled = sampleOf(failing).flatMap((probe) => untranslated(view, probe));
-    const onLinux = oneCause(sampled, (suspects) => ({
-      ...blaming(suspects),
-      // Only a sample is walked. If all of it shows the fault, so would the rest.
-      ...beyondSample(failing, suspects, () => suspects.length === sampleOf(failing).length),
-      ...sureUnless(
+    const onLinux = caseOf(withUnwalked(failing, sampled), (suspects) => ({
+      seenIn: FIREWALLS,
+      toConfirm:
         !suspects.some(({ walked }) => walked) && 'Collect `ip route`, `iptables-save` and `nft list ruleset` there.',
-      ),
-      severity: 'critical',
       summary: `Pod traffic leaves ${whereOf(suspects)} without masquerading, so replies from outside the cluster cannot come back.`,
       fix: [...masqueradeNow(view, suspects), ...cniOf(view).fixes.masquerade(suspects.map(({ pod }) => pod))],
     }));

@@ -4,8 +4,8 @@ import type { FixStep } from '../../finding.ts';
 import { elsewhere, investigate, NO_DISRUPTION, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, dnsNodes, hurtsTraffic, type NodeView, type Probe } from '../../view/index.ts';
 import { ANY_OUTSIDE_ADDRESS, serviceAddressOf } from '../probe-flows.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, causesByHarm, namesOf, type Suspect, touching, whereOf } from '../suspects.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
 
 interface Stranded extends Suspect {
   family: IpFamily;
@@ -90,15 +90,12 @@ export const noDefaultRoute: Rule = {
   remedy: 'Add the route, with the gateway of its neighbours where they have one, and keep it in the network settings.',
   needs: { node: ['routes'] },
   causedByUpgradeOf: ['os'],
-  subsumes: ['cni-agent-down'],
-  check({ view, unclaimed }): Cause[] {
+  check({ view, unclaimed }) {
     const { families } = cniOf(view);
-    return causesByHarm(
+    return caseOf(
       view.nodes.flatMap((node) => families.flatMap((family) => strandedOn(view, node, family, unclaimed))),
       (suspects) => ({
-        ...blaming(suspects),
-        severity: 'critical',
-        confidence: 'confirmed',
+        seenIn: { node: ['routes', 'routes6'] },
         summary: `There is no default route on ${whereOf(suspects)}, so nothing beyond the node's own networks can be reached from there.`,
         fix: fixFor(view, suspects),
       }),

@@ -1,8 +1,8 @@
 import { type Cni, cniOf, deviceHolding, primaryAddress } from '../../cni/index.ts';
-import { type ClusterView, type NodeView, type Probe, startingSentence, TO_PODS } from '../../view/index.ts';
+import { type ClusterView, distinct, type NodeView, type Probe, startingSentence, TO_PODS } from '../../view/index.ts';
 import { beyondSample, dropsOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, oneCause, type Suspect, sureUnless, touching, whereOf } from '../suspects.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
 import { type SysctlChange, sysctlFix } from './sysctl-fix.ts';
 
 const DEVICE_KEY = /^net\.ipv4\.conf\.([^.]+)\.rp_filter$/;
@@ -27,10 +27,9 @@ function walkedDrops(view: ClusterView, failing: readonly Probe[]): Filtering[] 
   const [first] = drops;
   if (!first) return [];
   const found = drops.map(({ probe, drop }) => ({ node: drop.node, probe }));
-  const { nodes, explains } = beyondSample(failing, found, (node) =>
-    isStrict(view.node(node), keyOf(first.drop.device)),
-  );
-  return nodes.flatMap((node) => {
+  const blamed = beyondSample(failing, found, (node) => isStrict(view.node(node), keyOf(first.drop.device)));
+  const explains = distinct(blamed.map(({ probe }) => probe));
+  return namesOf(blamed).flatMap((node) => {
     const own = drops.filter(({ drop }) => drop.node === node);
     return (own.length > 0 ? own : [first]).map(({ drop }) => ({
       node,
@@ -81,9 +80,10 @@ export const rpFilterDrop: Rule = {
     "Failing traffic arrives on one device while the route back leads out of another, and `rp_filter` is strict; or it is strict on Cilium's devices.",
   lookAlikes: ['A strict filter where routes are symmetric.', 'A drop that only follows from a missing peer route.'],
   remedy: 'Make the filter loose on that device (off for Cilium), and keep it in `/etc/sysctl.d`.',
-  needs: { node: ['sysctls', 'routes'] },
+  needs: { node: ['sysctls'] },
+  uses: { node: ['routes'] },
   causedByUpgradeOf: ['os', 'kernel', 'cni'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     if (unexplained.length === 0) return [];
     const cni = cniOf(view);
     const found = [
@@ -92,12 +92,10 @@ export const rpFilterDrop: Rule = {
         : walkedDrops(view, unexplained)),
       ...(cni.traits.podRules ? view.nodes.flatMap((node) => onPrimaryInterface(cni, node, unexplained)) : []),
     ];
-    return oneCause(found, (suspects) => ({
-      ...blaming(suspects),
-      ...sureUnless(
+    return caseOf(found, (suspects) => ({
+      seenIn: { node: ['sysctls'] },
+      toConfirm:
         !suspects.some(({ walked }) => walked) && 'See `nstat -az TcpExtIPReversePathFilter` rise while a probe fails.',
-      ),
-      severity: 'critical',
       summary: `The strict reverse-path filter (rp_filter) on ${whereOf(suspects)} drops pod traffic.`,
       fix: sysctlFix(
         view,

@@ -4,7 +4,8 @@ import type { Evidence, FixStep } from '../../finding.ts';
 import { elsewhere, MOST_STEPS, NO_DISRUPTION, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
 import { type Drop, describeFirewallRule, walk } from '../../walk/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import {
   type Break,
   breaksIn,
@@ -12,7 +13,6 @@ import {
   isDeadBothWays,
   namesOf,
   type Pair,
-  probesOf,
   reachesEndpoint,
   reversed,
 } from './shared/breaks.ts';
@@ -127,7 +127,7 @@ function fix(
   ];
 }
 
-function describe(view: ClusterView, down: readonly Break[]): Cause {
+function describe(view: ClusterView, down: readonly Break[]): Description {
   const cni = cniOf(view);
   const drops = firewallDrops(
     view,
@@ -156,8 +156,7 @@ function describe(view: ClusterView, down: readonly Break[]): Cause {
   ];
   const confirmed = (dropsExplainAll || unready.length > 0) && down.some(({ from }) => from.node.has('routes'));
   return {
-    severity: 'critical',
-    confidence: confirmed ? 'confirmed' : 'likely',
+    seenIn: { node: ['routes', 'routes6'] },
     nodes,
     summary: `${cni.title}'s BGP sessions (TCP port ${BGP_PORT}) with ${listOf(nodes)} are down, so the routes to their pods are missing.`,
     evidence,
@@ -165,7 +164,6 @@ function describe(view: ClusterView, down: readonly Break[]): Cause {
       toConfirm: 'The list of BGP sessions on a named node shows the peers in a state other than Established.',
     }),
     fix: fix(view, down, nodes, drops),
-    explains: probesOf(down),
   };
 }
 
@@ -181,12 +179,12 @@ export const bgpSessionDown: Rule = {
     'One node that lacks a route while its peer has the routes back: that is peer-entry-missing.',
   ],
   remedy: 'Admit TCP port 179 between all nodes, or between nodes and their route reflectors.',
-  needs: { node: ['routes'] },
+  needs: {},
+  uses: { node: ['routes'], cluster: ['pods'] },
   causedByUpgradeOf: ['cni', 'os'],
-  subsumes: ['cni-agent-down'],
   check({ view, unexplained }) {
     if (!cniOf(view).bgp) return [];
     const down = sessionsDown(view, breaksIn(view, unexplained));
-    return down.length > 0 ? [describe(view, down)] : [];
+    return caseOf(down, (found) => describe(view, found));
   },
 };

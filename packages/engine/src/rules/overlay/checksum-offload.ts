@@ -2,7 +2,8 @@ import { type Attachment, cniOf, tunnelBetween } from '../../cni/index.ts';
 import type { Confidence, Evidence, FixStep } from '../../finding.ts';
 import { investigate, onNodes, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf, type Probe } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Case, Description, Rule } from '../rule.ts';
+import { caseOf, caseOfProbes } from '../suspects.ts';
 import {
   type Break,
   breaksIn,
@@ -12,11 +13,10 @@ import {
   isDeadBothWays,
   namesOf,
   passes,
-  probesOf,
   reachesEndpoint,
   reversed,
 } from './shared/breaks.ts';
-import { connectedPeers } from './shared/flaws.ts';
+import { connectedPeers } from './shared/harm.ts';
 import { MOST_DETAILS, pathsText, routesRuledOut, underlayDevice } from './shared/wording.ts';
 
 const FEATURE = 'tx-checksum-ip-generic';
@@ -108,7 +108,7 @@ function factsOf(at: Attachment): Evidence[] {
     : [];
 }
 
-function nicFault(view: ClusterView, breaks: readonly Break[]): Cause {
+function nicFault(view: ClusterView, breaks: readonly Break[]): Description {
   const suspects = narrowed(view, breaks);
   const nodes = namesOf(suspects);
   const pinged = breaks.filter((cut) => passes(view, 'pod-icmp', cut));
@@ -120,8 +120,8 @@ function nicFault(view: ClusterView, breaks: readonly Break[]): Cause {
     ? [sh`ethtool -i ${underlayDevice(sample) ?? ''}`, sh`ethtool -k ${sample.tunnel?.device ?? ''}`]
     : [];
   return {
-    severity: 'critical',
-    confidence,
+    seenIn: { probes: ['pod-icmp'] },
+    confidence: confidence === 'possible' ? confidence : 'likely',
     nodes,
     summary: `Checksum offload ${confidence === 'possible' ? 'may be corrupting' : 'corrupts'} TCP and UDP in the tunnel on ${listOf(nodes)}.`,
     evidence: [
@@ -149,12 +149,11 @@ function nicFault(view: ClusterView, breaks: readonly Break[]): Cause {
           )
         : []),
     ],
-    explains: probesOf(breaks),
   };
 }
 
 /** kube-proxy's mark survives onto the outer packet, which is then translated again, with an unfinished checksum. */
-function doubleNatFault(view: ClusterView, unexplained: readonly Probe[]): Cause[] {
+function doubleNatFault(view: ClusterView, unexplained: readonly Probe[]): Case[] {
   const cni = cniOf(view);
   const senderOf = (probe: Probe): Attachment | undefined => cni.attachment(probe.from, familyOfProbe(view, probe));
   const failures = unexplained.filter((probe) => {
@@ -170,30 +169,29 @@ function doubleNatFault(view: ClusterView, unexplained: readonly Probe[]): Cause
     const failsLocally = view.probes.passes({ kind, from, to: from }) === false;
     return (offloadOf(at) || randomises) && !failsLocally && others.includes(true) && !others.includes(false);
   });
-  const suspects = distinct(failures.map(senderOf));
+  return caseOfProbes(failures, (probes) => describeDoubleNat(view, distinct(probes.map(senderOf))));
+}
+
+function describeDoubleNat(view: ClusterView, suspects: readonly Attachment[]): Description {
+  const cni = cniOf(view);
   const nodes = namesOf(suspects);
-  if (nodes.length === 0) return [];
   const version = cni.version ? ` This is ${cni.title} v${cni.version}.` : '';
-  return [
-    {
-      severity: 'critical',
-      confidence: 'possible',
-      nodes,
-      summary: `Checksum offload may be corrupting traffic from the hosts ${listOf(nodes)} to services with a backend on another node.`,
-      evidence: [
-        {
-          text: "The hosts' connections to service addresses fail, while pod addresses, and services from pods, work.",
-        },
-        {
-          text: `That is the sign of a tunnel packet that is masqueraded twice, which flannel v0.20.2 and Calico v3.28.2 mended.${version}`,
-        },
-        ...suspects.slice(0, MOST_DETAILS).flatMap(factsOf),
-      ],
-      toConfirm: 'Turn offload off on one node: its connections to services stop stalling.',
-      fix: cure(view, suspects),
-      explains: failures,
-    },
-  ];
+  return {
+    confidence: 'possible',
+    nodes,
+    summary: `Checksum offload may be corrupting traffic from the hosts ${listOf(nodes)} to services with a backend on another node.`,
+    evidence: [
+      {
+        text: "The hosts' connections to service addresses fail, while pod addresses, and services from pods, work.",
+      },
+      {
+        text: `That is the sign of a tunnel packet that is masqueraded twice, which flannel v0.20.2 and Calico v3.28.2 mended.${version}`,
+      },
+      ...suspects.slice(0, MOST_DETAILS).flatMap(factsOf),
+    ],
+    toConfirm: 'Turn offload off on one node: its connections to services stop stalling.',
+    fix: cure(view, suspects),
+  };
 }
 
 export const checksumOffload: Rule = {
@@ -208,10 +206,11 @@ export const checksumOffload: Rule = {
   ],
   remedy:
     "ethtool -K DEVICE tx-checksum-ip-generic off, kept by Calico's ChecksumOffloadBroken=true or by a udev rule.",
-  needs: { node: ['offloads', 'drivers'] },
+  needs: {},
+  uses: { node: ['offloads', 'drivers'] },
   causedByUpgradeOf: ['kernel', 'os', 'cni', 'kube-proxy'],
   check({ view, unexplained }) {
     const breaks = breaksIn(view, unexplained).filter((cut) => looksCorrupted(view, cut));
-    return breaks.length > 0 ? [nicFault(view, breaks)] : doubleNatFault(view, unexplained);
+    return breaks.length > 0 ? caseOf(breaks, (found) => nicFault(view, found)) : doubleNatFault(view, unexplained);
   },
 };

@@ -36,7 +36,7 @@ describe(RULE, () => {
 
   it('names security groups under the AWS VPC CNI', () => {
     const finding = capture('aws-vpc-pasted').fail(overlayOf('ip-10-60-3-41.eu-west-1.compute.internal')).finding(RULE);
-    expect(finding?.fix[0]?.title).toContain('security groups');
+    expect(finding?.fix.find(({ purpose }) => purpose === 'now')?.title).toContain('security groups');
   });
 
   it('does not fire for a tunnel', () => {

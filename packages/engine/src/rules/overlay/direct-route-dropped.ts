@@ -2,7 +2,8 @@ import { type Cni, cniOf, isOnLink, travelsBare } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere } from '../../fixes/index.ts';
 import { type ClusterView, listOf } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import {
   type Break,
   breaksIn,
@@ -11,7 +12,6 @@ import {
   isDeadBothWays,
   leavesItsNode,
   type Pair,
-  probesOf,
   reversed,
 } from './shared/breaks.ts';
 import { fewestNodes } from './shared/culprits.ts';
@@ -74,7 +74,7 @@ function admitPodAddresses(view: ClusterView, breaks: readonly Break[], nodes: r
     : elsewhere({ ...step, title });
 }
 
-function offLinkCause(view: ClusterView, breaks: readonly Break[]): Cause {
+function offLinkCause(view: ClusterView, breaks: readonly Break[]): Description {
   const cni = cniOf(view);
   const pairs = breaks.flatMap((cut) => [cut, reversed(cut)]);
   const nodes = fewestNodes(pairs);
@@ -87,23 +87,20 @@ function offLinkCause(view: ClusterView, breaks: readonly Break[]): Cause {
     }));
   const confirmed = breaks.some((cut) => cut.measured);
   return {
-    severity: 'critical',
-    confidence: confirmed ? 'confirmed' : 'likely',
+    seenIn: { node: ['routes', 'routes6', 'addresses'] },
     nodes,
     summary: `${cni.title} routes pod traffic without encapsulation, which needs one link, and a router lies between ${listOf(nodes)} and other nodes.`,
     evidence,
     ...(!confirmed && { toConfirm: 'Connect from pod to pod between these nodes.' }),
     fix: encapsulate(view, 'now', true),
-    explains: probesOf(breaks),
   };
 }
 
-function fabricCause(view: ClusterView, breaks: readonly Break[]): Cause {
+function fabricCause(view: ClusterView, breaks: readonly Break[]): Description {
   const nodes = fewestNodes(breaks);
   const connecting = breaks.filter((cut) => hostsConnect(view, cut));
   const [range] = breaks[0]?.to.podRanges ?? [];
   return {
-    severity: 'critical',
     confidence: connecting.length > 0 ? 'likely' : 'possible',
     nodes,
     summary: `Unencapsulated pod traffic of ${listOf(nodes)} is lost in the network between nodes, as by a source check or a security group.`,
@@ -119,7 +116,6 @@ function fabricCause(view: ClusterView, breaks: readonly Break[]): Cause {
       ...encapsulate(view, 'lasting', false),
       ...watchTheWire(breaks, range ? `net ${range}` : 'tcp'),
     ],
-    explains: probesOf(breaks),
   };
 }
 
@@ -134,7 +130,8 @@ export const directRouteDropped: Rule = {
     'Nodes in several subnets whose routers know the pod ranges.',
   ],
   remedy: "Turn off the cloud's source check for the nodes, or encapsulate.",
-  needs: { node: ['routes'] },
+  needs: {},
+  uses: { node: ['routes'] },
   causedByUpgradeOf: ['cni'],
   check({ view, unexplained }) {
     const cni = cniOf(view);
@@ -142,8 +139,8 @@ export const directRouteDropped: Rule = {
     const isRouted = (cut: Break): boolean => isOffLink(cni, cut) || isOffLink(cni, reversed(cut));
     const [routed, onLink] = [dropped.filter(isRouted), dropped.filter((cut) => !isRouted(cut))];
     return [
-      ...(routed.length > 0 ? [offLinkCause(view, routed)] : []),
-      ...(onLink.length > 0 ? [fabricCause(view, onLink)] : []),
+      ...caseOf(routed, (breaks) => offLinkCause(view, breaks)),
+      ...caseOf(onLink, (breaks) => fabricCause(view, breaks)),
     ];
   },
 };

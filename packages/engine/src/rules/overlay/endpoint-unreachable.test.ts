@@ -49,7 +49,9 @@ describe(RULE, () => {
       .update(EVERY_NODE, 'fdb', ({ destination }) => destination === '198.51.100.31', { destination: '198.51.100.13' })
       .fail(overlayOf('vps-001'));
     expect(scenario.verdicts()).toEqual([`${RULE}: vps-001`]);
-    expect(scenario.finding(RULE)?.fix[0]?.undo?.[0]).toContain('overwrite=198.51.100.13');
+    expect(scenario.finding(RULE)?.fix.find(({ purpose }) => purpose === 'now')?.undo?.[0]).toContain(
+      'overwrite=198.51.100.13',
+    );
   });
 
   it('names the interface when the CNI took a network that peers are not on', () => {

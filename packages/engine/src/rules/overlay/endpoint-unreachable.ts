@@ -22,7 +22,8 @@ import {
   isPublic,
   listOf,
 } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Clue, Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import {
   type Break,
   breaksIn,
@@ -31,7 +32,6 @@ import {
   isDeadBothWays,
   namesOf,
   type Pair,
-  probesOf,
   reachesEndpoint,
   resultsOf,
   reversed,
@@ -39,8 +39,7 @@ import {
 import { MOST_DETAILS, subject } from './shared/wording.ts';
 
 /** One sender that cannot reach one receiver's endpoint. */
-interface Miss extends Pair {
-  cut: Break;
+interface Miss extends Pair, Clue {
   confidence: Confidence;
   /** Another address of the receiver that the sender does reach, and by which probe. */
   reached?: { address: string; byTunnel: boolean };
@@ -132,7 +131,7 @@ function missesIn(view: ClusterView, breaks: readonly Break[]): Miss[] {
     .flatMap((cut) =>
       [cut, reversed(cut)].flatMap(({ from, to }): Miss[] => {
         const verdict = judge(view, { from, to });
-        return verdict ? [{ from, to, cut, ...verdict }] : [];
+        return verdict ? [{ from, to, node: to.node.name, explains: cut.explains, ...verdict }] : [];
       }),
     );
 }
@@ -167,8 +166,8 @@ function evidenceOf({ at, misses, address, guessed }: Stranded): Evidence {
   return { node: at.node.name, text: `${start}, ${where}. ${address ? other : 'No other address of it is known.'}` };
 }
 
-function describe(view: ClusterView, stranded: readonly Stranded[]): Cause {
-  const misses = stranded.flatMap((node) => node.misses);
+function describe(view: ClusterView, misses: readonly Miss[]): Description {
+  const stranded = strandedNodes(misses).sort((a, b) => compareText(a.at.node.name, b.at.node.name));
   const nodes = namesOf(stranded.map(({ at }) => at));
   const surest = SUREST_FIRST.find((level) => misses.some((miss) => miss.confidence === level)) ?? 'possible';
   const tunnel = stranded[0]?.at.tunnel;
@@ -183,8 +182,8 @@ function describe(view: ClusterView, stranded: readonly Stranded[]): Cause {
   const addresses = listOf(stranded.map(({ at }) => at.endpoint ?? ''));
   const senders = listOf(namesOf(misses.map(({ from }) => from)));
   return {
-    severity: 'critical',
-    confidence: surest,
+    seenIn: { probes: ['host', 'tunnel'] },
+    confidence: surest === 'possible' ? surest : 'likely',
     nodes,
     summary: `${subject(nodes, 'advertises a tunnel address', 'advertise tunnel addresses')} (${addresses}) that ${senders} cannot reach.`,
     evidence: [...stranded.slice(0, MOST_DETAILS).map(evidenceOf), ...warning],
@@ -192,7 +191,6 @@ function describe(view: ClusterView, stranded: readonly Stranded[]): Cause {
       toConfirm: `From ${senders}, connect to ${addresses}, and then to the same node's public address. Only the second should answer.`,
     }),
     fix: cniOf(view).fixes.advertise(stranded),
-    explains: probesOf(misses.map(({ cut }) => cut)),
   };
 }
 
@@ -208,17 +206,14 @@ export const endpointUnreachable: Rule = {
   ],
   remedy:
     "Advertise a reachable address: k3s's --flannel-external-ip, or flannel's public-ip-overwrite annotation and a restart. Use WireGuard across public networks.",
-  needs: { cluster: ['nodes'] },
+  needs: {},
+  uses: { cluster: ['nodes'] },
   causedByUpgradeOf: ['cni', 'kubelet'],
-  check({ view, unexplained, hiddenBy }) {
-    // Probes between hosts need neither forwarding nor a peer's entries, so their proof stands beside those faults.
-    const hidden = breaksWithin(view, hiddenBy(['forwarding-off', 'peer-entry-missing', 'vtep-mac-mismatch']));
-    const proven = missesIn(view, hidden).filter(
+  check({ view, unexplained, hidden }) {
+    // Behind another fault, only a failing probe between the hosts proves this one too.
+    const proven = missesIn(view, breaksWithin(view, hidden)).filter(
       (miss) => miss.confidence === 'confirmed' && reachesEndpoint(view, 'host', miss) === false,
     );
-    const stranded = strandedNodes([...missesIn(view, breaksIn(view, unexplained)), ...proven]).sort((a, b) =>
-      compareText(a.at.node.name, b.at.node.name),
-    );
-    return stranded.length > 0 ? [describe(view, stranded)] : [];
+    return caseOf([...missesIn(view, breaksIn(view, unexplained)), ...proven], (misses) => describe(view, misses));
   },
 };

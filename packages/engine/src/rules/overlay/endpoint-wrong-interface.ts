@@ -10,12 +10,13 @@ import {
 } from '../../cni/index.ts';
 import { investigate } from '../../fixes/index.ts';
 import { type ClusterView, distinct, familyOf, groupBy, listOf, memoize } from '../../view/index.ts';
-import type { Rule } from '../rule.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
-import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
+import { clueAt, type OverlayClue } from './shared/harm.ts';
 import { subject } from './shared/wording.ts';
 
-interface WrongAddress extends Flaw {
+interface WrongAddress extends OverlayClue {
   /** Completes "it advertises ADDRESS, which …". */
   why: string;
 }
@@ -32,31 +33,39 @@ const holdersOf = memoize((view: ClusterView) => {
 const isInternalIp = ({ node, endpoint }: Attachment): boolean =>
   node.kube?.internalIps.includes(endpoint ?? '') === true;
 
-function sharedAddress(at: Attachment, sharers: readonly Attachment[]): WrongAddress | undefined {
+/** An address that the CNI has not published is only our guess, and counts only if probes fail. */
+function unusableAddress(view: ClusterView, at: Attachment, why: string): WrongAddress | undefined {
+  const clue = clueAt(view, at, { hurts: () => true, needsFailure: !at.published });
+  if (at.published) return { ...clue, why };
+  const doubt = "The CNI's annotations on the Node objects show the address that it really uses.";
+  return clue.explains.length > 0 ? { ...clue, why, doubt } : undefined;
+}
+
+function sharedAddress(view: ClusterView, at: Attachment, sharers: readonly Attachment[]): WrongAddress | undefined {
   if (sharers.length < 2) return undefined;
   // Where the others have copied this node's address, it is theirs that is wrong.
   if (isInternalIp(at) && !sharers.some((other) => other !== at && isInternalIp(other))) return undefined;
-  const why = `${sharers.length} nodes share`;
-  // An unpublished address may only be our guess, from a default route that all share.
-  return { at, why, hurts: () => true, needsFailure: !at.published, isGuess: !at.published };
+  return unusableAddress(view, at, `${sharers.length} nodes share`);
 }
 
 function floatingAddress(view: ClusterView, at: Attachment, endpoint: string): WrongAddress | undefined {
   const entries = at.node.entries('addresses');
   if (!entries || !at.published || at.overwritten || isInternalIp(at)) return undefined;
   const own = entries.find(({ address }) => address === endpoint);
+  const floating = (why: string): WrongAddress => ({
+    ...clueAt(view, at, { hurts: () => true, needsFailure: true }),
+    why,
+  });
   if (!own) {
     const holder = holdersOf(view).get(endpoint)?.[0]?.node;
-    return holder
-      ? { at, why: `is a floating address that ${holder} now holds`, hurts: () => true, needsFailure: true }
-      : undefined;
+    return holder ? floating(`is a floating address that ${holder} now holds`) : undefined;
   }
   const isAlias = own.secondary || own.prefixLength === (at.family === 4 ? 32 : 128);
   const besideOwn = entries.some(
     ({ device, address }) => device === own.device && at.node.kube?.internalIps.includes(address),
   );
   const why = `is a second address of ${own.device}, and looks like a floating one`;
-  return isAlias && besideOwn ? { at, why, hurts: () => true, needsFailure: true } : undefined;
+  return isAlias && besideOwn ? floating(why) : undefined;
 }
 
 function wrongAddresses(view: ClusterView): WrongAddress[] {
@@ -68,16 +77,11 @@ function wrongAddresses(view: ClusterView): WrongAddress[] {
   return advertising.flatMap((at) => {
     const { endpoint = '', family, node } = at;
     const device = deviceHolding(node, endpoint);
-    if (device && isHostOnly(device))
-      return {
-        at,
-        why: `belongs to ${device}, a device that other nodes cannot reach`,
-        hurts: () => true,
-        needsFailure: !at.published,
-        isGuess: !at.published,
-      };
+    if (device && isHostOnly(device)) {
+      return unusableAddress(view, at, `belongs to ${device}, a device that other nodes cannot reach`) ?? [];
+    }
     return (
-      sharedAddress(at, byEndpoint.get(endpoint)?.filter((other) => other.family === family) ?? []) ??
+      sharedAddress(view, at, byEndpoint.get(endpoint)?.filter((other) => other.family === family) ?? []) ??
       floatingAddress(view, at, endpoint) ??
       []
     );
@@ -97,11 +101,11 @@ function rightInterface(view: ClusterView, at: Attachment): InterfaceChoice {
   return { at, device: local?.device, address: local?.address ?? internal };
 }
 
-function describe(view: ClusterView, flaws: readonly WrongAddress[]): Description {
-  const nodes = namesOf(flaws.map(({ at }) => at));
-  const choices = flaws.map(({ at }) => rightInterface(view, at));
+function describe(view: ClusterView, wrong: readonly WrongAddress[]): Description {
+  const nodes = namesOf(wrong.map(({ at }) => at));
+  const choices = wrong.map(({ at }) => rightInterface(view, at));
   const right = distinct(choices.map(({ device }) => device));
-  const evidence = flaws.map(({ at, why }, index) => {
+  const evidence = wrong.map(({ at, why }, index) => {
     const [device, choice] = [deviceHolding(at.node, at.endpoint), choices[index]];
     const better = choice?.address
       ? ` Its own address is ${choice.address}${choice.device ? ` on ${choice.device}` : ''}.`
@@ -112,13 +116,11 @@ function describe(view: ClusterView, flaws: readonly WrongAddress[]): Descriptio
     };
   });
   const unknown = namesOf(choices.filter(({ device }) => device === undefined).map(({ at }) => at));
-  const addresses = listOf(distinct(flaws.map(({ at }) => at.endpoint)));
+  const addresses = listOf(distinct(wrong.map(({ at }) => at.endpoint)));
   return {
     summary: `${subject(nodes, 'advertises', 'advertise')} the wrong local address, ${addresses}, for pod traffic${right.length > 0 ? `; the right interface is ${listOf(right)}` : ''}.`,
     evidence,
-    ...(flaws.every(({ isGuess }) => isGuess) && {
-      toConfirm: "The CNI's annotations on the Node objects show the address that it really uses.",
-    }),
+    seenIn: { node: ['addresses'], cluster: ['nodes'] },
     fix: [
       ...cniOf(view).fixes.useInterface(choices, 'now'),
       ...investigate(
@@ -143,7 +145,8 @@ export const endpointWrongInterface: Rule = {
   ],
   remedy:
     "Name the interface in the CNI's own setting: --iface or --flannel-iface for flannel, IP_AUTODETECTION_METHOD or nodeAddressAutodetectionV4 for Calico.",
-  needs: { node: ['addresses'], cluster: ['nodes'] },
+  needs: {},
+  uses: { node: ['addresses'], cluster: ['nodes'] },
   causedByUpgradeOf: ['cni', 'os', 'runtime'],
-  check: (context) => causeOf(context, wrongAddresses(context.view), (flaws) => describe(context.view, flaws)),
+  check: ({ view }) => caseOf(wrongAddresses(view), (wrong) => describe(view, wrong)),
 };

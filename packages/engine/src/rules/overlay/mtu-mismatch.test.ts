@@ -12,7 +12,10 @@ describe(RULE, () => {
   it('infers a narrow path where every node adds up', () => {
     const finding = capture('path-mtu-black-hole').finding(RULE);
     expect(finding).toMatchObject({ nodes: ['hz-1', 'hz-2', 'hz-3'], confidence: 'likely' });
-    expect(commandsOf(finding, 'now')).toBe('ip link set dev flannel.1 mtu 1230');
+    expect(finding?.fix.filter(({ purpose }) => purpose === 'now')).toMatchObject([
+      { nodes: ['hz-1'], commands: ['ip link set dev flannel.1 mtu 1230'] },
+      { nodes: ['hz-2', 'hz-3'], commands: ['ip link set dev flannel.1 mtu 1230'] },
+    ]);
     expect(commandsOf(finding, 'lasting')).toContain('{"MTU":1280}');
     expect(textOf(finding)).not.toContain('veth_mtu');
   });

@@ -2,7 +2,8 @@ import { cniOf, tunnelBetween } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, investigate, MOST_STEPS, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, commonest, distinct, listOf, type Probe } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Clue, Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import { familyOfProbe, namesOf, type Pair, passes } from './shared/breaks.ts';
 import { fewestNodes, oddOnesOut } from './shared/culprits.ts';
 import { keepMtu, recreatePods, setDeviceMtu } from './shared/mtu-fix.ts';
@@ -10,11 +11,7 @@ import { type Misfit, misfitOf, type Stack, stackOf, tunnelTooWide } from './sha
 import { MOST_DETAILS, pathsText, subject } from './shared/wording.ts';
 
 /** A path on which small packets pass and full ones do not. */
-interface BlackHole extends Pair {
-  probe: Probe;
-}
-
-type Partly = Pick<Cause, 'summary' | 'evidence' | 'fix' | 'nodes' | 'confidence' | 'toConfirm'>;
+type BlackHole = Pair & Clue;
 
 /** Every IPv6 link carries this much, and so do the usual VPNs and clouds. */
 const SAFE_MTU = 1280;
@@ -26,7 +23,7 @@ function coversAll(holes: readonly Pair[], stacks: readonly Stack[]): boolean {
   return holes.every(({ from, to }) => nodes.has(from) || nodes.has(to));
 }
 
-function describeMisfits(view: ClusterView, misfits: readonly Misfit[]): Partly {
+function describeMisfits(view: ClusterView, misfits: readonly Misfit[]): Description {
   const nodes = namesOf(misfits.map(({ stack }) => stack.at));
   const mtu = misfits.reduce((least, misfit) => Math.min(least, misfit.mtu), Number.POSITIVE_INFINITY);
   const overhead = misfits[0]?.stack.tunnel?.overhead ?? 0;
@@ -39,7 +36,7 @@ function describeMisfits(view: ClusterView, misfits: readonly Misfit[]): Partly 
       .map(({ stack }) => stack.at),
   );
   return {
-    confidence: 'confirmed',
+    seenIn: { node: ['links', 'addresses', 'podAddresses'] },
     nodes,
     summary: `The MTUs of pods, tunnel and interface do not add up on ${listOf(nodes)}: ${mtu} fits.`,
     evidence: misfits.map(({ stack, text }) => ({ node: stack.at.node.name, text })),
@@ -52,7 +49,7 @@ function describeMisfits(view: ClusterView, misfits: readonly Misfit[]): Partly 
 }
 
 /** Nodes whose interfaces disagree, where every failing path crosses that difference. */
-function disagreement(view: ClusterView, holes: readonly BlackHole[]): Partly | undefined {
+function disagreement(view: ClusterView, holes: readonly BlackHole[]): Description | undefined {
   const cni = cniOf(view);
   const stacks = new Map(
     cni.attachments
@@ -84,7 +81,7 @@ function disagreement(view: ClusterView, holes: readonly BlackHole[]): Partly | 
       commonest([...stacks.values()].filter((stack) => read(stack) === wanted).map(({ pod }) => pod)) ?? wanted;
     const movingNames = namesOf(moving.map(({ at }) => at));
     return {
-      confidence: 'confirmed',
+      seenIn: { node: ['links', 'addresses', 'podAddresses'] },
       nodes,
       summary: `${subject(nodes, 'has', 'have')} MTU ${listOf(distinct(odd.map(read)).map(String))}${usual ? `, while the other nodes have ${usual}` : ', which do not match'}.`,
       evidence: odd.map((stack) => ({
@@ -116,7 +113,7 @@ function measurePath({ from, to }: Pair): FixStep[] {
     : [];
 }
 
-function narrowPath(view: ClusterView, holes: readonly BlackHole[], stacks: readonly Stack[]): Partly {
+function narrowPath(view: ClusterView, holes: readonly BlackHole[], stacks: readonly Stack[]): Description {
   const nodes = fewestNodes(holes);
   const overhead = stacks[0]?.tunnel?.overhead ?? 0;
   const assumed = commonest(stacks.map(({ nicMtu }) => nicMtu));
@@ -138,7 +135,6 @@ function narrowPath(view: ClusterView, holes: readonly BlackHole[], stacks: read
       return { node: at.node.name, text: `On ${at.node.name}, the MTUs add up: ${layers.join(', ')}.` };
     });
   return {
-    confidence: 'likely',
     nodes,
     summary: `The path between nodes has a smaller MTU than ${assumed ? `the ${assumed} that they assume` : 'they assume'}, so full-sized packets of ${listOf(nodes)} vanish.`,
     evidence,
@@ -168,11 +164,11 @@ function blackHoles(view: ClusterView, failures: readonly Probe[]): BlackHole[] 
     const small = (['pod', 'pod-udp'] as const).map((kind) => passes(view, kind, { from, to }));
     return small.includes(false) || (!small.includes(true) && !passes(view, 'pod-icmp', { from, to }))
       ? []
-      : [{ from, to, probe }];
+      : [{ from, to, explains: [probe] }];
   });
 }
 
-function explain(view: ClusterView, all: readonly BlackHole[]): Partly {
+function explain(view: ClusterView, all: readonly BlackHole[]): Description {
   // IPv6 tunnels are often narrower by design, so IPv4 tells more where it fails too.
   const holes = all.some(({ from }) => from.family === 4) ? all.filter(({ from }) => from.family === 4) : all;
   const peers = new Map(
@@ -197,6 +193,13 @@ function explain(view: ClusterView, all: readonly BlackHole[]): Partly {
   return disagreement(view, holes) ?? narrowPath(view, holes, stacks);
 }
 
+function describeHoles(view: ClusterView, holes: readonly BlackHole[]): Description {
+  const found = explain(view, holes);
+  const symptom = { text: `Small packets pass and full-sized ones are lost: ${pathsText(holes)}.` };
+  const harm = 'Connections open, then hang once they carry much data.';
+  return { ...found, evidence: [symptom, ...(found.evidence ?? [])], harm };
+}
+
 export const mtuMismatch: Rule = {
   id: 'mtu-mismatch',
   title: 'MTUs do not add up',
@@ -210,23 +213,16 @@ export const mtuMismatch: Rule = {
     'Large datagrams that fail where all UDP is filtered.',
   ],
   remedy: "Set the MTU that the finding names on the device, keep it in the CNI's setting, and recreate the pods.",
-  needs: { node: ['links'] },
+  needs: {},
+  uses: { node: ['links'] },
   causedByUpgradeOf: ['cni', 'os', 'kernel'],
   check({ view, unexplained }) {
     const holes = blackHoles(view, unexplained);
-    if (holes.length > 0) {
-      const found = explain(view, holes);
-      const evidence = [
-        { text: `Small packets pass and full-sized ones are lost: ${pathsText(holes)}.` },
-        ...found.evidence,
-      ];
-      const harm = 'Connections open, then hang once they carry much data.';
-      return [{ ...found, evidence, harm, severity: 'critical', explains: holes.map(({ probe }) => probe) }];
-    }
-    const tunnelled = keepsMtuOnDevices(view)
-      ? cniOf(view).attachments.filter(({ node, tunnel }) => tunnel && !node.settling)
-      : [];
-    const risks = tunnelled.flatMap((at) => tunnelTooWide(stackOf(at, at.tunnel)) ?? []);
-    return risks.length > 0 ? [{ ...describeMisfits(view, risks), severity: 'info', explains: [] }] : [];
+    if (holes.length > 0) return caseOf(holes, (found) => describeHoles(view, found));
+    const tunnelled = keepsMtuOnDevices(view) ? cniOf(view).attachments.filter(({ tunnel }) => tunnel) : [];
+    const risks = tunnelled
+      .flatMap((at) => tunnelTooWide(stackOf(at, at.tunnel)) ?? [])
+      .map((misfit) => ({ ...misfit, node: misfit.stack.at.node.name, explains: [] }));
+    return caseOf(risks, (misfits) => describeMisfits(view, misfits));
   },
 };

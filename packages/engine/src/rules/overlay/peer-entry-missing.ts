@@ -12,13 +12,14 @@ import {
 import type { Evidence, FixStep } from '../../finding.ts';
 import { MOST_STEPS, type NodeCommands, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, familyOf, groupBy, listOf, type Probe } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { type Break, breaksIn, hostBreaks, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf, failuresOf } from '../suspects.ts';
+import { breaksIn, hostBreaks, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
 import { describeGap, restoreEntry, unbridgedPairs, unroutedPairs } from './shared/entries.ts';
-import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
+import { clueAt, type OverlayClue } from './shared/harm.ts';
 import { MOST_DETAILS, subject } from './shared/wording.ts';
 
-interface Lack extends Flaw {
+interface Lack extends OverlayClue {
   /** What is missing, in one or two words each. */
   entries: string[];
   details(): { evidence: Evidence[]; work: NodeCommands[] };
@@ -62,7 +63,7 @@ function tableLacks(view: ClusterView): Lack[] {
     const needsFailure = cniOf(view).bgp && at.mode === 'direct';
     const hurts = (peer: Attachment): boolean => tables.gapsTo(peer).some(counts);
     const hurtsHost = routesServeOnlyHost(at) ? hurts : undefined;
-    return [{ at, entries, details, needsFailure, perPeer: true, hurts, hurtsHost }];
+    return [{ ...clueAt(view, at, { hurts, hurtsHost, needsFailure, perPeer: true }), entries, details }];
   });
 }
 
@@ -85,27 +86,25 @@ function wireguardLacks(view: ClusterView): Lack[] {
     const text = `${node.name} lacks the route \`${range ?? 'POD-RANGE'} dev ${tunnel.device}\`, which leads to every peer's pods.`;
     const work = range ? [{ node: node.name, commands: [sh`ip route replace ${range} dev ${tunnel.device}`] }] : [];
     return [
-      { at, entries: ['routes'], hurts: () => true, details: () => ({ evidence: [{ node: node.name, text }], work }) },
+      {
+        ...clueAt(view, at, { hurts: () => true }),
+        entries: ['routes'],
+        details: () => ({ evidence: [{ node: node.name, text }], work }),
+      },
     ];
   });
 }
 
-function plainLacks(pairs: readonly Pair[], entry: 'route' | 'fdb'): Lack[] {
+function plainLacks(view: ClusterView, pairs: readonly Pair[], entry: 'route' | 'fdb'): Lack[] {
   const lack = entry === 'route' ? 'nothing but the default route' : 'no FDB entry';
   return [...groupBy(pairs, ({ from }) => from)].map(([at, own]) => {
     const peers = own.map(({ to }) => to);
     const text = `On ${at.node.name}, ${lack} leads to the pods of ${listOf(namesOf(peers))}.`;
     const details = (): ReturnType<Lack['details']> => ({ evidence: [{ node: at.node.name, text }], work: [] });
     const hurts = (peer: Attachment): boolean => peers.includes(peer);
-    return {
-      at,
-      entries: [ENTRY_NAMES[entry]],
-      details,
-      perPeer: true,
-      needsFailure: true,
-      hurts,
-      hurtsHost: routesServeOnlyHost(at) ? hurts : undefined,
-    };
+    const hurtsHost = routesServeOnlyHost(at) ? hurts : undefined;
+    const clue = clueAt(view, at, { hurts, hurtsHost, perPeer: true, needsFailure: true });
+    return { ...clue, entries: [ENTRY_NAMES[entry]], details };
   });
 }
 
@@ -122,15 +121,14 @@ function keepForeignRoutes(nodes: readonly string[]): FixStep[] {
 }
 
 /** A host that cannot reach its peers' pods cannot pass on to them what arrives at its node ports. */
-function withNodePorts(view: ClusterView, cause: Cause): Cause {
-  const cutOff = new Set(cause.explains.filter(({ kind }) => kind === 'host-pod').map(({ from }) => from));
+function nodePortsBehind(view: ClusterView, failures: readonly Probe[]): Probe[] {
+  const cutOff = new Set(failures.filter(({ kind }) => kind === 'host-pod').map(({ from }) => from));
   const entersThere = ({ kind, to }: Probe): boolean =>
     kind === 'load-balancer' || (kind === 'nodeport' && cutOff.has(to ?? ''));
-  if (cutOff.size === 0) return cause;
-  return { ...cause, explains: distinct([...cause.explains, ...view.probes.faults.filter(entersThere)]) };
+  return cutOff.size > 0 ? view.probes.faults.filter(entersThere) : [];
 }
 
-function describe(view: ClusterView, lacks: readonly Lack[], breaks: readonly Break[]): Description {
+function describe(view: ClusterView, lacks: readonly Lack[]): Description {
   const cni = cniOf(view);
   const nodes = namesOf(lacks.map(({ at }) => at));
   const shown = lacks.slice(0, MOST_STEPS).map((lack) => lack.details());
@@ -138,11 +136,12 @@ function describe(view: ClusterView, lacks: readonly Lack[], breaks: readonly Br
     lacks.length <= MOST_STEPS &&
     shown.every(({ work }) => work.length > 0 && work.every(({ commands }) => commands.length > 0));
   const entries = distinct(lacks.flatMap((lack) => lack.entries)).sort();
-  const sparesPods =
-    breaks.length > 0 &&
-    breaks.every(({ from, probes }) => routesServeOnlyHost(from) && probes.every(({ kind }) => kind === 'host-pod'));
+  const failures = failuresOf(lacks);
+  const sparesPods = failures.length > 0 && failures.every(({ kind }) => kind === 'host-pod');
   const text = { purpose: 'now' as const, title: 'Put the entries back', disruption: 'None.' };
   return {
+    seenIn: { node: ['routes', 'routes6', 'neighbours', 'fdb'] },
+    alsoExplains: nodePortsBehind(view, failures),
     summary: `${subject(nodes, 'lacks', 'lack')} ${listOf(entries)} that ${cni.title} should have written for other nodes' pods.`,
     evidence: [
       ...(cni.traits.writesEntriesOnce
@@ -184,29 +183,22 @@ export const peerEntryMissing: Rule = {
   ],
   remedy:
     "Write the entry again, or restart the CNI's agent, which writes them all. Stop the network manager from removing them.",
-  needs: { node: ['routes', 'neighbours', 'fdb'] },
+  needs: {},
+  uses: { node: ['routes', 'neighbours', 'fdb'] },
   causedByUpgradeOf: ['cni', 'os', 'kubelet'],
-  check(context) {
-    const { view } = context;
+  check({ view, hidden }) {
     const breaks = breaksIn(view, view.probes.faults);
     const ofHosts = hostBreaks(view).filter(({ from }) => routesServeOnlyHost(from));
     const lacks = [
       ...tableLacks(view),
       ...wireguardLacks(view),
-      ...plainLacks(unroutedPairs(view, [...breaks, ...ofHosts]), 'route'),
-      ...plainLacks(unbridgedPairs(view, breaks), 'fdb'),
+      ...plainLacks(view, unroutedPairs(view, [...breaks, ...ofHosts]), 'route'),
+      ...plainLacks(view, unbridgedPairs(view, breaks), 'fdb'),
     ];
-    // Peers seem to lack the FDB entry of a device whose MAC has changed.
+    // When a device's MAC has changed, its peers seem to lack its FDB entry. That is `vtep-mac-mismatch` alone.
     const isOnlyFdb = lacks.every(({ entries }) => entries.every((entry) => entry === ENTRY_NAMES.fdb));
-    const causes = causeOf(context, lacks, (found, cut) => describe(view, found, cut), [
-      'route-overridden',
-      'tunnel-port-conflict',
-      'tunnel-settings-differ',
-      'tunnel-device-down',
-      'endpoint-wrong-interface',
-      'bgp-session-down',
-      ...(isOnlyFdb ? ['vtep-mac-mismatch'] : []),
-    ]);
-    return causes.map((cause) => withNodePorts(view, cause));
+    const [failures, explained] = [failuresOf(lacks), new Set(hidden)];
+    if (isOnlyFdb && failures.length > 0 && failures.every((probe) => explained.has(probe))) return [];
+    return caseOf(lacks, (found) => describe(view, found));
   },
 };

@@ -7,19 +7,8 @@ import { describePolicyRule, describeRoute } from '../../walk/index.ts';
 import { recreatePods } from '../daemons.ts';
 import { intendedRoute, judgeLegs, type Leg, routeOf, routeWords } from '../pod-routes.ts';
 import { dropsOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import {
-  blaming,
-  crossesNodes,
-  namesOf,
-  oneCause,
-  type Some,
-  type Suspect,
-  sentBy,
-  sureUnless,
-  touching,
-  whereOf,
-} from '../suspects.ts';
+import type { Description, Rule, Some, Suspect } from '../rule.ts';
+import { caseOf, crossesNodes, namesOf, sentBy, touching, whereOf } from '../suspects.ts';
 import { lostPodRules } from './pod-rules.ts';
 import { likelyOwner } from './route-owners.ts';
 
@@ -32,7 +21,6 @@ export interface Override extends Suspect, Repair {
   /** Who probably made the entry, or removed it. */
   owner: string;
   isMissing?: true;
-  doubt?: string;
 }
 
 const NETWORKD_FILE = '/etc/systemd/networkd.conf.d/keep-foreign-routes.conf';
@@ -152,7 +140,7 @@ function keepRules(view: ClusterView, overrides: Override[]): FixStep[] {
   ];
 }
 
-function describe(view: ClusterView, overrides: Some<Override>): Cause {
+function describe(view: ClusterView, overrides: Some<Override>): Description {
   const [{ owner, isMissing }] = overrides;
   const where = whereOf(overrides);
   const now = isMissing
@@ -163,9 +151,7 @@ function describe(view: ClusterView, overrides: Some<Override>): Cause {
       };
   const keepAway = `Have ${owner} leave the cluster's ranges alone, or the entry will come back`;
   return {
-    ...blaming(overrides),
-    ...sureUnless(overrides.every(({ doubt }) => doubt) && overrides[0].doubt),
-    severity: 'critical',
+    seenIn: { node: ['routes', 'routes6', 'rules', 'rules6'] },
     summary: isMissing
       ? `Policy routing that pod traffic needs is gone from ${where}, probably removed by ${owner}.`
       : `On ${where}, a route or policy rule that is not the CNI's takes pod traffic. It probably comes from ${owner}.`,
@@ -191,10 +177,10 @@ export const routeOverridden: Rule = {
   ],
   remedy:
     'The finding names the entry and its likely owner, and gives the command that removes it, gets round it or puts it back.',
-  needs: { node: ['routes', 'rules'] },
+  needs: {},
+  uses: { node: ['routes', 'rules'] },
   causedByUpgradeOf: ['os', 'cni', 'runtime'],
-  subsumes: ['peer-entry-missing'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     if (unexplained.length === 0) return [];
     const { traits, families } = cniOf(view);
     const lost = view.nodes.flatMap((node) => [
@@ -205,6 +191,6 @@ export const routeOverridden: Rule = {
     const taken = [...judgeLegs(view, unexplained, (leg) => overrideOf(view, leg)), ...refusals(view, unexplained)];
     const all = [...lost, ...taken.filter(({ node }) => !bereft.has(node))];
     const byOwner = groupBy(all, ({ owner, isMissing }) => `${isMissing} ${owner}`);
-    return [...byOwner.values()].flatMap((group) => oneCause(group, (overrides) => describe(view, overrides)));
+    return [...byOwner.values()].flatMap((group) => caseOf(group, (overrides) => describe(view, overrides)));
   },
 };

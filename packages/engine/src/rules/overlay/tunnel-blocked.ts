@@ -2,7 +2,8 @@ import { cniOf, type Tunnel, tunnelBetween, tunnelTitle, wireProtocol } from '..
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, MOST_STEPS, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, groupBy, listOf } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Clue, Description, Rule, Some } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import {
   type Break,
   breaksIn,
@@ -12,7 +13,6 @@ import {
   leavesItsNode,
   type Pair,
   passes,
-  probesOf,
   reachesEndpoint,
   resultsOf,
   reversed,
@@ -29,7 +29,7 @@ import {
   withAddress,
 } from './shared/wording.ts';
 
-interface Blocked {
+interface Blocked extends Clue {
   cut: Break;
   tunnel: Tunnel;
   /** The directions in which a tunnel probe was lost. Empty if none was sent. */
@@ -45,11 +45,11 @@ function blockedAt(view: ClusterView, cut: Break): Blocked[] {
   );
   const lost = directions.filter((_, index) => arrives[index] === false);
   const connect = hostsConnect(view, cut);
-  if (lost.length > 0) return connect === false ? [] : [{ cut, tunnel, lost }];
+  if (lost.length > 0) return connect === false ? [] : [{ cut, tunnel, lost, explains: cut.explains }];
   // A host probe that fails at an unknown address may have been aimed at the tunnel's.
   const inDoubt = directions.some((pair) => resultsOf(view, 'host', pair).some(({ ok, address }) => !ok && !address));
   const inferred = connect && !inDoubt && cut.measured && !arrives.every(Boolean) && leavesItsNode(view, cut);
-  return inferred ? [{ cut, tunnel, lost }] : [];
+  return inferred ? [{ cut, tunnel, lost, explains: cut.explains }] : [];
 }
 
 function openTheFabric(view: ClusterView, tunnel: Tunnel, paths: readonly Pair[]): FixStep {
@@ -70,7 +70,8 @@ function openTheFabric(view: ClusterView, tunnel: Tunnel, paths: readonly Pair[]
   );
 }
 
-function describe(view: ClusterView, blocked: readonly Blocked[], tunnel: Tunnel): Cause {
+function describe(view: ClusterView, blocked: Some<Blocked>): Description {
+  const [{ tunnel }] = blocked;
   const breaks = blocked.map(({ cut }) => cut);
   const lost = blocked.flatMap((one) => one.lost);
   // Live tunnel probes trail the pod probes, so paths still without one must not widen the blame.
@@ -92,8 +93,7 @@ function describe(view: ClusterView, blocked: readonly Blocked[], tunnel: Tunnel
   }));
   const connecting = breaks.filter((cut) => hostsConnect(view, cut));
   return {
-    severity: 'critical',
-    confidence: confirmed ? 'confirmed' : 'likely',
+    seenIn: { probes: ['tunnel'] },
     nodes,
     summary: `${what} is lost ${direction} ${listOf(nodes)}, by a filter outside the collected tables, such as a security group.`,
     evidence: [
@@ -106,7 +106,6 @@ function describe(view: ClusterView, blocked: readonly Blocked[], tunnel: Tunnel
       toConfirm: `Watch for ${wireProtocol(tunnel)} on both nodes with tcpdump: it leaves one and does not reach the other.`,
     }),
     fix: [openTheFabric(view, tunnel, paths), ...watchTheWire(paths, captureFilter(tunnel))],
-    explains: probesOf(breaks),
   };
 }
 
@@ -122,15 +121,16 @@ export const tunnelBlocked: Rule = {
   ],
   remedy:
     "Admit the tunnel's port or protocol between all nodes, in the security group or firewall that lies between them.",
-  needs: { node: ['links', 'routes'] },
+  needs: {},
+  uses: { node: ['links', 'routes'] },
   causedByUpgradeOf: ['cni'],
-  check({ view, unexplained, hiddenBy }) {
+  check({ view, unexplained, hidden }) {
     const blocked = breaksIn(view, unexplained).flatMap((cut) => blockedAt(view, cut));
-    // A tunnel probe ends at the host, so it needs no forwarding.
-    const hidden = breaksWithin(view, hiddenBy(['forwarding-off']))
+    // Behind another fault, only a lost tunnel probe proves this one too.
+    const proven = breaksWithin(view, hidden)
       .flatMap((cut) => blockedAt(view, cut))
       .filter(({ lost }) => lost.length > 0);
-    const byProtocol = groupBy([...blocked, ...hidden], ({ tunnel }) => tunnel.kind);
-    return [...byProtocol.values()].flatMap((group) => (group[0] ? [describe(view, group, group[0].tunnel)] : []));
+    const byProtocol = groupBy([...blocked, ...proven], ({ tunnel }) => tunnel.kind);
+    return [...byProtocol.values()].flatMap((group) => caseOf(group, (found) => describe(view, found)));
   },
 };

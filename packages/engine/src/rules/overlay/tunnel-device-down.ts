@@ -1,13 +1,15 @@
-import { addressOn, cniOf, restartAgent } from '../../cni/index.ts';
+import { addressOn, cniOf, restartAgent, type Tunnel } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { type NodeCommands, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
-import { type ClusterView, distinct, listOf, type Probe } from '../../view/index.ts';
-import type { Cause, Rule, RuleContext } from '../rule.ts';
+import { type ClusterView, distinct, listOf } from '../../view/index.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
 import { type ExpectedDevice, expectedDevices, stateOf } from './shared/devices.ts';
-import { causeOf, type Description } from './shared/flaws.ts';
+import { clueAt, type OverlayClue } from './shared/harm.ts';
 
-interface BrokenDevice extends ExpectedDevice {
+interface BrokenDevice extends OverlayClue {
+  tunnel: Tunnel;
   problem: 'missing' | 'down' | 'without its address';
 }
 
@@ -26,9 +28,17 @@ function problemOf(view: ClusterView, device: ExpectedDevice): BrokenDevice['pro
 function brokenDevices(view: ClusterView): BrokenDevice[] {
   return expectedDevices(cniOf(view)).flatMap((device) => {
     const problem = problemOf(view, device);
-    // A node that has published nothing may be one that the CNI is not meant to run on.
-    const needsFailure = problem === 'without its address' || (problem === 'missing' && !device.at.published);
-    return problem ? [{ ...device, problem, needsFailure }] : [];
+    if (!problem) return [];
+    const { at, tunnel, carries } = device;
+    const lacksAddress = problem === 'without its address';
+    const clue = clueAt(view, at, {
+      hurts: carries,
+      // Pods get by without the device's address. The host's own packets to remote pods, and their replies, do not.
+      hurtsHost: lacksAddress ? carries : undefined,
+      // A node that has published nothing may be one that the CNI is not meant to run on.
+      needsFailure: lacksAddress || (problem === 'missing' && !at.published),
+    });
+    return [{ ...clue, tunnel, problem, text: `On ${at.node.name}, ${tunnel.device} is ${problem}.` }];
   });
 }
 
@@ -72,10 +82,7 @@ function describe(view: ClusterView, broken: readonly BrokenDevice[]): Descripti
     : 'Restore the device';
   return {
     summary: `The tunnel device ${devices} is ${problems} on ${listOf(nodes)}.`,
-    evidence: broken.map(({ at: { node }, tunnel, problem }) => ({
-      node: node.name,
-      text: `On ${node.name}, ${tunnel.device} is ${problem}.`,
-    })),
+    seenIn: { node: ['links'] },
     // The kernel removed the device's routes and neighbours with it, and only the agent brings them all back.
     fix: [
       ...onNodes({ purpose: 'now', title, disruption: 'None.' }, broken.map(repair)),
@@ -83,27 +90,6 @@ function describe(view: ClusterView, broken: readonly BrokenDevice[]): Descripti
       ...keepManagersAway(broken),
     ],
   };
-}
-
-/** Pods get by without the device's address. The host's own packets to remote pods, and their replies, do not. */
-function hostTrafficOnly({ view, unexplained }: RuleContext, broken: readonly BrokenDevice[]): Cause[] {
-  const failuresOf = ({ at }: BrokenDevice): Probe[] =>
-    unexplained.filter(
-      ({ kind, from, to, family }) =>
-        kind === 'host-pod' && from === at.node.name && to !== from && family === at.family,
-    );
-  const harmful = broken.filter((device) => device.problem === 'without its address' && failuresOf(device).length > 0);
-  if (harmful.length === 0) return [];
-  const nodes = namesOf(harmful.map(({ at }) => at));
-  return [
-    {
-      ...describe(view, harmful),
-      nodes,
-      severity: 'critical',
-      confidence: 'confirmed',
-      explains: harmful.flatMap(failuresOf),
-    },
-  ];
 }
 
 export const tunnelDeviceDown: Rule = {
@@ -117,17 +103,8 @@ export const tunnelDeviceDown: Rule = {
   ],
   remedy:
     "Load the kernel module or bring the device up, restart the CNI's agent, and exclude the device from the network manager.",
-  needs: { node: ['links', 'addresses'] },
+  needs: { node: ['links'] },
+  uses: { node: ['addresses'] },
   causedByUpgradeOf: ['kernel', 'os', 'cni'],
-  subsumes: ['peer-entry-missing'],
-  check(context) {
-    const broken = brokenDevices(context.view);
-    const causes = causeOf(context, broken, (found) => describe(context.view, found), [
-      'tunnel-port-conflict',
-      'tunnel-settings-differ',
-    ]);
-    if (causes.some(({ severity }) => severity !== 'info')) return causes;
-    const fromHosts = hostTrafficOnly(context, broken);
-    return fromHosts.length > 0 ? fromHosts : causes;
-  },
+  check: ({ view }) => caseOf(brokenDevices(view), (broken) => describe(view, broken)),
 };

@@ -1,20 +1,22 @@
-import { cniOf, knownDevice, tunnelTitle } from '../../cni/index.ts';
+import { cniOf, knownDevice, type Tunnel, tunnelTitle } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { investigate, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
-import type { Rule } from '../rule.ts';
+import type { Description, Rule, Some } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
 import { type ExpectedDevice, expectedDevices, stateOf } from './shared/devices.ts';
-import { causeOf, type Description } from './shared/flaws.ts';
+import { clueAt, type OverlayClue } from './shared/harm.ts';
 
-interface Conflict extends ExpectedDevice {
+interface Conflict extends OverlayClue {
+  tunnel: Tunnel;
   port: number;
   /** The device that has the port. Absent when only a socket shows that some program does. */
   holder?: string;
   holderIsWireguard: boolean;
 }
 
-function conflictAt(device: ExpectedDevice): Conflict | undefined {
+function conflictAt(view: ClusterView, device: ExpectedDevice): Conflict | undefined {
   const {
     at: { node },
     tunnel,
@@ -36,11 +38,11 @@ function conflictAt(device: ExpectedDevice): Conflict | undefined {
     : node.entries('links')?.find((link) => link.up && link.kind === 'wireguard' && !knownDevice(link.name));
   const suspect = holder ?? (tunnel.kind === 'wireguard' ? unlisted?.name : undefined);
   return {
-    ...device,
+    ...clueAt(view, device.at, { hurts: device.carries, needsFailure: state === undefined }),
+    tunnel,
     port,
     holder: suspect,
     holderIsWireguard: suspect !== undefined && (wireguard !== undefined || holder === undefined),
-    needsFailure: state === undefined,
   };
 }
 
@@ -66,7 +68,8 @@ function movePort(view: ClusterView, { tunnel, port: taken, at }: Conflict): Fix
   return cniOf(view).fixes.movePort(text, { tunnel, family: at.family, port });
 }
 
-function describe(view: ClusterView, conflicts: readonly Conflict[], first: Conflict): Description {
+function describe(view: ClusterView, conflicts: Some<Conflict>): Description {
+  const [first] = conflicts;
   const nodes = namesOf(conflicts.map(({ at }) => at));
   const holders = listOf(distinct(conflicts.map(({ holder }) => holder ?? 'another program')));
   const { tunnel, port, holder, holderIsWireguard } = first;
@@ -83,7 +86,8 @@ function describe(view: ClusterView, conflicts: readonly Conflict[], first: Conf
         text: `On ${conflict.at.node.name}, ${conflict.holder ?? 'a socket'} listens on UDP port ${conflict.port}, and ${conflict.tunnel.device} is ${stateOf(conflict) ?? 'not seen to run'}.`,
       })),
     ],
-    ...(holder === undefined && { toConfirm: '`ss -lunp` on the node names the program that holds the port.' }),
+    seenIn: { node: ['links', 'wireguardDevices'] },
+    toConfirm: holder === undefined && '`ss -lunp` on the node names the program that holds the port.',
     fix: [
       ...movePort(view, first),
       ...investigate(
@@ -104,18 +108,11 @@ export const tunnelPortConflict: Rule = {
     "The tunnel device is not up, and another device or program listens on its UDP port, such as an operator's wg0 beside flannel's WireGuard backend.",
   lookAlikes: ["The tunnel's own socket.", "An operator's wg0 on port 51820 under a VXLAN tunnel."],
   remedy: "Give the tunnel another port, or run VXLAN over the operator's WireGuard interface.",
-  needs: { node: ['links', 'sockets'] },
+  needs: {},
+  uses: { node: ['links', 'sockets', 'wireguardDevices'] },
   causedByUpgradeOf: ['cni'],
-  subsumes: [
-    'tunnel-device-down',
-    'peer-entry-missing',
-    'cni-agent-down',
-    'pod-sandbox-failing',
-    'wireguard-peer-broken',
-  ],
-  check(context) {
-    const conflicts = expectedDevices(cniOf(context.view)).flatMap((device) => conflictAt(device) ?? []);
-    const [first] = conflicts;
-    return first ? causeOf(context, conflicts, (found) => describe(context.view, found, found[0] ?? first)) : [];
+  check({ view }) {
+    const conflicts = expectedDevices(cniOf(view)).flatMap((device) => conflictAt(view, device) ?? []);
+    return caseOf(conflicts, (found) => describe(view, found));
   },
 };

@@ -3,15 +3,16 @@ import { type Attachment, type Cni, cniOf, restartAgent, type TunnelSetting, tra
 import type { FixStep } from '../../finding.ts';
 import { onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
-import type { Rule } from '../rule.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
 import { oddOnesOut } from './shared/culprits.ts';
-import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
+import { clueAt, type OverlayClue } from './shared/harm.ts';
 import { subject } from './shared/wording.ts';
 
 type Value = string | number;
 
-interface Difference extends Flaw {
+interface Difference extends OverlayClue {
   setting: TunnelSetting;
   value: Value;
   /** Absent where no majority says what is right. */
@@ -30,19 +31,26 @@ function disagreements(cni: Cni, nodes: readonly Attachment[], setting: TunnelSe
   const read = READERS[setting];
   const { odd, usual } = oddOnesOut(nodes, read);
   return odd.map((at) => ({
-    at,
+    ...clueAt(cni.view, at, {
+      hurts: (peer) => (read(peer) ?? usual) !== read(at) && (setting === 'backend' || !travelsBare(cni, at, peer)),
+    }),
     setting,
     value: read(at) ?? '',
     wanted: usual,
-    hurts: (peer) => (read(peer) ?? usual) !== read(at) && (setting === 'backend' || !travelsBare(cni, at, peer)),
   }));
 }
 
 /** Windows has no IPIP or WireGuard, and under some CNIs takes only one port and a high VNI. */
 function unfitForWindows(cni: Cni, at: Attachment, windows: readonly Attachment[]): Difference[] {
   const { mode, tunnel } = at;
-  const flaw = { at, forWindows: true as const, hurts: ({ node }: Attachment): boolean => node.os === 'windows' };
-  if (mode === 'ipip' || mode === 'wireguard') return [{ ...flaw, setting: 'backend', value: mode, wanted: 'vxlan' }];
+  const unfit = (setting: TunnelSetting, value: Value, wanted: Value): Difference => ({
+    ...clueAt(cni.view, at, { hurts: ({ node }) => node.os === 'windows' }),
+    setting,
+    value,
+    wanted,
+    forWindows: true,
+  });
+  if (mode === 'ipip' || mode === 'wireguard') return [unfit('backend', mode, 'vxlan')];
   const needed = cni.traits.windows?.vxlan;
   if (!needed || tunnel?.kind !== 'vxlan') return [];
   const [vni, port] = [tunnel.vni, READERS.port(at)];
@@ -51,8 +59,8 @@ function unfitForWindows(cni: Cni, at: Attachment, windows: readonly Attachment[
   // With the default VNI comes the default port, unless one was seen.
   const wrongPort = port === undefined ? wrongVni : port !== needed.port;
   return [
-    ...(wrongVni ? [{ ...flaw, setting: 'VNI' as const, value: vni, wanted: wantedVni }] : []),
-    ...(wrongPort ? [{ ...flaw, setting: 'port' as const, value: tunnel.port ?? '', wanted: needed.port }] : []),
+    ...(wrongVni ? [unfit('VNI', vni, wantedVni)] : []),
+    ...(wrongPort ? [unfit('port', tunnel.port ?? '', needed.port)] : []),
   ];
 }
 
@@ -73,17 +81,17 @@ function differencesIn(cni: Cni, family: IpFamily): Difference[] {
   return [...backends, ...disagreements(cni, alike, 'VNI'), ...disagreements(cni, alike, 'port')];
 }
 
-function setForCluster(view: ClusterView, flaws: readonly Difference[], purpose: FixStep['purpose']): FixStep[] {
-  const wanted = new Map(flaws.map(({ setting, wanted, value }) => [setting, wanted ?? value]));
+function setForCluster(view: ClusterView, differences: readonly Difference[], purpose: FixStep['purpose']): FixStep[] {
+  const wanted = new Map(differences.map(({ setting, wanted, value }) => [setting, wanted ?? value]));
   const title = `Use ${listOf([...wanted].map(([setting, value]) => `${setting} ${value}`))} on every node`;
   const text = { purpose, title, disruption: 'Pod traffic between nodes stops until every node has the same setting.' };
   return cniOf(view).fixes.setTunnel(text, wanted);
 }
 
-function fix(view: ClusterView, flaws: readonly Difference[]): FixStep[] {
+function fix(view: ClusterView, differences: readonly Difference[]): FixStep[] {
   // Without a majority, all move to the value of the last node, as `setForCluster` has it.
-  const target = flaws.at(-1)?.value;
-  const moving = flaws.filter(({ wanted, value }) => wanted !== undefined || value !== target);
+  const target = differences.at(-1)?.value;
+  const moving = differences.filter(({ wanted, value }) => wanted !== undefined || value !== target);
   const work = moving.flatMap(({ at: { node, tunnel } }) =>
     tunnel && tunnel.device !== 'tunl0' && node.os === 'linux'
       ? [{ node: node.name, commands: [sh`ip link delete dev ${tunnel.device}`] }]
@@ -95,26 +103,27 @@ function fix(view: ClusterView, flaws: readonly Difference[]): FixStep[] {
     disruption: "The node's tunnel is gone until its agent has restarted.",
   };
   const remake = [...onNodes(text, work), ...restartAgent(view, namesOf(moving.map(({ at }) => at)))];
-  if (flaws.some(({ forWindows }) => forWindows)) return [...setForCluster(view, flaws, 'now'), ...remake];
-  return [...remake, ...setForCluster(view, flaws, 'lasting')];
+  if (differences.some(({ forWindows }) => forWindows)) return [...setForCluster(view, differences, 'now'), ...remake];
+  return [...remake, ...setForCluster(view, differences, 'lasting')];
 }
 
-function describe(view: ClusterView, flaws: readonly Difference[]): Description {
-  const nodes = namesOf(flaws.map(({ at }) => at));
-  const have = listOf(distinct(flaws.map(({ setting, value }) => `${setting} ${value}`)));
+function describe(view: ClusterView, differences: readonly Difference[]): Description {
+  const nodes = namesOf(differences.map(({ at }) => at));
+  const have = listOf(distinct(differences.map(({ setting, value }) => `${setting} ${value}`)));
   const wanted = listOf(
-    distinct(flaws.map(({ setting, wanted }) => (wanted === undefined ? undefined : `${setting} ${wanted}`))),
+    distinct(differences.map(({ setting, wanted }) => (wanted === undefined ? undefined : `${setting} ${wanted}`))),
   );
-  const others = flaws.some(({ forWindows }) => forWindows) ? 'Windows nodes need' : 'the other nodes use';
+  const others = differences.some(({ forWindows }) => forWindows) ? 'Windows nodes need' : 'the other nodes use';
   return {
+    seenIn: { node: ['links'], cluster: ['nodes'] },
     summary: wanted
       ? `${subject(nodes, 'uses', 'use')} ${have}, while ${others} ${wanted}.`
       : `${listOf(nodes)} disagree on their tunnel: ${have}.`,
-    evidence: flaws.map(({ at: { node, tunnel }, setting, value }) => ({
+    evidence: differences.map(({ at: { node, tunnel }, setting, value }) => ({
       node: node.name,
       text: `${node.name} has ${setting} ${value}${tunnel ? ` (${tunnel.device})` : ''}.`,
     })),
-    fix: fix(view, flaws),
+    fix: fix(view, differences),
   };
 }
 
@@ -129,12 +138,12 @@ export const tunnelSettingsDiffer: Rule = {
   ],
   remedy:
     "Give the odd nodes the others' value and restart their agent. With Windows nodes, flannel needs VNI 4096 and port 4789 everywhere.",
-  needs: { node: ['links'], cluster: ['nodes'] },
+  needs: {},
+  uses: { node: ['links'], cluster: ['nodes'] },
   causedByUpgradeOf: ['cni'],
-  subsumes: ['tunnel-device-down', 'peer-entry-missing', 'windows-hns-broken'],
-  check(context) {
-    const cni = cniOf(context.view);
-    const flaws = cni.families.flatMap((family) => differencesIn(cni, family));
-    return causeOf(context, flaws, (found) => describe(context.view, found));
+  check({ view }) {
+    const cni = cniOf(view);
+    const differences = cni.families.flatMap((family) => differencesIn(cni, family));
+    return caseOf(differences, (found) => describe(view, found));
   },
 };

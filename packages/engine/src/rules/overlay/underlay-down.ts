@@ -1,19 +1,11 @@
 import type { Attachment } from '../../cni/index.ts';
 import { elsewhere, MOST_STEPS, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, groupBy, listOf } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
-import {
-  type Break,
-  breaksIn,
-  endsOf,
-  hostsConnect,
-  isDeadBothWays,
-  namesOf,
-  probesOf,
-  resultsOf,
-} from './shared/breaks.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
+import { type Break, breaksIn, endsOf, hostsConnect, isDeadBothWays, namesOf, resultsOf } from './shared/breaks.ts';
 import { fewestNodes } from './shared/culprits.ts';
-import { connectedPeers } from './shared/flaws.ts';
+import { connectedPeers } from './shared/harm.ts';
 import { MOST_DETAILS, withAddress } from './shared/wording.ts';
 
 /** The cut-off nodes, in groups that still reach each other: the smallest first. */
@@ -37,7 +29,7 @@ function islands(view: ClusterView, cutOff: readonly Attachment[]): string[][] {
   );
 }
 
-function describe(view: ClusterView, breaks: readonly Break[]): Cause {
+function describe(view: ClusterView, breaks: readonly Break[]): Description {
   const nodes = fewestNodes(breaks);
   const groups = islands(view, endsOf(breaks));
   const evidence = breaks.slice(0, MOST_DETAILS).map((cut) => {
@@ -57,8 +49,7 @@ function describe(view: ClusterView, breaks: readonly Break[]): Cause {
       ? `the groups ${listOf(groups.map((group) => `[${listOf(group)}]`))}`
       : `${listOf(nodes)} and some peers`;
   return {
-    severity: 'critical',
-    confidence: 'confirmed',
+    seenIn: { probes: ['host'] },
     nodes,
     summary: `The network between the hosts is cut: ${apart} do not reach each other at any address.`,
     evidence: [{ text: "The hosts' own addresses fail too, so the fault lies below the CNI." }, ...evidence],
@@ -78,7 +69,6 @@ function describe(view: ClusterView, breaks: readonly Break[]): Cause {
         work,
       ),
     ],
-    explains: probesOf(breaks),
   };
 }
 
@@ -98,6 +88,6 @@ export const underlayDown: Rule = {
     const breaks = breaksIn(view, unexplained).filter(
       (cut) => hostsConnect(view, cut) === false && isDeadBothWays(view, cut),
     );
-    return breaks.length > 0 ? [describe(view, breaks)] : [];
+    return caseOf(breaks, (found) => describe(view, found));
   },
 };

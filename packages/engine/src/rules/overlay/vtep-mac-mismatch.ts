@@ -12,13 +12,14 @@ import {
 import type { FixStep } from '../../finding.ts';
 import { MOST_STEPS, type NodeCommands, onEach, onNodes, sh, withKubectl, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../../view/index.ts';
-import type { Rule } from '../rule.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
 import { macEntryCommands } from './shared/entries.ts';
-import { causeOf, type Description, type Flaw } from './shared/flaws.ts';
+import { clueAt, type OverlayClue } from './shared/harm.ts';
 import { MOST_DETAILS } from './shared/wording.ts';
 
-interface Mismatch extends Flaw {
+interface Mismatch extends OverlayClue {
   /** Which of the three disagrees with the other two, or that two nodes have one MAC. */
   wrong: 'device' | 'annotation' | 'entries' | 'shared';
   text: string;
@@ -51,11 +52,9 @@ function sharedMacs(cni: Cni, vteps: readonly Attachment[]): Mismatch[] {
     const names = listOf(namesOf(sharers));
     return sharers.map(
       (at): Mismatch => ({
-        at,
-        wrong: 'shared',
         // Peers send the shared MAC's frames to one of them, so that one may work.
-        perPeer: true,
-        hurts: (peer) => tunnelBetween(cni, at, peer) === at.tunnel,
+        ...clueAt(cni.view, at, { perPeer: true, hurts: (peer) => tunnelBetween(cni, at, peer) === at.tunnel }),
+        wrong: 'shared',
         text: `${at.tunnel?.device} on ${at.node.name} has the MAC ${mac}, which ${names} share, as clones with one machine-id do.`,
       }),
     );
@@ -70,7 +69,7 @@ function ownMismatch(cni: Cni, at: Attachment, witnesses: readonly Attachment[],
   const start = `${tunnel.device} on ${node.name} has the MAC ${actual}`;
   if (held.includes(actual)) {
     const text = `${start}, and peers use that, but its annotation says ${published}. A peer that restarts will take the annotation.`;
-    return published === undefined ? [] : [{ at, wrong: 'annotation', text, hurts: () => false }];
+    return published === undefined ? [] : [{ node: node.name, at, wrong: 'annotation', text, explains: [] }];
   }
   const expected = published ?? held[0];
   if (expected === undefined) return [];
@@ -81,7 +80,14 @@ function ownMismatch(cni: Cni, at: Attachment, witnesses: readonly Attachment[],
   // The kernel flushes a device's neighbours when its MAC changes, so the agent has to write them again.
   const repair = { node: node.name, commands: setMac(expected), undo: setMac(actual) };
   const text = `${start}, against ${expected} in ${others}. The device is wrong, so it drops their frames.`;
-  return [{ at, wrong: 'device', text, repair, hurts: (peer) => tunnelBetween(cni, at, peer) === tunnel }];
+  return [
+    {
+      ...clueAt(cni.view, at, { hurts: (peer) => tunnelBetween(cni, at, peer) === tunnel }),
+      wrong: 'device',
+      text,
+      repair,
+    },
+  ];
 }
 
 function mismatches(view: ClusterView): Mismatch[] {
@@ -111,22 +117,29 @@ function mismatches(view: ClusterView): Mismatch[] {
       node: at.node.name,
       commands: peers.flatMap((peer) => macEntryCommands(at, peer, ['neighbour', 'fdb'])),
     };
-    return [{ at, wrong: 'entries', text, repair, perPeer: true, hurts: (peer) => gapsTo(peer).some(isStale) }];
+    return [
+      {
+        ...clueAt(view, at, { perPeer: true, hurts: (peer) => gapsTo(peer).some(isStale) }),
+        wrong: 'entries',
+        text,
+        repair,
+      },
+    ];
   });
   return [...owners, ...holders];
 }
 
-function keepUdevAway(flaws: readonly Mismatch[]): FixStep[] {
+function keepUdevAway(found: readonly Mismatch[]): FixStep[] {
   const path = '/etc/systemd/network/10-cni-tunnel.link';
-  const devices = distinct(flaws.map(({ at }) => at.tunnel?.device)).join(' ');
+  const devices = distinct(found.map(({ at }) => at.tunnel?.device)).join(' ');
   const lines = ['[Match]', `OriginalName=${devices}`, '[Link]', 'MACAddressPolicy=none'];
   const text = {
     title: 'Stop udev from giving the device a MAC of its own (MACAddressPolicy=none)',
     disruption: 'None: it applies when the device is next made.',
   };
   // A clone's new device would get the same MAC again, so for clones this comes first.
-  const purpose = flaws.some(({ wrong }) => wrong === 'shared') ? 'now' : 'lasting';
-  return onEach({ ...text, purpose }, namesOf(flaws.map(({ at }) => at)), writeFile(path, lines), [sh`rm ${path}`]);
+  const purpose = found.some(({ wrong }) => wrong === 'shared') ? 'now' : 'lasting';
+  return onEach({ ...text, purpose }, namesOf(found.map(({ at }) => at)), writeFile(path, lines), [sh`rm ${path}`]);
 }
 
 /** Agents take a published MAC over for a new device, so both have to go. */
@@ -148,20 +161,20 @@ function takeNewMacs(clones: readonly Attachment[]): FixStep[] {
   ];
 }
 
-function describe(view: ClusterView, flaws: readonly Mismatch[]): Description {
-  const having = (...kinds: Mismatch['wrong'][]): Mismatch[] => flaws.filter(({ wrong }) => kinds.includes(wrong));
-  const parts = [...groupBy(flaws, ({ wrong }) => wrong)].map(
+function describe(view: ClusterView, found: readonly Mismatch[]): Description {
+  const having = (...kinds: Mismatch['wrong'][]): Mismatch[] => found.filter(({ wrong }) => kinds.includes(wrong));
+  const parts = [...groupBy(found, ({ wrong }) => wrong)].map(
     ([wrong, own]) => `On ${listOf(namesOf(own.map(({ at }) => at)))}, ${SUMMARIES[wrong]}.`,
   );
   const udev = keepUdevAway(having('device', 'annotation', 'shared'));
   const restarts = namesOf(having('device', 'annotation', 'shared').map(({ at }) => at));
   return {
     summary: parts.join(' '),
-    evidence: flaws.map(({ at, text }) => ({ node: at.node.name, text })),
+    seenIn: { node: ['links', 'neighbours', 'fdb'], cluster: ['nodes'] },
     fix: [
       ...onNodes(
         { purpose: 'now', title: 'Put the right MAC in place', disruption: 'None.' },
-        flaws.flatMap(({ repair }) => repair ?? []),
+        found.flatMap(({ repair }) => repair ?? []),
       ),
       ...udev.filter(({ purpose }) => purpose === 'now'),
       ...takeNewMacs(having('shared').map(({ at }) => at)),
@@ -181,12 +194,8 @@ export const vtepMacMismatch: Rule = {
     'A stale annotation while device and peers agree, which is only a risk.',
   ],
   remedy: "Correct whichever of the three is wrong, and set udev's MACAddressPolicy=none for the device.",
-  needs: { node: ['links', 'neighbours'] },
+  needs: {},
+  uses: { node: ['links', 'neighbours', 'fdb'] },
   causedByUpgradeOf: ['os', 'cni'],
-  check: (context) =>
-    causeOf(context, mismatches(context.view), (flaws) => describe(context.view, flaws), [
-      'tunnel-settings-differ',
-      'tunnel-port-conflict',
-      'tunnel-device-down',
-    ]),
+  check: ({ view }) => caseOf(mismatches(view), (found) => describe(view, found)),
 };

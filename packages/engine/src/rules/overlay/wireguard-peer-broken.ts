@@ -2,13 +2,13 @@ import { restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, groupBy, listOf } from '../../view/index.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Description, Rule } from '../rule.ts';
+import { caseOf, failuresOf } from '../suspects.ts';
 import {
   breaksIn,
   hostsConnect,
   isDeadBothWays,
   namesOf,
-  probesOf,
   reachesEndpoint,
   resultsOf,
   reversed,
@@ -45,7 +45,7 @@ function keep(view: ClusterView, problems: readonly Problem[]): FixStep[] {
   ];
 }
 
-function wrongSettings(view: ClusterView, problems: readonly Problem[]): Cause {
+function wrongSettings(view: ClusterView, problems: readonly Problem[]): Description {
   // Where every peer has the same wrong idea of one node, it is that node that has changed.
   const byReceiver = groupBy(problems, ({ leg }) => leg.to);
   const hasChanged = ({ leg }: Problem): boolean => {
@@ -60,8 +60,7 @@ function wrongSettings(view: ClusterView, problems: readonly Problem[]): Cause {
   const nodes = namesOf(problems.map((problem) => (hasChanged(problem) ? problem.leg.to : problem.at)));
   const devices = listOf(distinct(problems.map(({ leg }) => leg.device)));
   return {
-    severity: 'critical',
-    confidence: 'confirmed',
+    seenIn: { node: ['wireguardPeers', 'wireguardDevices'], cluster: ['nodes'] },
     nodes,
     summary: `A key, endpoint or allowed range of the WireGuard device ${devices} does not fit on ${listOf(nodes)}.`,
     evidence: [...new Map(problems.map(({ at, text }) => [text, { node: at.node.name, text }])).values()],
@@ -72,11 +71,10 @@ function wrongSettings(view: ClusterView, problems: readonly Problem[]): Cause {
       ),
       ...keep(view, problems),
     ],
-    explains: probesOf(problems.map(({ leg }) => leg.cut)),
   };
 }
 
-function noHandshake(legs: readonly Leg[]): Cause {
+function noHandshake(legs: readonly Leg[]): Description {
   const nodes = fewestNodes(legs);
   const entries = legs.map(({ entry, chosen }) => entry ?? chosen);
   const ports = listOf(distinct(legs.map(({ port }, index) => port ?? entries[index]?.endpoint?.port)).map(String));
@@ -89,8 +87,6 @@ function noHandshake(legs: readonly Leg[]): Cause {
   });
   const work = legs.map(({ from, device }) => ({ node: from.node.name, commands: [sh`wg show ${device}`] }));
   return {
-    severity: 'critical',
-    confidence: 'likely',
     nodes,
     summary: `WireGuard's handshakes fail with ${listOf(nodes)}: UDP port ${ports} is blocked, or a pre-shared key differs.`,
     evidence: [{ text: `Keys and allowed ranges fit, and traffic is waiting: ${pathsText(legs)}.` }, ...evidence],
@@ -111,7 +107,6 @@ function noHandshake(legs: readonly Leg[]): Cause {
         work,
       ),
     ],
-    explains: probesOf(legs.map(({ cut }) => cut)),
   };
 }
 
@@ -146,7 +141,8 @@ export const wireguardPeerBroken: Rule = {
   ],
   remedy:
     "Correct the peer with wg set, and keep it by restarting the CNI's agent or in the device's configuration. With no handshake, admit its UDP port.",
-  needs: { node: ['wireguardDevices', 'wireguardPeers'] },
+  needs: { node: ['wireguardPeers'] },
+  uses: { node: ['wireguardDevices'] },
   causedByUpgradeOf: ['cni'],
   check({ view, unexplained }) {
     const breaks = breaksIn(view, unexplained).filter(
@@ -161,11 +157,16 @@ export const wireguardPeerBroken: Rule = {
     );
     const named = new Set(problems.map(({ leg }) => leg.cut));
     const silent = both.filter((leg) => !named.has(leg.cut) && isSilent(view, leg) && shouldShakeHands(view, leg));
-    const causes = [
-      ...(problems.length > 0 ? [wrongSettings(view, problems)] : []),
-      ...(silent.length > 0 ? [noHandshake(silent)] : []),
+    const unread = failuresOf(breaks.slice(MOST_LEGS / 2));
+    return [
+      ...caseOf(
+        problems.map((problem) => ({ ...problem, explains: problem.leg.cut.explains })),
+        (found) => ({ ...wrongSettings(view, found), alsoExplains: unread }),
+      ),
+      ...caseOf(
+        silent.map((leg) => ({ ...leg, explains: leg.cut.explains })),
+        (legs) => ({ ...noHandshake(legs), alsoExplains: problems.length > 0 ? [] : unread }),
+      ),
     ];
-    const unread = probesOf(breaks.slice(MOST_LEGS / 2));
-    return causes.map((cause, index) => (index === 0 ? { ...cause, explains: [...cause.explains, ...unread] } : cause));
   },
 };

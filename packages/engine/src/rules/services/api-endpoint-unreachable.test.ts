@@ -19,7 +19,11 @@ function behindNat() {
 describe(ID, () => {
   it('offers the address of the server that the nodes do reach', () => {
     expect(behindNat().verdicts()).toEqual(['api-endpoint-unreachable: vps-001']);
-    expect(behindNat().finding(ID)?.fix[0]?.title).toContain('advertise 198.51.100.31');
+    expect(
+      behindNat()
+        .finding(ID)
+        ?.fix.find(({ purpose }) => purpose === 'now')?.title,
+    ).toContain('advertise 198.51.100.31');
   });
 
   it("is the cause of crashing agents when every node has the server's address", () => {

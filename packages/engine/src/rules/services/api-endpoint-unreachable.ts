@@ -15,18 +15,8 @@ import {
 } from '../../view/index.ts';
 import { troubleOf } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import {
-  namesOf,
-  oneCause,
-  podPathHolds,
-  type Some,
-  type Suspect,
-  sentBy,
-  sureUnless,
-  touching,
-  whereOf,
-} from '../suspects.ts';
+import type { Description, Rule, Some, Suspect } from '../rule.ts';
+import { caseOf, namesOf, podPathHolds, sentBy, shownWhere, touching, whereOf } from '../suspects.ts';
 import { dnsFailures } from './dns.ts';
 import { isSeenRunning, listsSystemPods, mayBeReplaced } from './kube-proxy.ts';
 
@@ -180,23 +170,20 @@ function inTheWake(view: ClusterView, nodes: string[], failing: readonly Probe[]
   return [...ofAgents, ...(dnsNodes(view).some((node) => nodes.includes(node)) ? dnsFailures(view, failing) : [])];
 }
 
-function describe(view: ClusterView, found: Some<CutOff>, failing: readonly Probe[]): Cause {
+function describe(view: ClusterView, found: Some<CutOff>, failing: readonly Probe[]): Description {
   const perAddress = [...new Map(found.map((one) => [one.address, one])).values()];
   const owners = distinct(found.map(({ server }) => server?.name));
   const sufferers = namesOf(found);
-  const explains = distinct([...found.flatMap((one) => one.explains), ...inTheWake(view, sufferers, failing)]);
   return {
-    ...sureUnless(
+    seenIn: { cluster: ['endpointSlices'] },
+    toConfirm:
       !found.some(({ isCertain }) => isCertain) &&
-        `On ${found[0].node}, try the API server's port at ${found[0].address}.`,
-    ),
-    severity: explains.length > 0 ? 'critical' : 'warning',
+      `On ${found[0].node}, try the API server's port at ${found[0].address}.`,
     nodes: owners.length > 0 ? owners : view.nodes.filter(isServer).map(({ name }) => name),
     summary: `The kubernetes service leads to ${listOf(perAddress.map(({ address }) => address))}, which pods on ${whereOf(found)} cannot reach.`,
     harm: `Pods that need the API server, such as CoreDNS and the CNI's agent, fail on ${whereOf(found)}.`,
-    evidence: found.map(({ node, text }) => ({ node, text })),
     fix: perAddress.flatMap((one) => advertise(view, one)),
-    explains,
+    alsoExplains: inTheWake(view, sufferers, failing),
     sufferers,
   };
 }
@@ -209,12 +196,15 @@ export const apiEndpointUnreachable: Rule = {
     'The `kubernetes` service points at an address that some nodes cannot reach: one behind NAT, or one that every node has, as under Vagrant.',
   lookAlikes: ['An API server address that belongs to no node, as with a managed control plane.'],
   remedy: 'Set `--advertise-address` to an address that all nodes reach.',
-  needs: { cluster: ['services', 'endpointSlices'] },
+  needs: {},
+  uses: { cluster: ['services', 'endpointSlices'] },
   causedByUpgradeOf: ['kubelet'],
-  subsumes: ['cni-agent-down', 'tunnel-device-down', 'peer-entry-missing', 'pod-sandbox-failing', 'dns-down'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const api = apiOf(view);
     const found = api ? view.nodes.flatMap((node) => cutOff(view, api, node, unexplained)) : [];
-    return oneCause(found, (some) => describe(view, some, unexplained));
+    return caseOf(
+      shownWhere(found, () => true),
+      (some) => describe(view, some, unexplained),
+    );
   },
 };

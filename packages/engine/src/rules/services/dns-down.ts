@@ -12,8 +12,8 @@ import {
   type Probe,
 } from '../../view/index.ts';
 import { deletePods, describePod, readLogs, troubleOf } from '../daemons.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { oneCause, type Some, sureUnless } from '../suspects.ts';
+import type { Description, Rule, Some } from '../rule.ts';
+import { caseOf, caseOfProbes } from '../suspects.ts';
 import { upstreamsOf } from './corefile.ts';
 import { dnsDeployment, dnsFailures, nameserversOf, restartDns } from './dns.ts';
 
@@ -23,7 +23,7 @@ const sendersOf = (probes: readonly Probe[]): string[] => distinct(probes.map(({
 const isUnwell = (pod: KubePod): boolean => troubleOf(pod) !== undefined || pod.ready === false;
 
 /** A node-local cache that does not answer, while the servers behind it may. */
-function describeCache(view: ClusterView, probes: Some<Probe>): Cause {
+function describeCache(view: ClusterView, probes: Some<Probe>): Description {
   const nodes = sendersOf(probes);
   const pods = nodes.flatMap((node) => view.podsOn(node)?.filter(({ name }) => /^node-?local-?dns/.test(name)) ?? []);
   const restart = {
@@ -32,8 +32,8 @@ function describeCache(view: ClusterView, probes: Some<Probe>): Cause {
     disruption: 'DNS on the node is away for some seconds.',
   } as const;
   return {
-    severity: 'critical',
-    confidence: 'confirmed',
+    seenIn: { cluster: ['pods'] },
+    toConfirm: !pods.some(isUnwell) && `On ${nodes[0]}, see whether the cache listens on ${probes[0].address}.`,
     nodes,
     summary: `The node-local DNS cache on ${listOf(nodes)} does not answer.`,
     evidence: [
@@ -49,11 +49,10 @@ function describeCache(view: ClusterView, probes: Some<Probe>): Cause {
             ["ss -lnu 'sport = :53'"],
             'The link-local address is listed.',
           ),
-    explains: probes,
   };
 }
 
-function describeServers(view: ClusterView, probes: readonly Probe[]): Cause {
+function describeServers(view: ClusterView, probes: readonly Probe[]): Description {
   const pods = dnsPods(view);
   const unwell = pods?.filter(isUnwell) ?? [];
   const hasNoEndpoint = dnsEndpoints(view)?.every(({ ready }) => !ready) ?? false;
@@ -77,15 +76,14 @@ function describeServers(view: ClusterView, probes: readonly Probe[]): Cause {
   ]);
   const logs = readLogs("Read CoreDNS's log", unwell.length > 0 ? unwell : (pods ?? []));
   return {
-    ...sureUnless(
+    seenIn: { cluster: ['pods', 'endpointSlices'], probes: ['dns-direct'] },
+    toConfirm:
       !isShown && 'From a pod, ask a DNS pod at its own address: nslookup kubernetes.default.svc.cluster.local POD_IP',
-    ),
     severity: 'critical',
     nodes: atFault.length > 0 ? atFault : dnsNodes(view),
     summary: "The cluster's DNS servers do not answer, while the network to them works.",
     evidence,
     fix: pods?.length === 0 && hasNoEndpoint ? [scale] : [...logs, restartDns(view)],
-    explains: probes,
   };
 }
 
@@ -108,7 +106,7 @@ function ownResolvers(view: ClusterView): string | undefined {
   return `The Corefile forwards to ${listOf(addresses)} instead of the node's resolver, and pods do reach the outside.`;
 }
 
-function describeUpstream(view: ClusterView, probes: Some<Probe>): Cause {
+function describeUpstream(view: ClusterView, probes: Some<Probe>): Description {
   const nodes = dnsNodes(view);
   const flaw = upstreamFlaw(view);
   const { addresses = [], configMap = 'configmap/coredns' } = upstreamsOf(view) ?? {};
@@ -118,8 +116,8 @@ function describeUpstream(view: ClusterView, probes: Some<Probe>): Cause {
   const title = 'See where CoreDNS forwards to, and point `forward .` at resolvers that answer';
   const lookUps = resolvers.slice(0, 3).map((resolver) => sh`nslookup kubernetes.io ${resolver}`);
   return {
-    ...sureUnless(!flaw && "Look for timeouts in CoreDNS's log."),
-    severity: 'critical',
+    seenIn: { node: ['resolver'], cluster: ['configMaps'] },
+    toConfirm: !flaw && "Look for timeouts in CoreDNS's log.",
     nodes,
     summary: `Outside names do not resolve, while cluster names do: CoreDNS gets no answer from its upstream${resolvers.length > 0 ? `, ${listOf(resolvers)}` : ''}.`,
     evidence: [
@@ -133,7 +131,6 @@ function describeUpstream(view: ClusterView, probes: Some<Probe>): Cause {
       ]),
       ...investigate('Ask the upstream from the node', nodes, lookUps, 'It answers.'),
     ],
-    explains: probes,
   };
 }
 
@@ -159,21 +156,25 @@ export const dnsDown: Rule = {
     'Outside names that have never resolved, as in a cluster without a way out, unless the settings explain it.',
   ],
   remedy: "Read the log of CoreDNS or of the node's cache, mend what it names, and restart it.",
-  needs: { cluster: ['pods', 'endpointSlices'] },
+  needs: {},
+  uses: { cluster: ['pods', 'endpointSlices'] },
   causedByUpgradeOf: ['dns', 'kubelet'],
-  check({ view, unexplained, unclaimed }): Cause[] {
+  check({ view, unexplained, unclaimed }) {
     const failures = dnsFailures(view, unclaimed);
     const inside = failures.filter(({ kind }) => kind !== 'dns-upstream');
     const serversFail = inside.some(({ kind }) => kind === 'dns-direct') || dnsPods(view)?.some(isUnwell) === true;
     const isOfCache = (probe: Probe): boolean => !serversFail && contains(LINK_LOCAL, probe.address ?? '');
     const ofServers = inside.filter((probe) => !isOfCache(probe) && blamesServers(view, probe));
-    const ofCache = oneCause(inside.filter(isOfCache), (probes) => describeCache(view, probes));
-    if (ofServers.length > 0 || isDownUntested(view)) return [...ofCache, describeServers(view, ofServers)];
+    const ofCache = caseOfProbes(inside.filter(isOfCache), (probes) => describeCache(view, probes));
+    if (ofServers.length > 0 || isDownUntested(view)) {
+      const clue = { explains: ofServers, effect: 'shown' as const };
+      return [...ofCache, ...caseOf([clue], () => describeServers(view, ofServers))];
+    }
     const mute = new Set(sendersOf(view.probes.failing.filter(({ kind }) => kind === 'dns')));
     const faults = new Set(failures.length > 0 && (upstreamFlaw(view) ?? ownResolvers(view)) ? failures : unexplained);
     const outside = failures.filter(
       (probe) => probe.kind === 'dns-upstream' && faults.has(probe) && !mute.has(probe.from),
     );
-    return [...ofCache, ...oneCause(outside, (probes) => describeUpstream(view, probes))];
+    return [...ofCache, ...caseOfProbes(outside, (probes) => describeUpstream(view, probes))];
   },
 };

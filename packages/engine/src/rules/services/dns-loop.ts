@@ -12,8 +12,8 @@ import {
   type Probe,
 } from '../../view/index.ts';
 import { describePod, troubleOf } from '../daemons.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { sureUnless } from '../suspects.ts';
+import type { Case, Rule } from '../rule.ts';
+import { caseOf } from '../suspects.ts';
 import { upstreamsOf } from './corefile.ts';
 import { dnsFailures, nameserversOf, restartDns } from './dns.ts';
 
@@ -91,7 +91,7 @@ function fixFor(view: ClusterView, { address, nodes }: Loop): FixStep[] {
   ];
 }
 
-function describe(view: ClusterView, loop: Loop, failing: readonly Probe[]): Cause[] {
+function describe(view: ClusterView, loop: Loop, failing: readonly Probe[]): Case[] {
   const crashing = dnsPods(view)?.filter((pod) => troubleOf(pod) === 'crashing' && !pod.status.includes('Image')) ?? [];
   const explains = dnsFailures(view, failing);
   // With the loop plugin a loop always ends in a crash. So a stub beside a running CoreDNS is the normal state.
@@ -101,25 +101,21 @@ function describe(view: ClusterView, loop: Loop, failing: readonly Probe[]): Cau
   const source = loop.nodes
     ? `The resolv.conf of ${listOf(loop.nodes)}, which CoreDNS inherits, names`
     : 'The Corefile forwards to';
-  const harm = explains.length > 0 ? 'critical' : 'warning';
-  return [
-    {
-      ...sureUnless(loop.nodes && "Look for `Loop ... detected` in CoreDNS's log."),
-      severity: isHarmful ? harm : 'info',
-      nodes: loop.nodes ?? dnsNodes(view),
-      summary: `CoreDNS forwards outside names to ${loop.address}, which is itself.`,
-      evidence: [
-        { text: `${source} ${loop.address}.` },
-        ...crashing.map((pod) => ({
-          node: pod.node,
-          text: `${describePod(pod)}, as when the loop plugin sees its own query.`,
-        })),
-      ],
-      fix: fixFor(view, loop),
-      explains,
-      sufferers: dnsNodes(view),
-    },
-  ];
+  return caseOf([{ explains, effect: isHarmful ? 'shown' : 'none' }], () => ({
+    seenIn: { cluster: ['configMaps'] },
+    toConfirm: loop.nodes && "Look for `Loop ... detected` in CoreDNS's log.",
+    nodes: loop.nodes ?? dnsNodes(view),
+    summary: `CoreDNS forwards outside names to ${loop.address}, which is itself.`,
+    evidence: [
+      { text: `${source} ${loop.address}.` },
+      ...crashing.map((pod) => ({
+        node: pod.node,
+        text: `${describePod(pod)}, as when the loop plugin sees its own query.`,
+      })),
+    ],
+    fix: fixFor(view, loop),
+    sufferers: dnsNodes(view),
+  }));
 }
 
 export const dnsLoop: Rule = {
@@ -130,10 +126,10 @@ export const dnsLoop: Rule = {
     "CoreDNS's upstream, in the Corefile or in its node's resolv.conf, is a loopback address or the DNS service, and it crashes or outside names fail.",
   lookAlikes: ["`127.0.0.53` in a host's resolv.conf while CoreDNS runs: the kubelet then uses another file."],
   remedy: "Give the kubelet the real resolv.conf, or name real resolvers in the Corefile's `forward`.",
-  needs: { node: ['resolver'], cluster: ['configMaps', 'pods'] },
+  needs: {},
+  uses: { node: ['resolver'], cluster: ['configMaps', 'pods'] },
   causedByUpgradeOf: ['dns', 'kubelet', 'os'],
-  subsumes: ['dns-down'],
-  check({ view, unclaimed }): Cause[] {
+  check({ view, unclaimed }) {
     const loop = loopIn(view);
     return loop ? describe(view, loop, unclaimed) : [];
   },

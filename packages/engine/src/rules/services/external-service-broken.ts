@@ -3,8 +3,8 @@ import type { Evidence, FixStep } from '../../finding.ts';
 import { elsewhere, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf, type Probe, probeService } from '../../view/index.ts';
 import { walksOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { oneCause, podPathHolds, type Some, sentBy } from '../suspects.ts';
+import type { Description, Rule, Some } from '../rule.ts';
+import { caseOfProbes, podPathHolds, sentBy } from '../suspects.ts';
 import { restartKubeProxy } from './kube-proxy.ts';
 
 const MOST_WALKED = 16;
@@ -30,7 +30,7 @@ function lacksRule(view: ClusterView, probe: Probe): boolean {
   return walksOf(view, probe).some(({ outcome, service }) => outcome === 'delivered' && !service);
 }
 
-function describeNodePorts(view: ClusterView, probes: Some<Probe>): Omit<Cause, 'explains'> {
+function describeNodePorts(view: ClusterView, probes: Some<Probe>): Description {
   const service = exposedService(view, probes[0]);
   const port = service?.ports.find(({ nodePort }) => nodePort)?.nodePort;
   const nodes = distinct(probes.map(({ to }) => to));
@@ -60,8 +60,8 @@ function describeNodePorts(view: ClusterView, probes: Some<Probe>): Omit<Cause, 
         ]
       : [elsewhere({ purpose: 'now', title: open, disruption: NO_DISRUPTION })];
   return {
-    severity: 'critical',
-    confidence: 'confirmed',
+    seenIn: { node: ['iptables', 'iptablesLegacy', 'nftables', 'ipvs'] },
+    toConfirm: unserved.length === 0 && `With tcpdump on a named node, see whether connections to ${what} arrive.`,
     nodes,
     summary: `On ${listOf(nodes) || 'some nodes'}, ${what} does not answer, while the service works inside the cluster.`,
     evidence:
@@ -70,7 +70,7 @@ function describeNodePorts(view: ClusterView, probes: Some<Probe>): Omit<Cause, 
   };
 }
 
-function describeBalancer(view: ClusterView, probes: Some<Probe>): Cause {
+function describeBalancer(view: ClusterView, probes: Some<Probe>): Description {
   const service = exposedService(view, probes[0]);
   const address = listOf(distinct(probes.map((probe) => probe.address)));
   const command = service
@@ -80,8 +80,6 @@ function describeBalancer(view: ClusterView, probes: Some<Probe>): Cause {
     "Check the balancer's health checks and its security group. Under MetalLB or kube-vip, see that a node announces the address";
   const verify = 'It has an ingress address, endpoints and no warning.';
   return {
-    severity: 'critical',
-    confidence: 'likely',
     toConfirm: 'Try the address from outside the cluster: some balancers do not answer their own backends.',
     nodes: [],
     summary: `The load balancer${address && ` at ${address}`} does not answer, while services work inside the cluster.`,
@@ -92,7 +90,6 @@ function describeBalancer(view: ClusterView, probes: Some<Probe>): Cause {
       ]),
       elsewhere({ purpose: 'investigate', title: check, disruption: NO_DISRUPTION }),
     ],
-    explains: probes,
   };
 }
 
@@ -103,17 +100,18 @@ export const externalServiceBroken: Rule = {
   firesWhen: 'A node port or a load balancer does not answer, while the service works inside the cluster.',
   lookAlikes: ['A node port that fails because the pod network or kube-proxy does.'],
   remedy: "Open the port in front of the nodes, mend kube-proxy's node port addresses, or check the balancer.",
-  needs: { node: ['probes'] },
+  needs: {},
+  uses: { cluster: ['services'] },
   causedByUpgradeOf: ['kube-proxy', 'cni', 'kubelet', 'os'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const failing = (kind: Probe['kind']): Probe[] =>
       unexplained.filter((probe) => probe.kind === kind && worksInside(view, probe));
     const [nodePorts, balancers] = [failing('nodeport'), failing('load-balancer')];
-    if (nodePorts.length === 0) return oneCause(balancers, (probes) => describeBalancer(view, probes));
+    if (nodePorts.length === 0) return caseOfProbes(balancers, (probes) => describeBalancer(view, probes));
     // A balancer sends to the node ports, and fails with them.
-    return oneCause(nodePorts, (probes) => ({
+    return caseOfProbes(nodePorts, (probes) => ({
       ...describeNodePorts(view, probes),
-      explains: [...probes, ...balancers],
+      alsoExplains: balancers,
     }));
   },
 };

@@ -11,18 +11,8 @@ import {
   readLogs,
 } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import {
-  blaming,
-  namesOf,
-  oneCause,
-  podPathHolds,
-  type Suspect,
-  sentBy,
-  sureUnless,
-  touching,
-  whereOf,
-} from '../suspects.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, namesOf, podPathHolds, sentBy, touching, whereOf } from '../suspects.ts';
 import {
   hasWrittenRules,
   isEmbedded,
@@ -75,7 +65,7 @@ function troubledPod(view: ClusterView, trouble: DaemonTrouble, failing: readonl
   const text = pod
     ? `On ${node.name}, ${describePod(pod)}.`
     : `${node.name} has no kube-proxy pod, while other nodes do.`;
-  return [{ node: node.name, text, pod, explains: dependentOn(node.name, failing) }];
+  return [{ node: node.name, text, pod, effect: 'shown', explains: dependentOn(node.name, failing) }];
 }
 
 function findOutWhy(view: ClusterView, down: Down[]): FixStep[] {
@@ -107,10 +97,10 @@ export const kubeProxyDown: Rule = {
     'A pod that is being restarted.',
   ],
   remedy: 'Read its log, mend what that names, and restart it.',
-  needs: { cluster: ['pods'] },
+  needs: {},
+  uses: { node: ['sockets'], cluster: ['pods'] },
   causedByUpgradeOf: ['kube-proxy', 'kernel', 'os', 'kubelet', 'runtime'],
-  subsumes: ['service-rules-missing', 'windows-hns-broken'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     if (mayBeReplaced(view)) return [];
     const troubles = daemonTroubles(view, isKubeProxy, (node) => losesServices(view, node, unexplained));
     const troubled = new Set(troubles.map(({ node }) => node));
@@ -118,10 +108,9 @@ export const kubeProxyDown: Rule = {
       ...troubles.flatMap((trouble) => troubledPod(view, trouble, unexplained)),
       ...view.nodes.filter((node) => !troubled.has(node)).flatMap((node) => missingProcess(view, node, unexplained)),
     ];
-    return oneCause(down, (suspects) => ({
-      ...blaming(suspects),
-      ...sureUnless(suspects.every(({ inferred }) => inferred) && 'Run `curl http://localhost:10256/healthz` there.'),
-      severity: suspects.some(({ explains }) => explains.length > 0) ? 'critical' : 'warning',
+    return caseOf(down, (suspects) => ({
+      seenIn: { node: ['sockets'], cluster: ['pods'] },
+      toConfirm: suspects.every(({ inferred }) => inferred) && 'Run `curl http://localhost:10256/healthz` there.',
       summary: `kube-proxy is not running on ${whereOf(suspects)}.`,
       harm: 'Service rules there are missing, or grow stale as pods come and go.',
       fix: [...findOutWhy(view, suspects), ...restartKubeProxy(view, namesOf(suspects))],

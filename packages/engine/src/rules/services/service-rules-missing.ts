@@ -4,9 +4,9 @@ import { type ClusterView, listOf, type Probe, TO_SERVICES } from '../../view/in
 import type { Walk } from '../../walk/index.ts';
 import { readLogs } from '../daemons.ts';
 import { serviceAddressOf, serviceOfProbe } from '../probe-flows.ts';
-import { beyondSample, sampleOf, walksOf } from '../probe-walks.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, oneCause, type Suspect, sureUnless } from '../suspects.ts';
+import { sampleOf, walksOf, withUnwalked } from '../probe-walks.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, namesOf } from '../suspects.ts';
 import { isDeadBackend } from './backends.ts';
 import { isKubeProxy, mayBeReplaced, restartKubeProxy } from './kube-proxy.ts';
 
@@ -51,36 +51,35 @@ export const serviceRulesMissing: Rule = {
     'Cilium replacing kube-proxy.',
   ],
   remedy: 'Restart kube-proxy. Its log says why it could not sync: the API server, or an iptables error.',
-  needs: { node: ['iptables'], cluster: ['services', 'endpointSlices'] },
+  needs: {},
+  uses: { node: ['iptables'], cluster: ['services', 'endpointSlices'] },
   causedByUpgradeOf: ['kube-proxy', 'kernel', 'os', 'kubelet'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const failing = unexplained.filter((probe) => TO_SERVICES.includes(probe.kind));
     if (failing.length === 0 || mayBeReplaced(view)) return [];
-    const sample = sampleOf(failing);
-    return oneCause(
-      sample.flatMap((probe) => gapsOf(view, probe)),
+    return caseOf(
+      withUnwalked(
+        failing,
+        sampleOf(failing).flatMap((probe) => gapsOf(view, probe)),
+      ),
       (gaps) => {
-        // If all of the sample shows the fault, so would the rest.
-        const blamed = beyondSample(failing, gaps, () => gaps.length === sample.length);
-        const pods = blamed.nodes.map((node) => view.podsOn(node)?.find(isKubeProxy));
+        const nodes = namesOf(gaps);
+        const pods = nodes.map((node) => view.podsOn(node)?.find(isKubeProxy));
         return {
-          ...blaming(gaps),
-          ...blamed,
-          ...sureUnless(
+          seenIn: { node: ['iptables', 'iptablesLegacy', 'nftables', 'ipvs'] },
+          toConfirm:
             !gaps.some(({ isCertain }) => isCertain) &&
-              'Collect the services, and both iptables backends and nftables there.',
-          ),
-          severity: 'critical',
-          summary: `kube-proxy's rules on ${listOf(blamed.nodes)} do not match the cluster's services.`,
+            'Collect the services, and both iptables backends and nftables there.',
+          summary: `kube-proxy's rules on ${listOf(nodes)} do not match the cluster's services.`,
           fix: [
             ...readLogs('Read why kube-proxy does not sync', pods),
             ...investigate(
               'See when it last synced',
-              blamed.nodes,
+              nodes,
               ['curl -s http://localhost:10256/healthz'],
               'lastUpdated is recent.',
             ),
-            ...restartKubeProxy(view, blamed.nodes),
+            ...restartKubeProxy(view, nodes),
           ],
         };
       },

@@ -5,8 +5,8 @@ import { elsewhere } from '../../fixes/index.ts';
 import { type ClusterView, contains, distinct, listOf, type Probe } from '../../view/index.ts';
 import { recreatePods } from '../daemons.ts';
 import { ANY_OUTSIDE_ADDRESS } from '../probe-flows.ts';
-import type { Cause } from '../rule.ts';
-import { blaming, namesOf, oneCause, type Suspect, whereOf } from '../suspects.ts';
+import type { Case, Suspect } from '../rule.ts';
+import { caseOf, namesOf, whereOf } from '../suspects.ts';
 import { podEndpoints, RECREATE_PODS } from './services.ts';
 
 interface Untranslated extends Suspect {
@@ -31,13 +31,11 @@ function untranslated(view: ClusterView, probe: Probe): Untranslated[] {
 }
 
 /** The Windows nodes whose failing `egress` probes leave with the pod's own address. */
-export function missingOutboundNat(view: ClusterView, failing: readonly Probe[]): Cause[] {
-  return oneCause(
+export function missingOutboundNat(view: ClusterView, failing: readonly Probe[]): Case[] {
+  return caseOf(
     failing.flatMap((probe) => untranslated(view, probe)),
     (suspects) => ({
-      ...blaming(suspects),
-      severity: 'critical',
-      confidence: 'confirmed',
+      seenIn: { node: ['hnsEndpoints'] },
       summary: `Pod traffic leaves ${whereOf(suspects)} without OutBoundNAT, so replies from outside the cluster cannot come back.`,
       fix: [
         elsewhere({

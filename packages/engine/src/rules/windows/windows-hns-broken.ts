@@ -6,9 +6,9 @@ import { type ClusterView, contains, groupBy, listOf, type NodeView, type Probe,
 import { stuckPods } from '../addresses/stuck-pods.ts';
 import { recreatePods } from '../daemons.ts';
 import { podAddressOf } from '../probe-flows.ts';
-import type { Cause, Rule } from '../rule.ts';
+import type { Rule, Suspect } from '../rule.ts';
 import { restartKubeProxy } from '../services/kube-proxy.ts';
-import { blaming, namesOf, oneCause, type Suspect, touching, whereOf } from '../suspects.ts';
+import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
 import { RECREATE_PODS, type ServiceLoss, serviceLosses } from './services.ts';
 
 /** What setup, Docker and Hyper-V make for themselves. */
@@ -104,16 +104,14 @@ export const windowsHnsBroken: Rule = {
     "Probes of a Windows node fail, and its HNS network, a peer's remote subnet or a service's load balancer is missing or stale.",
   lookAlikes: ['The placeholder network `External` beside the real one.', 'No remote subnets on an L2Bridge network.'],
   remedy: "Restart in order: HNS if the network is gone, then the CNI's agent, then kube-proxy, then the pods.",
-  needs: { node: ['hnsNetworks', 'hnsLoadBalancers'] },
+  needs: {},
+  uses: { node: ['hnsNetworks', 'hnsLoadBalancers'] },
   causedByUpgradeOf: ['os', 'kernel', 'cni', 'kube-proxy'],
-  subsumes: ['pod-sandbox-failing'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const ofNetworks = view.nodes.flatMap((node) => networkGaps(view, node, unexplained));
     const ofBalancers = serviceLosses(view, unexplained).flatMap((loss) => balancerGaps(view, loss));
-    return oneCause([...ofNetworks, ...ofBalancers], (gaps) => ({
-      ...blaming(gaps),
-      severity: 'critical',
-      confidence: 'confirmed',
+    return caseOf([...ofNetworks, ...ofBalancers], (gaps) => ({
+      seenIn: { node: ['hnsNetworks', 'hnsLoadBalancers'] },
       summary: `HNS on ${whereOf(gaps)} lacks a working ${gaps[0].missing}.`,
       fix: restartInOrder(view, gaps),
     }));

@@ -1,8 +1,8 @@
 import { cniOf, restartAgent } from '../../cni/index.ts';
 import { elsewhere } from '../../fixes/index.ts';
 import { recreatePods } from '../daemons.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, namesOf, oneCause, whereOf } from '../suspects.ts';
+import type { Rule } from '../rule.ts';
+import { caseOf, namesOf, whereOf } from '../suspects.ts';
 import { losesEveryService, RECREATE_PODS, serviceLosses } from './services.ts';
 
 export const windowsMasqueradeOff: Rule = {
@@ -15,9 +15,10 @@ export const windowsMasqueradeOff: Rule = {
     'The same setting while services work.',
   ],
   remedy: "Add `--ip-masq` to flanneld's command line, and recreate the node's pods.",
-  needs: { node: ['subnetEnv'] },
+  needs: {},
+  uses: { node: ['subnetEnv'] },
   causedByUpgradeOf: ['cni'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const found = serviceLosses(view, unexplained).flatMap((loss) => {
       const text = losesEveryService(view, loss) && cniOf(view).traits.windows?.masqueradeOff?.(loss.node);
       return text ? [{ node: loss.node.name, text, explains: loss.probes }] : [];
@@ -25,10 +26,7 @@ export const windowsMasqueradeOff: Rule = {
     const title =
       "Add --ip-masq to flanneld's command line, in the Windows DaemonSet or in its start script (run.ps1 or start.ps1)";
     const verify = 'After the restart, subnet.env has FLANNEL_IPMASQ=true.';
-    return oneCause(found, (suspects) => ({
-      ...blaming(suspects),
-      severity: 'critical',
-      confidence: 'likely',
+    return caseOf(found, (suspects) => ({
       toConfirm: 'Add --ip-masq, and try a service from a new pod.',
       summary: `Pods on ${whereOf(suspects)} reach no service, and flanneld runs there without --ip-masq.`,
       fix: [

@@ -12,8 +12,8 @@ import {
   type NodeView,
 } from '../../view/index.ts';
 import { recreatePods } from '../daemons.ts';
-import type { Cause, Rule } from '../rule.ts';
-import { blaming, namesOf, oneCause, type Suspect, sureUnless, whereOf } from '../suspects.ts';
+import type { Rule, Suspect } from '../rule.ts';
+import { caseOf, namesOf, whereOf } from '../suspects.ts';
 import { losesEveryService, podEndpoints, RECREATE_PODS, type ServiceLoss, serviceLosses } from './services.ts';
 
 type Policies = Pick<HnsEndpoint, 'natExceptions' | 'routes'>;
@@ -104,19 +104,19 @@ export const windowsServiceRouteMissing: Rule = {
     'Pods on a Windows node reach no service, and their endpoints have no encapsulated route policy, or no NAT exception, for the service range.',
   lookAlikes: ["The host's own endpoints and remote ones, which have no policies."],
   remedy: "Add the entry that the finding gives to the node's CNI file, and recreate its pods.",
-  needs: { node: ['hnsEndpoints', 'cniFiles'] },
+  needs: {},
+  uses: { node: ['hnsEndpoints', 'cniFiles'] },
   causedByUpgradeOf: ['cni', 'runtime'],
-  check({ view, unexplained }): Cause[] {
+  check({ view, unexplained }) {
     const losses = serviceLosses(view, unexplained).filter((loss) => losesEveryService(view, loss));
-    return oneCause(
+    return caseOf(
       losses.flatMap((loss) => gapOn(view, loss)),
       (gaps) => {
         const [{ file, entries }] = gaps;
         const title = `In ${file}, and in the ConfigMap that it is written from, add ${entries.join(', and ')}`;
         return {
-          ...blaming(gaps),
-          ...sureUnless(!gaps.some(({ hasEndpoints }) => hasEndpoints) && "See a pod's policies in `Get-HnsEndpoint`."),
-          severity: 'critical',
+          seenIn: { node: ['hnsEndpoints'] },
+          toConfirm: !gaps.some(({ hasEndpoints }) => hasEndpoints) && "See a pod's policies in `Get-HnsEndpoint`.",
           summary: `Pods on ${whereOf(gaps)} lack an HNS policy for the service range, so their requests never meet a load balancer.`,
           fix: [
             elsewhere({ purpose: 'now', title, disruption: 'None until pods are recreated.' }),

@@ -19,7 +19,7 @@ export interface Pair {
 }
 
 export interface Break extends Pair {
-  probes: Probe[];
+  explains: Probe[];
   /** A probe of this very path fails. Otherwise none was tried, and something that rides on the pod network fails. */
   measured: boolean;
 }
@@ -81,8 +81,8 @@ function findBreaks(view: ClusterView, probes: readonly Probe[]): Break[] {
       const [from, to] = [cni.attachment(probe.from, family), cni.attachment(far, family)];
       if (!from || !to || from === to || from.node.settling || to.node.settling) continue;
       const key = JSON.stringify([probe.from, far, family]);
-      const known = byPair.get(key) ?? { from, to, probes: [], measured: false };
-      known.probes.push(probe);
+      const known = byPair.get(key) ?? { from, to, explains: [], measured: false };
+      known.explains.push(probe);
       known.measured ||= probe.kind === 'pod';
       byPair.set(key, known);
     }
@@ -107,7 +107,7 @@ export const hostBreaks = memoize((view: ClusterView): Break[] => {
     const family = familyOfProbe(view, probe);
     const [from, to] = [cni.attachment(probe.from, family), cni.attachment(probe.to, family)];
     if (!from || !to || from === to || from.node.settling || to.node.settling) return [];
-    return passes(view, 'pod', { from, to }) === false ? [] : [{ from, to, probes: [probe], measured: true }];
+    return passes(view, 'pod', { from, to }) === false ? [] : [{ from, to, explains: [probe], measured: true }];
   });
 });
 
@@ -118,10 +118,6 @@ export function breaksWithin(view: ClusterView, probes: readonly Probe[]): Break
   return breaksIn(view, probes).filter((cut) =>
     [cut, reversed(cut)].every((pair) => resultsBetween(view, pair).every(isKnown)),
   );
-}
-
-export function probesOf(breaks: readonly Break[]): Probe[] {
-  return distinct(breaks.flatMap((found) => found.probes));
 }
 
 export function namesOf(attachments: readonly Attachment[]): string[] {

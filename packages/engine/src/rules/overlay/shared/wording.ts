@@ -4,6 +4,7 @@ import { type Attachment, cniOf, deviceHolding, incompleteTables, routeFact, typ
 import type { Evidence, FixStep } from '../../../finding.ts';
 import { investigate, NO_DISRUPTION, sh, withKubectl } from '../../../fixes/index.ts';
 import { type ClusterView, listOf } from '../../../view/index.ts';
+import type { Statement } from '../../rule.ts';
 import { endsOf, namesOf, type Pair } from './breaks.ts';
 
 /** Evidence past this many lines is not read, and costs look-ups. */
@@ -29,7 +30,7 @@ export function tablesAreRight(view: ClusterView, pairs: readonly Pair[]): boole
 }
 
 /** Says that the routes are not the cause, since operators suspect them first. */
-export function routesRuledOut(view: ClusterView, pairs: readonly Pair[]): Evidence[] {
+export function routesRuledOut(view: ClusterView, pairs: readonly Pair[]): Statement[] {
   const cni = cniOf(view);
   const incomplete = new Set(incompleteTables(view).map(({ at }) => at));
   const right = namesOf(
@@ -37,7 +38,12 @@ export function routesRuledOut(view: ClusterView, pairs: readonly Pair[]): Evide
   );
   if (right.length === 0 || !cni.routesPerPeer || cni.mode === 'unknown') return [];
   const quirk = cni.traits.oddRoutes ? ` ${cni.traits.oddRoutes}` : '';
-  return [{ text: `The routes to peers on ${listOf(right)} are right.${quirk}` }];
+  return [
+    {
+      text: `The routes to peers on ${listOf(right)} are right.${quirk}`,
+      clears: { nodes: right, by: [pairs[0]?.from.family === 6 ? 'routes6' : 'routes'] },
+    },
+  ];
 }
 
 export function blindSpots(view: ClusterView): Evidence[] {

@@ -1,0 +1,36 @@
+// The fix for a cause that is not confirmed: a harmless test comes first, and a change is tried on one node before all.
+import type { FixStep } from '../finding.ts';
+import { elsewhere, NO_DISRUPTION } from '../fixes/index.ts';
+import { distinct } from '../view/index.ts';
+
+/** The first run of node steps that make one change, such as loading a module and then setting its sysctl. */
+function firstChangeOnNodes(steps: readonly FixStep[]): FixStep[] {
+  const [first] = steps;
+  const end = steps.findIndex((step) => step.runOn !== 'nodes' || step.purpose !== first?.purpose || step.alternative);
+  return steps.slice(0, end === -1 ? undefined : end);
+}
+
+function oneNodeFirst(changes: readonly FixStep[]): FixStep[] {
+  const change = firstChangeOnNodes(changes);
+  const [trial, ...others] = distinct(change.flatMap(({ nodes = [] }) => nodes));
+  if (trial === undefined || others.length === 0) return [...changes];
+  const verify = `Nothing gets worse on ${trial}. Its failing probes pass, unless their other end needs the change too.`;
+  const onTrial = change
+    .filter(({ nodes }) => nodes?.includes(trial))
+    .map((step) => ({ ...step, title: `${step.title}, on one node first`, nodes: [trial], verify }));
+  const onOthers = change
+    .map((step) => ({ ...step, nodes: step.nodes?.filter((node) => node !== trial) }))
+    .filter(({ nodes }) => nodes?.length);
+  return [...onTrial, ...onOthers, ...changes.slice(change.length)];
+}
+
+/** `test` says how to confirm the cause. It becomes the first step if the fix has no step that only looks. */
+export function cautiously(fix: readonly FixStep[], test: string): FixStep[] {
+  const looks = fix.filter(({ purpose }) => purpose === 'investigate');
+  const changes = fix.filter(({ purpose }) => purpose !== 'investigate');
+  if (looks.length === 0) {
+    const title = 'Confirm the cause before you change anything';
+    looks.push(elsewhere({ purpose: 'investigate', title, disruption: NO_DISRUPTION, verify: test }));
+  }
+  return [...looks, ...oneNodeFirst(changes)];
+}

@@ -1,0 +1,103 @@
+// What podpath's words promise, in one place. Every finding and every status is made here, so no rule can break these:
+// - `confirmed` needs a mechanism that was seen, harm that shows, and nothing left in doubt.
+// - A sentence that rules something out needs fresh facts of the very nodes that it clears.
+// - A wrong setting that does no harm is only `info`.
+// - `healthy` needs tables, passing probes, and every failing probe accounted for.
+import type { Evidence, Finding, Status } from '../finding.ts';
+import type { Case, Clue, Description, Some, Statement } from '../rules/rule.ts';
+import { evidenceOf, namesOf } from '../rules/suspects.ts';
+import { type ClusterView, distinct, type Probe } from '../view/index.ts';
+import { cautiously } from './caution.ts';
+import { hasNodeFacts, isAtHand } from './facts.ts';
+
+/** One cause, on however many nodes. */
+export interface Cause extends Omit<Finding, 'rule' | 'impact' | 'docs'>, Pick<Description, 'harm' | 'sufferers'> {
+  /** The failing probes that it accounts for, without those that fail in their wake. */
+  explains: readonly Probe[];
+}
+
+const TRY_THE_TRAFFIC = 'Send the traffic that depends on it.';
+const COLLECT_THE_PROOF = 'Collect what is listed as not checked, and diagnose again.';
+const A_DEEPER_RULE_FAILED = 'A rule that could name a deeper cause has failed: see what was not checked.';
+
+export function doesHarm({ explains, effect }: Clue): boolean {
+  return effect === undefined ? explains.length > 0 : effect !== 'none';
+}
+
+function isUntested(clues: readonly Clue[]): boolean {
+  return clues.every(({ explains, effect }) => effect === 'untested' && explains.length === 0);
+}
+
+function truthfulEvidence(view: ClusterView, statements: readonly Statement[]): Evidence[] {
+  return statements.flatMap(({ clears, ...evidence }) => {
+    if (!clears) return [evidence];
+    const isShown = clears.nodes.every((name) => hasNodeFacts(view.node(name), { node: [...clears.by] }));
+    return isShown && clears.nodes.length > 0 ? [evidence] : [];
+  });
+}
+
+/** Undefined when the cause is confirmed. */
+function doubtAbout(
+  view: ClusterView,
+  clues: Some<Clue>,
+  description: Description,
+  nodes: string[],
+): string | undefined {
+  if (description.toConfirm) return description.toConfirm;
+  if (clues.every(({ doubt }) => doubt)) return clues[0].doubt;
+  if (isUntested(clues)) return TRY_THE_TRAFFIC;
+  return description.seenIn && isAtHand(view, description.seenIn, nodes) ? undefined : COLLECT_THE_PROOF;
+}
+
+/** The clues must all do harm, or all do none. `hasRivalFailed`: a deeper rule threw, so it was not ruled out. */
+export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRivalFailed: boolean): Cause {
+  const description = found.describe(clues);
+  const { summary, fix, harm, sufferers, alsoExplains = [] } = description;
+  const nodes = description.nodes ?? namesOf(clues);
+  const evidence = truthfulEvidence(view, description.evidence ?? evidenceOf(clues));
+  const explains = distinct(clues.flatMap((clue) => clue.explains));
+  if (!doesHarm(clues[0])) {
+    return {
+      severity: 'info',
+      confidence: 'possible',
+      nodes,
+      summary: explains.length > 0 ? summary : `${summary} No probe shows any harm from it.`,
+      evidence,
+      toConfirm: description.toConfirm || TRY_THE_TRAFFIC,
+      fix,
+      explains,
+    };
+  }
+  const toConfirm = doubtAbout(view, clues, description, nodes) ?? (hasRivalFailed ? A_DEEPER_RULE_FAILED : undefined);
+  const allExplained = distinct([...explains, ...alsoExplains]);
+  return {
+    severity: description.severity ?? (allExplained.length > 0 ? 'critical' : 'warning'),
+    confidence: toConfirm ? (description.confidence ?? 'likely') : 'confirmed',
+    nodes,
+    summary,
+    evidence,
+    toConfirm,
+    fix: toConfirm ? cautiously(fix, toConfirm) : fix,
+    harm:
+      harm ?? (isUntested(clues) ? 'By the collected state, traffic fails here. No probe has tried it.' : undefined),
+    sufferers,
+    explains: allExplained,
+  };
+}
+
+/** Tables alone miss the fabric, and probes alone see only a few paths: health takes both. */
+function hasEvidenceOfHealth(view: ClusterView): boolean {
+  const hasTables = view.nodes.some((node) => node.has('routes') || node.has('hnsNetworks'));
+  const crossesNodes = (from: string, to: string | undefined): boolean => to !== from || view.nodes.length === 1;
+  const hasPassingProbes = view.nodes.some(({ name }) =>
+    view.probes.from(name).some((probe) => probe.ok && probe.kind === 'pod' && crossesNodes(name, probe.to)),
+  );
+  return hasTables && hasPassingProbes;
+}
+
+/** `unaccounted` are the failing probes that matter and that no finding covers. */
+export function statusOf(view: ClusterView, findings: readonly Finding[], unaccounted: readonly Probe[]): Status {
+  if (findings.some((finding) => finding.severity === 'critical')) return 'broken';
+  if (findings.some((finding) => finding.severity === 'warning')) return 'degraded';
+  return unaccounted.length === 0 && hasEvidenceOfHealth(view) ? 'healthy' : 'unknown';
+}
