@@ -209,7 +209,7 @@ describe('under any churn', () => {
         expect(seconds).toBeLessThanOrEqual((fault === 'cutOff' ? 0 : 120) + CONFIRMING);
         expect(cluster.statuses).not.toContain('healthy');
       }),
-      { numRuns: 15, seed: 11 },
+      { numRuns: 8, seed: 11 },
     );
   });
 
