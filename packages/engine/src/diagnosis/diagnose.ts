@@ -18,5 +18,6 @@ export function diagnosisOf(view: ClusterView, findings: readonly Finding[], cau
 export function diagnose(state: ClusterState, options: RunOptions = {}): Diagnosis {
   const view = new ClusterView(state);
   const causes = findCauses(view, options);
-  return diagnosisOf(view, causes.found.map(toFinding), causes);
+  const findings = causes.found.map((cause) => toFinding(view, cause));
+  return diagnosisOf(view, findings, causes);
 }

@@ -1,5 +1,7 @@
 import type { Evidence, Finding, Impact, Severity } from '../finding.ts';
+import { forEachSystem } from '../fixes/index.ts';
 import {
+  type ClusterView,
   compareText,
   counted,
   distinct,
@@ -54,7 +56,7 @@ function evidenceOf({ cause, folded }: FoundCause): Evidence[] {
   ];
 }
 
-export function toFinding(found: FoundCause): Finding {
+export function toFinding(view: ClusterView, found: FoundCause): Finding {
   const { severity, confidence, nodes, summary, toConfirm, fix } = found.cause;
   const severities = [severity, ...found.folded.map((effect) => effect.cause.severity)];
   return {
@@ -66,7 +68,7 @@ export function toFinding(found: FoundCause): Finding {
     impact: impactOf(found),
     evidence: evidenceOf(found),
     ...(toConfirm === undefined ? {} : { toConfirm }),
-    fix,
+    fix: forEachSystem(view, fix),
     docs: `/docs/rules/${found.rule.id}`,
   };
 }

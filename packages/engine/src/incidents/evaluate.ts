@@ -103,7 +103,7 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
 
   const causes = findCauses(view, { regressions });
   const found = causes.found.map((cause): Candidate => {
-    const [finding, paths] = [toFinding(cause), trafficPaths(cause)];
+    const [finding, paths] = [toFinding(view, cause), trafficPaths(cause)];
     const waitsByItself = cause.rule.waitsByItself === true;
     const facts = factsAtHand(view, cause.rule, finding.nodes);
     return { finding, paths, facts, waitsByItself, isSecondOpinion: isSecondOpinion(finding, paths, open) };

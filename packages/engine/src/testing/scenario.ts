@@ -266,7 +266,11 @@ export class Scenario {
     const view = this.view();
     const causes = findCauses(view, options);
     if (causes.failures[0]) throw causes.failures[0].error;
-    return diagnosisOf(view, causes.found.map(toFinding), causes);
+    return diagnosisOf(
+      view,
+      causes.found.map((cause) => toFinding(view, cause)),
+      causes,
+    );
   }
 
   /** The findings above `info`. */

@@ -75,3 +75,8 @@ describe('a step for nodes with no shell', () => {
     expect(lines.length > 0).toBe(system === BOTTLEROCKET);
   });
 });
+
+it('reaches the findings of a diagnosis', () => {
+  const { findings } = running(capture('bridge-netfilter-off'), Array(100).fill(TALOS)).diagnose();
+  expect(findings[0].fix.flatMap(({ commands }) => commands).join('\n')).toContain('patch machineconfig');
+});
