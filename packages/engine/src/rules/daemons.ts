@@ -1,7 +1,7 @@
 // The pods that must run on every node: the CNI's agent and kube-proxy.
 import type { KubePod } from '@podpath/snapshot/wire';
 import type { FixStep } from '../finding.ts';
-import { NO_DISRUPTION, sh, withKubectl } from '../fixes/index.ts';
+import { NO_DISRUPTION, PROBES_PASS, quote, sh, withKubectl } from '../fixes/index.ts';
 import { type ClusterView, groupBy, type NodeView } from '../view/index.ts';
 
 const CRASHING = /BackOff|Err|OOMKilled|ExitCode|Invalid|CannotRun|Evicted|Failed|Completed/;
@@ -74,14 +74,34 @@ export function deletePods(pods: readonly KubePod[]): string[] {
   return pods.map(({ namespace, name }) => sh`kubectl --namespace=${namespace} delete pod/${name} --wait=false`);
 }
 
-/** A pod keeps the network that it was made with. */
+/** A drain leaves the pods of DaemonSets. Those on the host's network have no network of their own to renew. */
+const DELETE_DAEMON_PODS = [
+  "--no-headers --output='custom-columns=:metadata.namespace,:metadata.name,:spec.hostNetwork,:metadata.ownerReferences[0].kind'",
+  `awk '$3 != "true" && $4 == "DaemonSet" { print "--namespace=" $1, "pod/" $2 }'`,
+  'xargs -r -L 1 kubectl delete',
+].join(' | ');
+
+const COST_OF_DRAINING =
+  'One node at a time, its pods are evicted within their PodDisruptionBudgets, and those of DaemonSets restart. --delete-emptydir-data erases what they keep in emptyDir volumes; without it, the drain stops at such a pod. It also stops at a pod that no controller would bring back: move that one by hand. Leave out the uncordon for a node that must stay cordoned.';
+
+/** `node` is a shell word, already quoted. */
+function recreateOn(node: string): string[] {
+  return [
+    `kubectl drain node/${node} --ignore-daemonsets --delete-emptydir-data --timeout=10m`,
+    `kubectl get pods --all-namespaces --field-selector=spec.nodeName=${node} ${DELETE_DAEMON_PODS}`,
+    `kubectl uncordon node/${node}`,
+  ];
+}
+
+/** A pod keeps the network that it was made with, so only a new pod gets a mended one. */
 export function recreatePods(purpose: FixStep['purpose'], title: string, nodes: readonly string[]): FixStep[] {
-  const commands = nodes.map(
-    (node) => sh`kubectl delete pods --all-namespaces --field-selector=spec.nodeName=${node} --wait=false`,
-  );
-  return nodes.length > 0
-    ? [withKubectl({ purpose, title, disruption: 'Every pod on the node restarts.' }, commands)]
-    : [];
+  const [first, second] = nodes;
+  if (first === undefined) return [];
+  const text = { purpose, title, disruption: COST_OF_DRAINING };
+  if (second === undefined) return [withKubectl(text, recreateOn(quote(first)))];
+  const loop = `${sh`for node in ${nodes}`}; do ${recreateOn('"$node"').join(' && ')} || break; done`;
+  const verify = `No node is left cordoned: the loop stops at a drain that fails. ${PROBES_PASS}`;
+  return [withKubectl({ ...text, verify }, [loop])];
 }
 
 export function lookAtDaemonSet(namespace: string, name: string): FixStep {

@@ -9,7 +9,7 @@ describe(ID, () => {
     const cluster = isolated().remove('win-1', 'hnsNetworks', ({ name }) => name !== 'External');
 
     expect(cluster.verdicts()).toEqual(['windows-hns-broken: win-1']);
-    expect(commandsOf(cluster.finding(ID), 'now')).toMatch(/Service hns.*kube-flannel.*kube-proxy.*delete pods/s);
+    expect(commandsOf(cluster.finding(ID), 'now')).toMatch(/Service hns.*kube-flannel.*kube-proxy.*kubectl drain/s);
   });
 
   it('names a missing remote subnet', () => {
