@@ -4,11 +4,10 @@ import { cpSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import type { Pod } from '../lab/index.ts';
-import { LAB_PATH } from '../lab/sandbox/namespace.ts';
+import { LAB_PATH, SCRATCH } from '../lab/sandbox/namespace.ts';
 import { scratchFolder } from '../support/process.ts';
 import { program, TOOLS_DIR } from '../support/requirements.ts';
 import { ROOT } from './fleet.ts';
-import { type Image, inImage } from './image.ts';
 
 export const CHART = join(ROOT, 'infra/helm/podpath-reporter');
 
@@ -57,22 +56,20 @@ function asContainerUser({ runAsUser, runAsGroup, capabilities }: SecurityContex
 }
 
 /** The image has Node 24, which `.ci/install` provides. Without that, the running Node stands in. */
-export function imagePath(image: Image): string {
-  return `${image.root}/usr/local/bin:${TOOLS_DIR}-node24/bin:${LAB_PATH}`;
-}
+export const NODE_24_PATH = `${TOOLS_DIR}-node24/bin:${LAB_PATH}`;
+
+const COPIES = `${SCRATCH}/copies`;
 
 /** The lab mounts no volumes, so the caller puts their files in place, and the host's are where they always are. */
-export async function startContainer(
-  pod: Pod,
-  image: Image,
-  container: ChartContainer,
-  more: Record<string, string> = {},
-) {
+export async function startContainer(pod: Pod, container: ChartContainer, more: Record<string, string> = {}) {
   const { command, env, securityContext } = container;
   for (const { name, value } of securityContext.sysctls ?? [])
     await pod.sandbox.run(['sysctl', '-qw', `${name}=${value}`]);
   const settings = Object.fromEntries(env.map(({ name, value }) => [name, value ?? pod.node.name]));
-  return pod.exec([...asContainerUser(securityContext), ...inImage(image, command)], {
-    env: { ...settings, PATH: imagePath(image), PODPATH_HOST_ROOT: '/', ...more },
+  // As in the image, ping is a copy. With its file capabilities it would not start in a container that drops them all.
+  await pod.sandbox.sh(`[ -e ${COPIES}/ping ] || install -D "$(command -v ping)" ${COPIES}/ping`);
+  const fromDist = command.map((word) => word.replace(/^\/app\//, `${ROOT}/dist/`));
+  return pod.exec([...asContainerUser(securityContext), ...fromDist], {
+    env: { ...settings, PATH: `${COPIES}:${NODE_24_PATH}`, PODPATH_HOST_ROOT: '/', ...more },
   });
 }

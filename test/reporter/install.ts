@@ -2,13 +2,12 @@ import { type Cluster, type Pod, ref, type Workload } from '../lab/index.ts';
 import { writeFile } from '../lab/sandbox/shell.ts';
 import { containerOf, objectsIn, startContainer } from './chart.ts';
 import { PROBE_SERVICE, TOKEN, workload } from './fleet.ts';
-import type { Image } from './image.ts';
 
 const ACCOUNT = '/run/secrets/kubernetes.io/serviceaccount';
 const IN_CLUSTER = { KUBERNETES_SERVICE_HOST: '10.96.0.1', KUBERNETES_SERVICE_PORT: '443' };
 
-/** What `helm install` and the kubelets would do with the rendered chart. */
-export async function install(cluster: Cluster, image: Image, manifest: string, env = {}): Promise<void> {
+/** What `helm install` and the kubelets would do with the rendered chart, in a light cluster. `dist` stands in for the image. */
+export async function install(cluster: Cluster, manifest: string, env = {}): Promise<void> {
   const { kube, workloads } = cluster;
   await kube.apply({ ...ref('v1', 'Namespace', 'podpath') });
   await cluster.kubectl(['apply', '--dry-run=server', '--validate=strict', '-f', '-'], manifest);
@@ -28,7 +27,7 @@ export async function install(cluster: Cluster, image: Image, manifest: string, 
   const deploy = (name: string, more: Partial<Workload>) => {
     const container = containerOf(manifest, name);
     return workloads.deploy(
-      workload(name, (pod: Pod) => startContainer(pod, image, container, { ...IN_CLUSTER, ...env }), more),
+      workload(name, (pod: Pod) => startContainer(pod, container, { ...IN_CLUSTER, ...env }), more),
     );
   };
   await deploy('podpath-cluster', { hostNetwork: true, kind: 'Deployment' });

@@ -1,6 +1,5 @@
-// The image as its Dockerfile builds it, started as the chart starts it, against a real API server and kube-proxy.
-import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+// The reporters, started as the chart starts them, against a real API server and kube-proxy. `test/lab/real` runs their image.
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PROBE_KINDS } from '@podpath/snapshot/wire';
 import { afterAll, beforeAll, expect, it } from 'vitest';
@@ -8,10 +7,10 @@ import { CLUSTER } from '../../services/reporter/src/testing/stand-in-service.ts
 import { configMap, ECHO_PORT, INTERNET_NAME } from '../lab/cluster/addons.ts';
 import { dualStack, INTERNET_ADDRESS, KUBECONFIG, Lab, NEEDS_CLUSTER, ref, waitFor } from '../lab/index.ts';
 import { ensureWireguard, keysOf } from '../lab/network/wireguard.ts';
+import { scratchFolder } from '../support/process.ts';
 import { describeWith } from '../support/requirements.ts';
 import { helm } from './chart.ts';
-import { Fleet, ROOT, TOKEN } from './fleet.ts';
-import { buildImage, type Image, inImage } from './image.ts';
+import { Fleet, REPORTER, ROOT, TOKEN } from './fleet.ts';
 import { install } from './install.ts';
 
 const PLANTED = 'planted-secret';
@@ -58,24 +57,15 @@ const programs = [...(NEEDS_CLUSTER.programs ?? []), 'helm', 'setpriv', 'wiregua
 
 describeWith({ root: true, programs }, 'the reporters, as installed', () => {
   const lab = new Lab();
-  let scratch: string;
   let fleet: Fleet;
-  let image: Image;
 
   beforeAll(async () => {
-    scratch = mkdtempSync(join(tmpdir(), 'podpath-image-'));
-    chmodSync(scratch, 0o755);
-    const builder = await lab.namespace('builder');
-    [fleet, image] = await Promise.all([
-      Fleet.prepare(lab, dualStack(2)),
-      buildImage(builder, 'infra/docker/reporter.Dockerfile', scratch),
-    ]);
+    fleet = await Fleet.prepare(lab, dualStack(2));
     await plantSecrets(fleet);
     // No service has this address, so it is as dead as the real one would be without kube-proxy.
     const env = { KUBERNETES_SERVICE_HOST: '10.96.0.2' };
     await install(
       fleet.cluster,
-      image,
       helm('template', { ...VALUES, windows: { enabled: true }, ca: fleet.cluster.kube.ca }),
       env,
     );
@@ -84,10 +74,7 @@ describeWith({ root: true, programs }, 'the reporters, as installed', () => {
     await fleet.settle();
   });
 
-  afterAll(async () => {
-    await lab.close();
-    rmSync(scratch, { recursive: true });
-  });
+  afterAll(() => lab.close());
 
   it('send every kind of probe, over IPv4 and IPv6, and measure them', async () => {
     const kinds = (probes) => new Set(probes.map(({ kind }) => kind));
@@ -111,9 +98,6 @@ describeWith({ root: true, programs }, 'the reporters, as installed', () => {
     ]);
     expect(fleet.service.entries(CLUSTER, 'daemonSets').map(({ name }) => name)).toContain('podpath-node');
     expect(fleet.service.entries('node-1', 'wireguardPeers')).toHaveLength(1);
-    expect(image.packages).toEqual(
-      expect.arrayContaining(['iproute2', 'iptables', 'nftables', 'ipset', 'ipvsadm', 'ethtool']),
-    );
   });
 
   it('follow the API', async () => {
@@ -127,8 +111,8 @@ describeWith({ root: true, programs }, 'the reporters, as installed', () => {
     const { host } = fleet.cluster.node('node-1');
     const env = { KUBECONFIG, NODE_NAME: 'node-1', PODPATH_TOKEN: TOKEN, WG_HIDE_KEYS: 'never' };
     const podpath = [process.execPath, join(ROOT, 'dist/podpath.js')];
-    const folder = join(scratch, 'capture');
-    const dryRun = (role: string) => host.run([...inImage(image, image.entrypoint), role, '--dry-run'], { env });
+    const folder = join(scratchFolder('capture'), 'capture');
+    const dryRun = (role: string) => host.run([...REPORTER, role, '--dry-run'], { env });
     const [ofNode, ofCluster] = await Promise.all([
       dryRun('node'),
       dryRun('cluster'),

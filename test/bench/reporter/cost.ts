@@ -1,15 +1,12 @@
-// What a quiet node pays for its reporter and probe, started from the image as the chart starts them.
-import { chmodSync } from 'node:fs';
+// What a quiet node pays for its reporter and probe, started as the chart starts them.
 import { createServer } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { INTERNET_NAME } from '../../lab/cluster/addons.ts';
 import { INTERNET_ADDRESS, type Lab, oneLan, waitFor } from '../../lab/index.ts';
 import { selfSigned } from '../../reporter/certificate.ts';
-import { helm, imagePath } from '../../reporter/chart.ts';
+import { helm, NODE_24_PATH } from '../../reporter/chart.ts';
 import { Fleet, TOKEN } from '../../reporter/fleet.ts';
-import { buildImage, type Image } from '../../reporter/image.ts';
 import { install } from '../../reporter/install.ts';
-import { scratchFolder } from '../../support/process.ts';
 import { type Figure, percentile, type Size } from '../benchmark.ts';
 import { cpuSecondsWithChildren, privateMegabytes } from '../support/usage.ts';
 
@@ -25,14 +22,8 @@ function sum(pids: number[], measure: (pid: number) => number): number {
   return pids.reduce((total, pid) => total + measure(pid), 0);
 }
 
-async function startOverTls(lab: Lab, nodes: number): Promise<{ fleet: Fleet; image: Image }> {
-  const folder = scratchFolder('image');
-  chmodSync(folder, 0o755);
-  const builder = await lab.namespace('builder');
-  const [fleet, image] = await Promise.all([
-    Fleet.prepare(lab, oneLan(nodes)),
-    buildImage(builder, 'infra/docker/reporter.Dockerfile', folder),
-  ]);
+async function startOverTls(lab: Lab, nodes: number): Promise<Fleet> {
+  const fleet = await Fleet.prepare(lab, oneLan(nodes));
   const { internet } = fleet.cluster.network;
   const { key, cert } = await selfSigned(internet, INTERNET_NAME);
   await lab.doorway(internet).listen(createServer({ key, cert }, fleet.service.listener), INTERNET_ADDRESS, 443);
@@ -42,17 +33,17 @@ async function startOverTls(lab: Lab, nodes: number): Promise<{ fleet: Fleet; im
     ca: cert,
     image: { repository: 'example.test/reporter' },
   };
-  await install(fleet.cluster, image, helm('template', values));
+  await install(fleet.cluster, helm('template', values));
   await fleet.settle();
   await waitFor('the service to be planned', () => fleet.probes('node-1', { kind: 'service' }).length > 0);
-  return { fleet, image };
+  return fleet;
 }
 
 export async function measureCost(lab: Lab, { isSmoke }: Size): Promise<Figure[]> {
-  const { fleet, image } = await startOverTls(lab, isSmoke ? 2 : 17);
+  const fleet = await startOverTls(lab, isSmoke ? 2 : 17);
   const { cluster, service } = fleet;
   const { host } = cluster.node('node-1');
-  const env = { PATH: imagePath(image) };
+  const env = { PATH: NODE_24_PATH };
   const version = (await host.run(['env', 'node', '--version'], { env })).trim();
   const idle = ['env', 'node', '-e', 'setInterval(() => {}, 1000)'];
   const bare = [await host.start('bare', idle, { env }), await host.start('bare', idle, { env })];

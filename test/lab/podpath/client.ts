@@ -1,4 +1,4 @@
-import type { Diagnosis, Finding, Grace, Matrix } from '@podpath/engine';
+import type { Diagnosis, Finding, Grace, Matrix, NodeSummary } from '@podpath/engine';
 import { createReceiver } from '../../support/receiver.ts';
 import { ADMIN_KEY, clientOf } from '../../support/service.ts';
 import type { AnyCluster } from '../cluster/any-cluster.ts';
@@ -102,6 +102,21 @@ export class PodpathClient<On extends AnyCluster = AnyCluster> {
       const nothingFails = cells.every((cell) => cell.result === 'ok' || MAY_FAIL.includes(cell.kind));
       if (status === 'healthy' && isMeshed && nothingFails && incidents.every((one) => one.resolvedAt)) return true;
       throw new Error(await this.describe());
+    });
+  }
+
+  /** Waits until every node has reported again, and no finding or failure is waiting out a grace period. */
+  async waitUntilAllIsJudged(): Promise<void> {
+    const since = Date.now();
+    await this.waitFor('a report from every node', async () => {
+      const { data } = await this.request<{ data: NodeSummary[] }>('GET', `${CLUSTER}/nodes`);
+      const heard = data.filter(({ lastSeenAt }) => Date.parse(lastSeenAt ?? '') > since);
+      return heard.length === this.cluster.nodes.length;
+    });
+    await this.waitFor('every grace period to end', async () => {
+      const waiting = (await this.health()).notChecked.filter(({ what }) => what === 'grace period');
+      if (waiting.length > 0) throw new Error(JSON.stringify(waiting));
+      return true;
     });
   }
 

@@ -30,6 +30,13 @@ export function listPods(kube: KubeApi, selector = ''): Promise<KubePod[]> {
   return list(kube, `/api/v1/pods?labelSelector=${encodeURIComponent(selector)}`);
 }
 
+/** The reporters' chart gives all of its pods this label. */
+export const REPORTER_PODS = 'app.kubernetes.io/part-of=podpath';
+
+export function restartsOf({ status }: KubePod): number | undefined {
+  return status.containerStatuses?.[0]?.restartCount;
+}
+
 export function isReady({ metadata, status }: KubePod): boolean {
   const condition = status.conditions?.find(({ type }) => type === 'Ready');
   return condition?.status === 'True' && !metadata.deletionTimestamp;

@@ -33,7 +33,7 @@ export const RELEASED_REPORTER_REPOSITORY = 'registry.example.com/released/podpa
 
 export interface Image {
   names: string[];
-  /** An OCI archive, with layers that are not compressed. */
+  /** The path of an OCI archive. */
   archive: string;
 }
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { describeWith, FULL } from '../support/requirements.ts';
+import { describeWith } from '../support/requirements.ts';
 import { NEEDS_POSTGRES } from '../support/service.ts';
 import { meetsTarget, percentile } from './benchmark.ts';
 import { BENCHMARKS } from './list.ts';
@@ -14,8 +14,8 @@ it('counts a figure that could not be measured as a miss', () => {
   expect(figures.map(meetsTarget)).toEqual([true, false, false]);
 });
 
-// `join` goes through the stage, the seeding and the simulator, which the others share. `reporter` needs the lab.
-const smoked = BENCHMARKS.filter(({ name }) => (FULL ? name !== 'reporter' : name === 'join'));
+// `reporter` needs the lab, and takes minutes even at its smallest.
+const smoked = BENCHMARKS.filter(({ name }) => name !== 'reporter');
 
 describeWith(NEEDS_POSTGRES, 'at its smallest, and whatever its speed, the benchmark', () => {
   it.each(smoked)('$name yields its figures', async (benchmark) => {
