@@ -93,7 +93,8 @@ describeWith(NEEDS_REAL_NODES, 'no alert', () => {
     const nodeOfReporter = async () =>
       (await listPods(cluster.kube, 'app.kubernetes.io/name=podpath-cluster')).find(isReady).spec.nodeName;
     // The release still has the tolerations of the chart that made it, which let a pod return to a cordoned node.
-    const takeNewDefaults = 'helm upgrade podpath infra/helm/podpath-reporter --namespace podpath --reset-then-reuse-values';
+    const takeNewDefaults =
+      'helm upgrade podpath infra/helm/podpath-reporter --namespace podpath --reset-then-reuse-values';
     await asAdministrator(cluster, takeNewDefaults);
     await cluster.settle();
     const drained = await nodeOfReporter();

@@ -11,7 +11,9 @@ import { cautiously } from './caution.ts';
 import { hasNodeFacts, isAtHand } from './facts.ts';
 
 /** One cause, on however many nodes. */
-export interface Cause extends Omit<Finding, 'rule' | 'impact' | 'docs'>, Pick<Description, 'harm' | 'sufferers'> {
+export interface Cause
+  extends Omit<Finding, 'rule' | 'impact' | 'docs'>,
+    Pick<Description, 'harm' | 'sufferers' | 'needsRepair'> {
   /** The failing probes that it accounts for, without those that fail in their wake. */
   explains: readonly Probe[];
 }
@@ -52,7 +54,7 @@ function doubtAbout(
 /** The clues must all do harm, or all do none. `hasRivalFailed`: a deeper rule threw, so it was not ruled out. */
 export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRivalFailed: boolean): Cause {
   const description = found.describe(clues);
-  const { summary, fix, harm, sufferers, alsoExplains = [] } = description;
+  const { summary, fix, harm, sufferers, needsRepair, alsoExplains = [] } = description;
   const nodes = description.nodes ?? namesOf(clues);
   const evidence = truthfulEvidence(view, description.evidence ?? evidenceOf(clues));
   const explains = distinct(clues.flatMap((clue) => clue.explains));
@@ -81,6 +83,7 @@ export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRi
     harm:
       harm ?? (isUntested(clues) ? 'By the collected state, traffic fails here. No probe has tried it.' : undefined),
     sufferers,
+    needsRepair,
     explains: allExplained,
   };
 }

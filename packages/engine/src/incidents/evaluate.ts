@@ -105,8 +105,16 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
   const found = causes.found.map((cause): Candidate => {
     const [finding, paths] = [toFinding(view, cause), trafficPaths(cause)];
     const waitsByItself = cause.rule.waitsByItself === true;
+    const needsRepair = cause.cause.needsRepair === true;
     const facts = factsAtHand(view, cause.rule, finding.nodes);
-    return { finding, paths, facts, waitsByItself, isSecondOpinion: isSecondOpinion(finding, paths, open) };
+    return {
+      finding,
+      paths,
+      facts,
+      waitsByItself,
+      needsRepair,
+      isSecondOpinion: isSecondOpinion(finding, paths, open),
+    };
   });
   const candidates = found.filter(({ finding }) => finding.severity !== 'info');
   const risks = found.filter(({ finding }) => finding.severity === 'info').map(({ finding }) => finding);

@@ -30,5 +30,6 @@ export interface Candidate {
   paths: Probe[];
   facts: FactList;
   waitsByItself: boolean;
+  needsRepair: boolean;
   isSecondOpinion: boolean;
 }

@@ -58,7 +58,8 @@ export class Pending {
     const ownKeys = keysOf(finding.rule, isProbed);
     const since = this.#earliest(ownKeys);
     const confirm = isSecondOpinion ? this.#waits.secondOpinion : this.#waits.confirm;
-    const until = since + (isProbed ? confirm : this.#waits.joining);
+    const unprobed = candidate.needsRepair ? this.#waits.needsRepair : this.#waits.joining;
+    const until = since + (isProbed ? confirm : unprobed);
     if (at >= until && (!isProbed || paths.some((path) => this.#bothEndsSpokeAfter(path, since)))) return true;
 
     // The wait for a finding that no probe shows goes on while probes fail now and then.

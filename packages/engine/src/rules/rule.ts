@@ -121,4 +121,6 @@ export type Description = Certainty & {
   alsoExplains?: readonly Probe[];
   /** Nodes that are not at fault, and on which the faults that it causes may show. */
   sufferers?: readonly string[];
+  /** Waiting will not mend it, so it needs only a short grace period, though no failing probe shows it. */
+  needsRepair?: boolean;
 };

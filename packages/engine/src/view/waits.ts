@@ -23,6 +23,8 @@ export interface GraceWaits {
   silent: number;
   /** After the last node has come or gone, services take a few probe rounds to stop sending traffic to it. */
   churnEcho: number;
+  /** For a fault that no probe shows and that waiting will not mend. An installer that is replacing a file is done by then. */
+  needsRepair: number;
   /**
    * While a fault is being mended, nodes report the new tables and the old failures for a few rounds, which looks like
    * another fault. People already know of those paths, so a second opinion on them is confirmed for this long.
@@ -41,6 +43,7 @@ export function graceWaits({ confirmSeconds, joiningSeconds, silentSeconds }: Gr
     joining,
     silent,
     churnEcho: joining / 8,
+    needsRepair: joining / 8,
     secondOpinion: confirm * 6,
     wavering: confirm * 10,
     longest: silent + joining,

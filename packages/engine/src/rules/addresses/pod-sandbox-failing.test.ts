@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { evaluate } from '../../incidents/evaluate.ts';
 import { capture, textOf, withStuckPod } from '../../testing/index.ts';
 
 const ID = 'pod-sandbox-failing';
@@ -7,10 +8,33 @@ const stuck = (message) => withStuckPod(capture('calico-vxlan'), 'node1', 'web',
 const twoWaiting = (age) =>
   ['a', 'b'].reduce((cluster, name) => withStuckPod(cluster, 'node1', name, undefined, age), capture('calico-vxlan'));
 
+/** How long an unchanging cluster takes to open an incident, when it is evaluated as often as the engine asks. */
+function secondsUntilOpen(cluster) {
+  const start = cluster.live().state();
+  const from = (at, memory) => {
+    const nodes = new Map([...start.nodes].map(([name, node]) => [name, { ...node, lastSeenAt: at }]));
+    const state = { ...start, at, nodes, cluster: { ...start.cluster, lastSeenAt: at } };
+    const { transitions, nextDueAt, memory: next } = evaluate({ state, open: [], memory });
+    if (transitions.some(({ finding }) => finding?.rule === ID)) return (at - start.at) / 1000;
+    return nextDueAt - start.at < 600_000 ? from(nextDueAt, next) : undefined;
+  };
+  return from(start.at, undefined);
+}
+
 describe(ID, () => {
   it("quotes the plugin's error, while old pods pass their probes", () => {
     expect(stuck(MESSAGE).live().verdicts()).toEqual(['pod-sandbox-failing: node1']);
     expect(textOf(stuck(MESSAGE).finding(ID))).toContain('unauthorized');
+  });
+
+  it.each([
+    [15, 'plugin type="flannel" failed (add): failed to find plugin "flannel" in path [/opt/cni/bin]'],
+    [15, 'netplugin failed with no error message: fork/exec /opt/cni/bin/bridge: exec format error'],
+    [15, MESSAGE],
+    [120, 'plugin type="cilium-cni" failed (add): unable to create endpoint: putEndpointIdTooManyRequests'],
+    [120, 'plugin type="flannel" failed (add): open /run/flannel/subnet.env: no such file or directory'],
+  ])('opens an incident after %i s for: %s', (seconds, message) => {
+    expect(secondsUntilOpen(stuck(message))).toBe(seconds);
   });
 
   it('is possible for several overdue pods without events', () => {

@@ -6,6 +6,10 @@ import type { Rule, Some } from '../rule.ts';
 import { caseOf, namesOf, whereOf } from '../suspects.ts';
 import { describeStuck, NEW_PODS_STUCK, type StuckPods, stuckPods } from './stuck-pods.ts';
 
+/** The plugin's program, config file or token is at fault. Other errors, such as a busy agent's, often pass on a retry. */
+const BROKEN_INSTALLATION =
+  /failed to find plugin|exec format error|fork\/exec .*permission denied|incompatible CNI versions|unsupported CNI result version|unauthorized/i;
+
 function fixFor(view: ClusterView, found: Some<StuckPods>): FixStep[] {
   const nodes = namesOf(found);
   const [namespace = '', pod = ''] = found[0].names[0]?.split('/') ?? [];
@@ -29,7 +33,7 @@ export const podSandboxFailing: Rule = {
   title: 'New pods get no network',
   group: 'addresses',
   firesWhen:
-    'Pods are stuck without an address, with `FailedCreatePodSandBox` events about the network. Where events were not collected, it takes two pods that have waited two minutes.',
+    'Pods are stuck without an address, with `FailedCreatePodSandBox` events about the network. A missing or broken plugin, or its refused token, has a grace period of 15 seconds in place of two minutes. Where events were not collected, it takes two pods that have waited two minutes.',
   lookAlikes: [
     'A pod that has only just been created.',
     'An old event of a pod that has since started.',
@@ -59,6 +63,7 @@ export const podSandboxFailing: Rule = {
       confidence: 'possible',
       summary: `New pods on ${whereOf(found)} get no network, and stay in ContainerCreating.`,
       harm: NEW_PODS_STUCK,
+      needsRepair: found.some(({ messages }) => messages.some((message) => BROKEN_INSTALLATION.test(message))),
       fix: fixFor(view, found),
     }));
   },
