@@ -1,7 +1,7 @@
 // What must hold of every diagnosis, whichever rules make it.
-import type { ClusterEntries, NodeEntries } from '@podpath/snapshot/wire';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { numbers, shuffled, thinOut } from '../testing/chance.ts';
 import { CAPTURE_NAMES, capture, type Scenario } from '../testing/index.ts';
 import { rewrite } from '../testing/overlay.ts';
 
@@ -40,13 +40,6 @@ function renumber(json: string, key: number): string {
   });
 }
 
-function shuffled<Item>(items: readonly Item[], next: () => number): Item[] {
-  return items
-    .map((item) => ({ item, rank: next() }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ item }) => item);
-}
-
 function reorder(scenario: Scenario, next: () => number): Scenario {
   scenario.nodes = new Map(shuffled([...scenario.nodes], next));
   for (const facts of [scenario.cluster ?? {}, ...[...scenario.nodes.values()].map((node) => node.facts)]) {
@@ -57,19 +50,6 @@ function reorder(scenario: Scenario, next: () => number): Scenario {
   }
   return scenario;
 }
-
-function thinOut(scenario: Scenario, isRemoved: () => boolean): Scenario {
-  for (const fact of Object.keys(scenario.cluster ?? {}) as (keyof ClusterEntries)[])
-    if (isRemoved()) scenario.dropFromCluster(fact);
-  const keepsProbes = !isRemoved();
-  for (const [node, { facts }] of scenario.nodes) {
-    const names = Object.keys(facts) as (keyof NodeEntries)[];
-    scenario.drop(node, ...names.filter((fact) => (fact === 'probes' ? !keepsProbes : isRemoved())));
-  }
-  return scenario;
-}
-
-const numbers = fc.infiniteStream(fc.noBias(fc.nat(999))).map((stream) => () => stream.next().value as number);
 
 describe.each(CAPTURE_NAMES)('the diagnosis of %s', (name) => {
   let known: ReturnType<typeof outline> | undefined;
