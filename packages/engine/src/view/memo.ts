@@ -1,6 +1,6 @@
 /**
  * Remembers a pure function's result for as long as its argument lives. The store hands the engine the same chunk and
- * fact objects until they change, so this is the engine's whole cache: it cannot go stale and needs no eviction.
+ * fact objects until they change, so a result cannot go stale, and needs no eviction.
  */
 export function memoize<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
   const results = new WeakMap<Key, Result>();

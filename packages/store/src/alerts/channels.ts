@@ -8,9 +8,8 @@ import { channels, threads } from '../schema/index.ts';
 import { reviewConversations } from './conversations.ts';
 import { withAlertLock } from './lock.ts';
 import { selectsWithinReach } from './reach.ts';
-import { holdDeliveries, resumeDeliveries } from './sending.ts';
+import { type Channel, holdDeliveries, resumeDeliveries } from './sending.ts';
 
-export type Channel = typeof channels.$inferSelect;
 export type ChannelSpec = Pick<Channel, 'name' | 'kind' | 'sealed' | 'target' | 'filter' | 'remindAfterSeconds'>;
 export type ChannelPatch = Partial<ChannelSpec & Pick<Channel, 'disabledReason'>>;
 

@@ -5,10 +5,10 @@ import { hasId } from '../database/sql.ts';
 import { newestFirst, type Page, type PageRequest, toPage } from '../paging.ts';
 import { found, Refusal } from '../refusal.ts';
 import { channels, deliveries, deliveryAttempts } from '../schema/index.ts';
-import { type Channel, getChannel } from './channels.ts';
+import { getChannel } from './channels.ts';
 import { withAlertLock } from './lock.ts';
 import { containsLabels } from './reach.ts';
-import type { Delivery, DeliveryAttempt } from './sending.ts';
+import type { Channel, Delivery, DeliveryAttempt } from './sending.ts';
 
 export interface DeliveryRecord {
   delivery: Omit<Delivery, 'alert'>;

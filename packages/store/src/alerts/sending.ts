@@ -6,7 +6,6 @@ import type { OrgContext } from '../context.ts';
 import type { Database } from '../database/database.ts';
 import { sqlTime } from '../database/sql.ts';
 import { channels, deliveries, deliveryAttempts, threads } from '../schema/index.ts';
-import type { Channel } from './channels.ts';
 import { type DueKey, dueKeys, type Thread } from './conversations.ts';
 
 export type Delivery = typeof deliveries.$inferSelect;
@@ -17,6 +16,7 @@ export interface DueDelivery {
   thread: Thread | null;
 }
 
+export type Channel = typeof channels.$inferSelect;
 export type ChannelHealth = Partial<Pick<Channel, 'disabledReason' | 'failingSince' | 'pausedUntil' | 'refilledAt'>>;
 
 const isPending = eq(deliveries.status, 'pending');

@@ -11,7 +11,7 @@ import {
   silences,
   threads,
 } from '../schema/index.ts';
-import type { Channel } from './channels.ts';
+import type { Channel } from './sending.ts';
 
 const KEEP_MS = 30 * 24 * 60 * 60_000;
 /** Long enough to see that a deleted cluster's resolutions went out. */

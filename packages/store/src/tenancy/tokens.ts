@@ -3,7 +3,6 @@ import { audit, inTransaction, type OrgContext } from '../context.ts';
 import { hasId } from '../database/sql.ts';
 import { found, Refusal } from '../refusal.ts';
 import { clusterTokens } from '../schema/index.ts';
-import type { Cluster } from './clusters.ts';
 import { makeSecret } from './secrets.ts';
 
 export type ClusterToken = typeof clusterTokens.$inferSelect;
@@ -23,7 +22,7 @@ export interface IssuedToken {
   secret?: string;
 }
 
-export function rotateToken(ctx: OrgContext, cluster: Cluster, rotation: Rotation): Promise<IssuedToken> {
+export function rotateToken(ctx: OrgContext, cluster: { id: string }, rotation: Rotation): Promise<IssuedToken> {
   const made = rotation.tokenHash === undefined ? makeSecret('ppt') : undefined;
   const hash = made?.hash ?? rotation.tokenHash ?? '';
   const ofCluster = eq(clusterTokens.clusterId, cluster.id);
@@ -46,7 +45,7 @@ export function rotateToken(ctx: OrgContext, cluster: Cluster, rotation: Rotatio
 }
 
 /** The tokens that still work, newest first. */
-export function listTokens(ctx: OrgContext, cluster: Cluster): Promise<ClusterToken[]> {
+export function listTokens(ctx: OrgContext, cluster: { id: string }): Promise<ClusterToken[]> {
   const working = or(isNull(clusterTokens.expiresAt), gt(clusterTokens.expiresAt, ctx.now()));
   return ctx.db
     .select()
@@ -55,7 +54,7 @@ export function listTokens(ctx: OrgContext, cluster: Cluster): Promise<ClusterTo
     .orderBy(desc(clusterTokens.createdAt));
 }
 
-export function revokeToken(ctx: OrgContext, cluster: Cluster, id: string): Promise<void> {
+export function revokeToken(ctx: OrgContext, cluster: { id: string }, id: string): Promise<void> {
   return inTransaction(ctx, async (tx) => {
     const revoked = await tx.db
       .delete(clusterTokens)
