@@ -3,7 +3,8 @@
 import { withVersions } from '../rules/general/versions.ts';
 import { CAUSES } from '../rules/graph.ts';
 import type { CauseGraph } from '../rules/relation.ts';
-import type { Case, Clue, Regression, Rule } from '../rules/rule.ts';
+import type { Case, Clue, Regression, Rule, RuleContext } from '../rules/rule.ts';
+import { Sightings } from '../rules/sightings.ts';
 import { isSome } from '../rules/suspects.ts';
 import { type ClusterView, groupBy, type Probe } from '../view/index.ts';
 import { Claims } from './claims.ts';
@@ -40,6 +41,7 @@ export interface Causes {
 
 export interface RunOptions {
   regressions?: readonly Regression[];
+  sightings?: Sightings;
   graph?: CauseGraph;
   /** Any order in which each rule comes after those that are deeper. */
   order?: readonly Rule[];
@@ -59,20 +61,22 @@ function isEffectOf(deeper: Result, { explains, nodes }: Cause): boolean {
   return nodes.every((node) => deeperNodes.has(node));
 }
 
+type Past = Pick<RuleContext, 'regressions' | 'sightings'>;
+
 class Run {
   readonly failures: RuleFailure[] = [];
 
   readonly #view: ClusterView;
   readonly #graph: CauseGraph;
-  readonly #regressions: readonly Regression[];
+  readonly #past: Past;
   readonly #claims: Claims;
   readonly #results = new Map<Rule, Result[]>();
   readonly #failed = new Set<Rule>();
 
-  constructor(view: ClusterView, graph: CauseGraph, regressions: readonly Regression[]) {
+  constructor(view: ClusterView, graph: CauseGraph, past: Past) {
     this.#view = view;
     this.#graph = graph;
-    this.#regressions = regressions;
+    this.#past = past;
     this.#claims = new Claims(view);
   }
 
@@ -107,7 +111,7 @@ class Run {
       return [{ rule, cause, paths: new Set([...cause.explains, ...inItsWake]), foldedInto }];
     };
 
-    return rule.check({ view, ...failures, regressions: this.#regressions }).flatMap((found) => {
+    return rule.check({ view, ...failures, ...this.#past }).flatMap((found) => {
       const clues = cluesThatCount(view, rule, found);
       const own = clues.filter((clue) => !isWake(clue));
       // If deeper causes explain every failure that the clues fit, the clues are their wake: evidence, at most.
@@ -126,8 +130,8 @@ function rootOf(result: Result): Result {
 
 /** Keeps one entry for each cause. */
 export function findCauses(view: ClusterView, options: RunOptions = {}): Causes {
-  const { regressions = [], graph = CAUSES, order = graph.rules } = options;
-  const run = new Run(view, graph, regressions);
+  const { regressions = [], sightings = new Sightings(view.state.at), graph = CAUSES, order = graph.rules } = options;
+  const run = new Run(view, graph, { regressions, sightings });
   for (const rule of order) run.ask(rule);
   const found = [...groupBy(run.results, rootOf)].map(([{ rule, cause }, family]) => ({
     rule,

@@ -13,7 +13,7 @@ import { hasNodeFacts, isAtHand } from './facts.ts';
 /** One cause, on however many nodes. */
 export interface Cause
   extends Omit<Finding, 'rule' | 'impact' | 'docs'>,
-    Pick<Description, 'harm' | 'sufferers' | 'needsRepair'> {
+    Pick<Description, 'harm' | 'sufferers' | 'needsRepair' | 'hasWaited'> {
   /** The failing probes that it accounts for, without those that fail in their wake. */
   explains: readonly Probe[];
 }
@@ -84,6 +84,7 @@ export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRi
       harm ?? (isUntested(clues) ? 'By the collected state, traffic fails here. No probe has tried it.' : undefined),
     sufferers,
     needsRepair,
+    hasWaited: description.hasWaited,
     explains: allExplained,
   };
 }

@@ -1,4 +1,5 @@
 // Unchanged reports start no evaluation, so the engine says when time alone could change its answer.
+import type { SightingMemory } from '../rules/sightings.ts';
 import { type ClusterView, type Probe, WAITS } from '../view/index.ts';
 import type { OpenIncident } from './incident.ts';
 
@@ -38,6 +39,11 @@ export function heldProbePolls(
     );
     return isKnown ? at + WAITS.unhurriedPoll : pollAfter(at, failingSince(probe));
   });
+}
+
+/** What a rule is timing ripens with reports that change nothing, and those start no evaluation. */
+export function sightingPolls(now: number, seen: SightingMemory): number[] {
+  return seen.some(([, since]) => now - since < WAITS.sightingPolling) ? [now + WAITS.slowestPoll] : [];
 }
 
 export function earliestAfter(now: number, times: readonly number[]): number | undefined {

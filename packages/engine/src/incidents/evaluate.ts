@@ -7,6 +7,7 @@ import { toFinding, trafficPaths } from '../diagnosis/findings.ts';
 import type { Diagnosis, Finding } from '../finding.ts';
 import { buildRoster, type Roster } from '../plan/roster.ts';
 import type { Regression } from '../rules/rule.ts';
+import { type SightingMemory, Sightings } from '../rules/sightings.ts';
 import {
   ClusterView,
   compareText,
@@ -16,7 +17,7 @@ import {
   pathKey,
   type ViewOptions,
 } from '../view/index.ts';
-import { earliestAfter, heldProbePolls, pollAfter, silenceDeadlines } from './due.ts';
+import { earliestAfter, heldProbePolls, pollAfter, sightingPolls, silenceDeadlines } from './due.ts';
 import { applyGrace, type GraceMemory, NO_GRACE } from './grace.ts';
 import type { Candidate, OpenIncident, Transition } from './incident.ts';
 import { isSecondOpinion, matchIncidents } from './match.ts';
@@ -30,6 +31,7 @@ import { type Dating, trackingOf } from './tracking.ts';
 export interface IncidentMemory {
   grace?: GraceMemory;
   pending?: PendingMemory;
+  sightings?: SightingMemory;
 }
 
 export interface EvaluationInput {
@@ -101,11 +103,12 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     ? whole
     : new ClusterView(state, { ...options, settlingNodes: new Set(settling.keys()), isHeld });
 
-  const causes = findCauses(view, { regressions });
+  const sightings = new Sightings(state.at, memory?.sightings);
+  const causes = findCauses(view, { regressions, sightings });
   const found = causes.found.map((cause): Candidate => {
     const [finding, paths] = [toFinding(view, cause), trafficPaths(cause)];
-    const waitsByItself = cause.rule.waitsByItself === true;
     const needsRepair = cause.cause.needsRepair === true;
+    const waitsByItself = cause.rule.waitsByItself === true || cause.cause.hasWaited === true;
     const facts = factsAtHand(view, cause.rule, finding.nodes);
     return {
       finding,
@@ -144,7 +147,10 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
   const isInDoubt = unjudged.some((probes) => !probes.every(verdict.isAtChurningNode));
   if (diagnosis.status === 'healthy' && isInDoubt) diagnosis.status = 'unknown';
 
+  // While the cluster reporter is away nothing is compared, which must not restart those clocks.
+  const seen = whole.clusterFresh ? sightings.memory : (memory?.sightings ?? []);
   const dueTimes = [
+    ...sightingPolls(state.at, seen),
     ...verdict.endings,
     ...silenceDeadlines(whole),
     ...heldProbePolls(whole, held, open, verdict.failingSince),
@@ -153,7 +159,7 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
   return {
     diagnosis,
     transitions,
-    memory: { grace: verdict.memory, pending: pending.memory },
+    memory: { grace: verdict.memory, pending: pending.memory, sightings: seen },
     nextDueAt: state.timeless ? undefined : earliestAfter(state.at, dueTimes),
     roster: buildRoster(whole),
     ruleFailures: causes.failures,

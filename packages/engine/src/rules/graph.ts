@@ -1,5 +1,6 @@
 // Every rule, and which is deeper than which. `relation.ts` says what each kind of link means.
 
+import { distinct } from '../view/index.ts';
 import { cidrOverlap } from './addresses/cidr-overlap.ts';
 import { cniAgentDown } from './addresses/cni-agent-down.ts';
 import { cniLeftover } from './addresses/cni-leftover.ts';
@@ -38,6 +39,7 @@ import { vtepMacMismatch } from './overlay/vtep-mac-mismatch.ts';
 import { wireguardPeerBroken } from './overlay/wireguard-peer-broken.ts';
 import { CauseGraph, inTurn, link } from './relation.ts';
 import { apiEndpointUnreachable } from './services/api-endpoint-unreachable.ts';
+import { controlPlaneBlocked } from './services/control-plane-blocked.ts';
 import { dnsDown } from './services/dns-down.ts';
 import { dnsLoop } from './services/dns-loop.ts';
 import { externalServiceBroken } from './services/external-service-broken.ts';
@@ -95,7 +97,7 @@ const RANKS = inTurn(
   [dnsLoop, dnsDown, externalServiceBroken],
   // Versions, and what is left
   knownBadVersion,
-  [unexplainedLoss, probesFiltered, performanceRegression],
+  [controlPlaneBlocked, unexplainedLoss, probesFiltered, performanceRegression],
 );
 
 const EFFECTS = [
@@ -116,6 +118,15 @@ const EFFECTS = [
   ...link(dnsLoop, 'causes', dnsDown),
 ];
 
+/** The API server's calls cross the pod network, so whatever breaks that on their way takes them along. */
+const LOST_API_CALLS = link(
+  distinct(RANKS.map(({ deeper }) => deeper)).filter(
+    (rule) => ![reporterSilent, dnsLoop, dnsDown, externalServiceBroken].includes(rule),
+  ),
+  'causes',
+  controlPlaneBlocked,
+);
+
 const SECOND_FAULTS = [
   // None of these changes how a node's tunnel is set up.
   ...link([noDefaultRoute, bgpSessionDown, kubeProxyDown], 'hides', TUNNEL_STATE),
@@ -127,7 +138,7 @@ const SECOND_FAULTS = [
   ...link(forwardingOff, 'hides', tunnelBlocked),
 ];
 
-export const CAUSES = new CauseGraph([...RANKS, ...EFFECTS, ...SECOND_FAULTS]);
+export const CAUSES = new CauseGraph([...RANKS, ...EFFECTS, ...LOST_API_CALLS, ...SECOND_FAULTS]);
 
 /** Deepest first. */
 export const RULES = CAUSES.rules;

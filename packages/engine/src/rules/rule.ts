@@ -3,6 +3,7 @@
 import type { ClusterEntries, NodeEntries, ProbeKind } from '@podpath/snapshot/wire';
 import type { Component, Evidence, FixStep } from '../finding.ts';
 import type { ClusterView, Probe } from '../view/index.ts';
+import type { Sightings } from './sightings.ts';
 
 export interface FactList {
   node?: (keyof NodeEntries)[];
@@ -44,6 +45,8 @@ export interface RuleContext {
   hidden: readonly Probe[];
   /** Loss and latency that are lastingly worse than the cluster's own past. Empty without history. */
   regressions: readonly Regression[];
+  /** For a rule that times what it sees. Without history, everything is seen for the first time. */
+  sightings: Sightings;
 }
 
 export interface Regression {
@@ -123,4 +126,6 @@ export type Description = Certainty & {
   sufferers?: readonly string[];
   /** Waiting will not mend it, so it needs only a short grace period, though no failing probe shows it. */
   needsRepair?: boolean;
+  /** The rule has timed its clues with `sightings`, so the incident needs no further grace period. */
+  hasWaited?: true;
 };

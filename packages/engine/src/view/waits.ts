@@ -67,6 +67,14 @@ export const WAITS = {
 
   /** Before a pod that has no address counts as stuck. A sandbox takes seconds, so this leaves room for a slow node. */
   stuckPod: 2 * MINUTE,
+  /** For kube-proxy to write a change: its 30 s resync and a retry, and longer for each Service. */
+  proxySync: 45 * SECOND,
+  proxySyncPerService: 20,
+  /** If every node's rules differ alike, the cluster reporter's watch may be what is behind. It gives up after 5 min. */
+  unwitnessedDrift: 6 * MINUTE,
+  /** Assumed of a reporter that does not say when it read the rules: once a minute, or more rarely where they are many. */
+  rulesRead: 65 * SECOND,
+  rulesReadPerService: 120,
   /** Before worse loss or latency counts as a regression. */
   lastingRegression: 3 * HOUR,
 
@@ -80,6 +88,8 @@ export const WAITS = {
   quickestEpochPoll: 2 * SECOND,
   /** When those polls stop. From then on, the evaluations that look for silence come often enough. */
   epochPolling: 10 * MINUTE,
+  /** When the polls for something that a rule is timing stop. */
+  sightingPolling: 20 * MINUTE,
 
   // Upgrades
 

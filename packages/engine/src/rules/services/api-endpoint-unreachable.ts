@@ -111,7 +111,7 @@ function cutOff(view: ClusterView, api: Api, node: NodeView, failing: readonly P
       : !lacksKubeProxy(view, node) && failures.every((probe) => podPathHolds(view, probe));
   if (!isOnlyApi || node.os === 'windows') return [];
   const [endpoint = { address: listOf(api.clusterIps) }] = api.endpoints;
-  const text = `Pods on ${node.name} cannot reach the kubernetes service, while their other traffic passes.`;
+  const text = `Pods on ${node.name} cannot reach the kubernetes service${others.length > 0 ? ', while they reach another service' : ''}.`;
   return [{ ...endpoint, node: node.name, text, explains: failures, isCertain: false }];
 }
 
@@ -138,7 +138,8 @@ function advertise(view: ClusterView, found: CutOff): FixStep[] {
   const { name } = cniOf(view).distribution;
   if (!server || !better) {
     const title = `Open the way from the nodes to ${address}, or set the API server's --advertise-address to an address that they reach`;
-    return [elsewhere({ purpose: 'now', title, disruption: NO_DISRUPTION })];
+    const disruption = "The price of opening it: more addresses can reach the API server's port.";
+    return [elsewhere({ purpose: 'now', title, disruption })];
   }
   const title = `Have the API server on ${server.name} advertise ${better} (--advertise-address)`;
   if (name === 'k3s' || name === 'rke2')

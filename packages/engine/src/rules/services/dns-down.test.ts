@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { capture, cutOff, EVERY_NODE, withCorefile, withPodStatus } from '../../testing/index.ts';
+import { capture, commandsOf, cutOff, EVERY_NODE, textOf, withCorefile, withPodStatus } from '../../testing/index.ts';
 
 const ID = 'dns-down';
 const mute = () => capture('host-gw').fail({ kind: 'dns' });
@@ -45,5 +45,39 @@ describe(ID, () => {
     const cluster = withPodStatus(capture('security-group-blocks-vxlan').fail({ kind: 'dns' }), 'coredns', 'Error');
 
     expect(cluster.verdicts()).toEqual(['tunnel-blocked: agent-b', 'dns-down: srv']);
+  });
+});
+
+describe(`${ID}, for one of several DNS pods`, () => {
+  const oneDead = () => capture('one-dns-pod-dead-edited');
+
+  it('names the pod, and does not say that names fail', () => {
+    expect(oneDead().alarms()).toMatchObject([
+      { rule: ID, nodes: ['node2'], severity: 'warning', confidence: 'likely' },
+    ]);
+    expect(oneDead().finding(ID).summary).toContain('kube-system/coredns-dead1');
+    expect(textOf(oneDead().finding(ID))).not.toMatch(/not resolve|Look-ups of a cluster name fail/);
+  });
+
+  it('names only the nodes whose look-ups failed', () => {
+    const { summary, confidence } = oneDead().fail({ kind: 'dns', from: 'node1' }).finding(ID);
+
+    expect([summary, confidence]).toEqual(['Cluster names do not resolve on node1.', 'likely']);
+  });
+
+  it('says nothing of look-ups or of the way there that no probe tried', () => {
+    const cluster = oneDead().withoutProbes({ kind: ['dns', 'pod'] });
+
+    expect(textOf(cluster.finding(ID)?.evidence)).not.toMatch(/passed|reach pods/);
+    expect(textOf(oneDead().finding(ID)?.evidence)).toMatch(/passed.*reach pods/);
+  });
+
+  it('scales up only a Deployment that is at zero, and back', () => {
+    const cluster = mute()
+      .removeFromCluster('pods', ({ name }) => name.startsWith('coredns'))
+      .updateCluster('endpointSlices', ({ service }) => service === 'kube-dns', { endpoints: [] });
+
+    expect(commandsOf(cluster.finding(ID), 'now')).toContain('--current-replicas=0');
+    expect(cluster.finding(ID).fix.at(-1).undo.join()).toContain('--replicas=0');
   });
 });

@@ -1,136 +1,105 @@
-import { cniOf } from '../../cni/index.ts';
-import type { FixStep } from '../../finding.ts';
-import { elsewhere, onEach, rancherSetting, sh, withKubectl } from '../../fixes/index.ts';
-import {
-  type ClusterView,
-  contains,
-  distinct,
-  dnsNodes,
-  dnsPods,
-  dnsService,
-  listOf,
-  type Probe,
-} from '../../view/index.ts';
+import type { KubePod } from '@podpath/snapshot/wire';
+import { type ClusterView, distinct, dnsNodes, dnsPods, listOf, type Probe } from '../../view/index.ts';
 import { describePod, troubleOf } from '../daemons.ts';
-import type { Case, Rule } from '../rule.ts';
-import { caseOf } from '../suspects.ts';
-import { upstreamsOf } from './corefile.ts';
-import { dnsFailures, nameserversOf, restartDns } from './dns.ts';
+import type { Case, Clue, Description, Rule, Some } from '../rule.ts';
+import { caseOf, namesOf, sentBy } from '../suspects.ts';
+import { cacheUpstreamsOf, upstreamsOf } from './corefile.ts';
+import { dnsFailures } from './dns.ts';
+import { asksCache, cachePodOn, isPortTaken } from './dns-cache.ts';
+import { loopFix } from './dns-loop-fix.ts';
+import { type Loop, loopsOf, type Program } from './dns-loops.ts';
 
-const REAL_RESOLV_CONF = '/run/systemd/resolve/resolv.conf';
-const STUB = '127.0.0.53';
+const TITLES: Record<Program, string> = { CoreDNS: 'CoreDNS', cache: 'the node-local DNS cache' };
 
-interface Loop {
-  address: string;
-  /** Where CoreDNS takes it from a node's resolv.conf. The kubelet may have been told to use another file. */
-  nodes?: string[];
+/** The loop plugin makes the program exit. A pod that never starts has another trouble. */
+function mayHaveLooped(pod: KubePod): boolean {
+  return troubleOf(pod) === 'crashing' && !/Image|OOMKilled|Evicted|CreateContainer|Init:/.test(pod.status);
 }
 
-function isItself(view: ClusterView, address: string): boolean {
-  const own = [...(dnsService(view)?.clusterIps ?? []), ...(dnsPods(view)?.flatMap(({ ips }) => ips) ?? [])];
-  return own.includes(address) || contains('127.0.0.0/8', address) || address === '::1';
+function summaryOf({ program, address, leadsTo, isClusterZone, isInherited }: Loop, nodes: string[]): string {
+  const subject = program === 'cache' ? `The node-local DNS cache on ${listOf(nodes)}` : 'CoreDNS';
+  if (leadsTo === 'local')
+    return `${subject} may be in a forwarding loop, through the node's own resolver at ${address}.`;
+  const other = TITLES[program === 'cache' ? 'CoreDNS' : 'cache'];
+  const end = leadsTo === 'itself' ? 'which is itself' : `where ${other} sends them back`;
+  return `${subject} ${isInherited ? 'seems to forward' : 'forwards'} ${isClusterZone ? 'cluster' : 'outside'} names to ${address}, ${end}: a loop.`;
 }
 
-function loopIn(view: ClusterView): Loop | undefined {
-  const upstreams = upstreamsOf(view);
-  const named = upstreams?.addresses.find((address) => isItself(view, address));
-  if (named) return { address: named };
-  if (upstreams && !upstreams.usesNodeResolver) return undefined;
-  const looping = dnsNodes(view).flatMap((node) => {
-    const address = nameserversOf(view, node)?.find((server) => isItself(view, server));
-    return address ? [{ node, address }] : [];
-  });
-  return looping[0] && { address: looping[0].address, nodes: looping.map(({ node }) => node) };
-}
+interface Looping extends Loop, Clue {}
 
-function fixKubelet(view: ClusterView): FixStep[] {
-  const stubbed = view.nodes.map(({ name }) => name).filter((node) => nameserversOf(view, node)?.includes(STUB));
-  const title = `Give the kubelet the real resolvers (resolvConf: ${REAL_RESOLV_CONF})`;
-  if (/^(k3s|rke2)$/.test(cniOf(view).distribution.name)) {
-    return rancherSetting(
-      view,
-      { purpose: 'now', title },
-      'resolv-conf',
-      stubbed.map((node) => ({ node, value: REAL_RESOLV_CONF })),
-    );
-  }
-  const file = '/var/lib/kubelet/config.yaml';
-  const restart = 'systemctl restart kubelet';
-  const commands = [
-    `sed -i.before-loop '/^resolvConf:/d' ${file}`,
-    `echo 'resolvConf: ${REAL_RESOLV_CONF}' >> ${file}`,
-    restart,
-  ];
-  const text = { purpose: 'now', title, disruption: 'The kubelet restarts; pods keep running.' } as const;
-  return onEach(text, stubbed, commands, [`mv ${file}.before-loop ${file}`, restart]);
-}
-
-function fixFor(view: ClusterView, { address, nodes }: Loop): FixStep[] {
-  if (nodes && address === STUB) return [...fixKubelet(view), restartDns(view)];
-  const configMap = upstreamsOf(view)?.configMap ?? 'configmap/coredns';
-  const resolvers = distinct(view.nodes.flatMap(({ name }) => nameserversOf(view, name) ?? []));
-  const real = resolvers
-    .filter((resolver) => !isItself(view, resolver))
-    .sort()
-    .slice(0, 3);
-  const target = real.length > 0 ? real.join(' ') : !nodes && '/etc/resolv.conf';
-  const disruption = 'CoreDNS reloads its settings.';
-  if (!target) {
-    const title = `In ${configMap}, set \`forward .\` to your network's real resolvers, or give the kubelet a resolvConf that lists them`;
-    return [elsewhere({ purpose: 'now', title, disruption })];
-  }
-  const edit = `.data.Corefile |= sub("forward [.] [^{\\n]*"; "forward . ${target} ")`;
-  const save = sh`kubectl --namespace=kube-system get ${configMap} --output=json > coredns.json`;
-  return [
-    withKubectl(
-      { purpose: 'now', title: `Forward outside names to ${target}`, disruption },
-      [save, sh`jq ${edit} coredns.json | kubectl replace --filename=-`],
-      ["jq 'del(.metadata.resourceVersion)' coredns.json | kubectl replace --filename=-"],
-    ),
-    restartDns(view),
-  ];
-}
-
-function describe(view: ClusterView, loop: Loop, failing: readonly Probe[]): Case[] {
-  const crashing = dnsPods(view)?.filter((pod) => troubleOf(pod) === 'crashing' && !pod.status.includes('Image')) ?? [];
-  const explains = dnsFailures(view, failing);
-  // With the loop plugin a loop always ends in a crash. So a stub beside a running CoreDNS is the normal state.
-  const runsOn = upstreamsOf(view)?.detectsLoops === false && explains.some(({ kind }) => kind === 'dns-upstream');
-  const isHarmful = crashing.length > 0 || runsOn || (!loop.nodes && explains.length > 0);
-  if (!isHarmful && loop.nodes) return [];
-  const source = loop.nodes
-    ? `The resolv.conf of ${listOf(loop.nodes)}, which CoreDNS inherits, names`
-    : 'The Corefile forwards to';
-  return caseOf([{ explains, effect: isHarmful ? 'shown' : 'none' }], () => ({
-    seenIn: { cluster: ['configMaps'] },
-    toConfirm: loop.nodes && "Look for `Loop ... detected` in CoreDNS's log.",
-    nodes: loop.nodes ?? dnsNodes(view),
-    summary: `CoreDNS forwards outside names to ${loop.address}, which is itself.`,
-    evidence: [
-      { text: `${source} ${loop.address}.` },
-      ...crashing.map((pod) => ({
-        node: pod.node,
-        text: `${describePod(pod)}, as when the loop plugin sees its own query.`,
-      })),
-    ],
-    fix: fixFor(view, loop),
-    sufferers: dnsNodes(view),
+function describe(view: ClusterView, loops: Some<Looping>, crashing: KubePod[]): Description {
+  const [loop] = loops;
+  const { program, address, isInherited, leadsTo } = loop;
+  const nodes = namesOf(loops);
+  const alike = namesOf(loops.filter((one) => one.address === address));
+  const source = isInherited
+    ? `The resolv.conf of ${listOf(alike)} names ${address}. Unless the kubelet is given another file, ${TITLES[program]} inherits it.`
+    : `The Corefile of ${TITLES[program]} forwards to ${address}.`;
+  const crashes = crashing.map((pod) => ({
+    node: pod.node,
+    text: `${describePod(pod)}, as when the loop plugin sees its own query.`,
   }));
+  return {
+    seenIn: { cluster: ['configMaps'] },
+    toConfirm:
+      (isInherited || leadsTo !== 'itself') && `Look for \`Loop ... detected\` in the log of ${TITLES[program]}.`,
+    confidence: leadsTo === 'local' ? 'possible' : 'likely',
+    summary: summaryOf(loop, nodes),
+    evidence: [{ text: source }, ...crashes],
+    fix: loopFix(view, loop, nodes, crashing),
+    sufferers: program === 'cache' ? nodes : dnsNodes(view),
+  };
+}
+
+/** With the loop plugin a loop always ends in a crash. Without it, the program runs on and outside names fail. */
+function runsOn(view: ClusterView, program: Program, failing: readonly Probe[]): boolean {
+  const upstreams = program === 'cache' ? cacheUpstreamsOf(view) : upstreamsOf(view);
+  return upstreams?.detectsLoops === false && failing.some(({ kind }) => kind === 'dns-upstream');
+}
+
+function ofServers(view: ClusterView, failing: Probe[]): Case[] {
+  const crashing = dnsPods(view)?.filter(mayHaveLooped) ?? [];
+  const isHarmful = crashing.length > 0 || runsOn(view, 'CoreDNS', failing);
+  const effect = crashing.length + failing.length > 0 ? 'shown' : undefined;
+  // A stub resolver beside a running CoreDNS is the normal state: the kubelet then hands out another file.
+  const loops = loopsOf(view, 'CoreDNS')
+    .filter(({ isInherited, leadsTo }) => isHarmful || (!isInherited && leadsTo === 'itself'))
+    .map((loop): Looping => ({ ...loop, explains: [], effect }));
+  return caseOf(loops, (found) => ({ ...describe(view, found, crashing), alsoExplains: failing }));
+}
+
+function ofCaches(view: ClusterView, failing: Probe[]): Case[] {
+  const asked = failing.filter((probe) => asksCache(view, probe));
+  const crashingOn = ({ node = '' }: Loop): KubePod[] =>
+    distinct([cachePodOn(view, node)]).filter((pod) => mayHaveLooped(pod) && !isPortTaken(view, node));
+  const isUndetected = runsOn(view, 'cache', asked);
+  const isHarmful = (loop: Looping): boolean =>
+    crashingOn(loop).length > 0 ||
+    (loop.explains.length > 0 && loop.leadsTo !== 'local' && (isUndetected || !loop.isInherited));
+  const loops = loopsOf(view, 'cache')
+    .map((loop): Looping => ({ ...loop, explains: sentBy(asked, loop.node ?? ''), effect: 'shown' }))
+    .filter(isHarmful);
+  return caseOf(loops, (found) => describe(view, found, found.flatMap(crashingOn)));
 }
 
 export const dnsLoop: Rule = {
   id: 'dns-loop',
-  title: 'CoreDNS forwards to itself',
+  title: 'DNS forwards to itself',
   group: 'services',
   firesWhen:
-    "CoreDNS's upstream, in the Corefile or in its node's resolv.conf, is a loopback address or the DNS service, and it crashes or outside names fail.",
-  lookAlikes: ["`127.0.0.53` in a host's resolv.conf while CoreDNS runs: the kubelet then uses another file."],
+    "The upstream of CoreDNS or of a node-local cache, in its Corefile or in its node's resolv.conf, leads back to it, and it crashes or look-ups fail.",
+  lookAlikes: [
+    "`127.0.0.53` in a host's resolv.conf while CoreDNS or the cache runs: the kubelet then uses another file.",
+    'A cache that forwards to CoreDNS, or CoreDNS to a cache, where the other goes on to real resolvers.',
+  ],
   remedy: "Give the kubelet the real resolv.conf, or name real resolvers in the Corefile's `forward`.",
   needs: {},
   uses: { node: ['resolver'], cluster: ['configMaps', 'pods'] },
   causedByUpgradeOf: ['dns', 'kubelet', 'os'],
   check({ view, unclaimed }) {
-    const loop = loopIn(view);
-    return loop ? describe(view, loop, unclaimed) : [];
+    const failing = dnsFailures(view, unclaimed);
+    const servers = ofServers(view, failing);
+    // While CoreDNS loops, the caches in front of it fail too.
+    return servers.length > 0 ? servers : ofCaches(view, failing);
   },
 };

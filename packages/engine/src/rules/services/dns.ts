@@ -1,7 +1,12 @@
 // What the rules about DNS share.
+import type { KubePod } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
-import { sh, withKubectl } from '../../fixes/index.ts';
-import { type ClusterView, dnsNodes, dnsPods, meaningOf, type Probe } from '../../view/index.ts';
+import { MOST_STEPS, sh, withKubectl } from '../../fixes/index.ts';
+import { type ClusterView, distinct, dnsNodes, dnsPods, meaningOf, type Probe } from '../../view/index.ts';
+import { deletePods } from '../daemons.ts';
+
+export const sendersOf = (probes: readonly Probe[]): string[] => distinct(probes.map(({ from }) => from));
+export const nameOfPod = ({ namespace, name }: KubePod): string => `${namespace}/${name}`;
 
 /** The failing DNS probes whose way to the servers is not known to fail. */
 export function dnsFailures(view: ClusterView, failing: readonly Probe[]): Probe[] {
@@ -28,16 +33,33 @@ export function nameserversOf(view: ClusterView, node: string): string[] | undef
   return view.node(node)?.entries('resolver')?.[0]?.nameservers;
 }
 
-export function dnsDeployment(view: ClusterView): string {
-  const name = dnsPods(view)?.[0]?.name;
-  return `deployment/${/^(rke2-coredns-rke2-coredns|kube-dns)-/.exec(name ?? '')?.[1] ?? 'coredns'}`;
+/** What runs the DNS servers, as `kubectl` names it. */
+export function dnsWorkload(view: ClusterView): { namespace: string; name: string } {
+  const [pod] = dnsPods(view) ?? [];
+  const namespace = pod?.namespace ?? 'kube-system';
+  if (pod?.owner?.kind === 'DaemonSet') return { namespace, name: `daemonset/${pod.owner.name}` };
+  if (pod?.name.startsWith('dns-default-')) return { namespace, name: 'daemonset/dns-default' };
+  const name = /^(rke2-coredns-rke2-coredns|kube-dns)-/.exec(pod?.name ?? '')?.[1] ?? 'coredns';
+  return { namespace, name: `deployment/${name}` };
 }
 
+/** A rollout starts each new pod before it lets the last working one go, which deleting pods would not. */
 export function restartDns(view: ClusterView): FixStep {
+  const { namespace, name } = dnsWorkload(view);
   const text = {
     purpose: 'now',
     title: 'Restart CoreDNS',
     disruption: 'Its pods are replaced one at a time.',
   } as const;
-  return withKubectl(text, [sh`kubectl --namespace=kube-system rollout restart ${dnsDeployment(view)}`]);
+  return withKubectl(text, [sh`kubectl --namespace=${namespace} rollout restart ${name}`]);
+}
+
+/** `pods` are the failing ones. Their DaemonSet brings them back. */
+export function restartCaches(pods: readonly KubePod[]): FixStep[] {
+  const text = {
+    purpose: 'now',
+    title: 'Restart the cache',
+    disruption: 'DNS on its node is away for some seconds.',
+  } as const;
+  return pods.length > 0 ? [withKubectl(text, deletePods(pods.slice(0, MOST_STEPS)))] : [];
 }

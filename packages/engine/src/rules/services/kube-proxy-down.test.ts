@@ -48,3 +48,27 @@ describe(ID, () => {
     expect(cluster.verdicts()).toEqual(['kube-proxy-down: w2']);
   });
 });
+
+describe('restarting kube-proxy', () => {
+  const crashed = (patch) =>
+    capture('kube-proxy-crashed').updateCluster(
+      'pods',
+      ({ name, node }) => name.startsWith('kube-proxy') && node === 'w2',
+      patch,
+    );
+
+  it.each([
+    ['its owner', { owner: { kind: 'Node', name: 'w2' } }],
+    ['its name in a table', { owner: undefined, name: 'kube-proxy-w2' }],
+  ])('stops the container of a static pod, known by %s', (_, patch) => {
+    const commands = commandsOf(crashed(patch).finding('kube-proxy-down'), 'now');
+
+    expect(commands).toMatch(/^crictl ps .* crictl stop$/);
+  });
+
+  it("deletes a DaemonSet's pod", () => {
+    const cluster = crashed({ owner: { kind: 'DaemonSet', name: 'kube-proxy' } });
+
+    expect(commandsOf(cluster.finding('kube-proxy-down'), 'now')).toContain('delete pod/kube-proxy');
+  });
+});

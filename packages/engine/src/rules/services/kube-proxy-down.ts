@@ -18,15 +18,16 @@ import {
   isEmbedded,
   isKubeProxy,
   isSeenRunning,
+  isStaticPod,
   listens,
   listsSystemPods,
   mayBeReplaced,
-  restartKubeProxy,
 } from './kube-proxy.ts';
+import { restartKubeProxy } from './restart-kube-proxy.ts';
 
 interface Down extends Suspect {
   pod?: KubePod;
-  /** Neither a pod nor a socket shows it, only the lack of any rule. */
+  /** No pod shows it, and the node's sockets and rules do not prove it. */
   inferred?: true;
 }
 
@@ -51,11 +52,17 @@ function missingProcess(view: ClusterView, node: NodeView, failing: readonly Pro
   const [first] = sentBy(failing, node.name, TO_SERVICES);
   if (!first || node.os === 'windows' || isSeenRunning(view, node) || !losesServices(view, node, failing)) return [];
   const base = { node: node.name, explains: dependentOn(node.name, failing) };
-  if (listens(node) === false)
-    return [{ ...base, text: `Nothing on ${node.name} listens on kube-proxy's ports, 10256 and 10249.` }];
+  if (listens(node) === false) {
+    // Those ports can be changed, so rules that still serve leave room for doubt.
+    const inferred = isEmbedded(view) || lacksRule(view, first) ? undefined : true;
+    return [
+      { ...base, text: `Nothing on ${node.name} listens on kube-proxy's usual ports, 10256 and 10249.`, inferred },
+    ];
+  }
   if (hasWrittenRules(node)) return [];
   if (!listsSystemPods(view, node) && !lacksRule(view, first)) return [];
-  return [{ ...base, text: `${node.name} shows no sign of kube-proxy: no pod, and no service rules.`, inferred: true }];
+  const text = `What was collected from ${node.name} shows no kube-proxy pod that runs, and none of its rules.`;
+  return [{ ...base, text, inferred: true }];
 }
 
 function troubledPod(view: ClusterView, trouble: DaemonTrouble, failing: readonly Probe[]): Down[] {
@@ -79,10 +86,18 @@ function findOutWhy(view: ClusterView, down: Down[]): FixStep[] {
     );
   }
   const pods = down.map(({ pod }) => pod);
-  return [
-    ...readLogs(title, pods),
-    ...(pods.includes(undefined) ? [lookAtDaemonSet('kube-system', 'kube-proxy')] : []),
-  ];
+  const absent = namesOf(down.filter(({ pod }) => !pod));
+  const isStatic = view.entries('pods')?.some((pod) => isKubeProxy(pod) && isStaticPod(pod));
+  const kubeletLog = ['journalctl --unit=kubelet --unit=rke2-agent --unit=rke2-server --lines=2000 | grep kube-proxy'];
+  const whyAbsent = isStatic
+    ? investigate(
+        "See why the kubelet does not run kube-proxy's static pod",
+        absent,
+        kubeletLog,
+        'The log names the error.',
+      )
+    : [lookAtDaemonSet('kube-system', 'kube-proxy')];
+  return [...readLogs(title, pods), ...(absent.length > 0 ? whyAbsent : [])];
 }
 
 export const kubeProxyDown: Rule = {

@@ -7,7 +7,7 @@ import { stuckPods } from '../addresses/stuck-pods.ts';
 import { recreatePods } from '../daemons.ts';
 import { podAddressOf } from '../probe-flows.ts';
 import type { Rule, Suspect } from '../rule.ts';
-import { restartKubeProxy } from '../services/kube-proxy.ts';
+import { restartKubeProxy } from '../services/restart-kube-proxy.ts';
 import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
 import { RECREATE_PODS, type ServiceLoss, serviceLosses } from './services.ts';
 
