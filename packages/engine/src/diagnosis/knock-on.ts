@@ -1,25 +1,45 @@
+// What fails in the wake of an explained failure is that cause's impact, and no second fault.
 import { type ClusterView, dnsNodes, groupBy, meaningOf, type Probe } from '../view/index.ts';
 
-const isDns = (probe: Probe): boolean => meaningOf(probe).target === 'dns';
+type Test = (probe: Probe) => boolean;
 
-/** The failures that follow from those that a cause explains: a dead tunnel also kills services and DNS. */
-export function knockOnFailures(view: ClusterView, explained: readonly Probe[]): Probe[] {
-  const dnsServers = new Set(dnsNodes(view));
-  const brokenPodPaths = explained.filter((probe) => probe.kind === 'pod');
-  const brokenNodes = new Set(brokenPodPaths.flatMap((probe) => [probe.from, probe.to]));
+const isDns: Test = (probe) => meaningOf(probe).target === 'dns';
+/** A `pod` probe to its own node aims at the pod's gateway, which is the host. */
+const isToGateway: Test = ({ kind, from, to }) => kind === 'pod' && to === from;
+const entersAtHost: Test = ({ kind }) => kind === 'nodeport' || kind === 'load-balancer';
 
-  function dependsOn(probe: Probe, root: Probe): boolean {
+function sendersOf(probes: readonly Probe[], test: Test): Set<string | undefined> {
+  return new Set(probes.filter(test).map(({ from }) => from));
+}
+
+/** A probe needs a path that its own node has lost: a dead tunnel also kills services and DNS. */
+function onSamePath(explained: readonly Probe[], dnsServers: ReadonlySet<string>): Test {
+  const roots = groupBy(explained, ({ from }) => from);
+  const needs = (probe: Probe, root: Probe): boolean => {
     if (!meaningOf(probe).dependsOn.includes(root.kind)) return false;
     // A probe with no peer goes wherever a service sends it; a node cut off from its own gateway reaches nothing.
-    if (root.to === undefined || (root.kind === 'pod' && root.to === root.from)) return true;
+    if (root.to === undefined || isToGateway(root)) return true;
     if (probe.to !== undefined) return probe.to === root.to && probe.family === root.family;
     return !isDns(probe) || dnsServers.size === 0 || dnsServers.has(root.to);
-  }
+  };
+  return (probe) => roots.get(probe.from)?.some((root) => needs(probe, root)) ?? false;
+}
 
-  /** In a large cluster most nodes do not probe the broken one, yet services still send them there. */
-  function landsOnBrokenNode(probe: Probe): boolean {
-    const forwardsToAnyPod = probe.kind === 'nodeport' || probe.kind === 'load-balancer';
-    if (forwardsToAnyPod) return brokenNodes.size > 0;
+/** A pod that cannot exchange packets with its own host cannot leave through that host, or be reached through it. */
+function behindDeadGateway(explained: readonly Probe[]): Test {
+  const cutOff = new Set(explained.filter(isToGateway).map(({ from, family }) => `${family} ${from}`));
+  return (probe) => {
+    if (probe.kind === 'egress') return cutOff.has(`${probe.family} ${probe.from}`);
+    return meaningOf(probe).target === 'pod' && cutOff.has(`${probe.family} ${probe.to}`);
+  };
+}
+
+/** In a large cluster most nodes do not probe the broken one, yet services still send them there. */
+function viaBrokenNode(view: ClusterView, explained: readonly Probe[], dnsServers: ReadonlySet<string>): Test {
+  const brokenNodes = new Set(explained.filter(({ kind }) => kind === 'pod').flatMap(({ from, to }) => [from, to]));
+
+  function landsThere(probe: Probe): boolean {
+    if (entersAtHost(probe)) return brokenNodes.size > 0;
     if (probe.to !== undefined && probe.kind !== 'dns-direct') return false;
     const passesTo = (to: string | undefined): boolean =>
       to === probe.from || view.probes.passes({ kind: 'pod', from: probe.from, to }) === true;
@@ -29,8 +49,8 @@ export function knockOnFailures(view: ClusterView, explained: readonly Probe[]):
     return false;
   }
 
-  /** In a large cluster a node seldom probes the DNS servers' pods, but one that reaches no peer reaches none of them. */
-  function asksFromCutOffNode(probe: Probe): boolean {
+  /** A node seldom probes the DNS servers' pods, but a node that reaches no peer reaches none of those either. */
+  function asksFromThere(probe: Probe): boolean {
     const { from, to, family } = probe;
     if (!isDns(probe) || !brokenNodes.has(from)) return false;
     const servers = to === undefined ? [...dnsServers] : [to];
@@ -40,19 +60,39 @@ export function knockOnFailures(view: ClusterView, explained: readonly Probe[]):
     return servers.some((server) => server !== from) && toPeers.length > 1 && toPeers.every(({ ok }) => !ok);
   }
 
-  // CoreDNS is a pod too, and needs the way out.
-  const upstreamIsCut = explained.some(
+  return (probe) => landsThere(probe) || asksFromThere(probe);
+}
+
+/** A host cannot pass on what arrives at its node ports if it has lost its service rules, or its way to the pods. */
+function throughBrokenHost(explained: readonly Probe[]): Test {
+  const withoutServices = sendersOf(explained, ({ kind }) => kind === 'service');
+  const withoutPods = sendersOf(explained, ({ kind }) => kind === 'host-pod');
+  return ({ kind, to }) => {
+    if (kind === 'load-balancer') return withoutPods.size > 0;
+    return kind === 'nodeport' && (withoutServices.has(to) || withoutPods.has(to));
+  };
+}
+
+/** The cluster's DNS servers are pods too, and need the way out to look up outside names. */
+function withoutUpstream(explained: readonly Probe[], dnsServers: ReadonlySet<string>): Test {
+  const isCut = explained.some(
     ({ kind, from }) => kind === 'egress' && (dnsServers.size === 0 || dnsServers.has(from)),
   );
-  // A node that has lost its service rules has lost those of its node ports with them.
-  const withoutServices = new Set(explained.filter(({ kind }) => kind === 'service').map(({ from }) => from));
-  const roots = groupBy(explained, (probe) => probe.from);
-  return view.probes.failing.filter(
-    (probe) =>
-      roots.get(probe.from)?.some((root) => dependsOn(probe, root)) ||
-      landsOnBrokenNode(probe) ||
-      asksFromCutOffNode(probe) ||
-      (probe.kind === 'nodeport' && withoutServices.has(probe.to ?? '')) ||
-      (upstreamIsCut && probe.kind === 'dns-upstream'),
-  );
+  return ({ kind }) => isCut && kind === 'dns-upstream';
+}
+
+/** The failures that follow from those that a cause explains. */
+export function knockOnFailures(view: ClusterView, explained: readonly Probe[]): Probe[] {
+  const { failing } = view.probes;
+  const dnsServers = new Set(dnsNodes(view));
+  // The failures behind a dead gateway have a wake of their own, such as outside names after a DNS pod's egress.
+  const behindGateways = failing.filter(behindDeadGateway(explained));
+  const roots = [...explained, ...behindGateways];
+  const tests = [
+    onSamePath(roots, dnsServers),
+    viaBrokenNode(view, roots, dnsServers),
+    throughBrokenHost(roots),
+    withoutUpstream(roots, dnsServers),
+  ];
+  return [...new Set([...behindGateways, ...failing.filter((probe) => tests.some((follows) => follows(probe)))])];
 }
