@@ -49,6 +49,8 @@ export class LabProcess {
     const { pid } = this;
     try {
       if (pid) process.kill(pid, signal);
+      // nsenter stops itself when its child is stopped, and would then never notice the child's end.
+      if (signal === 'SIGKILL' || signal === 'SIGCONT') this.wrapper.kill('SIGCONT');
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
     }
