@@ -1,4 +1,5 @@
 export * from './context.ts';
+export * from './edits.ts';
 export * from './no-shell/adapt.ts';
 export * from './rancher.ts';
 export * from './settings.ts';

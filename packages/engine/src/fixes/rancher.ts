@@ -3,9 +3,10 @@
 import semver from 'semver';
 import type { FixStep } from '../finding.ts';
 import { type ClusterView, distributionOf, isServer, listOf } from '../view/index.ts';
-import { type SettingText, type SettingValue, stepText } from './settings.ts';
-import { sh, writeFile } from './shell.ts';
-import { elsewhere, onNodes, withKubectl } from './steps.ts';
+import { fileEdit, followedBy, kubectlFor, patchFromSaved, saveCommand, savedCopyOf } from './edits.ts';
+import { editStep, type SettingText, type SettingValue, stepText } from './settings.ts';
+import { quote, sh } from './shell.ts';
+import { elsewhere, onNodes } from './steps.ts';
 
 /** The systemd unit of k3s or RKE2 on a node. */
 export function rancherUnit(view: ClusterView, node: string): string {
@@ -56,26 +57,46 @@ export function rancherSetting(
   const disruption = `${product} restarts, and pods keep running. The same flag on its command line would win over this file.`;
   const work = values.map(({ node, value }) => {
     const restart = sh`systemctl restart ${rancherUnit(view, node)}`;
-    const commands = [...writeFile(path, [`${key}: ${JSON.stringify(value)}`]), restart];
-    return { node, commands, undo: [sh`rm ${path}`, restart] };
+    return { node, ...followedBy(fileEdit(path, [`${key}: ${JSON.stringify(value)}`]), [restart]) };
   });
   return onNodes(stepText({ disruption, ...text }), work);
 }
 
-/** Values for a chart that RKE2 manages, such as `rke2-canal`. */
-export function rke2ChartSetting(text: SettingText, chart: string, values: object): FixStep {
+/**
+ * Values for a chart that RKE2 manages, such as `rke2-canal`. Most of them change only a ConfigMap, which agents read
+ * when they start: pass the commands that restart them.
+ */
+export function rke2ChartSetting(
+  text: SettingText,
+  chart: string,
+  values: object,
+  restart: readonly string[] = [],
+): FixStep {
+  const object = { name: `helmchartconfig/${chart}`, namespace: 'kube-system' };
   const config = {
     apiVersion: 'helm.cattle.io/v1',
     kind: 'HelmChartConfig',
-    metadata: { name: chart, namespace: 'kube-system' },
+    metadata: { name: chart, namespace: object.namespace },
     spec: { valuesContent: JSON.stringify(values) },
   };
-  const title = `${text.title} (if the HelmChartConfig ${chart} exists, add the values to it instead)`;
-  return withKubectl(
-    stepText({ ...text, title }),
-    [sh`printf '%s' ${JSON.stringify(config)} | kubectl create --filename=-`],
-    [sh`kubectl --namespace=kube-system delete helmchartconfig/${chart}`],
-  );
+  const [kubectl, saved] = [kubectlFor(object), quote(savedCopyOf(object))];
+  const [unlessItExisted, ifItExisted] = [`[ -s ${saved} ] ||`, `[ ! -s ${saved} ] ||`];
+  const edit = {
+    commands: [
+      saveCommand(object).replace(' --output', ' --ignore-not-found --output'),
+      `${unlessItExisted} ${sh`printf '%s' ${JSON.stringify(config)}`} | kubectl create --filename=-`,
+      `${ifItExisted} ${kubectl} ${sh`edit ${object.name}`}`,
+    ],
+    undo: [
+      `${ifItExisted} ${patchFromSaved(object, 'merge', '{spec: {valuesContent: .spec.valuesContent}}')}`,
+      // An empty file shows that there was none. A missing file shows nothing, so then it stays.
+      `[ ! -e ${saved} ] || ${unlessItExisted} ${kubectl} ${sh`delete ${object.name}`}`,
+    ],
+  };
+  // The last run's job is complete already, so RKE2 needs a moment to replace it.
+  const wait = ['sleep 20', `${kubectl} ${sh`wait job/helm-install-${chart} --for=condition=complete --timeout=5m`}`];
+  const title = `${text.title} (if the HelmChartConfig ${chart} exists, an editor opens: merge ${config.spec.valuesContent} into its values, and into the file or Rancher setting that it comes from)`;
+  return editStep({ ...text, title }, followedBy(edit, restart.length > 0 ? [...wait, ...restart] : []));
 }
 
 /** The same value for every server, as `rancherSetting` takes it. */

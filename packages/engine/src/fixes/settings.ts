@@ -1,6 +1,7 @@
 // Where a setting has to be made so that it lasts: in an object's spec, an installer's inventory or a cloud's add-on.
 import type { FixStep } from '../finding.ts';
 import { type ClusterView, distributionOf } from '../view/index.ts';
+import type { Edit } from './edits.ts';
 import { sh } from './shell.ts';
 import { elsewhere, withKubectl } from './steps.ts';
 
@@ -29,20 +30,27 @@ export function kubespraySetting(view: ClusterView, variables: Record<string, Se
   return [elsewhere(stepText({ title }), [command])];
 }
 
-/** Configuration values of an EKS add-on (`vpc-cni`, `kube-proxy`, `coredns`), which reverts edits made with kubectl. */
+/**
+ * Configuration values of an EKS add-on (`vpc-cni`, `kube-proxy`, `coredns`), which reverts edits made with kubectl.
+ * An update replaces all of its values, so the new ones are merged into those that it has.
+ */
 export function eksAddonSetting(text: SettingText, addon: string, values: object): FixStep {
   const target = `--cluster-name "$CLUSTER_NAME" ${sh`--addon-name ${addon}`}`;
-  const title = `${text.title} (this replaces the add-on's values and undoes edits made with kubectl, so merge in those that the first command shows)`;
-  return elsewhere(stepText({ ...text, title }), [
-    `aws eks describe-addon ${target} --query addon.configurationValues`,
-    `aws eks update-addon ${target} --resolve-conflicts OVERWRITE ${sh`--configuration-values ${JSON.stringify(values)}`}`,
-  ]);
+  const saved = `${addon}-values.before.json`;
+  // jq fails if nothing was saved, or if the values are YAML. The add-on is then left as it is.
+  const update = (program: string): string =>
+    `values=$(${sh`jq -nr ${program} ${saved}`}) && aws eks update-addon ${target} --resolve-conflicts OVERWRITE --configuration-values "$values"`;
+  const title = `${text.title} (the add-on then undoes edits made with kubectl; if its values are YAML, merge by hand)`;
+  return elsewhere(
+    stepText({ ...text, title }),
+    [
+      `aws eks describe-addon ${target} --query addon.configurationValues --output json ${sh`> ${saved}`}`,
+      update(`(input // "{}" | fromjson) * ${JSON.stringify(values)} | tojson`),
+    ],
+    [update('input // "{}"')],
+  );
 }
 
-/** Merges fields into an object's spec. The undo removes them, which brings back their defaults. */
-export function specSetting(text: SettingText, object: string, spec: object, undo: object): FixStep {
-  const patch = (fields: object): string[] => [
-    sh`kubectl patch ${object} --type=merge --patch=${JSON.stringify({ spec: fields })}`,
-  ];
-  return withKubectl(stepText(text), patch(spec), patch(undo));
+export function editStep(text: SettingText, { commands, undo }: Edit): FixStep {
+  return withKubectl(stepText(text), commands, undo);
 }

@@ -1,6 +1,7 @@
 // What Calico's resources and its agent's environment say.
 
 import type { CniResource } from '@podpath/snapshot/wire';
+import semver from 'semver';
 import { asText, type ClusterView, configMap, contains, distinct, field, resourcesOf } from '../../view/index.ts';
 import type { PodOnNode, Traits } from '../shared/traits.ts';
 import type { Installation } from '../types.ts';
@@ -13,11 +14,9 @@ export function podPools(view: ClusterView): CniResource[] {
   });
 }
 
-/** The names of the pools that hold this pod, and do not masquerade it. */
-export function poolsWithoutNat(view: ClusterView, { address = '' }: PodOnNode): string[] {
-  return podPools(view)
-    .filter(({ spec }) => spec.natOutgoing !== true && contains(String(spec.cidr), address))
-    .map(({ name }) => name);
+/** The pools that hold this pod, and do not masquerade it. */
+export function poolsWithoutNat(view: ClusterView, { address = '' }: PodOnNode): CniResource[] {
+  return podPools(view).filter(({ spec }) => spec.natOutgoing !== true && contains(String(spec.cidr), address));
 }
 
 /** `bird` runs BGP, `vxlan` routes without it, and under `none` Calico only enforces policy, as on AKS and GKE. */
@@ -36,4 +35,10 @@ export function backendOf({ view, containers }: Installation): string {
 export function servicesBesideFelix(view: ClusterView, otherwise: Traits['services']): Traits['services'] {
   const inBpf = resourcesOf(view, 'FelixConfiguration').some(({ spec }) => field(spec, 'bpfEnabled') === true);
   return inBpf ? 'cni' : otherwise;
+}
+
+/** False where the version is unknown. */
+export function isOlderThan({ version }: Installation, than: string): boolean {
+  const known = semver.coerce(version);
+  return known !== null && semver.lt(known, than);
 }

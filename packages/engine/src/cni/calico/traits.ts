@@ -23,7 +23,7 @@ export function calicoTraits({ view }: Installation): Traits {
     runsAgentOn: () => true,
     masqueradeOff(pod) {
       const [pool] = poolsWithoutNat(view, pod);
-      return pool && `the IPPool ${pool} has natOutgoing off`;
+      return pool && `the IPPool ${pool.name} has natOutgoing off`;
     },
   };
 }

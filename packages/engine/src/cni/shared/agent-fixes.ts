@@ -3,16 +3,20 @@
 import type { FixStep } from '../../finding.ts';
 import {
   AGENT_RESTART,
+  type Edit,
+  editStep,
+  kubectlFor,
   MOST_STEPS,
+  patchFromSaved,
   restartRancher,
   type SettingText,
   type SettingValue,
+  saveCommand,
   sh,
-  stepText,
   withKubectl,
 } from '../../fixes/index.ts';
 import { distinct } from '../../view/index.ts';
-import type { Network } from '../types.ts';
+import type { CniAgent, Network } from '../types.ts';
 import type { Purpose } from './fixes.ts';
 
 /** The command that restarts the CNI's DaemonSet on every node. */
@@ -36,12 +40,25 @@ export function restartAgents(cni: Network, nodes: readonly string[], purpose: P
   return [withKubectl({ purpose, title: `Restart the agent of ${cni.title}`, disruption: AGENT_RESTART }, commands)];
 }
 
+/** A jq program for the JSON patch that gives each container its saved environment. */
+const RESTORE_ENV =
+  '[path(.spec.template.spec | .initContainers[]?, .containers[]) as $at | {op: "add", path: ("/" + ($at | join("/")) + "/env"), value: (getpath($at).env // [])}]';
+
+/** A variable that was not collected may still be set, from a ConfigMap or a field of the pod. */
+function envEdit({ containers }: Network, agent: CniAgent, env: Record<string, SettingValue>): Edit {
+  const object = { name: `daemonset/${agent.daemonSet}`, namespace: agent.namespace };
+  const names = Object.keys(env);
+  const holder = containers.find((container) => names.every((name) => container.env?.[name] !== undefined));
+  const only = holder ?? (containers.length === 1 ? containers[0] : undefined);
+  const set = (values: Record<string, SettingValue> = {}): string => {
+    const words = [...(only ? [`--containers=${only.name}`] : []), ...names.map((name) => `${name}=${values[name]}`)];
+    return `${kubectlFor(object)} ${sh`set env ${object.name} ${words}`}`;
+  };
+  if (holder) return { commands: [set(env)], undo: [set(holder.env)] };
+  return { commands: [saveCommand(object), set(env)], undo: [patchFromSaved(object, 'json', RESTORE_ENV)] };
+}
+
 /** Environment variables on the agent's DaemonSet. */
-export function agentEnvSetting({ agent }: Network, text: SettingText, env: Record<string, SettingValue>): FixStep[] {
-  if (!agent) return [];
-  const kubectl = sh`kubectl --namespace=${agent.namespace}`;
-  const target = sh`daemonset/${agent.daemonSet}`;
-  const pairs = Object.entries(env).map(([key, value]) => `${key}=${value}`);
-  const command = `${kubectl} set env ${target} ${sh`${pairs}`}`;
-  return [withKubectl(stepText(text), [command], [`${kubectl} rollout undo ${target}`])];
+export function agentEnvSetting(cni: Network, text: SettingText, env: Record<string, SettingValue>): FixStep[] {
+  return cni.agent ? [editStep(text, envEdit(cni, cni.agent, env))] : [];
 }

@@ -8,12 +8,12 @@ import { osImageOf, type System, systemOf, type Way } from './systems.ts';
 
 type Change = Pick<FixStep, 'title' | 'commands'> & Partial<FixStep>;
 
-/** A step that writes a file first makes its folder, which a system that keeps settings has no need of. */
-const makesFolder = (line: string): boolean => line.startsWith('mkdir -p ');
+/** A step that writes a file makes its folder and keeps the old file. A system that keeps settings needs neither. */
+const preparesFile = (line: string): boolean => /^(mkdir -p |\[ ! -e \S+ \] \|\| (cp|mv) )/.test(line);
 
 /** Undefined unless the system can do all of the lines: half of a step could do harm. */
 function waysTo(lines: readonly string[], system: System, nodes: readonly NodeView[]): Way[] | undefined {
-  const ways = lines.filter((line) => !makesFolder(line)).map((line) => system.wayTo(intentOf(line), nodes));
+  const ways = lines.filter((line) => !preparesFile(line)).map((line) => system.wayTo(intentOf(line), nodes));
   return ways.every((way) => way !== undefined) ? ways : undefined;
 }
 

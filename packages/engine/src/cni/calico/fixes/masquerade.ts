@@ -1,11 +1,12 @@
 import type { FixStep } from '../../../finding.ts';
-import { kubespraySetting, specSetting } from '../../../fixes/index.ts';
+import { kubespraySetting } from '../../../fixes/index.ts';
 import { distinct } from '../../../view/index.ts';
 import { restartAgents } from '../../shared/agent-fixes.ts';
 import type { PodOnNode } from '../../shared/traits.ts';
 import { nodeNames } from '../../shared/usual-fixes.ts';
 import type { Network } from '../../types.ts';
 import { poolsWithoutNat } from '../resources.ts';
+import { poolSettings } from './pools.ts';
 
 export function masquerade(cni: Network, pods: readonly PodOnNode[]): FixStep[] {
   const pools = distinct(pods.flatMap((pod) => poolsWithoutNat(cni.view, pod)));
@@ -15,7 +16,11 @@ export function masquerade(cni: Network, pods: readonly PodOnNode[]): FixStep[] 
     disruption: 'Servers outside the cluster see node addresses in place of pod addresses.',
   };
   return [
-    ...pools.map((pool) => specSetting(text, `ippool/${pool}`, { natOutgoing: true }, { natOutgoing: false })),
+    ...poolSettings(
+      cni,
+      text,
+      pools.map((pool) => ({ pool, spec: { natOutgoing: true } })),
+    ),
     ...kubespraySetting(cni.view, { nat_outgoing: true }),
   ];
 }

@@ -1,5 +1,5 @@
 import type { FixStep } from '../../../finding.ts';
-import { kubespraySetting, sh, withKubectl } from '../../../fixes/index.ts';
+import { editStep, followedBy, kubespraySetting, mergeEdit } from '../../../fixes/index.ts';
 import { configMap } from '../../../view/index.ts';
 import { rolloutCommands } from '../../shared/agent-fixes.ts';
 import type { FixText, Mtus } from '../../shared/fixes.ts';
@@ -8,13 +8,10 @@ import { calicoOperatorSetting } from './settings.ts';
 
 /** Sets `veth_mtu` in the ConfigMap of Calico or Canal. */
 export function vethMtuSetting(cni: Network, text: FixText, map: string, mtu: number): FixStep {
-  const namespace = cni.agent?.namespace ?? 'kube-system';
-  const patch = (value: string): string[] => [
-    sh`kubectl --namespace=${namespace} patch configmap/${map} --type=merge --patch=${JSON.stringify({ data: { veth_mtu: value } })}`,
-    ...rolloutCommands(cni),
-  ];
-  const before = configMap(cni.view, map)?.data.veth_mtu ?? '0';
-  return withKubectl(text, patch(String(mtu)), patch(before));
+  const found = configMap(cni.view, map);
+  const namespace = found?.namespace ?? cni.agent?.namespace ?? 'kube-system';
+  const object = { name: `configmap/${map}`, namespace, collected: found && { data: found.data } };
+  return editStep(text, followedBy(mergeEdit(object, { data: { veth_mtu: String(mtu) } }), rolloutCommands(cni)));
 }
 
 /** Calico is told the pods' MTU, not the underlay's. */

@@ -1,60 +1,70 @@
 import type { FixStep } from '../../../finding.ts';
-import { kubespraySetting, specSetting } from '../../../fixes/index.ts';
+import { kubespraySetting } from '../../../fixes/index.ts';
 import type { FixText, PortChange, TunnelSetting, TunnelSettings } from '../../shared/fixes.ts';
 import type { Network } from '../../types.ts';
-import { backendOf, podPools } from '../resources.ts';
-import { calicoOperatorSetting, felixSetting } from './settings.ts';
+import { felixValue, isOff } from '../felix.ts';
+import { backendOf, isOlderThan, podPools } from '../resources.ts';
+import { type PoolChange, poolSettings } from './pools.ts';
+import { FELIX_RESTARTS, felixSetting } from './settings.ts';
+
+type Kind = 'vxlan' | 'ipip';
 
 const FELIX_KEYS: Partial<Record<TunnelSetting, string>> = { VNI: 'vxlanVNI', port: 'vxlanPort' };
-const USUAL_POOL = 'default-ipv4-ippool';
+const INVENTORY_KEYS: Record<string, string> = { vxlanVNI: 'calico_vxlan_vni', vxlanPort: 'calico_vxlan_port' };
+const USUAL_POOL = { name: 'default-ipv4-ippool', spec: {} };
 
-export function movePort(_cni: Network, text: FixText, { tunnel, family, port }: PortChange): FixStep[] {
-  const key = tunnel.kind === 'wireguard' ? `wireguardListeningPort${family === 6 ? 'V6' : ''}` : 'vxlanPort';
-  return [felixSetting(text, { [key]: port })];
+/** From this version on, Felix turns a tunnel on when a pool asks for it, unless a setting says otherwise. */
+export const FOLLOWS_POOLS_FROM = '3.23.0';
+
+function felixAndInventory(cni: Network, text: FixText, key: string, value: string | number): FixStep[] {
+  const variable = INVENTORY_KEYS[key];
+  const steps = felixSetting(cni, text, key, () => value);
+  return variable && steps.length > 0 ? [...steps, ...kubespraySetting(cni.view, { [variable]: value })] : steps;
 }
 
-/** The only change of backend that Calico is asked for is to VXLAN, for Windows nodes. */
-export function setTunnel({ view }: Network, text: FixText, settings: TunnelSettings): FixStep[] {
-  if (!settings.has('backend')) {
-    const spec = [...settings].map(([setting, value]) => [FELIX_KEYS[setting], value]);
-    return [felixSetting(text, Object.fromEntries(spec))];
-  }
-  const pools = podPools(view).map((pool) => pool.name);
-  const toVxlan = (pool: string): FixStep =>
-    specSetting(
-      text,
-      `ippool/${pool}`,
-      { ipipMode: 'Never', vxlanMode: 'Always' },
-      { ipipMode: 'Always', vxlanMode: 'Never' },
-    );
+export function movePort(cni: Network, text: FixText, { tunnel, family, port }: PortChange): FixStep[] {
+  const key = tunnel.kind === 'wireguard' ? `wireguardListeningPort${family === 6 ? 'V6' : ''}` : 'vxlanPort';
+  return felixAndInventory(cni, text, key, port);
+}
+
+export function enableTunnel(cni: Network, kind: Kind, purpose: FixStep['purpose']): FixStep[] {
+  const key = `${kind}Enabled`;
+  const text = { purpose, title: `Have Felix run the tunnel: set ${key} to true`, disruption: FELIX_RESTARTS };
+  return felixSetting(cni, text, key, () => true);
+}
+
+/** Moves IPv4 pools to a tunnel. A pool may have only one kind, and Felix must not have that kind switched off. */
+export function tunnelPools(cni: Network, text: FixText, kind: Kind, mode: 'Always' | 'CrossSubnet'): FixStep[] {
+  const collected = podPools(cni.view).filter(({ spec }) => !String(spec.cidr).includes(':'));
+  const pools: PoolChange['pool'][] = collected.length > 0 ? collected : [USUAL_POOL];
+  const spec: PoolChange['spec'] =
+    kind === 'vxlan' ? { ipipMode: 'Never', vxlanMode: mode } : { ipipMode: mode, vxlanMode: 'Never' };
+  const changes = pools.filter((pool) => pool.spec[`${kind}Mode`] !== mode).map((pool) => ({ pool, spec }));
+  const setting = felixValue(cni, `${kind}Enabled`);
+  const staysOff = setting ? isOff(setting) : isOlderThan(cni, FOLLOWS_POOLS_FROM);
   return [
-    ...(pools.length > 0 ? pools : [USUAL_POOL]).map(toVxlan),
-    ...kubespraySetting(view, {
-      calico_network_backend: 'vxlan',
-      calico_ipip_mode: 'Never',
-      calico_vxlan_mode: 'Always',
+    ...(staysOff ? enableTunnel(cni, kind, text.purpose) : []),
+    ...poolSettings(cni, text, changes),
+    ...kubespraySetting(cni.view, {
+      calico_ipip_mode: spec.ipipMode ?? mode,
+      calico_vxlan_mode: spec.vxlanMode ?? mode,
     }),
   ];
 }
 
+/** The only change of backend that Calico is asked for is to VXLAN, for Windows nodes. */
+export function setTunnel(cni: Network, text: FixText, settings: TunnelSettings): FixStep[] {
+  if (settings.has('backend')) return tunnelPools(cni, text, 'vxlan', 'Always');
+  return [...settings].flatMap(([setting, value]) =>
+    felixAndInventory(cni, text, FELIX_KEYS[setting] ?? setting, value),
+  );
+}
+
 export function encapsulate(cni: Network, text: FixText, acrossSubnetsOnly: boolean): FixStep[] {
-  const { view, install, mode } = cni;
+  const backend = backendOf(cni);
   // A Calico that only enforces policy makes no tunnels.
-  if (backendOf(cni) === 'none') return [];
-  const [key, variable] = mode === 'vxlan' ? ['vxlanMode', 'calico_vxlan_mode'] : ['ipipMode', 'calico_ipip_mode'];
-  const value = acrossSubnetsOnly ? 'CrossSubnet' : 'Always';
-  const pools = podPools(view).filter(({ spec }) => !String(spec.cidr).includes(':'));
-  if (install === 'operator' && pools.length > 0) {
-    const encapsulation = `${mode === 'vxlan' ? 'VXLAN' : 'IPIP'}${acrossSubnetsOnly ? 'CrossSubnet' : ''}`;
-    return [
-      calicoOperatorSetting(cni, text, { ipPools: pools.map(({ spec }) => ({ cidr: spec.cidr, encapsulation })) }),
-    ];
-  }
-  const known = pools.length > 0 ? pools : [{ name: USUAL_POOL, spec: {} as Record<string, unknown> }];
-  return [
-    ...known.map((pool) =>
-      specSetting(text, `ippool/${pool.name}`, { [key]: value }, { [key]: pool.spec[key] ?? 'Never' }),
-    ),
-    ...kubespraySetting(view, { [variable]: value }),
-  ];
+  if (backend === 'none') return [];
+  // IPIP gets its routes from BGP.
+  const kind = cni.mode === 'vxlan' || backend === 'vxlan' ? 'vxlan' : 'ipip';
+  return tunnelPools(cni, text, kind, acrossSubnetsOnly ? 'CrossSubnet' : 'Always');
 }
