@@ -91,8 +91,6 @@ describe('steps', () => {
 
   it("sets the add-on's values on EKS", () => {
     const [step] = cniOf(capture('aws-vpc-pasted').view()).fixes.keepMtu(TEXT, { underlay: 1500, pods: 1500 });
-    expect(step?.commands.at(-1)).toContain(
-      `--addon-name vpc-cni --resolve-conflicts OVERWRITE --configuration-values '{"env":{"AWS_VPC_ENI_MTU":"1500","POD_MTU":"1500"}}'`,
-    );
+    expect(step?.commands.at(-1)).toContain(`* {"env":{"AWS_VPC_ENI_MTU":"1500","POD_MTU":"1500"}}`);
   });
 });

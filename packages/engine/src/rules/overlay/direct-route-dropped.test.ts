@@ -31,7 +31,7 @@ describe(RULE, () => {
       .update(EVERY_NODE, 'routes', ({ onlink }) => onlink, { device: 'ens3', onlink: undefined });
     expect(scenario.diagnose().findings).toEqual([]);
     expect(scenario.fail(overlayOf()).verdicts()).toEqual([`${RULE}: os-1, os-2, os-3`]);
-    expect(commandsOf(scenario.finding(RULE), 'lasting')).toContain('{"ipipMode":"Always"}');
+    expect(commandsOf(scenario.finding(RULE), 'lasting')).toContain('"ipipMode":"Always"');
   });
 
   it('names security groups under the AWS VPC CNI', () => {

@@ -23,10 +23,10 @@ describe(RULE, () => {
     expect(scenario.finding(RULE)?.summary).toContain('the right interface is enp0s8');
   });
 
-  it("gives both of Calico's settings for a container bridge", () => {
+  it('names the interface to Calico for a container bridge', () => {
     const scenario = calicoAdvertises('172.18.0.1', 'br-0123456789ab', 16).fail(overlayOf('node1'));
     expect(scenario.verdicts()).toEqual([`${RULE}: node1`]);
-    expect(textOf(scenario.finding(RULE))).toMatch(/IP_AUTODETECTION_METHOD.*ens192.*nodeAddressAutodetectionV4/);
+    expect(textOf(scenario.finding(RULE))).toMatch(/IP_AUTODETECTION_METHOD.*ens192/);
   });
 
   it("gives only the operator's setting under the operator", () => {

@@ -17,7 +17,7 @@ import type { Network } from '../../types.ts';
 /** Values of Cilium's chart. */
 export function ciliumSetting(cni: Network, text: SettingText, values: Record<string, SettingValue>): FixStep {
   const { agent, install, version } = cni;
-  if (install === 'addon') return rke2ChartSetting(text, 'rke2-cilium', values);
+  if (install === 'addon') return rke2ChartSetting(text, 'rke2-cilium', values, rolloutCommands(cni));
   if (install === 'managed') {
     const wanted = listOf(Object.entries(values).map(([key, value]) => `${key}=${value}`));
     const title = `${text.title}: the cloud runs this Cilium and undoes edits, so ask for ${wanted} in the cluster's network settings, or of its support`;

@@ -35,7 +35,12 @@ export function useInterface(cni: Network, choices: readonly InterfaceChoice[], 
     // Only Canal's chart has a value for it. A list of arguments replaces the other chart's own.
     const args = ['--ip-masq', '--kube-subnet-mgr', ...names.map((name) => `--iface=${name}`)];
     return [
-      rke2ChartSetting(text, canal ? 'rke2-canal' : 'rke2-flannel', { flannel: canal ? { iface: first } : { args } }),
+      rke2ChartSetting(
+        text,
+        canal ? 'rke2-canal' : 'rke2-flannel',
+        { flannel: canal ? { iface: first } : { args } },
+        rolloutCommands(cni),
+      ),
     ];
   }
   const kubectl = sh`kubectl --namespace=${agent.namespace}`;

@@ -1,6 +1,7 @@
 import type { FixStep } from '../../../finding.ts';
 import { rke2ChartSetting } from '../../../fixes/index.ts';
 import { vethMtuSetting } from '../../calico/fixes/mtu.ts';
+import { rolloutCommands } from '../../shared/agent-fixes.ts';
 import type { FixText, Mtus } from '../../shared/fixes.ts';
 import { keepMtuByHand } from '../../shared/usual-fixes.ts';
 import type { Network } from '../../types.ts';
@@ -11,7 +12,14 @@ import { flannelBackendSetting } from './settings.ts';
 export function keepMtu(cni: Network, text: FixText, { underlay, pods }: Mtus): FixStep[] {
   const canal = isCanal(cni);
   if (canal && cni.install === 'addon')
-    return [rke2ChartSetting(text, 'rke2-canal', { flannel: { mtu: underlay }, calico: { vethuMTU: pods } })];
+    return [
+      rke2ChartSetting(
+        text,
+        'rke2-canal',
+        { flannel: { mtu: underlay }, calico: { vethuMTU: pods } },
+        rolloutCommands(cni),
+      ),
+    ];
   if (cni.mode === 'vxlan' || cni.mode === 'wireguard')
     return flannelBackendSetting(cni, text, { MTU: underlay }, canal ? { veth_mtu: String(pods) } : undefined);
   return canal ? [vethMtuSetting(cni, text, 'canal-config', pods)] : keepMtuByHand(cni, text);

@@ -43,7 +43,14 @@ export function flannelBackendSetting(
   const canal = isCanal(cni);
   if (install === 'addon') {
     const values = Object.entries(backend).map(([key, value]) => [FLANNEL_CHART_KEYS[key] ?? key, value]);
-    return [rke2ChartSetting(text, canal ? 'rke2-canal' : 'rke2-flannel', { flannel: Object.fromEntries(values) })];
+    return [
+      rke2ChartSetting(
+        text,
+        canal ? 'rke2-canal' : 'rke2-flannel',
+        { flannel: Object.fromEntries(values) },
+        rolloutCommands(cni),
+      ),
+    ];
   }
   const merge = `.Backend += ${JSON.stringify(backend)}`;
   if (install === 'embedded' || !agent) {
