@@ -1,6 +1,7 @@
 export * from './known.ts';
 export * from './model.ts';
 export * from './peer-entries.ts';
+export { agentEnvSetting } from './shared/agent-fixes.ts';
 export * from './shared/carriage.ts';
 export * from './shared/config-files.ts';
 export type * from './shared/fixes.ts';

@@ -9,7 +9,7 @@ import { installationOf } from './agent.ts';
 import type { CniDefinition } from './definition.ts';
 import { detectCni, runningAgents } from './detect.ts';
 import { CNIS } from './list.ts';
-import { type DeviceSign, isAgent } from './shared/signs.ts';
+import { type BackendSetting, type DeviceSign, isAgent } from './shared/signs.ts';
 import type { Network } from './types.ts';
 import { unmodelled } from './unmodelled/index.ts';
 
@@ -65,6 +65,19 @@ export const CNI_FIREWALLS = {
   policyTables: distinct(FIREWALLS.map(({ policyTable }) => policyTable)),
   policyResources: FIREWALLS.flatMap(({ policyResources = [] }) => policyResources),
 };
+
+/** A program that keeps chains of its own in iptables. */
+export interface FirewallWriter {
+  /** For sentences only. */
+  name: string;
+  chains: RegExp;
+  backendSetting?: BackendSetting;
+}
+
+export const CNI_WRITERS: readonly FirewallWriter[] = CNIS.flatMap((cni) => {
+  const { chains, backendSetting } = cni.signs.firewall;
+  return chains ? [{ name: cni === unmodelled ? 'the CNI' : cni.title, chains, backendSetting }] : [];
+});
 
 /** The chain with which the running CNI lets pod traffic past a DROP policy. */
 export function acceptChainOf(view: ClusterView): string | undefined {

@@ -1,5 +1,5 @@
 // The pods that must run on every node: the CNI's agent and kube-proxy.
-import type { KubePod } from '@podpath/snapshot/wire';
+import type { KubePod, PodFailure } from '@podpath/snapshot/wire';
 import type { FixStep } from '../finding.ts';
 import { NO_DISRUPTION, PROBES_PASS, quote, sh, withKubectl } from '../fixes/index.ts';
 import { type ClusterView, groupBy, type NodeView } from '../view/index.ts';
@@ -23,8 +23,16 @@ export function troubleOf({ status, ready, restarts = 0 }: KubePod): PodTrouble 
   return CRASHING.test(status) ? 'crashing' : 'starting';
 }
 
-export function describePod({ namespace, name, status, ready }: KubePod): string {
-  return `${namespace}/${name} is ${status === 'Running' && ready === false ? 'running but not ready' : status}`;
+function describeFailure({ container, init, reason, exitCode, message }: PodFailure): string {
+  const why = reason && reason !== 'Error' ? ` (${reason})` : '';
+  const what = exitCode === undefined ? 'cannot start' : `exited with code ${exitCode}${why}`;
+  return `: its ${init ? 'init ' : ''}container ${container} ${what}${message ? `, with the message "${message}"` : ''}`;
+}
+
+/** `whyDown`, in `crash-reasons.ts`, says what these facts suggest. */
+export function describePod({ namespace, name, status, ready, failure }: KubePod): string {
+  const state = status === 'Running' && ready === false ? 'running but not ready' : status;
+  return `${namespace}/${name} is ${state}${failure ? describeFailure(failure) : ''}`;
 }
 
 /**
@@ -60,9 +68,14 @@ export function readLogs(title: string, pods: readonly (KubePod | undefined)[]):
   const commands = pods
     .filter((pod) => pod !== undefined)
     .slice(0, MOST_LOGS)
-    .flatMap(({ namespace, name }) => [
+    .flatMap(({ namespace, name, failure }) => [
       sh`kubectl --namespace=${namespace} describe pod/${name}`,
-      sh`kubectl --namespace=${namespace} logs pod/${name} --all-containers --tail=50`,
+      // A container that never started has no log.
+      ...(failure && failure.exitCode === undefined
+        ? []
+        : [
+            sh`kubectl --namespace=${namespace} logs pod/${name} ${failure ? `--container=${failure.container}` : '--all-containers'} --tail=50`,
+          ]),
     ]);
   const verify = 'The events, or the last lines of the log, name the error.';
   return commands.length > 0

@@ -49,6 +49,15 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
       status: text,
       ready: z.boolean().optional(),
       restarts: count.optional(),
+      failure: z
+        .object({
+          container: text,
+          init: marker,
+          reason: text.optional(),
+          exitCode: z.number().int().optional(),
+          message: text.optional(),
+        })
+        .optional(),
       ageSeconds: count.optional(),
       owner: z.object({ kind: text, name: text }).optional(),
       labels: strings.optional(),

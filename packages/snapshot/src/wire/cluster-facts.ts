@@ -50,6 +50,17 @@ export interface Container {
   env?: Record<string, string>;
 }
 
+/** Why a container is not ready: its last exit, or what keeps it from starting. */
+export interface PodFailure {
+  container: string;
+  init?: true;
+  /** Such as `Error`, `OOMKilled` or `ImagePullBackOff`. */
+  reason?: string;
+  exitCode?: number;
+  /** One line of the termination message, without timestamps and secrets. */
+  message?: string;
+}
+
 /** Live reporters send the network's own pods, and any pod that is stuck without an address. */
 export interface KubePod {
   namespace: string;
@@ -63,6 +74,8 @@ export interface KubePod {
   status: string;
   ready?: boolean;
   restarts?: number;
+  /** Only for the network's own pods. */
+  failure?: PodFailure;
   /** Only from a pasted table, which shows an age in place of `createdAt`. */
   ageSeconds?: number;
   owner?: { kind: string; name: string };

@@ -15,12 +15,18 @@ export const calicoSigns: Signs = {
     { name: /^vxlan(-v6)?\.calico$/, kind: 'vxlan', port: 4789 },
     { name: /^tunl0$/, kind: 'ipip', isCommon: true },
     { name: /^(wireguard|wg-v6)\.cali$/, kind: 'wireguard' },
-    { name: /^cali[0-9a-f]{11}$/, each: 'pod' },
+    { name: /^cali[0-9a-f]{11}$/, each: 'pod', proxiedGateway: '169.254.1.1' },
   ],
   // Felix marks its routes with 80.
   routeProtocols: ['bird', '80'],
   firewall: {
     chains: /^cali-/,
+    backendSetting: {
+      variable: 'FELIX_IPTABLESBACKEND',
+      values: { nft: 'NFT', legacy: 'Legacy' },
+      owners:
+        "iptablesBackend in the FelixConfiguration, kubespray's calico_iptables_backend, or calico.felixIptablesBackend in RKE2's Canal chart",
+    },
     policyChains: /^(filter-)?cali-/,
     perPodChains: /^cali-(fw|tw|pri|pro|from-wl-dispatch|to-wl-dispatch)/,
     lingeringChains: /^cali-/,

@@ -26,13 +26,25 @@ export interface DeviceSign {
   isRouter?: true;
   /** It takes every VNI, so no other VXLAN device can share its port. */
   takesWholePort?: true;
+  /** The pod's gateway, for which the device answers ARP only while the host has a route to that address. */
+  proxiedGateway?: string;
   /** Other software makes devices of this name too. */
   isCommon?: true;
+}
+
+/** The setting that tells a CNI which iptables backend to write to. */
+export interface BackendSetting {
+  /** An environment variable of the agent, and its value for each backend. */
+  variable: string;
+  values: Record<'nft' | 'legacy', string>;
+  /** Where it is set when something else owns the DaemonSet, to end a sentence with. */
+  owners: string;
 }
 
 /** Patterns for the names of firewall chains. */
 export interface FirewallSigns {
   chains?: RegExp;
+  backendSetting?: BackendSetting;
   /** Those that enforce network policies. */
   policyChains?: RegExp;
   /** Those that come and go with pods. */

@@ -7,7 +7,7 @@ const overlapping = () => capture('cilium-cidr-overlap-pasted');
 describe(ID, () => {
   it('routes a covered resolver to the gateway again', () => {
     expect(commandsOf(overlapping().finding(ID), 'now').split('\n')).toEqual([
-      'ip route replace 10.0.2.53 via 10.30.4.1 dev ens3',
+      'ip route add 10.0.2.53 via 10.30.4.1 dev ens3',
       'iptables -t nat -I POSTROUTING -d 10.0.2.53 -j MASQUERADE',
     ]);
   });

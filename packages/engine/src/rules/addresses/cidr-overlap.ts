@@ -129,7 +129,7 @@ function fixFor(view: ClusterView, overlaps: Some<Overlap>): FixStep[] {
     // The CNI leaves traffic for the pod range untranslated, and the resolver has no route back to a pod.
     const masquerade = (verb: string): string =>
       sh`${familyOf(address) === 4 ? 'iptables' : 'ip6tables'} -t nat ${verb} POSTROUTING -d ${address} -j MASQUERADE`;
-    const commands = [`ip route replace ${route}`, masquerade('-I')];
+    const commands = [`ip route add ${route}`, masquerade('-I')];
     return [{ node, commands, undo: [`ip route del ${route}`, masquerade('-D')] }];
   });
   const title = `Move the cluster to a range that nothing else on your networks uses: ${whereRangeIsSet(view, overlaps[0])}`;

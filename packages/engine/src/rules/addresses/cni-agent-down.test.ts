@@ -54,4 +54,46 @@ describe(ID, () => {
   it('says nothing without the pods', () => {
     expect(withoutTunnel(crashing()).dropFromCluster('pods').finding(ID)).toBeUndefined();
   });
+
+  const failing = (failure, status = 'CrashLoopBackOff') =>
+    healthy().updateCluster('pods', ({ name, node }) => name.startsWith('kube-flannel') && node === 'kube-2', {
+      status,
+      ready: false,
+      failure: { container: 'agent', ...failure },
+    });
+
+  it.each([
+    [{ reason: 'OOMKilled', exitCode: 137 }, 'ran out of memory'],
+    [{ exitCode: 137 }, 'liveness probe'],
+    [{ exitCode: 1, message: 'failed to create vxlan: operation not supported' }, 'lacks a module'],
+    [{ exitCode: 1, init: true, message: 'exec format error' }, 'another processor'],
+    [{ reason: 'ImagePullBackOff', message: 'manifest unknown' }, 'no such image'],
+  ])('names the likeliest reason for %j', (failure, reason) => {
+    expect(failing(failure).finding(ID).summary).toContain(reason);
+  });
+
+  it('quotes the exit, and invents no reason', () => {
+    const finding = failing({ exitCode: 3, message: 'boom' }).finding(ID);
+
+    expect(finding.evidence[0].text).toContain('container agent exited with code 3, with the message "boom"');
+    expect(finding.summary).not.toContain('likeliest');
+  });
+
+  it("blames the host's resolver for a failed pull only if the cluster serves all of it", () => {
+    const cluster = () => capture('host-dns-loop-blocks-calico-pull-edited');
+    const withResolvers = (...nameservers) => cluster().set('os-3', 'resolver', [{ nameservers, search: [] }]);
+
+    expect(withResolvers('169.254.25.10').finding(ID).summary).toContain("only through the cluster's DNS");
+    expect(withResolvers('10.233.0.10', '192.168.120.1').finding(ID).summary).not.toContain('DNS');
+  });
+
+  it('takes the masquerade rules that the agent never wrote as its impact', () => {
+    const cluster = crashing()
+      .edit('kube-2', 'iptables', (chains) =>
+        chains.map((chain) => (chain.name === 'FLANNEL-POSTRTG' ? { ...chain, rules: [] } : chain)),
+      )
+      .fail({ from: 'kube-2', kind: 'egress' });
+
+    expect(withoutTunnel(cluster).verdicts()).toEqual(['cni-agent-down: kube-2']);
+  });
 });

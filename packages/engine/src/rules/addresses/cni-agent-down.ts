@@ -1,6 +1,9 @@
 import type { KubePod } from '@podpath/snapshot/wire';
-import { cniOf, restartAgent } from '../../cni/index.ts';
-import { type ClusterView, type Probe, TO_PODS } from '../../view/index.ts';
+import { CNI_FIREWALLS, cniOf, knownDevice, restartAgent } from '../../cni/index.ts';
+import type { FixStep } from '../../finding.ts';
+import { type ClusterView, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
+import type { Drop } from '../../walk/index.ts';
+import { whyDown } from '../crash-reasons.ts';
 import {
   type DaemonTrouble,
   daemonTroubles,
@@ -8,11 +11,16 @@ import {
   isLastingTrouble,
   lookAtDaemonSet,
   readLogs,
+  troubleOf,
 } from '../daemons.ts';
+import { chainsOf } from '../host/firewalls.ts';
+import { podAddressOf } from '../probe-flows.ts';
 import { walksOf } from '../probe-walks.ts';
-import type { Rule, Suspect } from '../rule.ts';
-import { caseOf, crossesNodes, namesOf, podsReachPeers, touching, whereOf } from '../suspects.ts';
+import type { Description, Rule, Suspect } from '../rule.ts';
+import { caseOf, crossesNodes, evidenceOf, namesOf, podsReachPeers, sentBy, touching, whereOf } from '../suspects.ts';
 import { stuckPods } from './stuck-pods.ts';
+
+const ID = 'cni-agent-down';
 
 interface Down extends Suspect {
   pod?: KubePod;
@@ -21,14 +29,38 @@ interface Down extends Suspect {
 /** What a stopped agent does not bring about. */
 const OTHER_CAUSES = ['firewall', 'forwarding-off', 'mtu'];
 
+/** A CNI that enforces policies refuses a pod for which its agent has written no rules. */
+function refusesUnknownPod(view: ClusterView, node: string, drop: Drop): boolean {
+  if (drop.reason !== 'firewall' || drop.node !== node || drop.backend === 'nftables') return false;
+  if (!CNI_FIREWALLS.perPodChains.test(drop.chain)) return false;
+  const rules = chainsOf(view.node(node), drop.backend, drop.packet.family)?.flatMap((chain) => chain.rules) ?? [];
+  return [drop.inDevice, drop.outDevice].some(
+    (device) => knownDevice(device)?.each === 'pod' && !rules.some((rule) => rule.includes(` ${device} `)),
+  );
+}
+
+function isDroppedOtherwise(view: ClusterView, node: string, drop: Drop | undefined): boolean {
+  return drop !== undefined && OTHER_CAUSES.includes(drop.reason) && !refusesUnknownPod(view, node, drop);
+}
+
 /** The kernel keeps what an agent wrote. Where all of that is in place, the loss is a second fault. */
 function lostWithAgent(view: ClusterView, node: string, failing: readonly Probe[]): Probe[] {
   const [first] = touching(failing, node, ['pod']);
   const hasOtherCause = (probe: Probe): boolean =>
-    walksOf(view, probe).some(
-      ({ outcome, drop }) => outcome === 'delivered' || OTHER_CAUSES.includes(drop?.reason ?? ''),
-    );
+    walksOf(view, probe).some(({ outcome, drop }) => outcome === 'delivered' || isDroppedOtherwise(view, node, drop));
   return !first || hasOtherCause(first) ? [] : touching(failing, node, TO_PODS);
+}
+
+/** The agent also writes the rules that masquerade its pods, unless a setting tells it not to. */
+function lostWayOut(view: ClusterView, node: NodeView, failing: readonly Probe[], losesPods: boolean): Probe[] {
+  return sentBy(failing, node.name, ['egress']).filter((probe) => {
+    const { family } = probe;
+    if (cniOf(view).traits.masqueradeOff({ node, family, address: podAddressOf(view, node.name, family) }))
+      return false;
+    const [path] = walksOf(view, probe);
+    if (isDroppedOtherwise(view, node.name, path?.drop)) return false;
+    return losesPods || (path?.exit !== undefined && !path.exit.translated);
+  });
 }
 
 function isCutOff(view: ClusterView, node: string, failing: readonly Probe[]): boolean {
@@ -40,15 +72,42 @@ function isCutOff(view: ClusterView, node: string, failing: readonly Probe[]): b
 function downOn(view: ClusterView, trouble: DaemonTrouble, failing: readonly Probe[]): Down[] {
   const { pod, state } = trouble;
   const node = trouble.node.name;
-  const explains = lostWithAgent(view, node, failing);
-  const isShown = isCutOff(view, node, explains) || (state === 'absent' && stuckPods(view).has(node));
+  const lost = lostWithAgent(view, node, failing);
+  const isShown = isCutOff(view, node, lost) || (state === 'absent' && stuckPods(view).has(node));
   if (!isShown && !isLastingTrouble(view, trouble)) return [];
   const text = pod ? `On ${node}, ${describePod(pod)}.` : `${node} has no agent pod, while other nodes do.`;
+  const explains = [...lost, ...lostWayOut(view, trouble.node, failing, lost.length > 0)];
   return [{ node, pod, text, explains, effect: 'shown' }];
 }
 
+/** The kubelet restarts a crashing pod by itself, ever less often. Deleting it only ends that wait. */
+function retry(view: ClusterView, down: Down[]): FixStep[] {
+  const crashes = down.some(({ pod }) => pod && troubleOf(pod) === 'crashing');
+  const title = 'Once the reason is mended, restart the agent to end its back-off. A restart alone cures no crash';
+  const steps = restartAgent(view, namesOf(down.filter(({ pod }) => pod)));
+  return crashes ? steps.map((step) => ({ ...step, title })) : steps;
+}
+
+function describe(view: ClusterView, down: Down[]): Description {
+  const { title, agent } = cniOf(view);
+  const pods = down.map(({ pod }) => pod);
+  const why = whyDown(view, ID, pods);
+  return {
+    seenIn: { cluster: ['pods'] },
+    summary: `The agent of ${title} is not running on ${whereOf(down)}.${why.headline}`,
+    evidence: [...why.evidence, ...evidenceOf(down)],
+    harm: 'New pods there may get no network, and nothing writes its routes and its masquerade rules.',
+    fix: [
+      ...readLogs('Read why the agent does not run', pods),
+      ...(agent && pods.includes(undefined) ? [lookAtDaemonSet(agent.namespace, agent.daemonSet)] : []),
+      ...why.fix,
+      ...retry(view, down),
+    ],
+  };
+}
+
 export const cniAgentDown: Rule = {
-  id: 'cni-agent-down',
+  id: ID,
   title: "The CNI's agent is not running",
   group: 'addresses',
   firesWhen:
@@ -58,29 +117,18 @@ export const cniAgentDown: Rule = {
     'An agent that is being restarted.',
     "Nodes that the agent's DaemonSet leaves out, such as Fargate, EKS Auto Mode and hybrid nodes.",
   ],
-  remedy: "Read the agent's log, mend what it names, and restart it.",
+  remedy:
+    "Mend the likeliest reason, which the finding takes from the pod's exit code and message, its version and its node. Then restart the agent.",
   needs: { cluster: ['pods'] },
   causedByUpgradeOf: ['cni', 'kernel', 'os', 'kubelet', 'runtime'],
   check({ view, unexplained }) {
-    const { title, agent, owns, traits } = cniOf(view);
+    const { owns, traits } = cniOf(view);
     const troubles = daemonTroubles(view, owns.agent, (node) => isCutOff(view, node.name, unexplained)).filter(
       ({ node, pod }) => pod !== undefined || traits.runsAgentOn(node),
     );
     return caseOf(
       troubles.flatMap((trouble) => downOn(view, trouble, unexplained)),
-      (down) => ({
-        seenIn: { cluster: ['pods'] },
-        summary: `The agent of ${title} is not running on ${whereOf(down)}.`,
-        harm: 'New pods there may get no network, and changes among the nodes do not reach its tables.',
-        fix: [
-          ...readLogs(
-            'Read why the agent does not run',
-            down.map(({ pod }) => pod),
-          ),
-          ...(agent && down.some(({ pod }) => !pod) ? [lookAtDaemonSet(agent.namespace, agent.daemonSet)] : []),
-          ...restartAgent(view, namesOf(down)),
-        ],
-      }),
+      (down) => describe(view, down),
     );
   },
 };

@@ -27,7 +27,9 @@ const withFlannelFile = (name) =>
 describe(ID, () => {
   it("deletes an earlier backend's device, whose routes win", () => {
     expect(oldRoutes().verdicts()).toEqual(['cni-leftover: site-1']);
-    expect(commandsOf(oldRoutes().finding(ID), 'now')).toContain('ip link delete dev flannel.1');
+    expect(commandsOf(oldRoutes().finding(ID), 'now')).toContain('ip link set dev flannel.1 down');
+    expect(oldRoutes().finding(ID).fix[0].undo.join()).toMatch(/flannel.1 up,ip -4 route replace/);
+    expect(commandsOf(oldRoutes().finding(ID), 'lasting')).toContain('ip link delete dev flannel.1');
   });
 
   it("sets aside an earlier CNI's file that comes first", () => {

@@ -1,5 +1,6 @@
-import type { Route } from '@podpath/snapshot/wire';
+import type { IpFamily, Route } from '@podpath/snapshot/wire';
 import {
+  CNI_WRITERS,
   cniOf,
   inRuntimeOrder,
   isEarlierBackend,
@@ -16,6 +17,7 @@ import { describeRoute } from '../../walk/index.ts';
 import { recreatePods } from '../daemons.ts';
 import { iptablesProgram } from '../host/allow-rules.ts';
 import { dropText } from '../host/firewalls.ts';
+import { flavourOf, unhook } from '../host/writers.ts';
 import { intendedRoute, judgeLegs, type Leg, routeOf, routeWords } from '../pod-routes.ts';
 import { dropsOf } from '../probe-walks.ts';
 import type { Description, Rule, Some, Suspect } from '../rule.ts';
@@ -27,6 +29,8 @@ interface Leftover extends Suspect, NodeCommands {
   from: string;
   /** Pods that were made under it keep its network. */
   isConfig?: true;
+  /** A device that is switched off first, and deleted once that has proved right. */
+  device?: string;
 }
 
 /** These call the real CNI in their turn. */
@@ -55,6 +59,20 @@ function formerRouter(view: ClusterView, leg: Leg, route: Route): string | undef
   return isDirect && intendedRoute(view, leg) !== route ? `an earlier backend of ${cni.title}` : undefined;
 }
 
+/** A device that is down loses its routes and frees its port. Unlike a deleted one, it can come back. */
+function switchOff(node: NodeView, device: string): Pick<Leftover, 'commands' | 'undo' | 'device'> {
+  const restore = (family: IpFamily): string[] =>
+    (node.entries(family === 4 ? 'routes' : 'routes6') ?? [])
+      .filter((route) => route.device === device && route.protocol !== 'kernel')
+      .map((route) => addRoute(family, route));
+  const undo = [sh`ip link set dev ${device} up`, ...restore(4), ...restore(6)];
+  return { commands: [sh`ip link set dev ${device} down`], undo, device };
+}
+
+function addRoute(family: IpFamily, route: Route): string {
+  return sh`ip -${family} route replace ${[...routeWords(route), ...(route.onlink ? ['onlink'] : [])]}`;
+}
+
 function winningRoute(view: ClusterView, leg: Leg): Leftover[] {
   const route = routeOf(leg);
   const { node, probe, destination } = leg;
@@ -65,11 +83,11 @@ function winningRoute(view: ClusterView, leg: Leg): Leftover[] {
   if (!from) return [];
   const text = `On ${node.name}, packets for pod ${destination} follow \`${describeRoute(route)}\`, which ${from} left.`;
   // tunl0 belongs to the ipip module, and cannot be deleted.
-  const command =
+  const change =
     ofDevice && device !== 'tunl0'
-      ? sh`ip link delete dev ${device}`
-      : sh`ip -${probe.family} route del ${routeWords(route)}`;
-  return [{ node: node.name, text, explains: [probe], from, commands: [command] }];
+      ? switchOff(node, device)
+      : { commands: [sh`ip -${probe.family} route del ${routeWords(route)}`], undo: [addRoute(probe.family, route)] };
+  return [{ node: node.name, text, explains: [probe], from, ...change }];
 }
 
 /** The CNI's own tunnel cannot come up, because an old one has its port. */
@@ -85,7 +103,7 @@ function portHolder(view: ClusterView, node: NodeView, failing: readonly Probe[]
     if (!from) return [];
     const text = `On ${node.name}, ${name}, which ${from} left, holds UDP ${port}, so ${tunnel.device} cannot come up.`;
     const explains = touching(failing, node.name, TO_PODS);
-    return [{ node: node.name, text, explains, from, commands: [sh`ip link delete dev ${name}`] }];
+    return [{ node: node.name, text, explains, from, ...switchOff(node, name) }];
   });
 }
 
@@ -117,10 +135,11 @@ function winningChains(view: ClusterView, failing: readonly Probe[]): Leftover[]
   if (failing.length === 0 || !cniOf(view).traits.isModelled) return [];
   return dropsOf(view, failing, 'firewall').flatMap(({ probe, drop }) => {
     const from = makerOfLingeringChain(view, drop.chain);
-    if (!from) return [];
-    const flush = `${iptablesProgram(view, drop)} ${sh`-t ${drop.table} -F ${drop.path[1] ?? drop.chain}`}`;
-    const text = `${dropText(drop)} ${from} no longer runs here.`;
-    return [{ node: drop.node, text, explains: [probe], from, commands: [flush] }];
+    const node = view.node(drop.node);
+    const writer = CNI_WRITERS.find(({ chains }) => chains.test(drop.chain));
+    if (!from || !node || !writer || drop.backend === 'nftables') return [];
+    const change = unhook(node, flavourOf(drop), drop.packet.family, writer.chains, iptablesProgram(view, drop));
+    return [{ ...change, text: `${dropText(drop)} ${from} no longer runs here.`, explains: [probe], from }];
   });
 }
 
@@ -129,12 +148,22 @@ function describe(view: ClusterView, leftovers: Some<Leftover>): Description {
     seenIn: { node: ['routes', 'routes6', 'links', 'cniFiles', 'iptables', 'iptablesLegacy'] },
     summary: `What ${listOf(distinct(leftovers.map(({ from }) => from)))} left on ${whereOf(leftovers)} wins over the pod network that runs now.`,
     fix: [
-      ...onNodes({ purpose: 'now', title: 'Remove what was left', disruption: NO_DISRUPTION }, leftovers),
+      ...onNodes({ purpose: 'now', title: 'Take what was left out of the way', disruption: NO_DISRUPTION }, leftovers),
       ...restartAgent(view, namesOf(leftovers)),
       ...recreatePods(
         'now',
         'Recreate the pods that the old file set up',
         namesOf(leftovers.filter(({ isConfig }) => isConfig)),
+      ),
+      ...onNodes(
+        {
+          purpose: 'lasting',
+          title: 'Once traffic flows, delete the old device',
+          disruption: 'None, but it cannot be undone.',
+        },
+        leftovers.flatMap(({ node, device }) =>
+          device ? [{ node, commands: [sh`ip link delete dev ${device}`] }] : [],
+        ),
       ),
     ],
   };
@@ -150,7 +179,7 @@ export const cniLeftover: Rule = {
     'A config file that comes later by name, or that of Multus.',
   ],
   remedy:
-    'The finding names what to delete. Restart the agent afterwards, and recreate pods that an old config file set up.',
+    'The finding names what to take out of the way. Restart the agent afterwards, and recreate pods that an old config file set up.',
   needs: {},
   uses: { node: ['routes', 'links', 'cniFiles'] },
   causedByUpgradeOf: ['cni', 'runtime', 'os'],

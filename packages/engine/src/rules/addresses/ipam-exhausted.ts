@@ -80,7 +80,9 @@ function nodesWithoutRange(view: ClusterView): NodeView[] {
   return bare.length > 0 && isPoolAllocated(view) ? bare : [];
 }
 
-function cordon(view: ClusterView, nodes: string[]): FixStep[] {
+function cordon(view: ClusterView, full: string[]): FixStep[] {
+  // The undo must not open a node that was cordoned before.
+  const nodes = full.filter((node) => !view.node(node)?.kube?.unschedulable);
   const text = {
     purpose: 'now',
     title: 'Send new pods to other nodes',
@@ -88,7 +90,9 @@ function cordon(view: ClusterView, nodes: string[]): FixStep[] {
     verify: PODS_START,
   } as const;
   const command = (verb: string): string[] => nodes.map((node) => sh`kubectl ${verb} node/${node}`);
-  return nodes.length < view.nodes.length ? [withKubectl(text, command('cordon'), command('uncordon'))] : [];
+  return nodes.length > 0 && full.length < view.nodes.length
+    ? [withKubectl(text, command('cordon'), command('uncordon'))]
+    : [];
 }
 
 export const ipamExhausted: Rule = {

@@ -123,12 +123,13 @@ function fixFor(view: ClusterView, mismatches: Mismatch[]): FixStep[] {
     at(place).length > 0 ? [elsewhere({ purpose: 'lasting', title, disruption })] : [];
   const remove = {
     purpose: 'now',
-    title: 'Remove the bridge and its leases',
+    title: 'Remove the bridge, which the next pod makes again with the right range',
     disruption: 'Pods on the node lose their network until they are recreated.',
   } as const;
   const work = at('node').map((node) => {
     const bridge = cniOf(view).attachment(node, cniOf(view).families[0] ?? 4)?.bridge;
-    return { node, commands: [...(bridge ? [sh`ip link delete dev ${bridge}`] : []), 'rm -rf /var/lib/cni/networks'] };
+    // The leases stay: those outside the range are ignored, and each is freed with its pod.
+    return { node, commands: bridge ? [sh`ip link delete dev ${bridge}`] : [] };
   });
   return [
     ...onNodes(remove, work),

@@ -3,7 +3,10 @@ import type { IpFamily } from '@podpath/snapshot/wire';
 import { cniOf, localAddresses } from '../../cni/index.ts';
 import { type NodeCommands, sh } from '../../fixes/index.ts';
 import { type ClusterView, contains, distinct, familyOf, memoize, networkOf } from '../../view/index.ts';
-import { type FirewallDrop, tenantsOf } from './firewalls.ts';
+import { chainsOf, type FirewallDrop, tenantsOf } from './firewalls.ts';
+
+export const OPENS_THE_FIREWALL =
+  'No traffic stops. The price is an opening in the firewall: whatever matches these rules gets through.';
 
 /** Beyond this many networks, a port is opened to any source. */
 const MOST_SOURCES = 8;
@@ -74,7 +77,42 @@ export function iptablesProgram(view: ClusterView, { node, backend, packet }: Fi
   return legacy?.kubeProxy && !other?.kubeProxy ? `${program}-nft` : program;
 }
 
-/** Just before what drops, so that network policy, which comes earlier, still applies. */
+/** A rule that does nothing but log, count or refuse, whatever the packet. */
+const ONLY_REFUSES = /^(-m (limit|comment) .*)?-j (N?F?LOG|DROP|REJECT)\b|^(limit|log|counter|drop|reject)\b/;
+
+/**
+ * Where an accept rule goes: just before what drops, so that network policy, which comes earlier, still applies.
+ * In a chain that several rules jump to, it would undo them all, so it goes before the jump in that chain's caller.
+ */
+function placeToAccept(view: ClusterView, drop: FirewallDrop): Pick<FirewallDrop, 'chain' | 'position'> {
+  const { backend, path } = drop;
+  const node = view.node(drop.node);
+  const all = backend === 'nftables' ? node?.entries('nftables') : chainsOf(node, backend, drop.packet.family);
+  const chains = (all ?? []).flatMap((chain) => (chain.table === drop.table && 'rules' in chain ? [chain] : []));
+  const rulesOf = (name: string | undefined): string[] => chains.find((chain) => chain.name === name)?.rules ?? [];
+  const jumpsTo = (name: string) => (rule: string) =>
+    ['-j', '-g', 'jump', 'goto'].some((verb) => ` ${rule} `.includes(` ${verb} ${name} `));
+  const isShared = (name: string): boolean =>
+    chains.flatMap(({ rules }) => rules.filter(jumpsTo(name))).length > 1 ||
+    rulesOf(name).every((rule) => ONLY_REFUSES.test(rule));
+  const depth = path.findIndex((name, index) => index > 0 && isShared(name));
+  const [caller, shared] = [path[depth - 1], path[depth]];
+  if (caller === undefined || shared === undefined) return drop;
+  // Of several jumps, one that matches any packet is the catch-all. Those before it refuse on purpose.
+  const jumps = rulesOf(caller).flatMap((rule, index) => (jumpsTo(shared)(rule) ? [{ rule, index }] : []));
+  const { protocol, destinationPort } = drop.packet;
+  const jump =
+    jumps.find(
+      ({ rule }) =>
+        destinationPort !== undefined &&
+        rule.includes(`-p ${protocol} `) &&
+        rule.includes(`--dport ${destinationPort} `),
+    ) ??
+    jumps.find(({ rule }) => /^-[jg] /.test(rule)) ??
+    jumps[0];
+  return { chain: caller, position: (jump?.index ?? 0) + 1 };
+}
+
 function inIptables(view: ClusterView, drop: FirewallDrop, allowance: Allowance): Omit<NodeCommands, 'node'> {
   const { source, destination, protocol, port } = allowance;
   const match = words([['-s'], source], [['-d'], destination], [['-p'], protocol], [['--dport'], port]);
@@ -141,7 +179,9 @@ export function allowCommands(view: ClusterView, drop: FirewallDrop, manager?: '
   const render = (dropped: FirewallDrop, allowance: Allowance): Omit<NodeCommands, 'node'> => {
     if (manager === 'ufw') return inUfw(dropped, allowance);
     if (manager === 'firewalld') return inFirewalld(dropped, allowance);
-    return dropped.backend === 'nftables' ? inNftables(dropped, allowance) : inIptables(view, dropped, allowance);
+    const { chain, position } = placeToAccept(view, dropped);
+    const placed = { ...dropped, chain, position };
+    return dropped.backend === 'nftables' ? inNftables(placed, allowance) : inIptables(view, placed, allowance);
   };
   // Both managers refuse forwarded traffic by default, which would be the next drop once the tunnel is open.
   const [range] = podRangesOf(view).filter((candidate) => familyOf(candidate) === drop.packet.family);

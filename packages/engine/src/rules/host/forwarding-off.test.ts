@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
 import { capture, commandsOf, cutOff, EVERY_NODE } from '../../testing/index.ts';
 
@@ -66,5 +67,20 @@ describe(ID, () => {
     const cluster = cutOff(capture('aws-vpc-pasted').sysctl(node, KEY, '0'), node);
 
     expect(cluster.verdicts()).toEqual([`forwarding-off: ${node}`]);
+  });
+
+  it('counts when only the peers report failures', () => {
+    const cluster = cutOff(switchedOff('pi-2'), 'pi-2').withoutProbes({ from: 'pi-2' });
+
+    expect(cluster.verdicts()).toEqual(['forwarding-off: pi-2']);
+  });
+
+  it('silences the same key in sysctl.conf, and its undo restores the file', () => {
+    const { commands, undo } = cutOff(switchedOff('pi-2'), 'pi-2').finding(ID).fix.at(-1);
+    const run = (lines, input) => execFileSync('sed', [/'(s\/.*)'/.exec(lines.at(-1))[1]], { input, encoding: 'utf8' });
+    const file = 'net.ipv4.ip_forward = 0\nnet.ipv4.ip_forward_use_pmtu=0\n';
+
+    expect(run(commands, file)).toBe(`#podpath ${file}`);
+    expect(run(undo, run(commands, file))).toBe(file);
   });
 });

@@ -103,4 +103,17 @@ describe(ID, () => {
 
     expect(cutOff(cluster, 'os-2').verdicts()).toEqual(['host-firewall-drop: os-2']);
   });
+
+  it("opens a shared drop chain's caller, after what it refuses on purpose, and names the price", () => {
+    const rules = ['-s 203.0.113.9/32 -j REFUSE', '-p tcp -j ACCEPT', '-j REFUSE'];
+    const shared = { table: 'filter', name: 'REFUSE', rules: ['-j LOG', '-j DROP'] };
+    const cluster = cutOff(
+      editRules(healthy().add('kube-2', 'iptables', shared), 'kube-2', 'filter', 'INPUT', () => rules),
+      'kube-2',
+    );
+
+    expect(now(cluster)).toContain('-I INPUT 3 -s 192.168.8.0/24 -p udp --dport 8472 -j ACCEPT');
+    expect(now(cluster)).not.toContain('REFUSE');
+    expect(JSON.stringify(cluster.finding(ID).fix)).toContain('an opening in the firewall');
+  });
 });

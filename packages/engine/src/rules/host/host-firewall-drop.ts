@@ -1,13 +1,14 @@
 import { acceptChainOf, CNI_FIREWALLS, cniOf, restartAgent } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
-import { elsewhere, NO_DISRUPTION, onEach, onNodes, sh, withKubectl } from '../../fixes/index.ts';
+import { elsewhere, NO_DISRUPTION, onNodes, sh, withKubectl } from '../../fixes/index.ts';
 import { type ClusterView, groupBy, type Probe } from '../../view/index.ts';
 import { dropsOf, type ProbeDrop } from '../probe-walks.ts';
 import type { Description, Rule, Some } from '../rule.ts';
 import { caseOf, evidenceOf, namesOf, whereOf } from '../suspects.ts';
-import { allowCommands } from './allow-rules.ts';
+import { allowCommands, OPENS_THE_FIREWALL } from './allow-rules.ts';
 import { type Filter, filtersIn, gravityOf } from './firewall-cause.ts';
 import { chainsOf, type FirewallDrop, firewallDrops, isInStrayBackend, type Owner, ownerOf } from './firewalls.ts';
+import { oldCopyAt } from './writers.ts';
 
 const OWNER_NAMES: Record<Owner, string> = {
   ufw: 'ufw',
@@ -23,11 +24,16 @@ const lasting = (title: string, disruption = NO_DISRUPTION): Parameters<typeof e
   disruption,
 });
 
-function keepSteps(owner: Owner, drops: FirewallDrop[]): FixStep[] {
+function keepSteps(view: ClusterView, owner: Owner, drops: FirewallDrop[]): FixStep[] {
   // ufw saves a rule as it adds it.
   if (owner === 'ufw') return [];
   if (owner === 'firewalld') {
-    return onEach(lasting('Keep the rules after a reload'), namesOf(drops), ['firewall-cmd --runtime-to-permanent']);
+    // `--runtime-to-permanent` would also keep every other change that was meant to be temporary.
+    const permanent = (lines: string[] = []): string[] => lines.map((line) => `${line} --permanent`);
+    const work = drops
+      .flatMap((drop) => allowCommands(view, drop, owner))
+      .map(({ node, commands, undo }) => ({ node, commands: permanent(commands), undo: permanent(undo) }));
+    return onNodes(lasting('Keep the rules after a reload'), work);
   }
   if (owner === 'docker') {
     const title =
@@ -69,7 +75,7 @@ function describe(view: ClusterView, filters: Some<Filter>): Description {
   const port = first.packet.protocol === 'ipip' ? 'IP protocol 4' : `UDP ${first.packet.destinationPort}`;
   const traffic = first.tunnel ? `the tunnel's packets (${port})` : 'pod traffic';
   const allow = onNodes(
-    { purpose: 'now', title: `Allow ${traffic}`, disruption: NO_DISRUPTION },
+    { purpose: 'now', title: `Allow ${traffic}`, disruption: OPENS_THE_FIREWALL },
     drops.flatMap((drop) => allowCommands(view, drop, manager)),
   );
   return {
@@ -79,7 +85,7 @@ function describe(view: ClusterView, filters: Some<Filter>): Description {
     fix:
       owner === 'network-policy'
         ? policySteps()
-        : [...allow, ...restartAgent(view, bare, 'lasting'), ...keepSteps(owner, drops)],
+        : [...allow, ...restartAgent(view, bare, 'lasting'), ...keepSteps(view, owner, drops)],
   };
 }
 
@@ -116,7 +122,7 @@ export const hostFirewallDrop: Rule = {
   causedByUpgradeOf: ['os', 'runtime', 'cni', 'kubelet', 'kube-proxy'],
   check({ view, unclaimed, hidden }) {
     const drops = [...firewallDrops(view, unclaimed), ...tunnelDrops(view, hidden)];
-    const found = drops.filter(({ drop }) => !isInStrayBackend(view, drop));
+    const found = drops.filter(({ drop }) => !isInStrayBackend(view, drop) && !oldCopyAt(view.node(drop.node), drop));
     return byCause(view, found).flatMap((group) =>
       caseOf(filtersIn(view, unclaimed, group), (filters) => describe(view, filters)),
     );

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { capture, commandsOf, cutOff } from '../../testing/index.ts';
+import { capture, commandsOf, cutOff, editRules } from '../../testing/index.ts';
 
 const ID = 'iptables-backend-split';
 const withLegacy = (policy) =>
@@ -41,5 +41,60 @@ describe(ID, () => {
 
   it('says nothing without the other backend', () => {
     expect(cutOff(withLegacy('DROP'), 'pi-2').drop('pi-2', 'iptablesLegacy').finding(ID)).toBeUndefined();
+  });
+
+  describe("with a CNI's rules in both backends", () => {
+    const NODES = ['kube-1', 'kube-2', 'kube-3'];
+    const split = () => capture('canal-felix-wrong-backend-edited');
+    const isCalico = ({ name }) => name.startsWith('cali-');
+    const withCopies = (choose) => {
+      const cluster = split();
+      for (const node of NODES) {
+        const [old, live] = ['iptables', 'iptablesLegacy'].map((fact) => cluster.entries(node, fact).filter(isCalico));
+        const [nft, legacy] = choose(old, live);
+        cluster.remove(node, 'iptables', isCalico).add(node, 'iptables', ...nft);
+        cluster.remove(node, 'iptablesLegacy', isCalico).add(node, 'iptablesLegacy', ...legacy);
+      }
+      return cluster;
+    };
+
+    it('unhooks the old copy, and accepts nothing', () => {
+      const now = commandsOf(split().finding(ID), 'now');
+
+      expect(now).toContain('iptables-nft -t filter -D FORWARD');
+      expect(now).not.toMatch(/ACCEPT|legacy/);
+    });
+
+    it('tells the old copy by the pods that it knows, in either backend', () => {
+      const cluster = withCopies((old, live) => [live, old]);
+
+      expect(cluster.alarms()).toMatchObject([{ rule: ID }]);
+      expect(commandsOf(cluster.finding(ID), 'now')).toContain('iptables-legacy -t filter -D FORWARD');
+    });
+
+    it('leaves a drop that both copies make to the policy', () => {
+      expect(withCopies((old) => [old, old]).finding(ID)).toBeUndefined();
+    });
+
+    it('only suspects a CNI apart from kube-proxy, and only while services fail', () => {
+      const apart = () =>
+        NODES.reduce(
+          (cluster, node) =>
+            editRules(
+              editRules(cluster, node, 'filter', 'INPUT', () => []),
+              node,
+              'filter',
+              'FORWARD',
+              () => [],
+            ),
+          split(),
+        ).pass({});
+
+      expect(apart().finding(ID)).toBeUndefined();
+      expect(apart().fail({ from: 'kube-2', kind: 'service' }).finding(ID)).toMatchObject({
+        confidence: 'likely',
+        nodes: ['kube-2'],
+      });
+    });
   });
 });

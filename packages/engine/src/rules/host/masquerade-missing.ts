@@ -69,10 +69,16 @@ function masqueradeNow(view: ClusterView, suspects: Untranslated[]): FixStep[] {
   const work = suspects.flatMap(({ node, probe: { family } }) => {
     const program = `${family === 4 ? 'iptables' : 'ip6tables'}${tenantsOf(view.node(node), 'iptables-legacy', family)?.kubeProxy ? '-legacy' : ''}`;
     const pools = cni.podRanges.filter((range) => familyOf(range) === family);
-    return pools.map((range) => {
-      const rule = sh`POSTROUTING -s ${range} ! -d ${range} -j MASQUERADE`;
-      return { node, commands: [`${program} -t nat -A ${rule}`], undo: [`${program} -t nat -D ${rule}`] };
-    });
+    // Traffic from one pool to another keeps its addresses, on which network policies depend.
+    const rules = pools.flatMap((range) => [
+      ...pools.filter((other) => other !== range).map((other) => sh`POSTROUTING -s ${range} -d ${other} -j RETURN`),
+      sh`POSTROUTING -s ${range} ! -d ${range} -j MASQUERADE`,
+    ]);
+    return rules.map((rule) => ({
+      node,
+      commands: [`${program} -t nat -A ${rule}`],
+      undo: [`${program} -t nat -D ${rule}`],
+    }));
   });
   return onNodes({ purpose: 'now', title: 'Masquerade what leaves the pod range', disruption: NO_DISRUPTION }, work);
 }

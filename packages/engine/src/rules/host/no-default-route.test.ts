@@ -28,4 +28,12 @@ describe(ID, () => {
   it('says nothing without the routes', () => {
     expect(stranded().drop('pi-2', 'routes').finding(ID)).toBeUndefined();
   });
+
+  it("explains the pods' loss only while the host has no route to their gateway", () => {
+    const cluster = () => capture('calico-no-default-route-edited');
+    const routed = cluster().add('node2', 'routes', { destination: '169.254.0.0/16', device: 'ens192' });
+
+    expect(cluster().withoutProbes({ from: 'node2' }).verdicts()).toEqual(['no-default-route: node2']);
+    expect(JSON.stringify(routed.finding(ID))).not.toContain('ARP');
+  });
 });

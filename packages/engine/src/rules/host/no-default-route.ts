@@ -1,11 +1,20 @@
 import type { IpFamily, NextHop } from '@podpath/snapshot/wire';
-import { cniOf, deviceHolding, isOnLink, primaryAddress } from '../../cni/index.ts';
+import { cniOf, deviceHolding, isOnLink, knownDevice, primaryAddress } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, investigate, NO_DISRUPTION, onNodes, sh } from '../../fixes/index.ts';
-import { type ClusterView, distinct, dnsNodes, hurtsTraffic, type NodeView, type Probe } from '../../view/index.ts';
+import {
+  type ClusterView,
+  distinct,
+  dnsNodes,
+  hurtsTraffic,
+  meaningOf,
+  type NodeView,
+  type Probe,
+} from '../../view/index.ts';
+import { routeWords } from '../pod-routes.ts';
 import { ANY_OUTSIDE_ADDRESS, serviceAddressOf } from '../probe-flows.ts';
 import type { Rule, Suspect } from '../rule.ts';
-import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
+import { caseOf, namesOf, podsReachPeers, touching, whereOf } from '../suspects.ts';
 
 interface Stranded extends Suspect {
   family: IpFamily;
@@ -24,16 +33,38 @@ function farAddress(view: ClusterView, node: NodeView, probe: Probe): string | u
   return peer === node.name ? undefined : cniOf(view).attachment(peer, probe.family)?.endpoint;
 }
 
+function lacksRoute(node: NodeView, address: string): boolean {
+  return node.routesTo(address)?.every((route) => route.type !== undefined) === true;
+}
+
+/** The gateway of the node's pods, if the host stands in for it and cannot, for want of a route to it. */
+function deadPodGateway(view: ClusterView, node: NodeView, family: IpFamily): string | undefined {
+  if (family !== 4 || podsReachPeers(view, node.name, family)) return undefined;
+  const gateways = distinct(node.entries('routes')?.map(({ device }) => knownDevice(device)?.proxiedGateway) ?? []);
+  return gateways.find((gateway) => lacksRoute(node, gateway));
+}
+
+/** Whether a pod of the node has to send for the probe to pass, be it the request or the reply. */
+function needsPodOn(node: NodeView, probe: Probe): boolean {
+  const { sentFrom, target } = meaningOf(probe);
+  const answers = probe.to === node.name && (target === 'pod' || target === 'service' || probe.kind === 'dns-direct');
+  return answers || (probe.from === node.name && sentFrom === 'pod');
+}
+
 function strandedOn(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Stranded[] {
   if (node.defaultRoutes(family)?.some((route) => route.type === undefined) !== false) return [];
   const own = primaryAddress(node, family);
   // A pasted table that lacks even the node's own subnet was cut down, as by grep.
   if (!own || !isOnLink(node, own)) return [];
+  const gateway = deadPodGateway(view, node, family);
   const explains = touching(failing, node.name).filter((probe) => {
-    const address = probe.family === family ? farAddress(view, node, probe) : undefined;
-    return address !== undefined && node.routesTo(address)?.every((route) => route.type !== undefined) === true;
+    if (probe.family !== family) return false;
+    const address = farAddress(view, node, probe);
+    return (address !== undefined && lacksRoute(node, address)) || (gateway !== undefined && needsPodOn(node, probe));
   });
-  const text = `No routing table of ${node.name} has an IPv${family} default route.`;
+  const cutsPodsOff = gateway !== undefined && explains.some(({ kind }) => kind === 'pod');
+  const forPods = ` Without a route to ${gateway}, its pods' gateway, it does not answer their ARP requests, so they can send nothing.`;
+  const text = `No routing table of ${node.name} has an IPv${family} default route.${cutsPodsOff ? forPods : ''}`;
   return [{ node: node.name, family, text, explains: explains.some(hurtsTraffic) ? explains : [] }];
 }
 
@@ -57,7 +88,17 @@ function fixFor(view: ClusterView, suspects: Stranded[]): FixStep[] {
   const work = hops.flatMap(({ node, family, gateway, device }) => {
     if (!gateway || !device) return [];
     const route = sh`default via ${gateway} dev ${device}`;
-    return [{ node, commands: [`ip -${family} route replace ${route}`], undo: [`ip -${family} route del ${route}`] }];
+    // A default route that refuses packets would be overwritten, so the undo puts it back.
+    const refusing =
+      view
+        .node(node)
+        ?.defaultRoutes(family)
+        ?.filter(({ table, metric }) => !table && !metric) ?? [];
+    const undo = [
+      `ip -${family} route del ${route}`,
+      ...refusing.map((old) => sh`ip -${family} route add ${routeWords(old)}`),
+    ];
+    return [{ node, commands: [`ip -${family} route replace ${route}`], undo }];
   });
   const title = 'Add the default route that other nodes on its subnet use';
   return [
@@ -85,7 +126,7 @@ export const noDefaultRoute: Rule = {
   title: 'A node has no default route',
   group: 'host',
   firesWhen:
-    'A node has no default route in any table, and probes fail that need one: from the host to services, to the outside, or to peers on other subnets.',
+    'A node has no default route in any table, and probes fail that need one: from the host to services, to the outside, to peers on other subnets, or of pods whose gateway the host stands in for.',
   lookAlikes: ['No default route for an IP family that the cluster does not use.', 'A pasted part of a routing table.'],
   remedy: 'Add the route, with the gateway of its neighbours where they have one, and keep it in the network settings.',
   needs: { node: ['routes'] },

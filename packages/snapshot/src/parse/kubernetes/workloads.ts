@@ -4,6 +4,7 @@ import { defined, type JsonObject, marker, objectOf, objectsOf, textOf, textsOf,
 import { containsMask, optional, toAddress, toInteger } from '../values.ts';
 import { isNetworkVariable, keepNetworkFlags } from './flags.ts';
 import { creationTimeOf, identityLabelsOf, identityOf, keepStrings, metadataOf, trimStrings } from './metadata.ts';
+import { podFailureOf } from './pod-failure.ts';
 
 const MESSAGE_LENGTH = 600;
 
@@ -95,6 +96,7 @@ export function trimPod(pod: unknown): KubePod {
     status: statusOf(status, Boolean(metadata.deletionTimestamp)),
     ready: readinessOf(status),
     restarts: unlessEmpty(restarts)?.reduce((sum, count) => sum + count),
+    failure: isNetworkComponent(pod) ? podFailureOf(status) : undefined,
     ageSeconds: optional(toInteger, objectOf(pod).ageSeconds),
     owner: owner && { kind: textOf(owner.kind) ?? '', name: textOf(owner.name) ?? '' },
     labels: identityLabelsOf(pod),
