@@ -69,14 +69,21 @@ function isCutOff(view: ClusterView, node: string, failing: readonly Probe[]): b
   );
 }
 
-function downOn(view: ClusterView, trouble: DaemonTrouble, failing: readonly Probe[]): Down[] {
+function downOn(
+  view: ClusterView,
+  trouble: DaemonTrouble,
+  failing: readonly Probe[],
+  unclaimed: readonly Probe[],
+): Down[] {
   const { pod, state } = trouble;
   const node = trouble.node.name;
   const lost = lostWithAgent(view, node, failing);
   const isShown = isCutOff(view, node, lost) || (state === 'absent' && stuckPods(view).has(node));
   if (!isShown && !isLastingTrouble(view, trouble)) return [];
   const text = pod ? `On ${node}, ${describePod(pod)}.` : `${node} has no agent pod, while other nodes do.`;
-  const explains = [...lost, ...lostWayOut(view, trouble.node, failing, lost.length > 0)];
+  // Egress that fails on every node is no fault by itself, but it is one beside a lost pod network.
+  const losesPods = lost.length > 0;
+  const explains = [...lost, ...lostWayOut(view, trouble.node, losesPods ? unclaimed : failing, losesPods)];
   return [{ node, pod, text, explains, effect: 'shown' }];
 }
 
@@ -121,13 +128,13 @@ export const cniAgentDown: Rule = {
     "Mend the likeliest reason, which the finding takes from the pod's exit code and message, its version and its node. Then restart the agent.",
   needs: { cluster: ['pods'] },
   causedByUpgradeOf: ['cni', 'kernel', 'os', 'kubelet', 'runtime'],
-  check({ view, unexplained }) {
+  check({ view, unexplained, unclaimed }) {
     const { owns, traits } = cniOf(view);
     const troubles = daemonTroubles(view, owns.agent, (node) => isCutOff(view, node.name, unexplained)).filter(
       ({ node, pod }) => pod !== undefined || traits.runsAgentOn(node),
     );
     return caseOf(
-      troubles.flatMap((trouble) => downOn(view, trouble, unexplained)),
+      troubles.flatMap((trouble) => downOn(view, trouble, unexplained, unclaimed)),
       (down) => describe(view, down),
     );
   },

@@ -1,4 +1,6 @@
+import { cniOf } from '../../cni/index.ts';
 import { type ClusterView, groupBy, listOf, type Probe } from '../../view/index.ts';
+import { troubleOf } from '../daemons.ts';
 import type { Clue, Description, Rule, Some } from '../rule.ts';
 import { caseOf, failuresOf, podPathHolds, podsReachPeers, sentBy, touching } from '../suspects.ts';
 import { type BadVersion, badVersionsIn, cureOf, describeVersion } from './versions.ts';
@@ -10,6 +12,12 @@ function symptomOf(view: ClusterView, { entry, node }: BadVersion, failing: read
     return touching(failing, node.name, entry.fails).filter(({ family }) => !podsReachPeers(view, node.name, family));
   }
   return sentBy(failing, node.name, entry.fails).filter((probe) => podPathHolds(view, probe));
+}
+
+/** The finding about the crashing agent names this version, and an `info` beside it would deny the harm. */
+function showsAsCrash(view: ClusterView, { entry, node }: BadVersion): boolean {
+  const pods = entry.showsAs.includes('cni-agent-down') ? cniOf(view).agentPodsOn(node.name) : undefined;
+  return pods?.some((pod) => troubleOf(pod) === 'crashing') ?? false;
 }
 
 function describe(view: ClusterView, clues: Some<Clue & { version: BadVersion }>): Description {
@@ -51,6 +59,7 @@ export const knownBadVersion: Rule = {
         explains: symptomOf(view, version, unclaimed),
       }));
       const suffering = clues.filter(({ explains }) => explains.length > 0);
+      if (suffering.length === 0 && found.some((version) => showsAsCrash(view, version))) return [];
       return caseOf(suffering.length > 0 ? suffering : clues, (some) => describe(view, some));
     });
   },

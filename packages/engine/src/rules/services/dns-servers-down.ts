@@ -12,6 +12,7 @@ import {
   listOf,
   type Probe,
 } from '../../view/index.ts';
+import { whyDown } from '../crash-reasons.ts';
 import { describePod, readLogs, troubleOf } from '../daemons.ts';
 import type { Description } from '../rule.ts';
 import { dnsWorkload, nameOfPod, restartDns, sendersOf } from './dns.ts';
@@ -91,7 +92,9 @@ export function describeServers(view: ClusterView, probes: readonly Probe[]): De
   const askers = sendersOf(probes.filter(({ kind }) => kind === 'dns'));
   const isOutage = isAllDown || askers.length > 0;
   const stillResolves = !isOutage && sendersOf(probes).some((from) => view.probes.passes({ kind: 'dns', from }));
+  const why = whyDown(view, 'dns-down', unwell);
   const evidence: (Evidence | false)[] = [
+    ...why.evidence,
     askers.length > 0 && { text: `Look-ups of a cluster name fail from pods on ${listOf(askers)}.` },
     ...unwell.map((pod) => ({ node: pod.node, text: `${describePod(pod)}.` })),
     lacksEndpoints(view) && { text: 'The DNS service has no ready endpoint.' },
@@ -117,9 +120,9 @@ export function describeServers(view: ClusterView, probes: readonly Probe[]): De
       'Ask a DNS pod from its own node, which no network policy stops: nslookup kubernetes.default.svc.cluster.local POD_IP',
     severity: stillResolves ? 'warning' : 'critical',
     nodes: atFault.length > 0 ? atFault : dnsNodes(view),
-    summary: summaryOf(askers, mute, isAllDown),
+    summary: `${summaryOf(askers, mute, isAllDown)}${why.headline}`,
     harm: isOutage ? undefined : 'A look-up that the service sends there times out.',
     evidence: evidence.filter((line) => line !== false),
-    fix: pods?.length === 0 && lacksEndpoints(view) ? startServers(view) : [...logs, restartDns(view)],
+    fix: pods?.length === 0 && lacksEndpoints(view) ? startServers(view) : [...logs, ...why.fix, restartDns(view)],
   };
 }

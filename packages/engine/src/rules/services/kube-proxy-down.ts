@@ -2,6 +2,7 @@ import type { KubePod } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { investigate } from '../../fixes/index.ts';
 import { type ClusterView, type NodeView, type Probe, TO_SERVICES } from '../../view/index.ts';
+import { whyDown } from '../crash-reasons.ts';
 import {
   type DaemonTrouble,
   daemonTroubles,
@@ -12,7 +13,7 @@ import {
 } from '../daemons.ts';
 import { walksOf } from '../probe-walks.ts';
 import type { Rule, Suspect } from '../rule.ts';
-import { caseOf, namesOf, podPathHolds, sentBy, touching, whereOf } from '../suspects.ts';
+import { caseOf, evidenceOf, namesOf, podPathHolds, sentBy, touching, whereOf } from '../suspects.ts';
 import {
   hasWrittenRules,
   isEmbedded,
@@ -123,12 +124,20 @@ export const kubeProxyDown: Rule = {
       ...troubles.flatMap((trouble) => troubledPod(view, trouble, unexplained)),
       ...view.nodes.filter((node) => !troubled.has(node)).flatMap((node) => missingProcess(view, node, unexplained)),
     ];
-    return caseOf(down, (suspects) => ({
-      seenIn: { node: ['sockets'], cluster: ['pods'] },
-      toConfirm: suspects.every(({ inferred }) => inferred) && 'Run `curl http://localhost:10256/healthz` there.',
-      summary: `kube-proxy is not running on ${whereOf(suspects)}.`,
-      harm: 'Service rules there are missing, or grow stale as pods come and go.',
-      fix: [...findOutWhy(view, suspects), ...restartKubeProxy(view, namesOf(suspects))],
-    }));
+    return caseOf(down, (suspects) => {
+      const why = whyDown(
+        view,
+        'kube-proxy-down',
+        suspects.map(({ pod }) => pod),
+      );
+      return {
+        seenIn: { node: ['sockets'], cluster: ['pods'] },
+        toConfirm: suspects.every(({ inferred }) => inferred) && 'Run `curl http://localhost:10256/healthz` there.',
+        summary: `kube-proxy is not running on ${whereOf(suspects)}.${why.headline}`,
+        evidence: [...why.evidence, ...evidenceOf(suspects)],
+        harm: 'Service rules there are missing, or grow stale as pods come and go.',
+        fix: [...findOutWhy(view, suspects), ...why.fix, ...restartKubeProxy(view, namesOf(suspects))],
+      };
+    });
   },
 };
