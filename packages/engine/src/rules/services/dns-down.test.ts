@@ -12,6 +12,17 @@ describe(ID, () => {
     ]);
   });
 
+  it('suspects a public search domain, only of a look-up that a person made', () => {
+    const searching = (domain) =>
+      withoutOutsideNames().set(EVERY_NODE, 'resolver', [{ nameservers: ['192.0.2.53'], search: [domain] }]);
+
+    expect(searching('example.org').alarms()).toMatchObject([{ rule: ID, confidence: 'possible' }]);
+    expect(textOf(searching('example.org').finding(ID))).toContain('nslookup kubernetes.io.example.org.');
+    expect(searching('eu-west-1.compute.internal').verdicts()).toEqual([]);
+    expect(searching('example.org').withoutProbes({ kind: 'egress' }).verdicts()).toEqual([]);
+    expect(textOf(searching('example.org').live().finding(ID))).not.toContain('search domain');
+  });
+
   it("blames a node's own cache", () => {
     const cluster = capture('host-gw')
       .withoutProbes({ kind: 'dns' })

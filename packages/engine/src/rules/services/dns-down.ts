@@ -7,6 +7,7 @@ import { asksCache } from './dns-cache.ts';
 import { cacheCases, isCacheDead } from './dns-cache-down.ts';
 import { describeServers, isUnwell, lacksEndpoints } from './dns-servers-down.ts';
 import { describeUpstream, isExplainedBySettings } from './dns-upstream-down.ts';
+import { searchDomainCases } from './search-domains.ts';
 
 /** No probe tried DNS, and none of its pods serves. */
 function isDownUntested(view: ClusterView): boolean {
@@ -37,7 +38,10 @@ function check({ view, unexplained, unclaimed }: RuleContext): Case[] {
     return [...ofCaches, ...caseOf([{ explains: [], effect: 'untested' }], () => describeServers(view, []))];
   const mute = new Set(sendersOf(view.probes.failing.filter(({ kind }) => kind === 'dns')));
   const outside = failures.filter(({ kind, from }) => kind === 'dns-upstream' && !mute.has(from));
-  const faults = new Set(isExplainedBySettings(view, outside) ? outside : unexplained);
+  const hasWrongSetting = isExplainedBySettings(view, outside);
+  const ofSearch = hasWrongSetting ? [] : searchDomainCases(view, outside);
+  if (ofSearch.length > 0) return [...ofCaches, ...ofSearch];
+  const faults = new Set(hasWrongSetting ? outside : unexplained);
   const counted = outside.filter((probe) => faults.has(probe));
   return [...ofCaches, ...caseOfProbes(counted, (probes) => describeUpstream(view, probes))];
 }
@@ -47,7 +51,7 @@ export const dnsDown: Rule = {
   title: 'DNS does not answer',
   group: 'services',
   firesWhen:
-    'DNS fails, for all names or only for outside ones, and no probe of the way to it does. It also finds a single DNS pod that does not answer, and a node-local cache that is dead.',
+    'DNS fails, for all names or only for outside ones, and no probe of the way to it does. It also finds a single DNS pod that does not answer, a node-local cache that is dead, and, in a capture, an inherited search domain that may spoil outside names.',
   lookAlikes: [
     'DNS that fails because the pod network or kube-proxy does.',
     'Outside names that have never resolved, as in a cluster without a way out, unless the settings explain it.',
