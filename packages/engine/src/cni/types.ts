@@ -34,6 +34,14 @@ export interface Tunnel {
   allowsSingleAddresses?: true;
 }
 
+/** The devices on which BPF hands packets to the kernel, as patterns for their names. */
+export interface BpfDevices {
+  pods: string;
+  others: string;
+  /** Each pod has a route through its own device, so the way back is the way in. */
+  hasPodRoutes: boolean;
+}
+
 /** How one node takes part in the pod network of one IP family. */
 export interface Attachment {
   node: NodeView;
@@ -54,6 +62,7 @@ export interface Attachment {
   bridge?: string;
   /** The host routes peers' pods to its own address on this device, and BPF takes them into the tunnel from there. */
   routerDevice?: string;
+  bpfDevices?: BpfDevices;
   /** The range that the agent wrote down on the node for the CNI plugin, and the file that it is in. */
   lease?: { source: string; range: string };
 }

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { isWantedSysctl } from '@podpath/snapshot/parse';
 import type { Setting } from '@podpath/snapshot/wire';
 import { readIfPossible } from './host-files.ts';
@@ -9,6 +9,19 @@ export const CONNTRACK_COUNT = 'net.netfilter.nf_conntrack_count';
 
 /** These exist only while br_netfilter is loaded. Without it, bridged packets skip the firewall just as they do at 0. */
 const BRIDGE_KEYS = ['net.bridge.bridge-nf-call-iptables', 'net.bridge.bridge-nf-call-ip6tables'];
+
+const DEVICES = 'net/ipv4/conf';
+/** Cilium's pods need the reverse-path filter off. A key for each would change with every pod, so one stands for all. */
+const POD_FILTERS = 'net.ipv4.conf.lxc*.rp_filter';
+
+/** The highest `rp_filter` among the devices of Cilium's pods, in a folder like `net/ipv4/conf`. */
+export function highestPodFilter(folder = `${ROOT}/${DEVICES}`): string | undefined {
+  const devices = existsSync(folder)
+    ? readdirSync(folder).filter((name) => name.startsWith('lxc') && isPodDevice(name))
+    : [];
+  const values = devices.flatMap((device) => readIfPossible(`${folder}/${device}/rp_filter`) ?? []);
+  return values.sort().at(-1);
+}
 
 /** Turns a key into its path, and a path into its key. */
 function swapSeparators(name: string): string {
@@ -31,13 +44,18 @@ function keysIn(folder: string): string[] {
 /** The keys of the settings that rules read. Finding them costs far more than reading them. */
 export function findSysctls(): string[] {
   const keys = keysIn('net').filter(isWantedSysctl);
-  return keys.length > 0 ? [...new Set([...keys, ...BRIDGE_KEYS])].sort() : [];
+  return keys.length > 0 ? [...new Set([...keys, ...BRIDGE_KEYS, POD_FILTERS])].sort() : [];
+}
+
+function valueOfKey(key: string): string | undefined {
+  if (key === POD_FILTERS) return highestPodFilter();
+  return readIfPossible(`${ROOT}/${swapSeparators(key)}`) ?? (BRIDGE_KEYS.includes(key) ? '0' : undefined);
 }
 
 export function readSysctls(keys: readonly string[]): Setting[] {
   if (keys.length === 0) throw new Error(`cannot read ${ROOT}/net`);
   return keys.flatMap((key) => {
-    const value = readIfPossible(`${ROOT}/${swapSeparators(key)}`) ?? (BRIDGE_KEYS.includes(key) ? '0' : undefined);
+    const value = valueOfKey(key);
     return value === undefined ? [] : { key, value };
   });
 }

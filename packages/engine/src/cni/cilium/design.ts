@@ -1,6 +1,6 @@
 import type { CniResource, IpFamily } from '@podpath/snapshot/wire';
 import { asCount, asRanges, contains, familyOf, field, memoize, type NodeView, resourcesOf } from '../../view/index.ts';
-import { addressOn, podCidrsOf, primaryAddress } from '../shared/node-tables.ts';
+import { addressOn, podCidrsOf, primaryAddress, sampleRoutes } from '../shared/node-tables.ts';
 import { sampledNodes } from '../shared/sample.ts';
 import type { Attachment, Design, Installation, Mode, Tunnel } from '../types.ts';
 import { ciliumConfig } from './signs.ts';
@@ -34,6 +34,11 @@ function tunnelOf(node: NodeView, mode: Mode, config: Config | undefined): Tunne
   return { kind: mode, device, overhead: 50, port: port ?? usualPort, portAssumed: port === undefined };
 }
 
+function hasPodRoutes(node: NodeView, config: Config | undefined): boolean {
+  if (config) return config['enable-endpoint-routes'] === 'true';
+  return sampleRoutes(node, 4).some(({ device }) => device?.startsWith('lxc'));
+}
+
 export function ciliumDesign({ view }: Installation): Design {
   const config = ciliumConfig(view);
   const mode = modeOf(config, sampledNodes(view));
@@ -64,6 +69,7 @@ export function ciliumDesign({ view }: Installation): Design {
       published: false,
       tunnel,
       routerDevice: tunnel && 'cilium_host',
+      bpfDevices: { pods: 'lxc*', others: 'cilium_*', hasPodRoutes: hasPodRoutes(node, config) },
       encryption: encrypts
         ? { kind: 'wireguard', device: 'cilium_wg0', overhead: 80, port: 51871, publicKey, allowsSingleAddresses: true }
         : undefined,

@@ -21,7 +21,9 @@ function sysctls(settings: string[]): Intent {
 }
 
 function intentOfFile(path: string, lines: string[]): Intent | undefined {
-  if (path.startsWith('/etc/sysctl.d/')) return sysctls(lines);
+  // A pattern for devices only undoes a default of systemd's, and no other program reads one.
+  const named = lines.filter((line) => !line.includes('*'));
+  if (path.startsWith('/etc/sysctl.d/')) return named.length > 0 ? sysctls(named) : undefined;
   if (path.startsWith('/etc/modules-load.d/')) return { kind: 'modules', names: lines };
   return lines.some((line) => line.includes('ethtool -K')) ? { kind: 'keep-offload' } : undefined;
 }

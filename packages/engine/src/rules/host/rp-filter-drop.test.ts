@@ -40,6 +40,47 @@ describe(ID, () => {
     expect(cutOff(cluster, 'lab-w1').verdicts()).toEqual(['rp-filter-drop: lab-w1']);
   });
 
+  describe("on the devices of Cilium's pods", () => {
+    const key = (device) => `net.ipv4.conf.${device}.rp_filter`;
+    const filtered = (device, value) => capture('cilium-real').sysctl('node-2', key(device), value);
+    const withoutHost = (cluster) =>
+      cluster.fail({ kind: 'pod', from: 'node-2', to: 'node-2' }, { kind: 'egress', from: 'node-2' });
+
+    it.each([
+      ['lxc*', '1', 'confirmed'],
+      ['lxc*', '2', 'confirmed'],
+      ['lxc0123456789ab', '2', 'confirmed'],
+      ['all', '2', 'confirmed'],
+      ['default', '2', 'likely'],
+      ['cilium_host', '2', 'likely'],
+    ])('finds %s = %s, as %s', (device, value, confidence) => {
+      expect(withoutHost(filtered(device, value)).alarms()).toMatchObject([
+        { rule: ID, nodes: ['node-2'], confidence },
+      ]);
+    });
+
+    it('saves what it changes, and keeps the filter off for new devices', () => {
+      const finding = withoutHost(filtered('lxc*', '2').sysctl('node-2', key('all'), '1')).finding(ID);
+
+      expect(finding.fix[0].undo).toEqual([`sysctl -w ${ALL}=1`, 'sysctl -e -p /run/podpath-rp-filter.saved']);
+      expect(commandsOf(finding, 'lasting')).toContain(`'-${key('lxc*')} = 0' '-${key('cilium_*')} = 0' '${ALL} = 0'`);
+    });
+
+    it('is a risk while the probed pod reaches its host, and no cause of a dead tunnel', () => {
+      expect(filtered('lxc*', '2').finding(ID).severity).toBe('info');
+      const cutAway = filtered('lxc*', '2').fail({ kind: TO_PODS, touching: 'node-2', crossing: true });
+      expect(cutAway.finding(ID).severity).toBe('info');
+    });
+
+    it("spares `default` where the pods' devices are seen to be off, and pods with routes of their own", () => {
+      expect(withoutHost(filtered('default', '2').sysctl('node-2', key('lxc*'), '0')).finding(ID)).toBeUndefined();
+      const routed = withoutHost(filtered('lxc*', '2')).editCluster('configMaps', (maps) =>
+        maps.map((map) => ({ ...map, data: { ...map.data, 'enable-endpoint-routes': 'true' } })),
+      );
+      expect(routed.finding(ID)).toBeUndefined();
+    });
+  });
+
   it('spares a strict filter with symmetric routes, and one that only follows from a lost route', () => {
     expect(capture('host-gw').sysctl(EVERY_NODE, ALL, '1').verdicts()).toEqual([]);
     expect(capture('routes-lost').sysctl(EVERY_NODE, ALL, '1').verdicts()).toEqual(['peer-entry-missing: worker-1']);

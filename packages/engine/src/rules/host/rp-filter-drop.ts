@@ -1,20 +1,18 @@
 import { type Cni, cniOf, deviceHolding, primaryAddress } from '../../cni/index.ts';
-import { type ClusterView, distinct, type NodeView, type Probe, startingSentence, TO_PODS } from '../../view/index.ts';
+import { type ClusterView, distinct, type NodeView, type Probe, startingSentence } from '../../view/index.ts';
 import { beyondSample, dropsOf } from '../probe-walks.ts';
 import type { Rule, Suspect } from '../rule.ts';
 import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
+import { bpfFilterFix, bpfFiltering, keyOf, SEE_THE_COUNTER } from './bpf-filter.ts';
 import { type SysctlChange, sysctlFix } from './sysctl-fix.ts';
 
-const DEVICE_KEY = /^net\.ipv4\.conf\.([^.]+)\.rp_filter$/;
-const [OFF, STRICT, LOOSE] = ['0', '1', '2'];
+const [STRICT, LOOSE] = ['1', '2'];
 
 interface Filtering extends Suspect {
   changes: SysctlChange[];
   /** The walk saw the drop. */
   walked: boolean;
 }
-
-const keyOf = (device: string): string => `net.ipv4.conf.${device.replaceAll('.', '/')}.rp_filter`;
 
 /** The kernel takes the higher of a device's value and that of `all`. */
 function isStrict(node: NodeView | undefined, key: string): boolean {
@@ -41,20 +39,6 @@ function walkedDrops(view: ClusterView, failing: readonly Probe[]): Filtering[] 
   });
 }
 
-/** BPF hands the kernel packets on devices that no route would pick, which the walk cannot see. */
-function onBpfDevices(cni: Cni, node: NodeView, failing: readonly Probe[]): Filtering[] {
-  const explains = touching(failing, node.name, [...TO_PODS, 'egress']);
-  if (explains.length === 0) return [];
-  const keys = (node.entries('sysctls') ?? [])
-    .map(({ key }) => key)
-    .filter((key) => cni.owns.device(DEVICE_KEY.exec(key)?.[1] ?? ''));
-  const strict = [...keys, keyOf('all')].filter((key) => node.sysctl(key) === STRICT && isStrict(node, key));
-  if (strict.length === 0) return [];
-  const text = `${node.name} has ${strict[0]} = 1. ${cni.title} needs 0 on its devices, and systemd 245 and later can overwrite that.`;
-  const changes = [...strict, keyOf('default')].map((key) => ({ node: node.name, key, value: OFF }));
-  return [{ node: node.name, text, explains, changes, walked: false }];
-}
-
 /** Node port traffic enters by the primary interface, also for pods whose routes lead out of another. */
 function onPrimaryInterface(cni: Cni, node: NodeView, failing: readonly Probe[]): Filtering[] {
   const explains = touching(failing, node.name, ['nodeport']).filter((probe) => probe.to === node.name);
@@ -77,25 +61,36 @@ export const rpFilterDrop: Rule = {
   title: 'The reverse-path filter drops pod traffic',
   group: 'host',
   firesWhen:
-    "Failing traffic arrives on one device while the route back leads out of another, and `rp_filter` is strict; or it is strict on Cilium's devices.",
-  lookAlikes: ['A strict filter where routes are symmetric.', 'A drop that only follows from a missing peer route.'],
-  remedy: 'Make the filter loose on that device (off for Cilium), and keep it in `/etc/sysctl.d`.',
+    "Failing traffic arrives on one device while the route back leads out of another, and `rp_filter` is strict; or it is on, even loosely, for the devices of Cilium's pods, by their own setting or by `all`.",
+  lookAlikes: [
+    'A strict filter where routes are symmetric.',
+    'A drop that only follows from a missing peer route.',
+    'A loose filter under Cilium with endpoint routes, or only in `default`.',
+  ],
+  remedy: 'Make the filter loose on that device (off for Cilium), and keep it in `/etc/sysctl.d`, for new devices too.',
   needs: { node: ['sysctls'] },
   uses: { node: ['routes'] },
   causedByUpgradeOf: ['os', 'kernel', 'cni'],
   check({ view, unexplained }) {
-    if (unexplained.length === 0) return [];
     const cni = cniOf(view);
+    if (cni.traits.forwardsInBpf) {
+      return caseOf(
+        cni.attachments.flatMap((at) => bpfFiltering(cni, at, unexplained)),
+        (suspects) => ({
+          seenIn: { node: ['sysctls'] },
+          summary: `The reverse-path filter (rp_filter) is on for ${cni.title}'s devices on ${whereOf(suspects)}, where it drops pod traffic that enters the host.`,
+          fix: bpfFilterFix(suspects),
+        }),
+      );
+    }
+    if (unexplained.length === 0) return [];
     const found = [
-      ...(cni.traits.forwardsInBpf
-        ? view.nodes.flatMap((node) => onBpfDevices(cni, node, unexplained))
-        : walkedDrops(view, unexplained)),
+      ...walkedDrops(view, unexplained),
       ...(cni.traits.podRules ? view.nodes.flatMap((node) => onPrimaryInterface(cni, node, unexplained)) : []),
     ];
     return caseOf(found, (suspects) => ({
       seenIn: { node: ['sysctls'] },
-      toConfirm:
-        !suspects.some(({ walked }) => walked) && 'See `nstat -az TcpExtIPReversePathFilter` rise while a probe fails.',
+      toConfirm: !suspects.some(({ walked }) => walked) && SEE_THE_COUNTER,
       summary: `The strict reverse-path filter (rp_filter) on ${whereOf(suspects)} drops pod traffic.`,
       fix: sysctlFix(
         view,
