@@ -71,10 +71,11 @@ export function crossesNodes(probe: Probe): boolean {
   return probe.to !== undefined && probe.to !== probe.from;
 }
 
-/** Whether a node's pods reach the pods of some other node. */
+/** Whether a node's pods reach those of some other node. For a node that reports no probes, its peers' count. */
 export function podsReachPeers(view: ClusterView, node: string, family: IpFamily): boolean {
   const isPodPath = (probe: Probe): boolean => probe.kind === 'pod' && probe.family === family && crossesNodes(probe);
-  return view.probes.from(node).some((probe) => probe.ok && isPodPath(probe));
+  const own = view.probes.from(node).filter(isPodPath);
+  return own.length > 0 ? own.some(({ ok }) => ok) : view.probes.passingTo(node).some(isPodPath);
 }
 
 /** Whether nothing is known to be wrong with the pod network under a probe to a service. */

@@ -1,3 +1,4 @@
+import { sh } from '../../fixes/index.ts';
 import { servicesBesideFelix } from '../calico/resources.ts';
 import type { Traits } from '../shared/traits.ts';
 import type { Installation } from '../types.ts';
@@ -7,6 +8,8 @@ export const EXTERNAL_SNAT = 'AWS_VPC_K8S_CNI_EXTERNALSNAT';
 
 /** The affinity of aws-node leaves these nodes out. Auto Mode has its own agent, and hybrid nodes another CNI. */
 const COMPUTE_TYPES_WITHOUT_AGENT = ['fargate', 'hybrid', 'auto'];
+
+const INDEX_AND_ADDRESSES = 'NetworkInterfaces[].[Attachment.DeviceIndex,PrivateIpAddresses[].PrivateIpAddress]';
 
 export function awsVpcTraits({ view, containers }: Installation): Traits {
   const leavesNatToVpc = containers.some(({ env }) => env?.[EXTERNAL_SNAT] === 'true');
@@ -21,12 +24,13 @@ export function awsVpcTraits({ view, containers }: Installation): Traits {
     peerMacs: 'none',
     writesEntriesOnce: false,
     tunnelHoldsAddress: false,
+    resetsTunnelMtu: false,
     mtuOnRoutes: false,
     readyMeansPeered: false,
     podRules: {
       ...POD_RULE_PRIORITIES,
-      findInterface: (address) =>
-        `aws ec2 describe-network-interfaces --filters Name=addresses.private-ip-address,Values=${address}`,
+      findInterface: (addresses) =>
+        sh`aws ec2 describe-network-interfaces --filters ${`Name=addresses.private-ip-address,Values=${addresses.join(',')}`} --query ${INDEX_AND_ADDRESSES}`,
     },
     oddRoutes: undefined,
     windows: undefined,

@@ -1,5 +1,6 @@
-import { investigate, quote } from '../../fixes/index.ts';
+import { investigate, NO_DISRUPTION, onNodes, quote } from '../../fixes/index.ts';
 import { type ClusterView, counted, listOf, type NodeView } from '../../view/index.ts';
+import { lostBeforeSilence } from '../overlay/lost-rules.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 
@@ -36,13 +37,19 @@ function describe(view: ClusterView, nodes: NodeView[]): Description {
     const reach = view.probes.failingTo(node.name).length > 0 ? 'every probe towards it fails' : 'no probe reaches it';
     return { node: node.name, text: `${node.name} ${status}, sends no report, and ${reach}.` };
   });
+  const lost = nodes.flatMap((node) => lostBeforeSilence(view, node).map((loss) => ({ ...loss, node: node.name })));
+  const unexplained = nodes.some(({ name }) => !lost.some(({ node }) => node === name));
   return {
     severity: 'warning',
     seenIn: { probes: ['host'] },
     nodes: names,
     summary: `${listOf(names)} ${nodes.length === 1 ? 'is' : 'are'} down, or cut off from everything.`,
     harm: `Pods on ${counted(nodes.length, 'node')} are out of reach until they are scheduled elsewhere.`,
-    evidence: [...evidence, { text: UNSEEN }],
+    evidence: [
+      ...evidence,
+      ...lost.map(({ node, text }) => ({ node, text })),
+      ...(unexplained ? [{ text: UNSEEN }] : []),
+    ],
     toConfirm: !certain && "Look at the machine's console, or its state at the provider.",
     fix: [
       {
@@ -58,6 +65,14 @@ function describe(view: ClusterView, nodes: NodeView[]): Description {
         nodes.filter(({ os }) => os === 'linux').map(({ name }) => name),
         ['ip rule', 'ip route', 'podpath capture podpath-capture'],
         'A rule looks up table local, and there is a default route. Diagnose the capture for the rest.',
+      ),
+      ...onNodes(
+        {
+          purpose: 'now',
+          title: 'If the rule is still missing, put it back at the console',
+          disruption: NO_DISRUPTION,
+        },
+        lost.map(({ node, repair }) => ({ node, commands: [repair], undo: [repair.replace(' add ', ' del ')] })),
       ),
       {
         purpose: 'lasting',

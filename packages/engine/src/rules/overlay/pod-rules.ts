@@ -3,12 +3,13 @@
 
 import type { PolicyRule } from '@podpath/snapshot/wire';
 import { cniOf, localAddresses, ownRoutes, type PodRules } from '../../cni/index.ts';
-import { sh } from '../../fixes/index.ts';
-import { type ClusterView, contains, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
+import type { FixStep } from '../../finding.ts';
+import { elsewhere, NO_DISRUPTION, sh } from '../../fixes/index.ts';
+import { type ClusterView, contains, distinct, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
 import { podAddressOf } from '../probe-flows.ts';
 import { dropsOf } from '../probe-walks.ts';
 import { crossesNodes, podsReachPeers, touching } from '../suspects.ts';
-import type { Override, Repair } from './route-overridden.ts';
+import type { Override, Repair } from './overrides.ts';
 
 /** The tables of the secondary interfaces, each with a default route. */
 function interfaceTables(node: NodeView): { table: string; device?: string }[] {
@@ -24,6 +25,15 @@ function hasRuleTo(node: NodeView, pod: string, toPod: number): boolean {
 function addRule(priority: number, selector: string, address: string, table: string): Repair {
   const rule = sh`priority ${priority} ${selector} ${address} lookup ${table}`;
   return { commands: [`ip rule add ${rule}`], undo: [`ip rule del ${rule}`] };
+}
+
+/** The node's tables do not show which interface holds a pod's address, so the cloud is asked. No pod restarts. */
+function rulesForOtherPods(node: NodeView, rules: PodRules, pods: readonly string[]): FixStep[] {
+  if (pods.length === 0) return [];
+  const add = `ip rule add priority ${rules.fromPod} from ADDRESS lookup TABLE`;
+  const title = `Find each other pod's interface. Where its device index is above 0, run \`${add}\` on ${node.name}, with that index plus 1 as the table (\`ip rule del\` undoes it)`;
+  const addresses = pods.map((pod) => pod.replace('/32', ''));
+  return [elsewhere({ purpose: 'now', title, disruption: NO_DISRUPTION }, [rules.findInterface(addresses)])];
 }
 
 function lostTable(node: NodeView, address: string, { priority, table }: PolicyRule): string | undefined {
@@ -74,6 +84,10 @@ export function lostPodRules(
     ...bare.map((pod) => addRule(toPod, 'to', pod, 'main')),
     ...(table ? [addRule(fromPod, 'from', address, table)] : []),
   ];
+  const hasRuleFrom = (pod: string): boolean => podRules.some(({ from = '' }) => contains(from, pod));
+  const unplaced = distinct([...(table ? [] : [`${address}/32`]), ...bare]).filter(
+    (pod) => !hasRuleFrom(pod) && !(table && contains(pod, address)),
+  );
   const also = wasWiped ? `, and ${bare.length} of the node's ${pods.length} pods lack their rule at ${toPod}` : '';
   return [
     {
@@ -81,7 +95,8 @@ export function lostPodRules(
       text: `On ${node.name}, pod ${address} has no rule \`${fromPod}: from ${address} lookup ${table ?? 'N'}\`${also}. Pods of a secondary interface then send by the primary one, and the VPC drops their packets.`,
       commands: repairs.flatMap(({ commands }) => commands),
       undo: repairs.flatMap(({ undo }) => undo),
-      doubt: `See that ${address} belongs to a secondary interface: ${rules.findInterface(address)}`,
+      nextSteps: rulesForOtherPods(node, rules, unplaced),
+      doubt: `See that ${address} belongs to a secondary interface: ${rules.findInterface([address])}`,
     },
   ];
 }

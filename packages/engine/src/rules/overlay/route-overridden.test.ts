@@ -46,6 +46,46 @@ describe(ID, () => {
     );
   });
 
+  it('restarts no pod, and asks which interface holds the addresses of the others', () => {
+    const commands = commandsOf(capture('aws-vpc-rule-lost-pasted').finding(ID), 'now');
+
+    expect(commands).toContain('Values=172.28.22.31,172.28.29.148 ');
+    expect(JSON.stringify(capture('aws-vpc-rule-lost-pasted').finding(ID).fix)).not.toMatch(/delete pod|drain/);
+  });
+
+  describe('with the rule for table local gone', () => {
+    const isLocal = ({ table }) => table === 'local';
+    const bereft = () =>
+      capture('cilium-real').update(EVERY_NODE, 'rules', isLocal, { priority: 100 }).remove('node-2', 'rules', isLocal);
+    const mute = () => bereft().drop('node-2', 'probes');
+
+    it("goes by the peers' failures, and puts the rule where they have it", () => {
+      const cluster = mute().fail({ to: 'node-2' });
+
+      expect(cluster.alarms()).toMatchObject([{ rule: ID, nodes: ['node-2'], confidence: 'confirmed' }]);
+      expect(commandsOf(cluster.finding(ID), 'now')).toBe('ip -4 rule add priority 100 lookup local');
+    });
+
+    it('goes by host probes alone, or by NotReady alone', () => {
+      expect(mute().fail({ to: 'node-2', kind: 'host' }).verdicts()).toEqual([`${ID}: node-2`]);
+      const notReady = mute().withoutProbes({ to: 'node-2' }).kubeNode('node-2', { ready: false });
+      expect(notReady.verdicts()).toEqual([`${ID}: node-2`]);
+    });
+
+    it('is likely where nothing was tried, and overruled where the host answers', () => {
+      expect(bereft().withoutProbes().alarms()).toMatchObject([{ rule: ID, confidence: 'likely' }]);
+      expect(bereft().finding(ID)).toBeUndefined();
+    });
+
+    it('is the likely reason why a node fell silent, if its last report shows it', () => {
+      const silent = bereft().live().fail({ to: 'node-2' }).kubeNode('node-2', { ready: false });
+      const finding = silent.silentFor('node-2', 600_000).finding('node-down');
+
+      expect(JSON.stringify(finding.evidence)).toContain('table local. That is the likely reason');
+      expect(commandsOf(finding, 'now')).toBe('ip -4 rule add priority 100 lookup local');
+    });
+  });
+
   it('spares a VPN that routes only its own range', () => {
     expect(cutOff(withTailscale('100.64.0.0/10'), 'kube-2').finding(ID)).toBeUndefined();
   });

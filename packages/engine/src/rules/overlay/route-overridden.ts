@@ -1,33 +1,19 @@
 import type { IpFamily, PolicyRule, Route } from '@podpath/snapshot/wire';
 import { type Cni, cniOf, restartAgent } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { elsewhere, NO_DISRUPTION, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
-import { type ClusterView, contains, distinct, groupBy, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import { elsewhere, MOST_STEPS, NO_DISRUPTION, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
+import { type ClusterView, contains, distinct, groupBy, listOf, type Probe } from '../../view/index.ts';
 import { describePolicyRule, describeRoute } from '../../walk/index.ts';
-import { recreatePods } from '../daemons.ts';
 import { intendedRoute, judgeLegs, type Leg, routeOf, routeWords } from '../pod-routes.ts';
 import { dropsOf } from '../probe-walks.ts';
-import type { Description, Rule, Some, Suspect } from '../rule.ts';
-import { caseOf, crossesNodes, namesOf, sentBy, touching, whereOf } from '../suspects.ts';
+import type { Description, Rule, Some } from '../rule.ts';
+import { caseOf, namesOf, whereOf } from '../suspects.ts';
+import { KERNEL_TABLES, lostRules } from './lost-rules.ts';
+import { type Override, type Repair, rulesOf } from './overrides.ts';
 import { lostPodRules } from './pod-rules.ts';
 import { likelyOwner } from './route-owners.ts';
 
-export interface Repair {
-  commands: string[];
-  undo: string[];
-}
-
-export interface Override extends Suspect, Repair {
-  /** Who probably made the entry, or removed it. */
-  owner: string;
-  isMissing?: true;
-}
-
 const NETWORKD_FILE = '/etc/systemd/networkd.conf.d/keep-foreign-routes.conf';
-const KERNEL_RULES = { local: 0, main: 32_766 };
-
-const rulesOf = (node: NodeView, family: IpFamily): readonly PolicyRule[] =>
-  node.entries(family === 4 ? 'rules' : 'rules6') ?? [];
 
 /** An exception just before the rule leaves the rest of its owner's traffic alone. */
 function ruleException(view: ClusterView, leg: Leg, rule: PolicyRule, intended: Route): Repair {
@@ -42,6 +28,13 @@ function routeRemoval(family: IpFamily, route: Route): Repair {
   return { commands: [`ip -${family} route del ${words}`], undo: [`ip -${family} route add ${words}`] };
 }
 
+/** Several rules may share a priority, so the command names the whole rule, which `ip rule` takes as it prints it. */
+function ruleRemoval(family: IpFamily, rule: PolicyRule): Repair {
+  const [, ...selectors] = describePolicyRule(rule).split(' ');
+  const words = sh`priority ${rule.priority} ${selectors}`;
+  return { commands: [`ip -${family} rule del ${words}`], undo: [`ip -${family} rule add ${words}`] };
+}
+
 function isForeignRule(rule: PolicyRule | undefined): rule is PolicyRule {
   return rule !== undefined && !['main', '254', 'local', '255'].includes(rule.table ?? '');
 }
@@ -54,7 +47,7 @@ function unseenTableRule(cni: Cni, { node, source = '', destination, result, pro
     return (
       isForeignRule(rule) &&
       !cni.owns.routeTable(rule.table) &&
-      rule.priority < KERNEL_RULES.main &&
+      rule.priority < KERNEL_TABLES.main.priority &&
       !rule.not &&
       rule.mark === undefined &&
       names
@@ -95,45 +88,20 @@ function refusals(view: ClusterView, failing: readonly Probe[]): Override[] {
     // A wide blackhole only catches what has lost its own route.
     if (isForPod || route?.destination.endsWith('/0')) return [];
     const entry = route ? describeRoute(route) : rule && describePolicyRule(rule);
-    const repair = route
-      ? routeRemoval(packet.family, route)
-      : { commands: [sh`ip -${packet.family} rule del priority ${rule?.priority ?? ''}`], undo: [] };
+    const repair = route ? routeRemoval(packet.family, route) : rule && ruleRemoval(packet.family, rule);
+    if (!repair) return [];
     const text = `On ${node}, \`${entry}\` refuses packets for ${packet.destination}.`;
     return [{ node, text, explains: [probe], owner: likelyOwner(rule, route), ...repair }];
   });
-}
-
-/** The kernel's two rules, and the one that leads to the table of Calico's WireGuard. */
-function lostRules(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Override[] {
-  const peer = sentBy(failing, node.name, ['pod']).find((probe) => probe.family === family && crossesNodes(probe));
-  const isLost = (table: string): boolean => !rulesOf(node, family).some((rule) => rule.table === table);
-  // With neither of the kernel's rules, this is no whole listing.
-  if (!peer || Object.keys(KERNEL_RULES).every(isLost)) return [];
-  const encrypted = cniOf(view).attachment(node.name, family)?.encryption?.device;
-  const own = encrypted && node.routesTo(peer.address ?? '')?.find((route) => route.device === encrypted)?.table;
-  const needed = [...Object.entries(KERNEL_RULES), ...(own ? [[own, undefined] as const] : [])];
-  return needed
-    .filter(([table]) => isLost(table))
-    .map(([table, priority]) => ({
-      node: node.name,
-      text: `${node.name} has no policy rule that looks up table ${table}.`,
-      explains: touching(failing, node.name).filter((probe) => probe.family === family),
-      owner: 'systemd-networkd',
-      isMissing: true,
-      commands: priority === undefined ? [] : [sh`ip -${family} rule add priority ${priority} lookup ${table}`],
-      undo: [],
-    }));
 }
 
 function keepRules(view: ClusterView, overrides: Override[]): FixStep[] {
   const nodes = namesOf(overrides);
   const settings = ['[Network]', 'ManageForeignRoutingPolicyRules=no', 'ManageForeignRoutes=no'];
   const title = "Stop systemd-networkd from removing the CNI's rules; on RHEL, disable nm-cloud-setup instead";
-  const { traits, agent } = cniOf(view);
-  const recreate = `Recreate the node's pods, which writes all their rules again. Restarting ${agent?.daemonSet ?? 'the agent'} does not`;
   return [
     ...restartAgent(view, namesOf(overrides.filter(({ commands }) => commands.length === 0))),
-    ...(traits.podRules ? recreatePods('lasting', recreate, nodes) : []),
+    ...overrides.slice(0, MOST_STEPS).flatMap(({ nextSteps = [] }) => nextSteps),
     ...onEach({ purpose: 'lasting', title, disruption: NO_DISRUPTION }, nodes, writeFile(NETWORKD_FILE, settings), [
       sh`rm ${NETWORKD_FILE}`,
     ]),
@@ -143,11 +111,14 @@ function keepRules(view: ClusterView, overrides: Override[]): FixStep[] {
 function describe(view: ClusterView, overrides: Some<Override>): Description {
   const [{ owner, isMissing }] = overrides;
   const where = whereOf(overrides);
+  const atConsole = overrides.some(({ needsConsole }) => needsConsole)
+    ? ', at the console if the node does not answer'
+    : '';
   const now = isMissing
-    ? { title: 'Put the rules back', disruption: NO_DISRUPTION }
+    ? { title: `Put the rules back${atConsole}`, disruption: NO_DISRUPTION }
     : {
         title: "Give pod traffic back to the CNI's routes",
-        disruption: 'Anything else at these addresses is no longer reached that way.',
+        disruption: 'Anything else at these addresses leaves that route too, and so loses the encryption of a VPN.',
       };
   const keepAway = `Have ${owner} leave the cluster's ranges alone, or the entry will come back`;
   return {
@@ -169,7 +140,7 @@ export const routeOverridden: Rule = {
   title: "Another route or rule takes the pods' traffic",
   group: 'overlay',
   firesWhen:
-    "Pod probes fail, and a policy rule, another table or a narrower route wins over the CNI's route; or a policy rule that the CNI needs is gone.",
+    "Pod probes fail, and a policy rule, another table or a narrower route wins over the CNI's route; or a policy rule that the node or the CNI needs is gone, whoever reports the failure.",
   lookAlikes: [
     "A VPN's rules whose table holds no route for the pods.",
     "Calico's blackhole for its own block and its WireGuard table; Cilium's `lookup local` at priority 100.",
@@ -180,12 +151,11 @@ export const routeOverridden: Rule = {
   needs: {},
   uses: { node: ['routes', 'rules'] },
   causedByUpgradeOf: ['os', 'cni', 'runtime'],
-  check({ view, unexplained }) {
-    if (unexplained.length === 0) return [];
+  check({ view, unexplained, unclaimed }) {
     const { traits, families } = cniOf(view);
     const lost = view.nodes.flatMap((node) => [
       ...(traits.podRules ? lostPodRules(view, traits.podRules, node, unexplained) : []),
-      ...families.flatMap((family) => lostRules(view, node, family, unexplained)),
+      ...families.flatMap((family) => lostRules(view, node, family, unclaimed)),
     ]);
     const bereft = new Set(namesOf(lost));
     const taken = [...judgeLegs(view, unexplained, (leg) => overrideOf(view, leg)), ...refusals(view, unexplained)];

@@ -12,6 +12,12 @@ describe(RULE, () => {
     ]);
   });
 
+  it("is not confirmed without the node's own tables, which could cut it off too", () => {
+    const scenario = capture('host-gw').fail({ kind: everything, touching: 'pi-2', crossing: true });
+    expect(scenario.finding(RULE)?.confidence).toBe('confirmed');
+    expect(scenario.drop('pi-2', 'rules').finding(RULE)?.confidence).toBe('likely');
+  });
+
   it('names both groups of an even split', () => {
     const [left, right] = [
       ['prod-1', 'prod-2'],

@@ -1,12 +1,20 @@
 import type { Attachment } from '../../cni/index.ts';
 import { elsewhere, MOST_STEPS, onNodes, sh } from '../../fixes/index.ts';
-import { type ClusterView, distinct, groupBy, listOf } from '../../view/index.ts';
+import { type ClusterView, distinct, groupBy, listOf, type NodeView } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { type Break, breaksIn, endsOf, hostsConnect, isDeadBothWays, namesOf, resultsOf } from './shared/breaks.ts';
 import { fewestNodes } from './shared/culprits.ts';
 import { connectedPeers } from './shared/harm.ts';
 import { MOST_DETAILS, withAddress } from './shared/wording.ts';
+
+const CUT_OFF_BY_ITSELF =
+  "A node's own routes, policy rules or firewall can cut it off in the same way. Collect them, and diagnose again.";
+
+function hasOwnTables(node: NodeView | undefined): boolean {
+  if (!node) return false;
+  return node.has('routes') && node.has('rules') && (node.has('iptables') || node.has('nftables'));
+}
 
 /** The cut-off nodes, in groups that still reach each other: the smallest first. */
 function islands(view: ClusterView, cutOff: readonly Attachment[]): string[][] {
@@ -50,9 +58,10 @@ function describe(view: ClusterView, breaks: readonly Break[]): Description {
       : `${listOf(nodes)} and some peers`;
   return {
     seenIn: { probes: ['host'] },
+    toConfirm: !nodes.every((name) => hasOwnTables(view.node(name))) && CUT_OFF_BY_ITSELF,
     nodes,
     summary: `The network between the hosts is cut: ${apart} do not reach each other at any address.`,
-    evidence: [{ text: "The hosts' own addresses fail too, so the fault lies below the CNI." }, ...evidence],
+    evidence: [{ text: "The hosts' own addresses fail too, and packets between those need no tunnel." }, ...evidence],
     fix: [
       elsewhere({
         purpose: 'now',
