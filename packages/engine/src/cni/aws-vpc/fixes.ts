@@ -1,14 +1,18 @@
 import type { FixStep } from '../../finding.ts';
 import { eksAddonSetting, type SettingText, type SettingValue } from '../../fixes/index.ts';
+import { listOf } from '../../view/index.ts';
 import { agentEnvSetting } from '../shared/agent-fixes.ts';
 import type { FixText, Mtus } from '../shared/fixes.ts';
-import { MASQUERADE_TITLE, roomAdvice } from '../shared/usual-fixes.ts';
+import { keepInChart, MASQUERADE_TITLE, roomAdvice } from '../shared/usual-fixes.ts';
 import type { Network } from '../types.ts';
 import { EXTERNAL_SNAT } from './traits.ts';
 
 /** Environment variables of aws-node: in the add-on where EKS manages it, and otherwise on its DaemonSet. */
 export function awsNodeSetting(cni: Network, text: SettingText, env: Record<string, SettingValue>): FixStep[] {
-  if (cni.install !== 'addon') return agentEnvSetting(cni, text, env);
+  if (cni.install !== 'addon') {
+    const values = listOf(Object.entries(env).map(([key, value]) => `env.${key}=${value}`));
+    return [...agentEnvSetting(cni, text, env), ...keepInChart(cni, values)];
+  }
   const pairs = Object.entries(env).map(([key, value]) => [key, String(value)]);
   return [eksAddonSetting(text, 'vpc-cni', { env: Object.fromEntries(pairs) })];
 }

@@ -14,6 +14,7 @@ export function calicoTraits({ view }: Installation): Traits {
     peerMacs: 'all',
     writesEntriesOnce: false,
     tunnelHoldsAddress: true,
+    resetsTunnelMtu: true,
     mtuOnRoutes: false,
     readyMeansPeered: true,
     podRules: undefined,

@@ -22,6 +22,7 @@ export function ciliumTraits({ view }: Installation): Traits {
     peerMacs: 'none',
     writesEntriesOnce: false,
     tunnelHoldsAddress: false,
+    resetsTunnelMtu: false,
     mtuOnRoutes: true,
     readyMeansPeered: false,
     podRules: undefined,

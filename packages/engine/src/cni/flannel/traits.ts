@@ -26,6 +26,7 @@ export function flannelTraits(installation: Installation, mode: Mode): Traits {
     peerMacs: 'tunnelled',
     writesEntriesOnce: mode === 'vxlan',
     tunnelHoldsAddress: true,
+    resetsTunnelMtu: false,
     mtuOnRoutes: false,
     readyMeansPeered: false,
     podRules: undefined,

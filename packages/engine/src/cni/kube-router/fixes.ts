@@ -3,7 +3,7 @@ import { elsewhere, NO_DISRUPTION, type SettingText, sh, stepText, withKubectl }
 import { restartAgents } from '../shared/agent-fixes.ts';
 import type { FixText, Mtus } from '../shared/fixes.ts';
 import type { PodOnNode } from '../shared/traits.ts';
-import { MASQUERADE_TITLE, nodeNames } from '../shared/usual-fixes.ts';
+import { keepInChart, MASQUERADE_TITLE, nodeNames } from '../shared/usual-fixes.ts';
 import type { Network } from '../types.ts';
 import { isSwitchedOff } from './signs.ts';
 
@@ -14,7 +14,8 @@ function k0sSetting(text: SettingText, values: object): FixStep {
 }
 
 /** Of a flag that is given twice the last wins, so new values are appended. */
-function flagSetting({ install, agent }: Network, text: SettingText, flags: Record<string, string>): FixStep[] {
+function flagSetting(cni: Network, text: SettingText, flags: Record<string, string>): FixStep[] {
+  const { install, agent } = cni;
   if (install === 'addon') return [k0sSetting(text, { extraArgs: flags })];
   if (!agent) return [];
   const edits = Object.entries(flags).map(([name, value]) => ({
@@ -25,7 +26,10 @@ function flagSetting({ install, agent }: Network, text: SettingText, flags: Reco
   const kubectl = sh`kubectl --namespace=${agent.namespace}`;
   const target = sh`daemonset/${agent.daemonSet}`;
   const patch = `${kubectl} patch ${target} ${sh`--type=json --patch=${JSON.stringify(edits)}`}`;
-  return [withKubectl(stepText(text), [patch], [`${kubectl} rollout undo ${target}`])];
+  return [
+    withKubectl(stepText(text), [patch], [`${kubectl} rollout undo ${target}`]),
+    ...keepInChart(cni, edits.map(({ value }) => value).join(' ')),
+  ];
 }
 
 export function keepMtu(cni: Network, text: FixText, { pods }: Mtus): FixStep[] {

@@ -22,6 +22,7 @@ export function kubeRouterTraits({ view, containers }: Installation): Traits {
     peerMacs: 'none',
     writesEntriesOnce: false,
     tunnelHoldsAddress: false,
+    resetsTunnelMtu: false,
     mtuOnRoutes: false,
     readyMeansPeered: false,
     podRules: undefined,

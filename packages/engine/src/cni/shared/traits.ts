@@ -26,6 +26,8 @@ export interface Traits {
   writesEntriesOnce: boolean;
   /** The tunnel device holds an address, from which the host talks to remote pods. */
   tunnelHoldsAddress: boolean;
+  /** The agent sets its tunnel device's MTU back to its own setting within seconds. */
+  resetsTunnelMtu: boolean;
   /** Devices keep the underlay's MTU, and routes take the tunnel's overhead off. */
   mtuOnRoutes: boolean;
   /** The agent's pod is ready only while its BGP sessions are established. */
@@ -51,8 +53,8 @@ export interface PodRules {
   /** The priority of the rule for packets to a pod, and of that for packets from it. */
   toPod: number;
   fromPod: number;
-  /** The command that shows which interface holds an address. */
-  findInterface(address: string): string;
+  /** The command that shows which interface holds each address. */
+  findInterface(addresses: readonly string[]): string;
 }
 
 export interface WindowsTraits {

@@ -50,6 +50,13 @@ export function advertiseWithoutNat(useInterface: FixTable['useInterface'], hint
   };
 }
 
+/** The next `helm upgrade` may undo an edit made with kubectl. No steps unless Helm installed the agent. */
+export function keepInChart({ install }: Network, setting: string): FixStep[] {
+  if (install !== 'helm') return [];
+  const title = `Put ${setting} in the values of the Helm release too, so that its next upgrade keeps it`;
+  return [elsewhere({ purpose: 'lasting', title, disruption: NO_DISRUPTION })];
+}
+
 export function keepMtuByHand(_cni: Network, text: FixText): FixStep[] {
   return [elsewhere({ ...text, title: `${text.title}, in the nodes' network configuration or the CNI's` })];
 }

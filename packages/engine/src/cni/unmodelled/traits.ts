@@ -15,6 +15,7 @@ export function unmodelledTraits({ view }: Installation): Traits {
     peerMacs: 'none',
     writesEntriesOnce: false,
     tunnelHoldsAddress: false,
+    resetsTunnelMtu: false,
     mtuOnRoutes: false,
     readyMeansPeered: false,
     podRules: undefined,

@@ -12,6 +12,7 @@ describe(RULE, () => {
   it('infers a narrow path where every node adds up', () => {
     const finding = capture('path-mtu-black-hole').finding(RULE);
     expect(finding).toMatchObject({ nodes: ['hz-1', 'hz-2', 'hz-3'], confidence: 'likely' });
+    expect(finding?.fix[0]).toMatchObject({ purpose: 'investigate', commands: [expect.stringContaining('-M do')] });
     expect(finding?.fix.filter(({ purpose }) => purpose === 'now')).toMatchObject([
       { nodes: ['hz-1'], commands: ['ip link set dev flannel.1 mtu 1230'] },
       { nodes: ['hz-2', 'hz-3'], commands: ['ip link set dev flannel.1 mtu 1230'] },
@@ -25,7 +26,8 @@ describe(RULE, () => {
       .update('node1', 'links', named('ens192'), { mtu: 1400 })
       .fail(largeOf('node1'));
     expect(scenario.alarms()).toMatchObject([{ rule: RULE, nodes: ['node1'], confidence: 'confirmed' }]);
-    expect(commandsOf(scenario.finding(RULE), 'now')).toBe('ip link set dev vxlan.calico mtu 1350');
+    // Felix would set the device's MTU back within ten seconds.
+    expect(JSON.stringify(scenario.finding(RULE)?.fix)).not.toContain('ip link set');
     expect(textOf(scenario.finding(RULE))).toContain('calico_veth_mtu: 1350');
   });
 
@@ -36,6 +38,14 @@ describe(RULE, () => {
     expect(scenario.finding(RULE)).toMatchObject({
       nodes: ['os-1', 'os-2', 'os-3'],
       summary: expect.stringContaining('1480 fits'),
+    });
+  });
+
+  it('drains pods that have an emptyDir, and names the loss', () => {
+    const scenario = capture('calico-ipip-ipvs').update(EVERY_NODE, 'podLinks', named('eth0'), { mtu: 1500 });
+    expect(scenario.fail({ kind: 'pod-large' }).finding(RULE)?.fix.at(-1)).toMatchObject({
+      commands: [expect.stringContaining('--delete-emptydir-data && kubectl uncordon node/os-1')],
+      disruption: expect.stringContaining('emptyDir'),
     });
   });
 

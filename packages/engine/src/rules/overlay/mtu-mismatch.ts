@@ -1,4 +1,4 @@
-import { cniOf, tunnelBetween } from '../../cni/index.ts';
+import { type Attachment, cniOf, restartAgent, type Tunnel, tunnelBetween } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, investigate, MOST_STEPS, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, commonest, distinct, listOf, type Probe } from '../../view/index.ts';
@@ -6,7 +6,7 @@ import type { Clue, Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { familyOfProbe, namesOf, type Pair, passes } from './shared/breaks.ts';
 import { fewestNodes, oddOnesOut } from './shared/culprits.ts';
-import { keepMtu, recreatePods, setDeviceMtu } from './shared/mtu-fix.ts';
+import { isResetByAgent, keepMtu, recreatePods, setDeviceMtu } from './shared/mtu-fix.ts';
 import { type Misfit, misfitOf, type Stack, stackOf, tunnelTooWide } from './shared/mtu-stack.ts';
 import { MOST_DETAILS, pathsText, subject } from './shared/wording.ts';
 
@@ -18,6 +18,11 @@ const SAFE_MTU = 1280;
 
 const keepsMtuOnDevices = (view: ClusterView): boolean => !cniOf(view).traits.mtuOnRoutes;
 
+/** Whether `ip link set` on the tunnel's device takes effect, and stays. */
+function isSetByHand(view: ClusterView, at: Attachment, { device, devicePerPeer }: Tunnel): boolean {
+  return !devicePerPeer && keepsMtuOnDevices(view) && !isResetByAgent(view, at, device);
+}
+
 function coversAll(holes: readonly Pair[], stacks: readonly Stack[]): boolean {
   const nodes = new Set(stacks.map(({ at }) => at));
   return holes.every(({ from, to }) => nodes.has(from) || nodes.has(to));
@@ -28,7 +33,9 @@ function describeMisfits(view: ClusterView, misfits: readonly Misfit[]): Descrip
   const mtu = misfits.reduce((least, misfit) => Math.min(least, misfit.mtu), Number.POSITIVE_INFINITY);
   const overhead = misfits[0]?.stack.tunnel?.overhead ?? 0;
   const work = misfits.flatMap((misfit) =>
-    misfit.device ? [setDeviceMtu(misfit.stack.at, misfit.device, misfit.mtu)] : [],
+    misfit.device && !isResetByAgent(view, misfit.stack.at, misfit.device)
+      ? [setDeviceMtu(misfit.stack.at, misfit.device, misfit.mtu)]
+      : [],
   );
   const widePods = namesOf(
     misfits
@@ -42,7 +49,9 @@ function describeMisfits(view: ClusterView, misfits: readonly Misfit[]): Descrip
     evidence: misfits.map(({ stack, text }) => ({ node: stack.at.node.name, text })),
     fix: [
       ...onNodes({ purpose: 'now', title: "Correct the device's MTU", disruption: 'None.' }, work),
-      ...keepMtu(view, mtu + overhead, overhead),
+      ...(work.length > 0
+        ? keepMtu(view, mtu + overhead, overhead)
+        : keepMtu(view, mtu + overhead, overhead, "Change the CNI's own setting", 'now')),
       ...(widePods.length > 0 ? [recreatePods(widePods.slice(0, MOST_STEPS), mtu)] : []),
     ],
   };
@@ -72,10 +81,10 @@ function disagreement(view: ClusterView, holes: readonly BlackHole[]): Descripti
     const work = moving.flatMap((stack) => {
       const name = device(stack);
       const tunnel =
-        name === stack.nic && stack.tunnel && !stack.tunnel.devicePerPeer && keepsMtuOnDevices(view)
+        name === stack.nic && stack.tunnel && isSetByHand(view, stack.at, stack.tunnel)
           ? [setDeviceMtu(stack.at, stack.tunnel.device, wanted - stack.tunnel.overhead)]
           : [];
-      return name ? [setDeviceMtu(stack.at, name, wanted), ...tunnel] : [];
+      return name && !isResetByAgent(view, stack.at, name) ? [setDeviceMtu(stack.at, name, wanted), ...tunnel] : [];
     });
     const podMtu =
       commonest([...stacks.values()].filter((stack) => read(stack) === wanted).map(({ pod }) => pod)) ?? wanted;
@@ -98,6 +107,7 @@ function disagreement(view: ClusterView, holes: readonly BlackHole[]): Descripti
           title: `Keep MTU ${wanted} in the network configuration or DHCP lease of ${listOf(movingNames)}`,
           disruption: 'None.',
         }),
+        ...restartAgent(view, movingNames, 'lasting'),
         recreatePods(movingNames.slice(0, MOST_STEPS), podMtu),
       ],
     };
@@ -106,11 +116,10 @@ function disagreement(view: ClusterView, holes: readonly BlackHole[]): Descripti
 }
 
 function measurePath({ from, to }: Pair): FixStep[] {
-  const verify = 'The largest size that is answered, plus 28 (48 over IPv6), is the MTU of the path.';
-  const command = `for size in 8972 1472 1452 1422 1392 1372 1332 1252; do ${sh`ping -c 1 -W 1 -M do -s "$size" ${to.endpoint ?? ''}`} > /dev/null 2>&1 && echo "$size"; done`;
-  return to.endpoint
-    ? investigate('Measure the path, to raise the MTU to what it carries', [from.node.name], [command], verify)
-    : [];
+  const verify =
+    'The largest size that is answered, plus 28 (48 over IPv6), is the MTU of the path. If that is what the nodes assume, change nothing.';
+  const command = `for size in 8972 8922 1472 1452 1432 1422 1392 1372 1352 1332 1272 1252; do ${sh`ping -c 1 -W 1 -M do -s "$size" ${to.endpoint ?? ''}`} > /dev/null 2>&1 && echo "$size"; done`;
+  return to.endpoint ? investigate('Measure what the path carries', [from.node.name], [command], verify) : [];
 }
 
 function narrowPath(view: ClusterView, holes: readonly BlackHole[], stacks: readonly Stack[]): Description {
@@ -122,11 +131,11 @@ function narrowPath(view: ClusterView, holes: readonly BlackHole[], stacks: read
       ? 1500
       : SAFE_MTU + (holes.some(({ from }) => from.family === 6) ? overhead : 0);
   const work = stacks.flatMap(({ at, tunnel, nic }) => {
-    const device = tunnel && !tunnel.devicePerPeer && keepsMtuOnDevices(view) ? tunnel.device : nic;
+    const device = tunnel && isSetByHand(view, at, tunnel) ? tunnel.device : nic;
     return device ? [setDeviceMtu(at, device, device === nic ? safe : safe - overhead)] : [];
   });
   const evidence = stacks
-    .filter(({ nicMtu }) => nicMtu)
+    .filter((stack) => stack.nicMtu && keepsMtuOnDevices(view) && !misfitOf(stack))
     .slice(0, MOST_DETAILS)
     .map(({ at, pod, tunnel, tunnelMtu, nic, nicMtu }) => {
       const layers = [pod && `pods ${pod}`, tunnelMtu && `${tunnel?.device} ${tunnelMtu}`, `${nic} ${nicMtu}`].filter(
@@ -140,16 +149,17 @@ function narrowPath(view: ClusterView, holes: readonly BlackHole[], stacks: read
     evidence,
     toConfirm: 'Ping between the hosts with packets that may not be fragmented: the large ones go unanswered.',
     fix: [
+      ...holes.slice(0, 1).flatMap(measurePath),
       ...onNodes(
         {
           purpose: 'now',
-          title: `Lower the MTU to fit a path of ${safe}, which is safe until it is measured`,
-          disruption: 'Pods learn the smaller MTU from their node, at the cost of one resent packet.',
+          title: `Lower the MTU to fit the measured path, or one of ${safe} as here`,
+          disruption:
+            'Pods learn the smaller MTU from their node, at the cost of one resent packet. Some NICs drop their link for a second.',
         },
         work,
       ),
-      ...holes.slice(0, 1).flatMap(measurePath),
-      ...keepMtu(view, safe, overhead),
+      ...keepMtu(view, safe, overhead, 'Keep what works, with the measured size in place of this one'),
     ],
   };
 }
@@ -212,7 +222,8 @@ export const mtuMismatch: Rule = {
     "A tunnel narrower than the pod's link, unless large probes fail.",
     'Large datagrams that fail where all UDP is filtered.',
   ],
-  remedy: "Set the MTU that the finding names on the device, keep it in the CNI's setting, and recreate the pods.",
+  remedy:
+    "Measure the path where the finding asks. Set the MTU on the device, keep it in the CNI's setting, and recreate the pods.",
   needs: {},
   uses: { node: ['links'] },
   causedByUpgradeOf: ['cni', 'os', 'kernel'],

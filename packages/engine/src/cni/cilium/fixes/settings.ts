@@ -27,7 +27,11 @@ export function ciliumSetting(cni: Network, text: SettingText, values: Record<st
   const flags = Object.entries(values).map(([key, value]) => `--set=${key}=${value}`);
   const pinned = version ? sh`--version=${version}` : '--version="$INSTALLED_VERSION"';
   const upgrade = `helm upgrade ${release} cilium/cilium ${pinned} ${sh`--reuse-values ${flags}`}`;
-  return withKubectl(stepText(text), [upgrade, ...rolloutCommands(cni)], [`helm rollback ${release}`]);
+  return withKubectl(
+    stepText(text),
+    [upgrade, ...rolloutCommands(cni)],
+    [`helm rollback ${release}`, ...rolloutCommands(cni)],
+  );
 }
 
 export function setChartValues(cni: Network, title: string, values: Record<string, SettingValue>): FixStep[] {

@@ -1,3 +1,4 @@
+import semver from 'semver';
 import type { FixStep } from '../../../finding.ts';
 import type { FixText, Mtus, PortChange } from '../../shared/fixes.ts';
 import type { Network } from '../../types.ts';
@@ -14,5 +15,8 @@ export function movePort(cni: Network, text: FixText, { tunnel, port }: PortChan
 }
 
 export function encapsulate(cni: Network, text: FixText): FixStep[] {
-  return [ciliumSetting(cni, text, { routingMode: 'tunnel', autoDirectNodeRoutes: false })];
+  // Charts before 1.14 have no `routingMode`, and Helm ignores a value that a chart does not know.
+  const isOld = semver.satisfies(cni.version ?? '', '<1.14.0');
+  const mode = isOld ? ['tunnel', 'vxlan'] : ['routingMode', 'tunnel'];
+  return [ciliumSetting(cni, text, Object.fromEntries([mode, ['autoDirectNodeRoutes', false]]))];
 }

@@ -40,12 +40,14 @@ function overwrite(cni: Network, moves: readonly Move[]): FixStep[] {
     sh`kubectl annotate node/${node.name} ${change} --overwrite`;
   const restore = ({ at }: Move): string =>
     annotate(at, at.overwritten ? `${keyOf(at)}=${at.endpoint}` : `${keyOf(at)}-`);
+  const isExposed = known.some(({ at, address = '' }) => isPublic(address) && at.tunnel?.kind !== 'wireguard');
+  const price = isExposed ? ' Pod traffic then crosses the internet unencrypted.' : '';
   const caveat =
     cni.version === '0.25.2' ? ' flannel v0.25.2 does not start with this annotation: upgrade it first.' : '';
   const text = {
     purpose: 'now' as const,
     title: 'Advertise an address that every peer reaches',
-    disruption: `None: flannel reads it only when it starts.${caveat}`,
+    disruption: `None: flannel reads it only when it starts.${price}${caveat}`,
     verify: `After the restart, the annotation ${FLANNEL_PREFIX}public-ip shows the new address.`,
   };
   const commands = known.map(({ at, address }) => annotate(at, `${keyOf(at)}=${address}`));

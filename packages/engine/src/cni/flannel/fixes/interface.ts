@@ -2,7 +2,10 @@
 import type { FixStep } from '../../../finding.ts';
 import {
   AGENT_RESTART,
+  editStep,
+  followedBy,
   kubespraySetting,
+  mergeEdit,
   rancherSetting,
   rke2ChartSetting,
   sh,
@@ -11,6 +14,7 @@ import {
 import { distinct, listOf } from '../../../view/index.ts';
 import { rolloutCommands } from '../../shared/agent-fixes.ts';
 import type { InterfaceChoice, Purpose } from '../../shared/fixes.ts';
+import { keepInChart } from '../../shared/usual-fixes.ts';
 import type { Network } from '../../types.ts';
 import { isCanal } from '../signs.ts';
 
@@ -45,8 +49,11 @@ export function useInterface(cni: Network, choices: readonly InterfaceChoice[], 
   }
   const kubectl = sh`kubectl --namespace=${agent.namespace}`;
   if (canal) {
-    const patch = sh`patch configmap/canal-config --type=merge --patch=${JSON.stringify({ data: { canal_iface: first } })}`;
-    return [withKubectl(text, [`${kubectl} ${patch}`, ...rolloutCommands(cni)])];
+    const edit = mergeEdit(
+      { name: 'configmap/canal-config', namespace: agent.namespace },
+      { data: { canal_iface: first } },
+    );
+    return [editStep(text, followedBy(edit, rolloutCommands(cni)))];
   }
   const edits = names.map((name) => ({
     op: 'add',
@@ -60,6 +67,7 @@ export function useInterface(cni: Network, choices: readonly InterfaceChoice[], 
       [`${kubectl} patch ${target} ${sh`--type=json --patch=${JSON.stringify(edits)}`}`],
       [`${kubectl} rollout undo ${target}`],
     ),
+    ...keepInChart(cni, `--iface=${first} (flannel.args)`),
     ...kubespraySetting(cni.view, { flannel_interface: first }),
   ];
 }

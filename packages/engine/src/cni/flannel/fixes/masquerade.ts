@@ -2,7 +2,7 @@ import type { FixStep } from '../../../finding.ts';
 import { onServers, rancherSetting } from '../../../fixes/index.ts';
 import { agentEnvSetting, restartAgents } from '../../shared/agent-fixes.ts';
 import type { PodOnNode } from '../../shared/traits.ts';
-import { nodeNames } from '../../shared/usual-fixes.ts';
+import { keepInChart, nodeNames } from '../../shared/usual-fixes.ts';
 import type { Network } from '../../types.ts';
 
 export function masquerade(cni: Network, pods: readonly PodOnNode[]): FixStep[] {
@@ -17,5 +17,8 @@ export function masquerade(cni: Network, pods: readonly PodOnNode[]): FixStep[] 
   }
   const isOn = pods.every(({ node }) => node.subnetEnv('FLANNEL_IPMASQ') === 'true');
   if (isOn) return restartAgents(cni, nodes, 'lasting');
-  return agentEnvSetting(cni, { title: 'Run flanneld with --ip-masq' }, { FLANNELD_IP_MASQ: true });
+  return [
+    ...agentEnvSetting(cni, { title: 'Run flanneld with --ip-masq' }, { FLANNELD_IP_MASQ: true }),
+    ...keepInChart(cni, '--ip-masq (flannel.args)'),
+  ];
 }

@@ -11,8 +11,9 @@ import {
   stepText,
   withKubectl,
 } from '../../../fixes/index.ts';
-import { configMap } from '../../../view/index.ts';
+import { configMap, listOf } from '../../../view/index.ts';
 import { rolloutCommands } from '../../shared/agent-fixes.ts';
+import { keepInChart } from '../../shared/usual-fixes.ts';
 import type { Network } from '../../types.ts';
 import { FLANNEL_CONFIG_MAPS, isCanal } from '../signs.ts';
 
@@ -27,6 +28,7 @@ const FLANNEL_CHART_KEYS: Record<string, string> = {
   DirectRouting: 'directRouting',
 };
 
+const K3S_OWN_CONFIG = '/var/lib/rancher/k3s/agent/etc/flannel/net-conf.json';
 const K3S_FLANNEL_CONFIG = '/etc/rancher/k3s/flannel-net-conf.json';
 
 /**
@@ -55,13 +57,21 @@ export function flannelBackendSetting(
   const merge = `.Backend += ${JSON.stringify(backend)}`;
   if (install === 'embedded' || !agent) {
     const nodes = cni.view.nodes.filter((node) => node.os === 'linux').map((node) => node.name);
-    const copy = sh`jq ${merge} /var/lib/rancher/k3s/agent/etc/flannel/net-conf.json > ${K3S_FLANNEL_CONFIG}`;
+    // The edit starts from the file of an earlier fix, if there is one, so that its keys are kept.
+    const before = `${K3S_FLANNEL_CONFIG}.before`;
     const values = nodes.map((node) => ({ node, value: K3S_FLANNEL_CONFIG }));
     return [
-      ...onEach(stepText({ ...text, disruption: 'None until k3s restarts.' }), nodes, [
-        'mkdir -p /etc/rancher/k3s',
-        copy,
-      ]),
+      ...onEach(
+        stepText({ ...text, disruption: 'None until k3s restarts.' }),
+        nodes,
+        [
+          'mkdir -p /etc/rancher/k3s',
+          sh`cp ${K3S_OWN_CONFIG} ${before}`,
+          sh`[ ! -e ${K3S_FLANNEL_CONFIG} ] || cp ${K3S_FLANNEL_CONFIG} ${before}`,
+          sh`jq ${merge} ${before} > ${K3S_FLANNEL_CONFIG}`,
+        ],
+        [sh`mv ${before} ${K3S_FLANNEL_CONFIG}`],
+      ),
       ...rancherSetting(
         cni.view,
         { ...text, title: 'Have k3s use that file (--flannel-conf)' },
@@ -77,5 +87,11 @@ export function flannelBackendSetting(
   const edit = sh`jq ${`.data["net-conf.json"] |= (fromjson | ${merge} | tojson)${others}`}`;
   const commands = [`${get} > flannel-config.json`, `${edit} flannel-config.json | kubectl replace --filename=-`];
   const restore = "jq 'del(.metadata.resourceVersion)' flannel-config.json | kubectl replace --filename=-";
-  return [withKubectl(stepText(text), [...commands, ...rolloutCommands(cni)], [restore, ...rolloutCommands(cni)])];
+  const chartValues = Object.entries(backend).map(
+    ([key, value]) => `flannel.${FLANNEL_CHART_KEYS[key] ?? key}=${value}`,
+  );
+  return [
+    withKubectl(stepText(text), [...commands, ...rolloutCommands(cni)], [restore, ...rolloutCommands(cni)]),
+    ...keepInChart(cni, listOf(chartValues)),
+  ];
 }
