@@ -1,5 +1,5 @@
 // No entries are expected of a CNI without a model. Its design is whatever the nodes' tables show.
-import type { IpFamily } from '@podpath/snapshot/wire';
+import type { IpFamily, Route } from '@podpath/snapshot/wire';
 import type { NodeView } from '../../view/index.ts';
 import { deviceHolding, localAddresses, ownRoutes, podCidrsOf, primaryAddress } from '../shared/node-tables.ts';
 import { sampledNodes } from '../shared/sample.ts';
@@ -7,6 +7,8 @@ import { deviceSignIn } from '../shared/signs.ts';
 import type { Attachment, Design, Installation, Tunnel } from '../types.ts';
 import { unmodelledSigns } from './signs.ts';
 
+/** A node may lack the route to some peers, such as those in another subnet. */
+const MOST_PEERS = 8;
 const OVERHEADS = { vxlan: 50, geneve: 50, ipip: 20, wireguard: 80 };
 
 function tunnelOn(node: NodeView, device: string): Tunnel | undefined {
@@ -28,9 +30,14 @@ function bridgeOn(node: NodeView, family: IpFamily): string | undefined {
   );
 }
 
+function routeToPods(node: NodeView, peer: NodeView, family: IpFamily): Route | undefined {
+  const [range] = podCidrsOf(peer, family);
+  return range ? node.routesTo(range)?.find(({ table, destination }) => !table && destination === range) : undefined;
+}
+
 /** The mode of an unknown CNI shows in the route that a node has to a peer's pods. */
 export function unmodelledDesign({ view }: Installation): Design {
-  const peers = sampledNodes(view).slice(0, 2);
+  const peers = sampledNodes(view).slice(0, MOST_PEERS);
 
   function attach(node: NodeView, family: IpFamily): Attachment {
     const base = {
@@ -41,10 +48,9 @@ export function unmodelledDesign({ view }: Installation): Design {
       published: false,
       bridge: bridgeOn(node, family),
     };
-    const peer = peers.find((other) => other !== node);
-    const [range] = peer ? podCidrsOf(peer, family) : [];
-    const route = range ? node.routesTo(range)?.find((candidate) => !candidate.table) : undefined;
-    if (!peer || !route?.device || route.destination !== range) return { ...base, mode: 'unknown' };
+    const peer = peers.find((other) => other !== node && routeToPods(node, other, family));
+    const route = peer && routeToPods(node, peer, family);
+    if (!peer || !route?.device) return { ...base, mode: 'unknown' };
     const tunnel = tunnelOn(node, route.device);
     if (tunnel) return { ...base, mode: tunnel.kind, tunnel };
     const isBare =

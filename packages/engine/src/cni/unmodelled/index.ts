@@ -2,6 +2,7 @@ import type { FixStep } from '../../finding.ts';
 import { elsewhere, NO_DISRUPTION } from '../../fixes/index.ts';
 import type { CniDefinition } from '../definition.ts';
 import { FLANNEL_PREFIX } from '../flannel/signs.ts';
+import type { FixText } from '../shared/fixes.ts';
 import { usualInstall } from '../shared/install.ts';
 import {
   advertiseWithoutNat,
@@ -12,6 +13,7 @@ import {
   useNodeIp,
   whereClusterCidrIsSet,
 } from '../shared/usual-fixes.ts';
+import type { Network } from '../types.ts';
 import { unmodelledDesign } from './design.ts';
 import { unmodelledSigns } from './signs.ts';
 import { unmodelledTraits } from './traits.ts';
@@ -22,6 +24,10 @@ const IF_FLANNEL = `. Under flannel, the annotation ${FLANNEL_PREFIX}public-ip-o
 function masquerade(): FixStep[] {
   const title = `${MASQUERADE_TITLE} (ipMasq, or ip-masq-agent)`;
   return [elsewhere({ purpose: 'lasting', title, disruption: NO_DISRUPTION })];
+}
+
+function encapsulate(_cni: Network, text: FixText): FixStep[] {
+  return [elsewhere({ ...text, title: `${text.title}: turn on the CNI's VXLAN, Geneve or IPIP mode` })];
 }
 
 /** Any CNI that has no folder, or one that the facts do not reveal. */
@@ -38,7 +44,7 @@ export const unmodelled: CniDefinition = {
     keepMtu: keepMtuByHand,
     movePort: noSteps,
     setTunnel: noSteps,
-    encapsulate: noSteps,
+    encapsulate,
     keepOffloadOff: noSteps,
     masquerade,
     makeRoom: makeRoomInPodCidr,

@@ -17,7 +17,7 @@ import {
   reversed,
 } from './shared/breaks.ts';
 import { fewestNodes } from './shared/culprits.ts';
-import { unroutedPairs } from './shared/entries.ts';
+import { isBeyondLink, unroutedPairs } from './shared/entries.ts';
 import { MOST_DETAILS, withAddress } from './shared/wording.ts';
 
 const BGP_PORT = 179;
@@ -49,6 +49,8 @@ function sessionsDown(view: ClusterView, breaks: readonly Break[]): Break[] {
     const agents = directions.map(({ from }) => agentState(cni, from));
     if (agents.includes('down') || !isDeadBothWays(view, cut)) return false;
     if (directions.every((pair) => reachesEndpoint(view, 'host', pair) === false)) return false;
+    // With no tunnel, no route can lead to a peer behind a router, however well the session works.
+    if (!agents.includes('unready') && directions.some((pair) => isBeyondLink(view, pair))) return false;
     // A session carries routes both ways, so a node that has its peer's routes has the session too.
     const lacking = directions.map(lacksAll);
     if (lacking.includes(true)) return !lacking.includes(false) || agents.includes('unready');

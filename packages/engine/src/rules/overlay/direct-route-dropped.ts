@@ -1,7 +1,7 @@
-import { type Cni, cniOf, isOnLink, travelsBare } from '../../cni/index.ts';
+import { cniOf, travelsBare } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere } from '../../fixes/index.ts';
-import { type ClusterView, listOf } from '../../view/index.ts';
+import { type ClusterView, listOf, startingSentence } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import {
@@ -15,6 +15,7 @@ import {
   reversed,
 } from './shared/breaks.ts';
 import { fewestNodes } from './shared/culprits.ts';
+import { hasNoRouteAtAll, isBeyondLink } from './shared/entries.ts';
 import {
   blindSpots,
   MOST_DETAILS,
@@ -25,22 +26,17 @@ import {
   withAddress,
 } from './shared/wording.ts';
 
-/** A route via a peer can only be made where the peer is on the link. */
-function isOffLink(cni: Cni, { from, to }: Pair): boolean {
-  return (
-    cni.routesPerPeer &&
-    from.mode === 'direct' &&
-    to.endpoint !== undefined &&
-    isOnLink(from.node, to.endpoint) === false
-  );
+function crossesRouter(view: ClusterView, cut: Pair): boolean {
+  return isBeyondLink(view, cut) || isBeyondLink(view, reversed(cut));
 }
 
 function isDropped(view: ClusterView, cut: Break): boolean {
   const cni = cniOf(view);
-  if (!travelsBare(cni, cut.from, cut.to) || !isDeadBothWays(view, cut)) return false;
+  const isBare = travelsBare(cni, cut.from, cut.to) || (!cni.traits.isModelled && crossesRouter(view, cut));
+  if (!isBare || !isDeadBothWays(view, cut)) return false;
   const connect = hostsConnect(view, cut);
   if (connect === false) return false;
-  if (isOffLink(cni, cut) || isOffLink(cni, reversed(cut))) return true;
+  if (crossesRouter(view, cut)) return true;
   return cut.measured && leavesItsNode(view, cut) && (connect === true || tablesAreRight(view, [cut]));
 }
 
@@ -78,21 +74,29 @@ function offLinkCause(view: ClusterView, breaks: readonly Break[]): Description 
   const cni = cniOf(view);
   const pairs = breaks.flatMap((cut) => [cut, reversed(cut)]);
   const nodes = fewestNodes(pairs);
-  const evidence = pairs
-    .filter((pair) => isOffLink(cni, pair))
+  const evidence = [...new Map(pairs.map((pair) => [pathsText([pair]), pair])).values()]
+    .filter((pair) => isBeyondLink(view, pair))
     .slice(0, MOST_DETAILS)
     .map(({ from, to }) => ({
       node: from.node.name,
-      text: `${withAddress(from)} reaches ${withAddress(to)} only through a router.`,
+      text: `${withAddress(from)} reaches ${withAddress(to)} only through a router${hasNoRouteAtAll(view, { from, to }) ? ', so it has no route to the pods there' : ''}.`,
     }));
   const confirmed = breaks.some((cut) => cut.measured);
   return {
     seenIn: { node: ['routes', 'routes6', 'addresses'] },
     nodes,
-    summary: `${cni.title} routes pod traffic without encapsulation, which needs one link, and a router lies between ${listOf(nodes)} and other nodes.`,
+    summary: `${startingSentence(cni.title)} routes pod traffic without encapsulation, which needs all nodes in one subnet, and a router lies between ${listOf(nodes)} and other nodes.`,
     evidence,
     ...(!confirmed && { toConfirm: 'Connect from pod to pod between these nodes.' }),
-    fix: encapsulate(view, 'now', true),
+    fix: [
+      ...encapsulate(view, 'now', true),
+      elsewhere({
+        purpose: 'lasting',
+        alternative: true,
+        title: "Move the nodes into one subnet, or give the routers between them a route to each node's pod range",
+        disruption: 'A node that moves changes its address.',
+      }),
+    ],
   };
 }
 
@@ -134,9 +138,8 @@ export const directRouteDropped: Rule = {
   uses: { node: ['routes'] },
   causedByUpgradeOf: ['cni'],
   check({ view, unexplained }) {
-    const cni = cniOf(view);
     const dropped = breaksIn(view, unexplained).filter((cut) => isDropped(view, cut));
-    const isRouted = (cut: Break): boolean => isOffLink(cni, cut) || isOffLink(cni, reversed(cut));
+    const isRouted = (cut: Break): boolean => crossesRouter(view, cut);
     const [routed, onLink] = [dropped.filter(isRouted), dropped.filter((cut) => !isRouted(cut))];
     return [
       ...caseOf(routed, (breaks) => offLinkCause(view, breaks)),

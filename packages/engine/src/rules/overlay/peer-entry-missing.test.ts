@@ -19,7 +19,7 @@ describe(RULE, () => {
     ['host-gw', 'pi-1', 'pi-3', '10.42.2.0/24 via 192.168.100.13'],
     ['calico-vxlan', 'node1', 'node2', '10.233.105.128/26 via 10.233.105.128 dev vxlan.calico onlink'],
     ['calico-ipip-ipvs', 'os-1', 'os-2', '10.233.90.64/26 via 192.168.120.12 dev tunl0 onlink'],
-    ['cilium-vxlan-pasted', 'lab-w1', 'lab-w2', '10.0.1.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12'],
+    ['cilium-vxlan-pasted', 'lab-w1', 'lab-w2', '10.0.1.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12 mtu 1450'],
   ])('knows the route of %s', (name, node, peer, route) => {
     const scenario = capture(name)
       .remove(node, 'routes', ({ destination }) => route.startsWith(destination))
@@ -46,8 +46,8 @@ describe(RULE, () => {
         ]);
       }
       expect(commandsOf(broken().finding(RULE), 'now').split('\n')).toEqual([
-        'ip route replace 10.0.0.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12',
-        'ip route replace 10.0.1.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12',
+        'ip route replace 10.0.0.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12 mtu 1450',
+        'ip route replace 10.0.1.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12 mtu 1450',
       ]);
       expect(textOf(broken().finding(RULE))).toContain('hostNetwork pods need them');
     });
@@ -79,6 +79,41 @@ describe(RULE, () => {
       expect(broken().drop('lab-w1', 'routes').finding(RULE)).toBeUndefined();
     });
   });
+
+  it.each([
+    ['kubelets-flannel', '10.244.2.0/24', 'ip route add 10.244.2.0/24 dev cni0 src 10.244.2.1'],
+    ['cilium-real', '10.244.1.0/24', 'ip route add 10.244.1.0/24 via 10.244.1.25 dev cilium_host src 10.244.1.25'],
+  ])("puts back the route to a node's own pods in %s", (name, range, command) => {
+    const unrouted = () => capture(name).remove('node-2', 'routes', ({ destination }) => destination === range);
+    const scenario = unrouted().fail({ kind: ['pod', 'egress'], from: 'node-2' });
+    expect(scenario.verdicts()).toEqual([`${RULE}: node-2`]);
+    expect(commandsOf(scenario.finding(RULE), 'now')).toBe(command);
+    expect(unrouted().fail({ kind: 'egress', from: 'node-2' }).finding(RULE)).toBeUndefined();
+  });
+
+  it('gives a restored route the MTU that the others carry', () => {
+    expect(commandsOf(capture('cilium-real-routes-flushed').finding(RULE), 'now')).toMatch(/ mtu 1450$/);
+  });
+
+  it('undoes a replaced route by writing back the one that was there', () => {
+    const scenario = capture('host-gw')
+      .update('pi-1', 'routes', ({ destination }) => destination === '10.42.2.0/24', { gateway: '192.168.100.99' })
+      .fail(...overlayBetween('pi-1', 'pi-3'));
+    expect(scenario.finding(RULE)?.fix[0]?.undo).toEqual(['ip route replace 10.42.2.0/24 via 192.168.100.99 dev eth0']);
+  });
+
+  it.each(['pi-3', 'a-first'])(
+    'leaves %s in another subnet to direct-route-dropped, under a CNI without a model',
+    (name) => {
+      const scenario = rewrite(capture('kube-router-subnets-no-overlay-edited'), (json) =>
+        json.replace(/kube-?router|kube-bridge/gi, 'plain').replaceAll('pi-3', name),
+      );
+      scenario.update(EVERY_NODE, 'routes', ({ protocol }) => protocol === '17', { protocol: 'static' });
+      scenario.keepOnly(EVERY_NODE, 'routes', 'links', 'addresses', 'podAddresses');
+      expect(scenario.verdicts()).toEqual([`direct-route-dropped: ${name}`]);
+      expect(textOf(scenario.finding('direct-route-dropped'))).toContain('VXLAN, Geneve or IPIP');
+    },
+  );
 
   it("knows the one route of flannel's WireGuard", () => {
     const scenario = capture('flannel-wireguard')

@@ -4,24 +4,26 @@ import {
   cniOf,
   type Gap,
   incompleteTables,
-  isOnLink,
   ownRoutes,
   restartAgent,
   routeFact,
 } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
-import { MOST_STEPS, type NodeCommands, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
+import { asAlternative, MOST_STEPS, type NodeCommands, onEach, onNodes, sh, writeFile } from '../../fixes/index.ts';
 import { type ClusterView, distinct, familyOf, groupBy, listOf, type Probe } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
-import { caseOf, failuresOf } from '../suspects.ts';
+import { caseOf, failuresOf, sentBy } from '../suspects.ts';
+import { lostOwnRoute } from './own-routes.ts';
 import { breaksIn, hostBreaks, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
-import { describeGap, restoreEntry, unbridgedPairs, unroutedPairs } from './shared/entries.ts';
+import { describeGap, isBeyondLink, restoreEntry, unbridgedPairs, unroutedPairs } from './shared/entries.ts';
 import { clueAt, type OverlayClue } from './shared/harm.ts';
 import { MOST_DETAILS, subject } from './shared/wording.ts';
 
 interface Lack extends OverlayClue {
   /** What is missing, in one or two words each. */
   entries: string[];
+  /** The missing route leads to the node's own pods. */
+  isOwn?: true;
   details(): { evidence: Evidence[]; work: NodeCommands[] };
 }
 
@@ -32,7 +34,7 @@ const ENTRY_NAMES = { route: 'routes', neighbour: 'neighbour entries', mac: 'nei
 /** A route that the kernel would refuse, or that BGP cannot bring, is missing for a reason of its own. */
 function isOwnFault(view: ClusterView, at: Attachment, { peer, entry }: Gap): boolean {
   if (entry !== 'route') return entry !== 'mac';
-  if (at.mode === 'direct' && peer.endpoint && isOnLink(at.node, peer.endpoint) === false) return false;
+  if (isBeyondLink(view, { from: at, to: peer })) return false;
   const cutOff = [
     { from: at, to: peer },
     { from: peer, to: at },
@@ -84,13 +86,34 @@ function wireguardLacks(view: ClusterView): Lack[] {
       return [];
     const range = cni.podRanges.find((pool) => familyOf(pool) === family);
     const text = `${node.name} lacks the route \`${range ?? 'POD-RANGE'} dev ${tunnel.device}\`, which leads to every peer's pods.`;
-    const work = range ? [{ node: node.name, commands: [sh`ip route replace ${range} dev ${tunnel.device}`] }] : [];
+    const work = range
+      ? [
+          {
+            node: node.name,
+            commands: [sh`ip route replace ${range} dev ${tunnel.device}`],
+            undo: [sh`ip route delete ${range} dev ${tunnel.device}`],
+          },
+        ]
+      : [];
     return [
       {
         ...clueAt(view, at, { hurts: () => true }),
         entries: ['routes'],
         details: () => ({ evidence: [{ node: node.name, text }], work }),
       },
+    ];
+  });
+}
+
+function ownLacks(view: ClusterView): Lack[] {
+  if (view.probes.faults.length === 0) return [];
+  return cniOf(view).attachments.flatMap((at): Lack[] => {
+    const lost = lostOwnRoute(view, at);
+    if (!lost) return [];
+    const { text, explains, work } = lost;
+    const node = at.node.name;
+    return [
+      { node, at, explains, entries: ['routes'], isOwn: true, details: () => ({ evidence: [{ node, text }], work }) },
     ];
   });
 }
@@ -120,12 +143,16 @@ function keepForeignRoutes(nodes: readonly string[]): FixStep[] {
   return onEach(text, nodes, writeFile(path, ['[Network]', 'ManageForeignRoutes=no']), [sh`rm ${path}`]);
 }
 
-/** A host that cannot reach its peers' pods cannot pass on to them what arrives at its node ports. */
-function nodePortsBehind(view: ClusterView, failures: readonly Probe[]): Probe[] {
-  const cutOff = new Set(failures.filter(({ kind }) => kind === 'host-pod').map(({ from }) => from));
-  const entersThere = ({ kind, to }: Probe): boolean =>
-    kind === 'load-balancer' || (kind === 'nodeport' && cutOff.has(to ?? ''));
-  return cutOff.size > 0 ? view.probes.faults.filter(entersThere) : [];
+/**
+ * A host reaches its own pods by the same device as its peers' pods, and a flush takes all its routes. The agent may
+ * have written one back between the probes and the reading of the tables.
+ */
+function flushedGateways(view: ClusterView, lacks: readonly Lack[]): Probe[] {
+  return lacks
+    .filter(({ at, explains }) => routesServeOnlyHost(at) && explains.length > 0)
+    .flatMap(({ node, at }) =>
+      sentBy(view.probes.faults, node, ['pod']).filter(({ to, family }) => to === node && family === at.family),
+    );
 }
 
 function describe(view: ClusterView, lacks: readonly Lack[]): Description {
@@ -138,19 +165,21 @@ function describe(view: ClusterView, lacks: readonly Lack[]): Description {
   const entries = distinct(lacks.flatMap((lack) => lack.entries)).sort();
   const failures = failuresOf(lacks);
   const sparesPods = failures.length > 0 && failures.every(({ kind }) => kind === 'host-pod');
+  const whose = distinct(lacks.map(({ isOwn }) => (isOwn ? 'local' : "other nodes'"))).sort();
+  const restart = restartAgent(view, nodes, byHand ? 'lasting' : 'now');
   const text = { purpose: 'now' as const, title: 'Put the entries back', disruption: 'None.' };
   return {
     seenIn: { node: ['routes', 'routes6', 'neighbours', 'fdb'] },
-    alsoExplains: nodePortsBehind(view, failures),
-    summary: `${subject(nodes, 'lacks', 'lack')} ${listOf(entries)} that ${cni.title} should have written for other nodes' pods.`,
+    alsoExplains: flushedGateways(view, lacks),
+    summary: `${subject(nodes, 'lacks', 'lack')} ${listOf(entries)} that ${cni.title} should have written for ${listOf(whose)} pods.`,
     evidence: [
-      ...(cni.traits.writesEntriesOnce
+      ...(cni.traits.writesEntriesOnce && lacks.some(({ isOwn }) => !isOwn)
         ? [{ text: `${cni.title} writes these only when it starts or a node changes, so they stay missing.` }]
         : []),
       ...(sparesPods
         ? [
             {
-              text: `${cni.title} forwards pods' packets without these routes. The host and its hostNetwork pods need them.`,
+              text: `${cni.title} carries packets between pods without these routes. The host and its hostNetwork pods need them.`,
             },
           ]
         : []),
@@ -163,7 +192,7 @@ function describe(view: ClusterView, lacks: readonly Lack[]): Description {
             shown.flatMap(({ work }) => work),
           )
         : []),
-      ...restartAgent(view, nodes, byHand ? 'lasting' : 'now'),
+      ...(byHand ? asAlternative(restart) : restart),
       ...(entries.includes('routes') ? keepForeignRoutes(nodes) : []),
     ],
   };
@@ -174,11 +203,12 @@ export const peerEntryMissing: Rule = {
   title: 'A route, neighbour or FDB entry for a peer is missing',
   group: 'overlay',
   firesWhen:
-    "A node's route, neighbour entry or FDB entry for a peer's pods is absent, or leads elsewhere. Under Cilium's tunnel, only traffic from the host may fail.",
+    "A node's route, neighbour entry or FDB entry for a peer's pods is absent, or leads elsewhere; or its route to its own pods is gone. Under Cilium's tunnel, only traffic from the host may fail.",
   lookAlikes: [
     "Calico's routes via a block's own first address, and its blackhole for the local block.",
     'No tunnel routes under host-gw, DirectRouting or CrossSubnet.',
     "One route for the whole range under flannel's WireGuard, and no FDB entries under Cilium.",
+    'No route to a peer in another subnet, where there is no tunnel: that is direct-route-dropped.',
     'No entries yet for a node that is joining, or none left for one that is going.',
   ],
   remedy:
@@ -189,10 +219,12 @@ export const peerEntryMissing: Rule = {
   check({ view, hidden }) {
     const breaks = breaksIn(view, view.probes.faults);
     const ofHosts = hostBreaks(view).filter(({ from }) => routesServeOnlyHost(from));
+    const unrouted = unroutedPairs(view, [...breaks, ...ofHosts]).filter((pair) => !isBeyondLink(view, pair));
     const lacks = [
       ...tableLacks(view),
+      ...ownLacks(view),
       ...wireguardLacks(view),
-      ...plainLacks(view, unroutedPairs(view, [...breaks, ...ofHosts]), 'route'),
+      ...plainLacks(view, unrouted, 'route'),
       ...plainLacks(view, unbridgedPairs(view, breaks), 'fdb'),
     ];
     // When a device's MAC has changed, its peers seem to lack its FDB entry. That is `vtep-mac-mismatch` alone.

@@ -1,17 +1,22 @@
 // A peer's entries in a node's tables, as text and as the commands that write them.
+import type { Route } from '@podpath/snapshot/wire';
 import {
   type Attachment,
   addressOn,
   cniOf,
   type Gap,
+  isOnLink,
   macsOf,
   ownRoutes,
   sampleRoutes,
   travelsBare,
 } from '../../../cni/index.ts';
 import { type NodeCommands, sh } from '../../../fixes/index.ts';
-import type { ClusterView } from '../../../view/index.ts';
+import { type ClusterView, memoize } from '../../../view/index.ts';
+import { routeWords as wordsOfRoute } from '../../pod-routes.ts';
 import { type Pair, resultsOf, reversed } from './breaks.ts';
+
+const MOST_COMPARED = 8;
 
 /** The words of the route that `at` should have, as `ip route` takes them. */
 function routeWords(view: ClusterView, at: Attachment, { peer, range }: Gap): string[] | undefined {
@@ -44,14 +49,48 @@ export function macEntryCommands(at: Attachment, peer: Attachment, entries: read
   return [...neighbour, ...fdb];
 }
 
+/** The entry that is there in place of the right one. */
+function wrongRoute({ node }: Attachment, range: string): Route | undefined {
+  return node.routesTo(range)?.find((route) => route.destination === range && !route.table);
+}
+
+/** Where routes carry the tunnel's MTU, the cluster's other routes through the router's device show it. */
+function mtuWords(view: ClusterView, { routerDevice, family }: Attachment, peer: Attachment): string[] {
+  const routed = routerDevice ? cniOf(view).attachments.slice(0, MOST_COMPARED) : [];
+  const routes = routed.flatMap(
+    (other) => (other.family === family && other.node.routesTo(peer.podRanges[0] ?? '')) || [],
+  );
+  const mtu = routes.find((route) => route.device === routerDevice && route.mtu)?.mtu;
+  return mtu ? ['mtu', String(mtu)] : [];
+}
+
+function undoMacEntry({ node, tunnel }: Attachment, { peer, entry }: Gap): string[] {
+  const [[mac], device, address] = [macsOf(peer), tunnel?.device, peer.tunnel?.address];
+  if (!mac || !device) return [];
+  if (entry !== 'fdb') return address ? [sh`ip neigh delete to ${address} dev ${device}`] : [];
+  const before = node.fdbEntriesFor(mac)?.find((found) => found.device === device)?.destination;
+  return [
+    before
+      ? sh`bridge fdb replace ${mac} dev ${device} dst ${before} self permanent`
+      : sh`bridge fdb delete ${mac} dev ${device} self`,
+  ];
+}
+
 /** No commands where a value that the entry needs was not collected. */
 export function restoreEntry(view: ClusterView, at: Attachment, gap: Gap): NodeCommands {
   const node = at.node.name;
-  if (gap.entry !== 'route') return { node, commands: macEntryCommands(at, gap.peer, [gap.entry]) };
+  if (gap.entry !== 'route') {
+    return { node, commands: macEntryCommands(at, gap.peer, [gap.entry]), undo: undoMacEntry(at, gap) };
+  }
   const words = routeWords(view, at, gap);
-  return words
-    ? { node, commands: [sh`ip route replace ${words}`], undo: [sh`ip route delete ${words}`] }
-    : { node, commands: [] };
+  if (!words) return { node, commands: [] };
+  const before = wrongRoute(at, gap.range);
+  // A route with a metric is another route to the kernel, and stays beside the new one.
+  const undo =
+    before && !before.metric
+      ? sh`ip route replace ${[...wordsOfRoute(before), ...(before.onlink ? ['onlink'] : [])]}`
+      : sh`ip route delete ${words}`;
+  return { node, commands: [sh`ip route replace ${[...words, ...mtuWords(view, at, gap.peer)]}`], undo: [undo] };
 }
 
 export function describeGap(view: ClusterView, at: Attachment, gap: Gap): string {
@@ -60,7 +99,7 @@ export function describeGap(view: ClusterView, at: Attachment, gap: Gap): string
   const [mac] = macsOf(peer);
   if (gap.entry === 'route') {
     const expected = routeWords(view, at, gap)?.join(' ') ?? range;
-    const found = node.routesTo(range)?.find((route) => route.destination === range && !route.table);
+    const found = wrongRoute(at, range);
     const instead = found && [
       found.type,
       found.gateway && `via ${found.gateway}`,
@@ -80,7 +119,7 @@ export function describeGap(view: ClusterView, at: Attachment, gap: Gap): string
 const bothWays = (pairs: readonly Pair[]): Pair[] => pairs.flatMap((pair) => [pair, reversed(pair)]);
 
 /** For a peer whose ranges were not collected: whether nothing but the default route leads to its pods. */
-function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
+export function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
   const { node, family, tunnel } = pair.from;
   const address = pair.to.node.podAddresses[0] ?? resultsOf(view, 'pod', pair)[0]?.address;
   const isDefault = ({ destination }: { destination: string }): boolean => destination.endsWith('/0');
@@ -89,6 +128,22 @@ function hasNoRouteAtAll(view: ClusterView, pair: Pair): boolean {
     (route) => (route.gateway && !isDefault(route)) || (tunnel && route.device === tunnel.device),
   );
   return ownRoutes(node, family).length > 0 && !leadsToPeers;
+}
+
+const routesOnlyDirectly = memoize((view: ClusterView): boolean => {
+  const modes = new Set(cniOf(view).attachments.map(({ mode }) => mode));
+  modes.delete('unknown');
+  return modes.size === 1 && modes.has('direct');
+});
+
+/** Without a tunnel, a route to a peer's pods leads via the peer. The kernel refuses it if a router lies between. */
+export function isBeyondLink(view: ClusterView, pair: Pair): boolean {
+  const { from, to } = pair;
+  const { traits, routesPerPeer } = cniOf(view);
+  if (to.endpoint === undefined || isOnLink(from.node, to.endpoint) !== false) return false;
+  if (traits.isModelled) return routesPerPeer && from.mode === 'direct';
+  // A CNI without a model may tunnel between subnets, and then at least one end has a route.
+  return routesOnlyDirectly(view) && bothWays([pair]).every((way) => hasNoRouteAtAll(view, way));
 }
 
 /** Both directions of failing pairs in which the sender plainly has no route, though the peer's ranges are unknown. */

@@ -36,7 +36,8 @@ export function routesRuledOut(view: ClusterView, pairs: readonly Pair[]): State
   const right = namesOf(
     endsOf(pairs).filter((at) => isCollected(routeFact(at.node, at.family)) && !incomplete.has(at)),
   );
-  if (right.length === 0 || !cni.routesPerPeer || cni.mode === 'unknown') return [];
+  // BPF forwards by maps of its own, so right routes rule nothing out.
+  if (right.length === 0 || !cni.routesPerPeer || cni.mode === 'unknown' || cni.traits.forwardsInBpf) return [];
   const quirk = cni.traits.oddRoutes ? ` ${cni.traits.oddRoutes}` : '';
   return [
     {
