@@ -82,8 +82,12 @@ export function fromDatapath(journey: Journey, { node, packet: arriving, device 
   const packet = withAssumedNat(journey, node, arriving);
   if (!packet) return undefined;
   const result = lookupRoute(node, packet);
+  // With a tunnel, BPF finds pods in maps of its own, so their packets do not need the host's routes.
+  const isInMaps = bpfTunnelOn(node) !== undefined && journey.podOwner(packet.destination) !== undefined;
   const staysInside =
-    result.kind === 'route' && !result.choice.route.type && knownDevice(result.choice.device)?.kind === 'bpf';
+    result.kind === 'route' &&
+    !result.choice.route.type &&
+    (isInMaps || knownDevice(result.choice.device)?.kind === 'bpf');
   if (!staysInside) return { to: 'receive', node, packet };
   return enterDatapath(journey, { to: 'transmit', node, packet, via: result.choice }, device);
 }
