@@ -12,10 +12,11 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    # Debian, for its packages; privileged, since the lab makes network namespaces.
+    # Debian, for its packages; privileged, since the lab makes network namespaces. Its image layers need a volume,
+    # because they cannot lie on the container's own overlay.
     container:
       image: node:24-bookworm
-      options: --privileged --init --volume /lib/modules:/lib/modules:ro
+      options: --privileged --init --volume /lib/modules:/lib/modules:ro --volume /opt/podpath-tools-cache
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2

@@ -34,12 +34,16 @@ const READ_ONLY_KERNEL_SETTINGS = [
 
 /** `/var/lib` is an overlay already, and a container's writable layer cannot lie on one. */
 const OWN_FOLDERS = [
-  `mkdir -p ${SCRATCH}/opt/{upper,work} ${TMPDIR}`,
-  `mount -n -t overlay -o lowerdir=/opt,upperdir=${SCRATCH}/opt/upper,workdir=${SCRATCH}/opt/work overlay /opt`,
-  `for folder in ${CONTAINERD_ROOT} /var/lib/{kubelet,cni} /var/log /opt/cni; do`,
+  `for folder in ${CONTAINERD_ROOT} /var/lib/{kubelet,cni} /var/log ${TMPDIR}; do`,
   '  mkdir -p $folder; mount -n -t tmpfs -o mode=755 tmpfs $folder',
   'done',
-  `mkdir -p /opt/cni/bin /etc/cni/net.d; ln -s ${DEBIAN_CNI_PLUGINS}/* /opt/cni/bin`,
+];
+
+/** The overlay hides whatever is mounted under `/opt`, as the cache may be, so the node adopts its store first. */
+const CNI_PLUGINS = [
+  `mkdir -p ${SCRATCH}/opt/{upper,work}`,
+  `mount -n -t overlay -o lowerdir=/opt,upperdir=${SCRATCH}/opt/upper,workdir=${SCRATCH}/opt/work overlay /opt`,
+  `rm -rf /opt/cni; mkdir -p /opt/cni/bin /etc/cni/net.d; ln -s ${DEBIAN_CNI_PLUGINS}/* /opt/cni/bin`,
 ];
 
 export interface NodeSetup {
@@ -58,6 +62,7 @@ export async function startNode(node: LabNode, { store, kubeconfig, clusterDns }
     ...READ_ONLY_KERNEL_SETTINGS,
     ...OWN_FOLDERS,
     ...adoptStore(store),
+    ...CNI_PLUGINS,
     // The node's mounts were made private with its namespace, so these are shared with its containers alone.
     'mount -n --make-rshared /',
     `${writeFile(RUNC.path, RUNC.script)}; chmod +x ${RUNC.path}`,

@@ -1,8 +1,8 @@
 // Container images, built by buildah with no image registry.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { VERSION } from '@podpath/snapshot/wire';
 import { program, TOOLS_DIR } from '../../../support/requirements.ts';
 import { cached, entriesOf, hashOf } from './cache.ts';
@@ -131,7 +131,12 @@ async function fromCheckout(kind: 'reporter' | 'service', repository: string): P
   const [last] = process.env.PODPATH_LAB_REUSE_IMAGES === 'true' ? entriesOf(kind) : [];
   if (last) return { names, archive: join(last, 'image.tar') };
   const prepare = [`context=$checkout dockerfile=$checkout/infra/docker/${kind}.Dockerfile`];
-  return build({ kind, names, inputs: [hashOfContext()], prepare });
+  const sources = hashOfContext();
+  const image = await build({ kind, names, inputs: [sources], prepare });
+  if (hashOfContext() === sources) return image;
+  // The image may hold files from before and after the change, so it must not stay in the cache.
+  rmSync(dirname(image.archive), { recursive: true, force: true });
+  throw new Error(`The checkout changed while the ${kind}'s image was being built. Run the test again.`);
 }
 
 export function reporterImage(): Promise<Image> {

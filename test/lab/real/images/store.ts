@@ -1,4 +1,5 @@
 // Unpacking images is most of a node's start. So containerd unpacks them once, and every node shares the result.
+import { SCRATCH } from '../../sandbox/namespace.ts';
 import { writeFile } from '../../sandbox/shell.ts';
 import { CONTAINERD_CONFIG, CONTAINERD_ROOT } from '../node-settings.ts';
 import type { Image } from './build.ts';
@@ -41,11 +42,12 @@ export async function storeOf([first, ...rest]: [Image, ...Image[]]): Promise<st
 
 /** Shell lines that give a node's containerd its own databases, and links to the store's layers, which it cannot change. */
 export function adoptStore(store: string): string[] {
+  const view = `${SCRATCH}/store`;
   return [
-    `mount -n --bind -o ro ${store} ${store}`,
-    `(cd ${store}; cp --parents ${DATABASES} ${CONTAINERD_ROOT})`,
+    `mkdir ${view}; mount -n --bind -o ro ${store} ${view}`,
+    `(cd ${view}; cp --parents ${DATABASES} ${CONTAINERD_ROOT})`,
     ...[BLOBS, LAYERS].map(
-      (folder) => `mkdir -p ${CONTAINERD_ROOT}/${folder}; ln -s ${store}/${folder}/* ${CONTAINERD_ROOT}/${folder}`,
+      (folder) => `mkdir -p ${CONTAINERD_ROOT}/${folder}; ln -s ${view}/${folder}/* ${CONTAINERD_ROOT}/${folder}`,
     ),
   ];
 }
