@@ -73,9 +73,15 @@ export function applyGrace({ view, waits, tracked, previous, clocks }: GraceInpu
     return endOfStartUp(Math.max(since, restartedAt), since, waits);
   }
 
+  /** A drain can evict a DNS pod and the cluster reporter together. Then the list of DNS pods is old until it is back. */
+  function mayBeToReplacedPod(probe: Probe): boolean {
+    if (readyDns?.has(probe.address) === false) return true;
+    const isListOlder = view.state.cluster !== undefined && view.state.cluster.lastSeenAt < failures.since(probe);
+    return isListOlder && !isTracked(probe) && view.probes.passes({ kind: 'dns', from: probe.from }) !== false;
+  }
+
   function heldUntil(probe: Probe): number {
-    const isToReplacedDnsPod = probe.kind === 'dns-direct' && readyDns?.has(probe.address) === false;
-    if (isToReplacedDnsPod) return deadlineOf(probe);
+    if (probe.kind === 'dns-direct' && mayBeToReplacedPod(probe)) return deadlineOf(probe);
     const bootEnd = followsBoot(probe) ? startedAt(view.node(probe.from)) + waits.joining : 0;
     const end = Math.max(bootEnd, meaningOf(probe).isBalanced ? churnEndsAt : 0);
     return end <= now || isTracked(probe) ? 0 : Math.min(end, deadlineOf(probe));

@@ -1,25 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { evaluate } from '../../incidents/evaluate.ts';
 import { capture, textOf, withStuckPod } from '../../testing/index.ts';
+import { secondsUntilOpen } from '../../testing/unchanging.ts';
 
 const ID = 'pod-sandbox-failing';
 const MESSAGE = 'failed to setup network for sandbox: plugin type="calico" failed: connection is unauthorized';
 const stuck = (message) => withStuckPod(capture('calico-vxlan'), 'node1', 'web', message);
 const twoWaiting = (age) =>
   ['a', 'b'].reduce((cluster, name) => withStuckPod(cluster, 'node1', name, undefined, age), capture('calico-vxlan'));
-
-/** How long an unchanging cluster takes to open an incident, when it is evaluated as often as the engine asks. */
-function secondsUntilOpen(cluster) {
-  const start = cluster.live().state();
-  const from = (at, memory) => {
-    const nodes = new Map([...start.nodes].map(([name, node]) => [name, { ...node, lastSeenAt: at }]));
-    const state = { ...start, at, nodes, cluster: { ...start.cluster, lastSeenAt: at } };
-    const { transitions, nextDueAt, memory: next } = evaluate({ state, open: [], memory });
-    if (transitions.some(({ finding }) => finding?.rule === ID)) return (at - start.at) / 1000;
-    return nextDueAt - start.at < 600_000 ? from(nextDueAt, next) : undefined;
-  };
-  return from(start.at, undefined);
-}
 
 describe(ID, () => {
   it("quotes the plugin's error, while old pods pass their probes", () => {
@@ -34,7 +21,7 @@ describe(ID, () => {
     [120, 'plugin type="cilium-cni" failed (add): unable to create endpoint: putEndpointIdTooManyRequests'],
     [120, 'plugin type="flannel" failed (add): open /run/flannel/subnet.env: no such file or directory'],
   ])('opens an incident after %i s for: %s', (seconds, message) => {
-    expect(secondsUntilOpen(stuck(message))).toBe(seconds);
+    expect(secondsUntilOpen(stuck(message), ID)).toBe(seconds);
   });
 
   it('is possible for several overdue pods without events', () => {
