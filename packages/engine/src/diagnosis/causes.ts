@@ -114,7 +114,8 @@ class Run {
     return rule.check({ view, ...failures, ...this.#past }).flatMap((found) => {
       const clues = cluesThatCount(view, rule, found);
       const own = clues.filter((clue) => !isWake(clue));
-      // If deeper causes explain every failure that the clues fit, the clues are their wake: evidence, at most.
+      // When deeper causes explain every failure that these clues fit, the clues make no finding of their own.
+      // They become evidence of a deeper cause that brings them about, and are otherwise dropped.
       if (own.length < clues.length && own.every(({ explains }) => explains.length === 0)) {
         return resultOf(found, clues.filter(isWake)).filter(({ foldedInto }) => foldedInto);
       }

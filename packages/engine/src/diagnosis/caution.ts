@@ -3,15 +3,14 @@ import type { FixStep } from '../finding.ts';
 import { elsewhere, NO_DISRUPTION } from '../fixes/index.ts';
 import { distinct } from '../view/index.ts';
 
-/** The first run of node steps that make one change, such as loading a module and then setting its sysctl. */
-function firstChangeOnNodes(steps: readonly FixStep[]): FixStep[] {
-  const [first] = steps;
-  const end = steps.findIndex((step) => step.runOn !== 'nodes' || step.purpose !== first?.purpose || step.alternative);
-  return steps.slice(0, end === -1 ? undefined : end);
-}
-
 function oneNodeFirst(changes: readonly FixStep[]): FixStep[] {
-  const change = firstChangeOnNodes(changes);
+  // The first run of node steps is one change, such as loading a module and then setting its sysctl.
+  const start = changes.findIndex(({ runOn, alternative }) => runOn === 'nodes' && !alternative);
+  if (start === -1) return [...changes];
+  const isPart = ({ runOn, purpose, alternative }: FixStep): boolean =>
+    runOn === 'nodes' && purpose === changes[start]?.purpose && !alternative;
+  const end = changes.findIndex((step, index) => index > start && !isPart(step));
+  const change = changes.slice(start, end === -1 ? undefined : end);
   const [trial, ...others] = distinct(change.flatMap(({ nodes = [] }) => nodes));
   if (trial === undefined || others.length === 0) return [...changes];
   const verify = `Nothing gets worse on ${trial}. Its failing probes pass, unless their other end needs the change too.`;
@@ -21,7 +20,7 @@ function oneNodeFirst(changes: readonly FixStep[]): FixStep[] {
   const onOthers = change
     .map((step) => ({ ...step, nodes: step.nodes?.filter((node) => node !== trial) }))
     .filter(({ nodes }) => nodes?.length);
-  return [...onTrial, ...onOthers, ...changes.slice(change.length)];
+  return changes.toSpliced(start, change.length, ...onTrial, ...onOthers);
 }
 
 /** `test` says how to confirm the cause. It becomes the first step if the fix has no step that only looks. */

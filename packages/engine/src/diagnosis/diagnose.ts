@@ -6,9 +6,15 @@ import { toFinding, worstFirst } from './findings.ts';
 import { notCheckedIn } from './not-checked.ts';
 import { statusOf } from './promises.ts';
 
-export function diagnosisOf(view: ClusterView, findings: readonly Finding[], causes: Causes): Diagnosis {
+/** `isWaiting`: some failure is still in its grace period. */
+export function diagnosisOf(
+  view: ClusterView,
+  findings: readonly Finding[],
+  causes: Causes,
+  isWaiting = false,
+): Diagnosis {
   return {
-    status: statusOf(view, findings, causes.unaccounted),
+    status: statusOf(view, findings, isWaiting || causes.unaccounted.length > 0),
     findings: worstFirst(findings),
     notChecked: notCheckedIn(view, causes),
   };

@@ -1,5 +1,14 @@
 // What fails in the wake of an explained failure is that cause's impact, and no second fault.
-import { type ClusterView, dnsNodes, groupBy, meaningOf, type Probe } from '../view/index.ts';
+import {
+  type ClusterView,
+  dnsEndpoints,
+  dnsNodes,
+  groupBy,
+  meaningOf,
+  memoize,
+  type Probe,
+  probeService,
+} from '../view/index.ts';
 
 type Test = (probe: Probe) => boolean;
 
@@ -81,14 +90,41 @@ function withoutUpstream(explained: readonly Probe[], dnsServers: ReadonlySet<st
   return ({ kind }) => isCut && kind === 'dns-upstream';
 }
 
+/** The nodes with a ready endpoint of podpath's own service, or, where that is not known, of any. */
+const servingNodes = memoize((view: ClusterView) => {
+  const service = probeService(view);
+  const all =
+    (service && view.endpointsOf(service)) ?? view.entries('endpointSlices')?.flatMap((slice) => slice.endpoints);
+  return new Set(all?.filter(({ ready }) => ready).map(({ node }) => node));
+});
+
+/**
+ * Once a dead node's endpoints are withdrawn, services send nothing more to it. From then on it explains only the
+ * probes that aim at it, and DNS if no other node serves that. Otherwise it would hide every later outage of services.
+ */
+function leadsToWithdrawnNode(view: ClusterView, { to }: Probe): boolean {
+  const node = view.node(to);
+  const isDead = node !== undefined && view.clusterFresh && node.kube?.ready === false && view.isSilent(node);
+  return isDead && !servingNodes(view).has(to);
+}
+
+function needsWithdrawnNode(view: ClusterView, towards: readonly Probe[], dnsServers: ReadonlySet<string>): Test {
+  const withdrawn = new Set(towards.map(({ to }) => to));
+  const hasOtherServer = dnsEndpoints(view)?.some(({ ready, node }) => ready && !withdrawn.has(node));
+  const servedDns = !hasOtherServer && [...dnsServers].some((node) => withdrawn.has(node));
+  return (probe) => withdrawn.has(probe.to) || (servedDns && isDns(probe));
+}
+
 /** The failures that follow from those that a cause explains. */
 export function knockOnFailures(view: ClusterView, explained: readonly Probe[]): Probe[] {
   const { failing } = view.probes;
   const dnsServers = new Set(dnsNodes(view));
   // The failures behind a dead gateway have a wake of their own, such as outside names after a DNS pod's egress.
   const behindGateways = failing.filter(behindDeadGateway(explained));
-  const roots = [...explained, ...behindGateways];
+  const parts = groupBy([...explained, ...behindGateways], (probe) => leadsToWithdrawnNode(view, probe));
+  const roots = parts.get(false) ?? [];
   const tests = [
+    needsWithdrawnNode(view, parts.get(true) ?? [], dnsServers),
     onSamePath(roots, dnsServers),
     viaBrokenNode(view, roots, dnsServers),
     throughBrokenHost(roots),

@@ -55,7 +55,7 @@ function doubtAbout(
 export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRivalFailed: boolean): Cause {
   const description = found.describe(clues);
   const { summary, fix, harm, sufferers, needsRepair, alsoExplains = [] } = description;
-  const nodes = description.nodes ?? namesOf(clues);
+  const nodes = description.nodes?.filter((name) => !view.node(name)?.settling) ?? namesOf(clues);
   const evidence = truthfulEvidence(view, description.evidence ?? evidenceOf(clues));
   const explains = distinct(clues.flatMap((clue) => clue.explains));
   if (!doesHarm(clues[0])) {
@@ -99,9 +99,9 @@ function hasEvidenceOfHealth(view: ClusterView): boolean {
   return hasTables && hasPassingProbes;
 }
 
-/** `unaccounted` are the failing probes that matter and that no finding covers. */
-export function statusOf(view: ClusterView, findings: readonly Finding[], unaccounted: readonly Probe[]): Status {
+/** `hasLooseFailure`: a failing probe that matters is covered by no finding. */
+export function statusOf(view: ClusterView, findings: readonly Finding[], hasLooseFailure: boolean): Status {
   if (findings.some((finding) => finding.severity === 'critical')) return 'broken';
   if (findings.some((finding) => finding.severity === 'warning')) return 'degraded';
-  return unaccounted.length === 0 && hasEvidenceOfHealth(view) ? 'healthy' : 'unknown';
+  return !hasLooseFailure && hasEvidenceOfHealth(view) ? 'healthy' : 'unknown';
 }

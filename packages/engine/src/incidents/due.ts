@@ -41,7 +41,7 @@ export function heldProbePolls(
   });
 }
 
-/** What a rule is timing ripens with reports that change nothing, and those start no evaluation. */
+/** A rule may wait for a difference to last. Reports that change nothing start no evaluation, so poll meanwhile. */
 export function sightingPolls(now: number, seen: SightingMemory): number[] {
   return seen.some(([, since]) => now - since < WAITS.sightingPolling) ? [now + WAITS.slowestPoll] : [];
 }

@@ -32,6 +32,8 @@ export interface IncidentMemory {
   grace?: GraceMemory;
   pending?: PendingMemory;
   sightings?: SightingMemory;
+  /** The often filtered kinds of probe that have passed in this cluster, so that their failure is a fault. */
+  everPassed?: string[];
 }
 
 export interface EvaluationInput {
@@ -90,7 +92,11 @@ function findingsAfter(open: readonly OpenIncident[], transitions: readonly Tran
 export function evaluate({ state, open, memory, grace: ownGrace, regressions = [] }: EvaluationInput): Evaluation {
   const waits = graceWaits({ ...DEFAULT_GRACE, ...ownGrace });
   const clocks = PathClocks.restore(memory?.grace?.paths);
-  const options: ViewOptions = { silentAfterMs: waits.silent, sentSince: (path) => clocks.since(path) };
+  const options: ViewOptions = {
+    silentAfterMs: waits.silent,
+    sentSince: (path) => clocks.since(path),
+    passedBefore: memory?.everPassed,
+  };
   const whole = new ClusterView(state, options);
   const tracked = new Set(open.flatMap((incident) => incident.tracking.paths.map(pathKey)));
   const verdict = state.timeless
@@ -140,15 +146,15 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     ...candidates.flatMap((candidate) => transitionFor(candidate, matches.get(candidate), dating) ?? []),
   ];
 
-  const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...risks], causes);
-  diagnosis.notChecked.unshift(...graceNotes(verdict, held, pending));
   // A failure that is waiting to be judged may be a fault, so the cluster cannot be called healthy meanwhile.
   const unjudged = [held, ...pending.waiting.map(({ candidate }) => candidate.paths)];
   const isInDoubt = unjudged.some((probes) => !probes.every(verdict.isAtChurningNode));
-  if (diagnosis.status === 'healthy' && isInDoubt) diagnosis.status = 'unknown';
+  const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...risks], causes, isInDoubt);
+  diagnosis.notChecked.unshift(...graceNotes(verdict, held, pending));
 
   // While the cluster reporter is away nothing is compared, which must not restart those clocks.
   const seen = whole.clusterFresh ? sightings.memory : (memory?.sightings ?? []);
+  const everPassed = state.timeless ? memory?.everPassed : [...whole.probes.everPassed].sort();
   const dueTimes = [
     ...sightingPolls(state.at, seen),
     ...verdict.endings,
@@ -159,7 +165,7 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
   return {
     diagnosis,
     transitions,
-    memory: { grace: verdict.memory, pending: pending.memory, sightings: seen },
+    memory: { grace: verdict.memory, pending: pending.memory, sightings: seen, everPassed },
     nextDueAt: state.timeless ? undefined : earliestAfter(state.at, dueTimes),
     roster: buildRoster(whole),
     ruleFailures: causes.failures,

@@ -19,7 +19,7 @@ const byName = memoize(
     new Map(nodes.toSorted((a, b) => compareText(a.name, b.name)).map((node) => [node.name, node])),
 );
 
-export interface ViewOptions extends Pick<ProbeOptions, 'isHeld' | 'sentSince'> {
+export interface ViewOptions extends Pick<ProbeOptions, 'isHeld' | 'sentSince' | 'passedBefore'> {
   /** How long a reporter may be silent before that is a finding. */
   silentAfterMs?: number;
   settlingNodes?: ReadonlySet<string>;
@@ -54,7 +54,7 @@ export class ClusterView {
       return new NodeView({ name, kube: kubeNodes.get(name), source, fresh: this.#isFresh(source), settling });
     });
     this.#byName = new Map(this.nodes.map((node) => [node.name, node]));
-    this.probes = new Probes(this.#byName, { provenance: state, isHeld: options.isHeld, sentSince: options.sentSince });
+    this.probes = new Probes(this.#byName, { ...options, provenance: state });
   }
 
   /** A capture has no age at which it turns stale. */

@@ -21,12 +21,20 @@ export interface ProbeOptions {
   isHeld?: (probe: Probe) => boolean;
   /** Since when a tunnel frame has been sent without arriving, if an earlier evaluation noted that. */
   sentSince?: (path: Path) => number | undefined;
+  /** What `everPassed` gave at the last evaluation. A node forgets at each boot which probes have passed. */
+  passedBefore?: readonly string[];
 }
 
 /** `telling`: it only tells causes apart. The others are the lists of `Probes`. */
 type Standing = 'fault' | 'filtered' | 'unplaced' | 'telling';
 
 const notPassing = memoize((results: readonly ProbeResult[]) => results.filter(({ result }) => result !== 'ok'));
+
+const trafficKey = (kind: ProbeKind, family: IpFamily): string => `${kind} ${family}`;
+
+const oftenFiltered = memoize((results: readonly ProbeResult[]) =>
+  results.filter((result) => meaningOf(result).isOftenFiltered),
+);
 
 export function pathKey({ kind, from, to, family }: Path): string {
   return `${kind}\0${from}\0${to ?? ''}\0${family}`;
@@ -48,7 +56,7 @@ export class Probes {
   readonly #failingFrom: Map<string, Probe[]>;
   readonly #failingTo: Map<string | undefined, Probe[]>;
   #passingTo: Map<string | undefined, Probe[]> | undefined;
-  readonly #blockedEverywhere = new Map<string, boolean>();
+  #everPassed: ReadonlySet<string> | undefined;
   readonly #allFrom = memoize((node: NodeView) => this.#read(node));
 
   constructor(nodes: ReadonlyMap<string, NodeView>, options: ProbeOptions) {
@@ -71,6 +79,12 @@ export class Probes {
         .filter((result) => this.#outcome(node, result) === undefined)
         .map((result) => toProbe(node, result, false));
     });
+  }
+
+  /** Those of the often filtered kinds that have passed somewhere, each with its IP family. */
+  get everPassed(): ReadonlySet<string> {
+    this.#everPassed ??= this.#findEverPassed();
+    return this.#everPassed;
   }
 
   /** Passing and failing. */
@@ -179,22 +193,22 @@ export class Probes {
     const { isOftenFiltered, target } = meaningOf({ kind });
     // Between pods, only a TCP probe that passes beside it suggests a filter.
     if (!isOftenFiltered || (target === 'pod' && !this.passes({ kind: 'pod', from, to, family }))) return false;
-    const key = `${kind} ${family}`;
-    const isBlocked = this.#blockedEverywhere.get(key) ?? !this.#hasEverPassed(kind, family);
-    this.#blockedEverywhere.set(key, isBlocked);
-    return isBlocked;
+    return !this.everPassed.has(trafficKey(kind, family));
   }
 
-  /** Within one node, traffic meets no filter of the network, so a probe that passes there does not count. */
-  #hasEverPassed(kind: ProbeKind, family: IpFamily): boolean {
-    const { timeless, probedByHand } = this.#options.provenance;
-    const hasPast = !timeless && !probedByHand;
-    const isBetweenPods = meaningOf({ kind }).target === 'pod';
-    const isAlike = (probe: Probe): boolean =>
-      probe.kind === kind && probe.family === family && !(isBetweenPods && probe.to === probe.from);
-    return [...this.#nodes.keys()].some((name) =>
-      this.from(name).some((probe) => isAlike(probe) && (probe.ok || (hasPast && !probe.neverPassed))),
-    );
+  #findEverPassed(): Set<string> {
+    const { provenance, passedBefore = [] } = this.#options;
+    const hasPast = !provenance.timeless && !provenance.probedByHand;
+    const passed = new Set(hasPast ? passedBefore : []);
+    for (const node of this.#nodes.values()) {
+      const results = node.entries('probes');
+      for (const { kind, to, address, result, neverPassed } of results ? oftenFiltered(results) : []) {
+        // Within one node, traffic meets no filter of the network, so a probe that passes there does not count.
+        if (to === node.name && meaningOf({ kind }).target === 'pod') continue;
+        if (result === 'ok' || (hasPast && !neverPassed)) passed.add(trafficKey(kind, address?.includes(':') ? 6 : 4));
+      }
+    }
+    return passed;
   }
 }
 

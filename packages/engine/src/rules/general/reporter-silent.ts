@@ -53,7 +53,7 @@ function lookAt(program: Program, node?: NodeView): FixStep {
   };
 }
 
-/** With no clues, it is about the cluster as a whole. */
+/** `clues` name the silent nodes. Leave them out when it is the whole cluster, or its reporter, that is silent. */
 function blindSpot(
   describe: (nodes: NodeView[]) => Pick<Description, 'summary' | 'harm' | 'evidence' | 'fix'>,
   clues: (Clue & { silent?: NodeView })[] = [{ explains: [] }],
