@@ -70,7 +70,11 @@ export function flannelBackendSetting(
           sh`[ ! -e ${K3S_FLANNEL_CONFIG} ] || cp ${K3S_FLANNEL_CONFIG} ${before}`,
           sh`jq ${merge} ${before} > ${K3S_FLANNEL_CONFIG}`,
         ],
-        [sh`mv ${before} ${K3S_FLANNEL_CONFIG}`],
+        [
+          sh`mv ${before} ${K3S_FLANNEL_CONFIG}`,
+          // A plain copy of k3s's own file would go stale, and a later fix would start from it.
+          sh`if cmp -s ${K3S_OWN_CONFIG} ${K3S_FLANNEL_CONFIG}; then rm ${K3S_FLANNEL_CONFIG}; fi`,
+        ],
       ),
       ...rancherSetting(
         cni.view,
