@@ -68,11 +68,8 @@ describeCluster('kubeadm with flannel VXLAN', twoLans(3), (stage) => {
       // Straight after a tunnel fault, whose probes must not be remembered as proof that the underlay works.
       faults.cutOffFromPeers('node-3'),
       faults.tunnelDeviceDown('node-2'),
-      faults.udevRewritesVtepMac('node-3'),
       faults.startedWithAnotherPort('node-2'),
       faults.vpnClientTakesPodRange('node-3'),
-      faults.bridgeNetfilterSwitchedOff('node-1'),
-      faults.strictReversePathFilter('node-2', 'node-3'),
       faults.nftablesDropsForwarding('node-2'),
       faults.legacyIptablesDropsForwarding('node-3'),
       faults.masqueradeChainEmptied('node-2'),

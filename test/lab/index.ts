@@ -38,5 +38,8 @@ export const NEEDS_PODPATH: Requirements = {
     'wg',
     'wireguard-go',
     'bird',
+    'udevadm',
+    'networkctl',
+    'dbus-daemon',
   ],
 };

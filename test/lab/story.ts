@@ -16,10 +16,14 @@ import {
   waitFor,
   waitForTraffic,
 } from './index.ts';
+import { expectFixToLast } from './lasting.ts';
 import type { PodpathClient } from './podpath/client.ts';
 
 /** Long enough for a node to boot on a busy machine, and short enough to wait out. */
 export const SHORT_GRACE = { joiningSeconds: 20, silentSeconds: 30 };
+
+/** The limit of a case that goes on to restart things. */
+export const WITH_RESTARTS_MS = 900_000;
 
 export interface Watched<On extends AnyCluster> {
   readonly cluster: On;
@@ -81,10 +85,12 @@ export async function play<On extends AnyCluster>({ cluster, podpath }: Watched<
     await podpath.waitUntilHealthy();
     const opened = (await podpath.incidents()).slice(earlier);
     const alerts = podpath.alertsSince(startedAt).join('\n');
-    expect(
-      opened.map((incident) => verdictOf(incident.finding)),
-      alerts,
-    ).toEqual([verdictOf(fault)]);
+    const verdicts = opened.map((last) =>
+      verdictOf(last.finding.rule === fault.whileRecovering ? finding : last.finding),
+    );
+    expect(verdicts, alerts).toEqual([verdictOf(fault)]);
+
+    if (fault.restart) await expectFixToLast(cluster, finding, fault.restart);
   } finally {
     await undoOnce();
   }
@@ -93,9 +99,13 @@ export async function play<On extends AnyCluster>({ cluster, podpath }: Watched<
 /** A case for each fault, each starting from a healthy cluster. */
 export function itNamesAndFixes<On extends AnyCluster>(stage: Watched<On>, ...faults: Fault<On>[]): void {
   for (const fault of faults) {
-    it(`${fault.rule}: ${fault.story}`, async () => {
+    it(`${fault.rule}: ${fault.story}`, fault.restart ? { timeout: WITH_RESTARTS_MS } : {}, async () => {
       await stage.podpath.waitUntilHealthy();
       await play(stage, fault);
+      if (!fault.restart) return;
+      // The fault came back a moment ago, and the next case must not be the one that hears of it.
+      await waitForTraffic(stage.cluster);
+      await stage.podpath.waitUntilAllIsJudged();
     });
   }
 }

@@ -8,6 +8,7 @@ import { coreDns, ECHO_SERVER, echo, kubeProxy, startPublicDns } from './addons.
 import type { AnyCluster, EchoPod } from './any-cluster.ts';
 import { ApiServer } from './api-server.ts';
 import { KUBECONFIG, startControlPlane } from './control-plane.ts';
+import { bootFrom, saveDisk } from './disk.ts';
 import { asksToReboot, asksToRestart } from './init-system.ts';
 import { restartK3s } from './k3s.ts';
 import type { KubeApi } from './kube-api.ts';
@@ -129,7 +130,9 @@ export class Cluster implements AnyCluster {
 
   /** Cuts a machine's power. The API still shows it Ready, until `markNotReady`. */
   async powerOff(name: string): Promise<void> {
-    await Promise.all([this.node(name).host.destroy(), this.network.unplug(name)]);
+    const node = this.node(name);
+    node.disk = await saveDisk(node.host);
+    await Promise.all([node.host.destroy(), this.network.unplug(name)]);
   }
 
   /** What the node controller does when a kubelet has been silent for most of a minute. */
@@ -184,6 +187,7 @@ export class Cluster implements AnyCluster {
   private async startKubelet(node: LabNode): Promise<void> {
     await node.host.write(KERNEL_RELEASE, node.versions.kernel);
     await node.prepareKernel();
+    if (node.disk) await bootFrom(node.host, node.disk);
     if (node.spec.vpnAddress) await joinVpn(node, this.nodes);
     if (!this.api) return;
     await node.host.write(KUBECONFIG, this.api.kubeconfig());

@@ -14,6 +14,8 @@ export class LabNode {
   /** A new one after each boot. */
   host: Namespace;
   cordoned = false;
+  /** What it had written to `/etc` when it last lost power, from `saveDisk`. */
+  disk: string | undefined;
   private readonly isK3s: boolean;
 
   constructor(cluster: ClusterSpec, spec: NodeSpec, index: number, host: Namespace) {

@@ -39,12 +39,16 @@ export function blockAffinity(node: string, cidr: string): KubeObject {
   };
 }
 
+export function calicoConfigMap(vxlan: boolean): KubeObject {
+  return configMap('kube-system', 'calico-config', { calico_backend: vxlan ? 'vxlan' : 'bird', veth_mtu: '0' });
+}
+
 export function calicoObjects(cidr: string, vxlan: boolean): KubeObject[] {
   return [
     definition('IPPool', 'ippools'),
     definition('BlockAffinity', 'blockaffinities'),
     definition('FelixConfiguration', 'felixconfigurations'),
-    configMap('kube-system', 'calico-config', { calico_backend: vxlan ? 'vxlan' : 'bird', veth_mtu: '0' }),
+    calicoConfigMap(vxlan),
     ipPool(cidr, vxlan),
     { ...ref(API_VERSION, 'FelixConfiguration', 'default'), spec: {} },
   ];

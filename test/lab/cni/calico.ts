@@ -1,5 +1,6 @@
 // calico-node for IPv4, with VXLAN, or with plain BGP through a real BIRD. It writes no policy rules.
 import { createHash } from 'node:crypto';
+import { currentConfig } from '../cluster/addons.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { LabNode } from '../cluster/node.ts';
 import type { Pod, Workload } from '../cluster/workload.ts';
@@ -7,7 +8,7 @@ import { contains, nthAddress, nthSubnet, toMac } from '../network/addresses.ts'
 import { batch, writeFile } from '../sandbox/shell.ts';
 import { oneAtATime } from '../sandbox/wait.ts';
 import { runBird } from './bird.ts';
-import { blockAffinity, CONFLIST, calicoContainer, calicoObjects, ipPool } from './calico-objects.ts';
+import { blockAffinity, CONFLIST, calicoConfigMap, calicoContainer, calicoObjects, ipPool } from './calico-objects.ts';
 import {
   type Cni,
   ensureRule,
@@ -102,28 +103,32 @@ export class Calico implements Cni {
   private async start(pod: Pod): Promise<void> {
     const { node } = pod;
     const { api } = this.cluster;
-    const pool = await api?.get<{ spec: { vxlanMode: string } }>(ipPool(this.pool, this.vxlan));
+    const pool = await api?.get<{ spec: { vxlanMode: string; natOutgoing?: boolean } }>(ipPool(this.pool, this.vxlan));
     if (pool) this.vxlan = pool.spec.vxlanMode !== 'Never';
-    const { device, mtu: underlayMtu, addresses, prefixLength } = detectInterface(pod, await interfacesOf(node.host));
+    const interfaces = await interfacesOf(node.host);
+    const { device, mtu: underlayMtu, addresses, prefixLength } = detectInterface(pod, interfaces);
     const [address = ''] = addresses;
     const block = this.blockOf(node);
-    const mtu = this.vxlan ? underlayMtu - VXLAN_OVERHEAD : underlayMtu;
+    const chosenMtu = Number(await currentConfig(this.cluster, calicoConfigMap(this.vxlan), 'veth_mtu'));
+    const mtu = chosenMtu || (this.vxlan ? underlayMtu - VXLAN_OVERHEAD : underlayMtu);
+    const masquerade =
+      !pool || pool.spec.natOutgoing ? [`-s ${this.pool} ! -d ${this.pool} -j MASQUERADE --random-fully`] : [];
     const vxlan = `vxlan id 4096 local ${address} dev ${device} dstport 4789 nolearning`;
+    const existing = interfaces.find((link) => link.device === DEVICE)?.tunnel;
+    const keepsDevice = this.vxlan && existing?.local === address && existing.link === device;
     const tunnel = [
-      `link add ${DEVICE} address ${vtepMac(node)} mtu ${mtu} type ${vxlan}`,
-      `address add ${nthAddress(block, 0)}/32 dev ${DEVICE}`,
-      `link set ${DEVICE} up`,
+      ...(keepsDevice ? [] : [`link add ${DEVICE} address ${vtepMac(node)} type ${vxlan}`]),
+      `address replace ${nthAddress(block, 0)}/32 dev ${DEVICE}`,
+      `link set ${DEVICE} mtu ${mtu} up`,
       `route replace blackhole ${block} proto 80`,
     ];
     await node.host.sh(
-      `ip link delete ${DEVICE} 2>/dev/null || true`,
+      ...(existing && !keepsDevice ? [`ip link delete ${DEVICE}`] : []),
       ...(this.vxlan ? [batch('ip', tunnel)] : []),
       'sysctl -qw net.ipv4.ip_forward=1',
       writeFile('/etc/cni/net.d/10-calico.conflist', JSON.stringify(CONFLIST, null, 2)),
       writeFile('/var/lib/calico/mtu', `${mtu}`),
-      ...fillChain('iptables', 'nat', 'cali-nat-outgoing', [
-        `-s ${this.pool} ! -d ${this.pool} -j MASQUERADE --random-fully`,
-      ]),
+      ...fillChain('iptables', 'nat', 'cali-nat-outgoing', masquerade),
       ensureRule('iptables', 'nat', 'POSTROUTING -j cali-nat-outgoing'),
     );
     this.addresses.set(node, address);

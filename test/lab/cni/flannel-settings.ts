@@ -10,17 +10,21 @@ import { type FlannelSettings, settingsFromFlags, withAnnotations } from './flan
 import type { BackendConfig } from './flannel-backends.ts';
 import { CONFLIST } from './flannel-host.ts';
 
+const K3S_NET_CONF = '/var/lib/rancher/k3s/agent/etc/flannel/net-conf.json';
+
 function initialBackend(cluster: AnyCluster): BackendConfig {
   return { Type: cluster.spec.cni?.replace('flannel-', '') ?? 'vxlan' };
 }
 
-export function flannelConfigMap(cluster: AnyCluster, changes: Partial<BackendConfig> = {}): KubeObject {
-  const Backend = { ...initialBackend(cluster), ...changes };
+function netConf(cluster: AnyCluster, Backend: BackendConfig): string {
   const [Network, IPv6Network] = cluster.ranges.pods;
-  const netConf = { Network, ...(IPv6Network && { EnableIPv6: true, IPv6Network }), Backend };
+  return JSON.stringify({ Network, ...(IPv6Network && { EnableIPv6: true, IPv6Network }), Backend }, null, 2);
+}
+
+export function flannelConfigMap(cluster: AnyCluster, changes: Partial<BackendConfig> = {}): KubeObject {
   return configMap('kube-flannel', 'kube-flannel-cfg', {
     'cni-conf.json': CONFLIST,
-    'net-conf.json': JSON.stringify(netConf, null, 2),
+    'net-conf.json': netConf(cluster, { ...initialBackend(cluster), ...changes }),
   });
 }
 
@@ -29,8 +33,11 @@ async function k3sSettings(cluster: Cluster, node: LabNode): Promise<FlannelSett
   const server = await k3sConfig(cluster.nodes.find(({ index, host }) => index === 0 && host.alive) ?? node);
   const custom = own['flannel-conf'] && JSON.parse(await node.host.read(own['flannel-conf'])).Backend;
   const externalIp = own['node-external-ip'] ?? node.spec.externalIp;
+  const usual = { Type: server['flannel-backend']?.replace('-native', '') ?? initialBackend(cluster).Type };
+  // k3s writes this file at each start, unless it has been given another.
+  if (!custom) await node.host.write(K3S_NET_CONF, netConf(cluster, usual));
   return {
-    config: custom || { Type: server['flannel-backend']?.replace('-native', '') ?? initialBackend(cluster).Type },
+    config: custom || usual,
     iface: own['flannel-iface'],
     publicIpOverwrite: server['flannel-external-ip'] ? externalIp : undefined,
     masquerade: true,

@@ -8,10 +8,14 @@ export interface Fault<On extends AnyCluster = AnyCluster> {
   /** The finding that should follow. */
   rule: string;
   nodes: string[];
+  /** The rule that the same incident may take once the cause is gone, until the pods have started again. */
+  whileRecovering?: string;
   /** No traffic fails yet, or none that the echo pods send. */
   sparesTraffic?: true;
   /** The finding can only say where to look, so the case takes the fault away itself. */
   mendedByHand?: true;
+  /** The reboot or restart that would bring the fault back. With it, the case also tries the finding's lasting steps. */
+  restart?(cluster: On): Promise<unknown>;
   /** Makes the fault, and returns what takes it away. That is also safe to call after the finding's own fix. */
   inject(cluster: On): Promise<Undo>;
 }

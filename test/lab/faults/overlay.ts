@@ -36,21 +36,6 @@ export const tunnelDeviceDown = (node: string): Fault => ({
   inject: (cluster) => untilAgentRestarts(cluster, node, 'ip link set flannel.1 down'),
 });
 
-export const udevRewritesVtepMac = (node: string): Fault => ({
-  story: `udev gives flannel.1 on ${node} another MAC than flannel announced`,
-  rule: 'vtep-mac-mismatch',
-  nodes: [node],
-  // udev acts before flannel writes the neighbours, but here they exist already, and a new MAC would flush them.
-  inject: (cluster) =>
-    untilAgentRestarts(
-      cluster,
-      node,
-      'neighbours=$(ip -4 neighbour show dev flannel.1 nud permanent)',
-      `ip link set flannel.1 address "$(printf '0a:00:00:00:%02x:%02x' $((RANDOM % 256)) $((RANDOM % 256)))"`,
-      `sed 's/^/neighbour replace /; s/PERMANENT/dev flannel.1 nud permanent/' <<< "$neighbours" | ip -batch -`,
-    ),
-});
-
 /** Under kubeadm. */
 export const startedWithAnotherPort = (node: string): Fault => ({
   story: `flannel on ${node} restarted while its ConfigMap briefly named another port`,

@@ -1,4 +1,4 @@
-import { type Namespace, type Outcome, PRIVATE_FOLDERS, type RunOptions } from './namespace.ts';
+import { type Namespace, type Outcome, PRIVATE_FOLDERS, type RunOptions, SCRATCH } from './namespace.ts';
 
 /** Mounts that are the namespace's own, or that its own hide. */
 const NOT_THE_MACHINES = [...['/run', ...PRIVATE_FOLDERS].flatMap((path) => [path, `${path}/*`]), '/proc/*', '/sys/*'];
@@ -16,6 +16,7 @@ findmnt --list --noheadings --output TARGET | sort -u | while read -r target; do
   mount -n -o remount,bind,ro "$target"
 done
 mount -n -t tmpfs tmpfs /tmp; cd /tmp
+mkdir -p ${SCRATCH}/var-tmp; mount -n --bind ${SCRATCH}/var-tmp /var/tmp
 mount -n -t tmpfs tmpfs /dev
 ${DEVICES.map((device) => `mknod /dev/${device}`).join('\n')}
 ln -s /proc/self/fd /dev/fd; ln -s fd/0 /dev/stdin; ln -s fd/1 /dev/stdout; ln -s fd/2 /dev/stderr

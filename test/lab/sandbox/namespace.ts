@@ -24,6 +24,11 @@ export const KERNEL_RELEASE = `${SCRATCH}/osrelease`;
 /** Folders of which each machine has its own copy. `/run` is its own too, and starts empty. */
 export const PRIVATE_FOLDERS = ['/etc', '/var/lib'];
 
+/** Where a machine keeps what it has changed in one of its private folders. */
+export function changesIn(folder: string): string {
+  return `${SCRATCH}/layers${folder}/upper`;
+}
+
 export interface RunOptions {
   /** Added to a bare environment: nothing is inherited, least of all a proxy. */
   env?: Record<string, string>;
@@ -42,9 +47,9 @@ export type Shell = Pick<Namespace, 'name' | 'attempt' | 'run' | 'sh' | 'ip' | '
 
 function machineSetup(bootId: string): string[] {
   const overlay = (folder: string): string => {
-    const layer = `${SCRATCH}/layers${folder}`;
-    const options = `lowerdir=${folder},upperdir=${layer}/upper,workdir=${layer}/work`;
-    return `mkdir -p ${layer}/upper ${layer}/work; mount -n -t overlay -o ${options} overlay ${folder}`;
+    const [upper, work] = [changesIn(folder), `${changesIn(folder)}.work`];
+    const options = `lowerdir=${folder},upperdir=${upper},workdir=${work}`;
+    return `mkdir -p ${upper} ${work}; mount -n -t overlay -o ${options} overlay ${folder}`;
   };
   return [
     'mount -n -t tmpfs -o mode=755 tmpfs /run',
