@@ -1,4 +1,4 @@
-// Why a pod's container does not run, in a form that holds no secret and stays the same from one restart to the next.
+// Why a pod's container does not run, with likely secrets hidden, in a form that is the same at every restart.
 import type { PodFailure } from '../../wire/index.ts';
 import { defined, type JsonObject, objectOf, objectsOf, textOf } from '../json.ts';
 
@@ -20,16 +20,20 @@ const CHANGING = [
   /\b[\da-f]{64}\b/g,
 ];
 
+const SECRET_WORD = /token|pass|pwd|secret|key|credential|auth|psk|bgp_peers/.source;
+/** A word up to the @ of `user:password@`. An image's `name:tag@sha256:` is not one. */
+const LOGIN = /(?<!\S)[^\s:]*:\S+@(?!sha256:)/.source;
+
 const SECRETS: [RegExp, string][] = [
+  // Hiding this login alone would also hide the sign that the rest of the line is secret.
+  [new RegExp(`(?<!\\S)(?=\\S*(?:${SECRET_WORD}|\\{))${LOGIN}.*`, 'is'), HIDDEN],
+  [new RegExp(LOGIN, 'g'), `${HIDDEN}@`],
   // A program may quote its whole configuration.
-  [/\{.*/, '{…}'],
-  [/:\/\/[^\s/]{1,200}@/g, '://'],
+  [/\{.*/s, '{…}'],
+  // A secret can follow its name in any syntax, so the line ends at the name.
+  [new RegExp(`((?:${SECRET_WORD})[a-z_]*)[^a-z_].*`, 'is'), `$1 ${HIDDEN}`],
   [/\?[^\s"]+/g, ''],
   [/\b(bearer|basic) +\S+/gi, `$1 ${HIDDEN}`],
-  [
-    /((?:token|passw(?:or)?d|secret|key|credential|psk)s?\\?["']? ?[=:] ?|--[\w-]{0,40}(?:token|password|secret|key) +)(?:\\?"[^"]*"?|'[^']*'?|\S+)/gi,
-    `$1${HIDDEN}`,
-  ],
   // JSON web tokens, AWS key ids, bootstrap tokens, and any long run of letters with digits among them.
   [/\beyJ[\w.-]+|\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\b[a-z\d]{6}\.[a-z\d]{16}\b/g, HIDDEN],
   [/(?=[a-z+_]{0,80}\d)[\w+]{24,}[\w+/]*=*|[\w+/]{43}=/gi, HIDDEN],
@@ -48,7 +52,7 @@ function trimMessage(raw: unknown): string | undefined {
   return [...safe.replace(/\s+/g, ' ').trim()].slice(0, MESSAGE_LENGTH).join('') || undefined;
 }
 
-function failureOf(container: JsonObject, init: true | undefined): PodFailure[] {
+function failureOf(container: JsonObject, init: true | undefined, withMessage: boolean): PodFailure[] {
   const state = objectOf(container.state);
   if (container.ready === true || (init && objectOf(state.terminated).exitCode === 0)) return [];
   const waiting = objectOf(state.waiting);
@@ -64,15 +68,15 @@ function failureOf(container: JsonObject, init: true | undefined): PodFailure[] 
       init,
       reason: textOf(reason)?.replace('ErrImagePull', 'ImagePullBackOff'),
       exitCode: Number.isSafeInteger(exitCode) ? Number(exitCode) : undefined,
-      message: trimMessage(message),
+      message: withMessage ? trimMessage(message) : undefined,
     }),
   ];
 }
 
 /** The first container that fails, since init containers hold up the rest. */
-export function podFailureOf(status: JsonObject): PodFailure | undefined {
+export function podFailureOf(status: JsonObject, withMessage: boolean): PodFailure | undefined {
   return [
-    ...objectsOf(status.initContainerStatuses).flatMap((container) => failureOf(container, true)),
-    ...objectsOf(status.containerStatuses).flatMap((container) => failureOf(container, undefined)),
+    ...objectsOf(status.initContainerStatuses).flatMap((container) => failureOf(container, true, withMessage)),
+    ...objectsOf(status.containerStatuses).flatMap((container) => failureOf(container, undefined, withMessage)),
   ][0];
 }

@@ -12,6 +12,9 @@ const MESSAGE_LENGTH = 600;
 const NETWORK_COMPONENT =
   /(?:^|-)(?:flannel|calico|canal|tigera-operator|cilium|anetd|aws-node|azure-cns|weave-net|kube-router|kindnet|antrea|kube-ovn|ovnkube|multus|kube-proxy|coredns|kube-dns|dns-default|node-?local-?dns|metallb|kube-vip|kube-apiserver|kube-controller-manager|podpath)(?:-|$)/;
 
+const NETWORK_NAMESPACE =
+  /^(?:kube-(?:system|flannel|router|ovn)|flannel|calico-(?:system|apiserver)|tigera-operator|cilium(?:-system)?|ovn-kubernetes|openshift-(?:dns|kube-proxy|multus|ovn-kubernetes)|metallb-system|podpath)$/;
+
 export function isNetworkName(name: string): boolean {
   return NETWORK_COMPONENT.test(name);
 }
@@ -20,6 +23,12 @@ function isNetworkComponent(object: unknown): boolean {
   const { name, labels } = metadataOf(object);
   const { app, 'k8s-app': k8sApp, 'app.kubernetes.io/name': appName } = objectOf(labels);
   return textsOf([name, app, k8sApp, appName]).some(isNetworkName);
+}
+
+/** An application can be named like an agent, as canal-server is. Its termination message must stay in the cluster. */
+function runsWhereAgentsDo(pod: unknown): boolean {
+  const isOnHostNetwork = objectOf(objectOf(pod).spec).hostNetwork === true;
+  return isOnHostNetwork || NETWORK_NAMESPACE.test(textOf(metadataOf(pod).namespace) ?? '');
 }
 
 export function isNetworkDaemonSet(daemonSet: unknown): boolean {
@@ -96,7 +105,7 @@ export function trimPod(pod: unknown): KubePod {
     status: statusOf(status, Boolean(metadata.deletionTimestamp)),
     ready: readinessOf(status),
     restarts: unlessEmpty(restarts)?.reduce((sum, count) => sum + count),
-    failure: isNetworkComponent(pod) ? podFailureOf(status) : undefined,
+    failure: isNetworkComponent(pod) ? podFailureOf(status, runsWhereAgentsDo(pod)) : undefined,
     ageSeconds: optional(toInteger, objectOf(pod).ageSeconds),
     owner: owner && { kind: textOf(owner.kind) ?? '', name: textOf(owner.name) ?? '' },
     labels: identityLabelsOf(pod),
