@@ -29,7 +29,14 @@ it("replaces the token and nothing else: not the release's URL, its image or its
   expect(helmCall(replaceTokenInstructions(told, 'ppt_new').command)).toBe(
     `upgrade podpath ${CHART} --version 0.0.9 --namespace podpath --reuse-values --set-string token=ppt_new\n`,
   );
-  expect(installInstructions(told, 'ppt_new').command).toContain('--reuse-values');
+});
+
+it("installs with none of an earlier release's values, such as an existingSecret that would refuse the token", () => {
+  const { command, promptCommand } = installInstructions(settings(), 't');
+  const helm = 'upgrade --install podpath infra/helm/podpath-reporter --namespace podpath';
+  const [url, image] = ['--set-string url=https://podpath.example', '--set-string image.repository=IMAGE'];
+  expect(helmCall(command)).toBe(`${helm} ${url} --set-string token=t ${image}\n`);
+  expect(helmCall(promptCommand, 't\n')).toBe(`${helm} ${url} ${image} --set-file token=/dev/stdin\nt`);
 });
 
 it('needs no checkout and nothing filled in once it is told of a published chart', () => {

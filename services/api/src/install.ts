@@ -61,7 +61,7 @@ function imageValues({ reporterImage, reporterChart }: Settings): Record<string,
 }
 
 function helmUpgrade(words: string[], values: Record<string, string | undefined>): Commands {
-  const helm = ['helm upgrade', ...words, '--namespace podpath --reuse-values'];
+  const helm = ['helm upgrade', ...words];
   const asked = [...setValues({ ...values, token: undefined }), '--set-file token=/dev/stdin'];
   return {
     command: [...helm, ...setValues(values)].join(' '),
@@ -86,7 +86,8 @@ export function installInstructions(settings: Settings, token: string | undefine
     );
   }
   if (!token) missing.push("TOKEN: the cluster's token. podpath keeps only its hash.");
-  const helm = helmUpgrade(['--install podpath', ...chartWords(settings, VERSION)], values);
+  // With --reuse-values, a release would keep its old chart's defaults, its image digest and its existingSecret.
+  const helm = helmUpgrade(['--install podpath', ...chartWords(settings, VERSION), '--namespace podpath'], values);
   return {
     command: [...PREPARE_NAMESPACE, helm.command].join(' &&\n'),
     promptCommand: [...PREPARE_NAMESPACE, helm.promptCommand].join(' &&\n'),
@@ -97,5 +98,6 @@ export function installInstructions(settings: Settings, token: string | undefine
 
 /** It sets neither the URL nor the image, and asks a registry for the chart that is installed, so nothing restarts. */
 export function replaceTokenInstructions(settings: Settings, token: string | undefined): Commands {
-  return helmUpgrade(['podpath', ...chartWords(settings, INSTALLED_VERSION)], { token: token ?? 'TOKEN' });
+  const words = ['podpath', ...chartWords(settings, INSTALLED_VERSION), '--namespace podpath --reuse-values'];
+  return helmUpgrade(words, { token: token ?? 'TOKEN' });
 }

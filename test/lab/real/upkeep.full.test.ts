@@ -56,7 +56,9 @@ describeWith(NEEDS_REAL_NODES, 'no alert', () => {
   });
 
   it('when the printed install command upgrades them', async () => {
-    await asAdministrator(cluster, fillIn(registration.install.command, { IMAGE: REPORTER_REPOSITORY }));
+    const install = fillIn(registration.install.command, { IMAGE: REPORTER_REPOSITORY });
+
+    await asAdministrator(cluster, `${install} --set-json '${JSON.stringify(OWN_VALUES)}'`);
 
     await expectNoAlert();
     const repositories = (await reporterPods()).map(({ spec }) => spec.containers[0].image.split(':')[0]);
@@ -92,11 +94,6 @@ describeWith(NEEDS_REAL_NODES, 'no alert', () => {
   it('through a drain of the node that runs the cluster reporter', async () => {
     const nodeOfReporter = async () =>
       (await listPods(cluster.kube, 'app.kubernetes.io/name=podpath-cluster')).find(isReady).spec.nodeName;
-    // The release still has the tolerations of the chart that made it, which let a pod return to a cordoned node.
-    const takeNewDefaults =
-      'helm upgrade podpath infra/helm/podpath-reporter --namespace podpath --reset-then-reuse-values';
-    await asAdministrator(cluster, takeNewDefaults);
-    await cluster.settle();
     const drained = await nodeOfReporter();
 
     await cluster.kubectl(['drain', drained, '--ignore-daemonsets', '--timeout=5m']);
