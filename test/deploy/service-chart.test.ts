@@ -56,7 +56,7 @@ describeWith({ programs: ['helm', 'promtool'] }, "the service's chart", () => {
       podAnnotations: { note: 'x' },
       extraVolumes: [{ name: 'ca', configMap: { name: 'database-ca' } }],
       extraVolumeMounts: [{ name: 'ca', mountPath: '/etc/database' }],
-      serviceAccount: { name: 'mine', annotations: { role: 'y' } },
+      serviceAccount: { create: true, name: 'mine', annotations: { role: 'y' } },
     };
     const objects = render(values);
     expect(objects['ServiceAccount mine'].metadata.annotations).toEqual({ role: 'y' });
@@ -82,7 +82,9 @@ describeWith({ programs: ['helm', 'promtool'] }, "the service's chart", () => {
   });
 
   it("upgrades from the first release's values, and keeps that release's account", () => {
-    const expected = render({ ...EVERYTHING, serviceAccount: { create: false } });
+    const expected = render(EVERYTHING);
+    expect(podsIn(expected).map(({ spec }) => spec.serviceAccountName)).toEqual(['default', 'default']);
+    expect(Object.keys(expected).join()).not.toContain('ServiceAccount');
     expect(render(EVERYTHING, withFirstValues(CHART))).toEqual(expected);
   });
 

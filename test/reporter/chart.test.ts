@@ -38,6 +38,9 @@ describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
     [{ probes: { skip: ['ping'] } }, 'skip'],
     [{ image: { repository: 'x', digest: 'latest' } }, 'digest'],
     [{ serviceAccount: { create: false } }, 'serviceAccount.name is needed'],
+    [{ distribution: 'openshift', serviceAccount: { create: false, name: 'mine' } }, 'daemonSetName is needed'],
+    [{ distribution: 'openshift', serviceAccount: { daemonSetName: 'default' } }, 'cannot be `default`'],
+    [{ distribution: 'openshift', serviceAccount: { name: 'default' } }, 'cannot be `default`'],
     [{ tokn: 'x' }, 'tokn'],
   ])('refuses %j', (values, message) => {
     expect(() => render(values)).toThrow(message);
@@ -87,19 +90,26 @@ describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
   });
 
   const K3S = '/var/lib/rancher/k3s/agent/etc/cni/net.d';
+  const [CNI, FLANNEL] = ['/etc/cni/net.d', '/run/flannel'];
   it.each([
-    ['v1.33.1', {}, ['/run/flannel']],
-    ['v1.33.1+k3s1', {}, ['/run/flannel', K3S]],
-    ['v1.33.1+rke2r1', {}, ['/run/flannel']],
-    ['v1.33.1-eks-1234abc', {}, []],
-    ['v1.33.1-gke.100', {}, []],
-    ['v1.33.1', { distribution: 'k3s' }, ['/run/flannel', K3S]],
-    ['v1.33.1', { node: { hostPaths: { k3sCni: '/data/net.d', flannel: '' } } }, ['/data/net.d']],
-  ])('makes only the folders that %s with %j can use', (version, values, more) => {
-    const made = podsIn(helm('template', { ...VALUES, ...values }, [`--kube-version=${version}`]))
+    ['--kube-version=v1.33.1', {}, [CNI, FLANNEL, K3S]],
+    ['--api-versions=v1/Node', {}, [CNI, FLANNEL]],
+    ['--api-versions=v1/Node,k3s.cattle.io/v1', {}, [CNI, FLANNEL, K3S]],
+    ['--kube-version=v1.33.1+k3s1', {}, [CNI, FLANNEL, K3S]],
+    ['--kube-version=v1.33.1+rke2r1', {}, [CNI, FLANNEL]],
+    ['--kube-version=v1.33.1-eks-1234abc', {}, [CNI]],
+    ['--kube-version=v1.33.1-gke.100', {}, [CNI]],
+    ['--set=distribution=k3s', {}, [CNI, FLANNEL, K3S]],
+    ['--set=distribution=other', {}, [CNI, FLANNEL]],
+    ['--set=distribution=openshift', {}, ['/etc/kubernetes/cni/net.d']],
+    ['--set=distribution=openshift', { cni: CNI, k3sCni: K3S, flannel: FLANNEL }, [CNI, FLANNEL, K3S]],
+    ['--kube-version=v1.33.1', { k3sCni: '/data/net.d', flannel: '' }, [CNI, '/data/net.d']],
+    ['--kube-version=v1.33.1', { k3sCni: null }, [CNI, FLANNEL]],
+  ])('makes only the folders that %s with %j can use', (flag, hostPaths, folders) => {
+    const made = podsIn(helm('template', { ...VALUES, node: { hostPaths } }, [flag]))
       .flatMap(({ spec }) => spec.volumes)
       .flatMap(({ hostPath }) => (hostPath?.type === 'DirectoryOrCreate' ? hostPath.path : []));
-    expect(new Set(made)).toEqual(new Set(['/run/podpath', '/etc/cni/net.d', ...more]));
+    expect(new Set(made)).toEqual(new Set(['/run/podpath', ...folders]));
   });
 
   it("grants OpenShift's constraint to every pod's account, and only on OpenShift", () => {
@@ -146,11 +156,17 @@ describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
     for (const { volumeMounts } of holders) expect(volumeMounts).toContainEqual(mount);
   });
 
+  it('leaves the DaemonSets on the default account', () => {
+    const accounts = podsIn(render()).map(({ spec }) => spec.serviceAccountName);
+    expect(accounts).toEqual(['default', 'default', 'podpath-cluster']);
+    expect(ofKind('ServiceAccount').map(({ metadata }) => metadata.name)).toEqual(['podpath-cluster']);
+  });
+
   it("makes its service accounts, or uses the user's", () => {
-    const made = ofKind('ServiceAccount', { serviceAccount: { annotations: { note: 'x' } } });
+    const made = ofKind('ServiceAccount', { serviceAccount: { daemonSetName: 'nodes', annotations: { note: 'x' } } });
     expect(made.map(({ metadata }) => [metadata.name, metadata.annotations.note])).toEqual([
       ['podpath-cluster', 'x'],
-      ['podpath-node', 'x'],
+      ['nodes', 'x'],
     ]);
     const values = { serviceAccount: { create: false, name: 'mine' } };
     expect(ofKind('ServiceAccount', values)).toEqual([]);

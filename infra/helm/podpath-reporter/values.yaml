@@ -35,7 +35,8 @@ serviceAccount:
   create: true
   # The cluster reporter's, which the chart lets read the cluster. Default: podpath-cluster.
   name: ""
-  # The node reporter's and the probe's, which mount no token. Default: podpath-node, or `default` without `create`.
+  # The node reporter's and the probe's, which mount no token. Default: `default`.
+  # On OpenShift it is podpath-node, and must be named if `create` is false.
   daemonSetName: ""
   annotations: {}
 
@@ -95,11 +96,14 @@ node:
   # The host's folder that the node reporter and the probe share.
   runDir: /run/podpath
   # Mounted read-only, and made if they are missing. An empty value leaves one out.
-  # At these defaults, k3sCni is mounted only on k3s, and flannel is left out on EKS, GKE, AKS and OpenShift.
+  # A path that you set is always mounted. The comments show the defaults, which depend on `distribution`.
   hostPaths:
-    cni: /etc/cni/net.d
-    k3sCni: /var/lib/rancher/k3s/agent/etc/cni/net.d
-    flannel: /run/flannel
+    # On OpenShift, /etc/kubernetes/cni/net.d. k3s needs it too: it reads this folder when its own flannel is off.
+    # cni: /etc/cni/net.d
+    # Left out where the distribution is known not to be k3s.
+    # k3sCni: /var/lib/rancher/k3s/agent/etc/cni/net.d
+    # Left out on EKS, GKE, AKS and OpenShift.
+    # flannel: /run/flannel
     osRelease: /etc/os-release
   # The limit leaves room to read the rules of 10,000 services. A CPU limit would show up as network latency.
   resources:

@@ -55,7 +55,8 @@ extraVolumeMounts: []
 
 # podpath never calls the Kubernetes API, so the account has no rights and its token is not mounted.
 serviceAccount:
-  create: true
+  # True makes an account, with these annotations. It lacks any pull secret or workload identity of `default`.
+  create: false
   # Default: the release's name, or `default` without `create`.
   name: ""
   annotations: {}

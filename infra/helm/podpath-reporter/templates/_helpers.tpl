@@ -5,7 +5,10 @@
 first release of this chart lacked may therefore be absent, and needs its default in the template too.
 */}}
 
-{{/* The Kubernetes distribution, where that changes what is installed. */}}
+{{/*
+The Kubernetes distribution, or nothing if it is not known. Helm lists kinds such as v1/Node only when it has a real
+cluster's groups. Without them it has a made-up version too, so the lack of a distribution's signs proves nothing.
+*/}}
 {{- define "podpath.distribution" -}}
 {{- $version := .Capabilities.KubeVersion.Version }}
 {{- if .Values.distribution }}{{ .Values.distribution }}
@@ -14,7 +17,7 @@ first release of this chart lacked may therefore be absent, and needs its defaul
 {{- else if or (contains "k3s" $version) (.Capabilities.APIVersions.Has "k3s.cattle.io/v1") }}k3s
 {{- else if contains "-eks" $version }}eks
 {{- else if contains "-gke" $version }}gke
-{{- else }}other
+{{- else if .Capabilities.APIVersions.Has "v1/Node" }}other
 {{- end }}
 {{- end }}
 
@@ -45,9 +48,13 @@ app.kubernetes.io/managed-by: {{ .root.Release.Service }}
 {{- end }}
 {{- end }}
 
+{{/* `default` may hold a pull secret or a workload identity, so the pods leave it only if named or on OpenShift. */}}
 {{- define "podpath.daemonSetAccount" -}}
 {{- $name := (.Values.serviceAccount | default dict).daemonSetName }}
-{{- $name | default (ternary "default" "podpath-node" (empty (include "podpath.createsAccounts" .))) }}
+{{- if ne (include "podpath.distribution" .) "openshift" }}{{ $name | default "default" }}
+{{- else if include "podpath.createsAccounts" . }}{{ $name | default "podpath-node" }}
+{{- else }}{{ required "serviceAccount.daemonSetName is needed on OpenShift when serviceAccount.create is false" $name }}
+{{- end }}
 {{- end }}
 
 {{/* Takes root, name and os. */}}

@@ -4,14 +4,14 @@
   "k3sCni" "/var/lib/rancher/k3s/agent/etc/cni/net.d"
   "flannel" "/run/flannel"
   "osRelease" "/etc/os-release" }}
-{{- /* The kubelet makes a folder that is missing, so the usual place of k3s or flannel is left out where they do not run. */}}
+{{- /* The kubelet makes a folder that is missing, so a default is left out where it is known to have no use. */}}
 {{- $distribution := include "podpath.distribution" . }}
-{{- $unused := dict "k3sCni" (ne $distribution "k3s") "flannel" (has $distribution (list "eks" "gke" "aks" "openshift")) }}
-{{- $hostPaths := dict }}
+{{- $hostPaths := pick $mountPaths "cni" "k3sCni" "flannel" }}
+{{- if eq $distribution "openshift" }}{{ $_ := set $hostPaths "cni" "/etc/kubernetes/cni/net.d" }}{{ end }}
+{{- if not (has $distribution (list "k3s" "")) }}{{ $_ := unset $hostPaths "k3sCni" }}{{ end }}
+{{- if has $distribution (list "eks" "gke" "aks" "openshift") }}{{ $_ := unset $hostPaths "flannel" }}{{ end }}
 {{- range $name, $path := .Values.node.hostPaths }}
-{{- if and $path (not (and (get $unused $name) (eq $path (get $mountPaths $name)))) }}
-{{- $_ := set $hostPaths $name $path }}
-{{- end }}
+{{- if $path }}{{ $_ := set $hostPaths $name $path }}{{ else }}{{ $_ := unset $hostPaths $name }}{{ end }}
 {{- end -}}
 {{ include "podpath.daemonSet" $workload }}
       # It reads the host's tables, and must still report when the pod network and the cluster's DNS are dead.

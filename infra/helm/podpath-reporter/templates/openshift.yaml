@@ -15,6 +15,9 @@ kind: RoleBinding
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: podpath-scc }
 subjects:
   {{- range $name := uniq (list (include "podpath.clusterAccount" .) (include "podpath.daemonSetAccount" .)) }}
+  {{- if eq $name "default" }}
+  {{- fail "on OpenShift, serviceAccount.name and daemonSetName cannot be `default`: any pod in the namespace could then be privileged" }}
+  {{- end }}
   - { kind: ServiceAccount, name: {{ quote $name }}, namespace: {{ $.Release.Namespace | quote }} }
   {{- end }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{- $clusterAccount := include "podpath.clusterAccount" . }}
 {{- if include "podpath.createsAccounts" . }}
-{{- range $name := uniq (list $clusterAccount (include "podpath.daemonSetAccount" .)) }}
+{{- range $name := without (uniq (list $clusterAccount (include "podpath.daemonSetAccount" .))) "default" }}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "podpath.metadata" (dict "root" $ "name" $name) }}

@@ -25,9 +25,9 @@ app.kubernetes.io/component: {{ last . }}
 {{- if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default .Chart.AppVersion }}{{ end }}
 {{- end }}
 
-{{/* Not empty if the chart makes the service account. A release with no serviceAccount values stays on `default`. */}}
+{{/* Not empty if the chart makes the service account. */}}
 {{- define "podpath.createsAccount" -}}
-{{- with .Values.serviceAccount }}{{ if dig "create" true . }}true{{ end }}{{ end }}
+{{- if (.Values.serviceAccount | default dict).create }}true{{ end }}
 {{- end }}
 
 {{- define "podpath.account" -}}
