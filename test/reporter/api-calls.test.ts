@@ -66,7 +66,7 @@ describeWith(NEEDS_CLUSTER, "the API server's calls to pods", () => {
     });
   }
 
-  /** No controller manager runs here, so this records the API server's refusal as a ReplicaSet's controller does. */
+  /** No controller manager runs here, so this records the API server's refusal as a ReplicaSet's controller does on its ninth try. */
   async function recordRefusal({ name }, copy) {
     const attempt = { metadata: { generateName: 'attempt-', labels: { hook: name } } };
     const refusal = await waitFor(`the webhook ${name} to be called`, () =>
@@ -80,6 +80,8 @@ describeWith(NEEDS_CLUSTER, "the API server's calls to pods", () => {
       involvedObject: { kind: 'ReplicaSet', namespace: 'default', name: `web-${copy}` },
       reason: 'FailedCreate',
       message: `Error creating: ${refusal}`,
+      count: 9,
+      firstTimestamp: new Date(Date.now() - 180_000).toISOString(),
       lastTimestamp: new Date().toISOString(),
     });
   }
@@ -111,6 +113,7 @@ describeWith(NEEDS_CLUSTER, "the API server's calls to pods", () => {
     for (const calls of [apiServices, webhookFailures]) {
       expect(calls.map(({ service, failure }) => `${service} ${failure}`).sort()).toEqual(expected);
     }
+    expect(webhookFailures.map(({ persists }) => persists)).toEqual([true, true, true]);
   });
 
   it('give one finding, for those that were lost', async () => {

@@ -118,7 +118,10 @@ const EFFECTS = [
   ...link(dnsLoop, 'causes', dnsDown),
 ];
 
-/** The API server's calls cross the pod network, so whatever breaks that on their way takes them along. */
+/**
+ * The API server's calls cross the pod network, so a fault on their way also loses them. `api-call-way.ts` says which
+ * failures are on their way: those towards a dead node are only if it holds one of the called pods.
+ */
 const LOST_API_CALLS = link(
   distinct(RANKS.map(({ deeper }) => deeper)).filter(
     (rule) => ![reporterSilent, dnsLoop, dnsDown, externalServiceBroken].includes(rule),

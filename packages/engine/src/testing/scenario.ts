@@ -80,6 +80,7 @@ export class Scenario {
 
   #provenance = AS_CAPTURED;
   #clusterSeenAt = NOW;
+  #settling: ReadonlySet<string> = new Set();
   readonly #since = new Map<string, number>();
 
   constructor(state: Pick<ClusterState, 'cluster' | 'nodes'>) {
@@ -240,6 +241,12 @@ export class Scenario {
     return this;
   }
 
+  /** These nodes are joining, rebooting or leaving. Their probes still count. */
+  settling(nodes: Nodes): this {
+    this.#settling = new Set(this.#names(nodes));
+    return this;
+  }
+
   /** Sets a fact's `since`. */
   unchangedFor(nodes: Nodes, fact: keyof NodeEntries, milliseconds: number): this {
     for (const node of this.#names(nodes)) this.#since.set(`${fact} ${node}`, NOW - milliseconds);
@@ -258,7 +265,7 @@ export class Scenario {
   }
 
   view(): ClusterView {
-    return new ClusterView(this.state());
+    return new ClusterView(this.state(), { settlingNodes: this.#settling });
   }
 
   /** A rule that throws fails the test, although the product would carry on without it. */

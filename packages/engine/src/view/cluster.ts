@@ -7,7 +7,14 @@ import { type ProbeOptions, Probes } from './probes.ts';
 import { DEFAULT_GRACE, WAITS } from './waits.ts';
 
 /** These change by the minute. The rest of a silent cluster reporter's facts still describe the cluster. */
-const PERISHABLE_FACTS: readonly (keyof ClusterEntries)[] = ['pods', 'services', 'endpointSlices', 'sandboxEvents'];
+const PERISHABLE_FACTS: readonly (keyof ClusterEntries)[] = [
+  'pods',
+  'services',
+  'endpointSlices',
+  'sandboxEvents',
+  'apiServices',
+  'webhookFailures',
+];
 
 const podsByNode = memoize((pods: readonly KubePod[]) => groupBy(pods, (pod) => pod.node));
 const endpointsByService = memoize((slices: readonly ClusterEntries['endpointSlices'][]) => {

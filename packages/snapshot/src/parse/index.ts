@@ -9,7 +9,7 @@ export { parseIpvs } from './ipvs.ts';
 export { trimBalancerResource } from './kubernetes/balancers.ts';
 export { trimCniResource } from './kubernetes/cni-resources.ts';
 export { NETWORK_CONFIG_MAPS, trimConfigMap } from './kubernetes/config-maps.ts';
-export { trimApiService, trimWebhookEvent } from './kubernetes/control-plane.ts';
+export { hasRecurred, trimApiService, trimWebhookEvent } from './kubernetes/control-plane.ts';
 export { trimNode } from './kubernetes/node.ts';
 export { trimEndpointSlice, trimService } from './kubernetes/services.ts';
 export { isNetworkDaemonSet, isNetworkPod, trimDaemonSet, trimPod, trimSandboxEvent } from './kubernetes/workloads.ts';

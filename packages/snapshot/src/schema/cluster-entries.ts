@@ -84,6 +84,6 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
     sandboxEvents: z.object({ namespace: text, pod: text, node: text.optional(), message: text }),
     balancerResources: namespaced.extend({ kind: text, spec: z.record(text, z.unknown()) }),
     apiServices: called.extend({ name, available: z.boolean().optional(), failure: failure.optional() }),
-    webhookFailures: called.extend({ webhook: text, failure }),
+    webhookFailures: called.extend({ webhook: text, failure, persists: z.boolean().optional() }),
   };
 }

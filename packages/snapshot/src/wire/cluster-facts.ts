@@ -177,6 +177,8 @@ export interface KubeApiService extends CalledService {
 export interface WebhookFailure extends CalledService {
   webhook: string;
   failure: CallFailure;
+  /** It has recurred for minutes and, if a reporter says so, has not stopped. Times and counts would change at every repeat. */
+  persists?: boolean;
 }
 
 /** Each fact is a list of entries of the given type. `info` has exactly one. */

@@ -3,13 +3,12 @@ import { MINUTE, SECOND } from '../support/time.ts';
 import type { KubeApi } from './api.ts';
 import { type Item, Mirror } from './mirror.ts';
 import { type ListedFact, RESOURCES } from './resources.ts';
+import { webhookFailuresIn } from './webhook-failures.ts';
 
 /** Every pod waits a moment for its address, and that is no news. */
 const STUCK_AFTER_MS = 20 * SECOND;
 /** The kubelet repeats the event for as long as the pod is stuck, though at times only every five minutes. */
 const RECENT_EVENT_MS = 10 * MINUTE;
-/** A controller that cannot make its pods tries ever less often, in the end every 1,000 s. */
-const RECENT_WEBHOOK_EVENT_MS = 18 * MINUTE;
 const MAX_EVENTS = 200;
 
 export const LISTED_FACTS = [...new Set(RESOURCES.map(({ fact }) => fact))];
@@ -30,21 +29,12 @@ function recentEvents(items: Item[], now: number): object[] {
     .map(([, event]) => event);
 }
 
-/** One entry for each webhook and kind of failure, however many workloads it holds up. */
-function recentWebhookFailures(items: Item[], now: number): object[] {
-  const recent = items.filter(({ at }) => now - at < RECENT_WEBHOOK_EVENT_MS);
-  return [...new Map(recent.map(({ entry }) => [JSON.stringify(entry), entry]))]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .slice(0, MAX_EVENTS)
-    .map(([, entry]) => entry);
-}
-
 function entriesOf(fact: ListedFact, mirrors: readonly Mirror[], now: number): object[] {
   const items = mirrors.flatMap((mirror) =>
     [...mirror.items].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, item]) => item),
   );
   if (fact === 'sandboxEvents') return recentEvents(items, now);
-  if (fact === 'webhookFailures') return recentWebhookFailures(items, now);
+  if (fact === 'webhookFailures') return webhookFailuresIn(items, now).slice(0, MAX_EVENTS);
   const isNews = ({ entry, at }: Item): boolean => isNetworksOwn(entry as KubePod) || now - at > STUCK_AFTER_MS;
   return (fact === 'pods' ? items.filter(isNews) : items).map(({ entry }) => entry);
 }

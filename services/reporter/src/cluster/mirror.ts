@@ -6,7 +6,9 @@ import type { Resource } from './resources.ts';
 
 interface KubeObject {
   metadata: { name: string; namespace?: string; resourceVersion: string; creationTimestamp?: string };
+  firstTimestamp?: string;
   lastTimestamp?: string;
+  count?: number;
 }
 
 interface Page {
@@ -22,6 +24,8 @@ export interface Item {
   entry: object;
   /** When an event last happened, or any other object was made. */
   at: number;
+  /** Of an event: when it first happened, and how often. */
+  repeats?: { since: number; count: number };
 }
 
 const PAGE_SIZE = 250;
@@ -128,7 +132,10 @@ export class Mirror {
   #toItem(object: KubeObject): Item | undefined {
     try {
       const entry = this.resource.trim(object);
-      return entry && { entry, at: Date.parse(object.lastTimestamp ?? object.metadata.creationTimestamp ?? '') };
+      if (!entry) return undefined;
+      const { firstTimestamp, lastTimestamp, count = 1, metadata } = object;
+      const at = Date.parse(lastTimestamp ?? metadata.creationTimestamp ?? '');
+      return firstTimestamp ? { entry, at, repeats: { since: Date.parse(firstTimestamp), count } } : { entry, at };
     } catch (error) {
       this.#warn(`skipped ${keyOf(object)}: ${messageOf(error)}`);
       return undefined;

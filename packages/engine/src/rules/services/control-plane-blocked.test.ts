@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { capture, textOf } from '../../testing/index.ts';
+import { capture, EVERY_NODE, MINUTES, textOf } from '../../testing/index.ts';
 
 const ID = 'control-plane-blocked';
 const CALLED = { namespace: 'kube-system', service: 'metrics-server', port: 443 };
@@ -18,7 +18,7 @@ function withBackend(cluster, node, ready = true) {
     });
 }
 const api = (failure) => ({ ...CALLED, name: 'v1beta1.metrics.k8s.io', available: !failure, failure });
-const webhook = (failure) => ({ ...CALLED, webhook: 'check.example.com', failure });
+const webhook = (failure) => ({ ...CALLED, webhook: 'check.example.com', failure, persists: true });
 const healthy = (ready) => withBackend(capture('host-gw'), 'pi-2', ready);
 
 describe(ID, () => {
@@ -54,6 +54,66 @@ describe(ID, () => {
     ],
   ])('spares %s', (_, cluster) => {
     expect(cluster().finding(ID)).toBeUndefined();
+  });
+
+  it('only notes a webhook failure that does not persist', () => {
+    const cluster = healthy().addToCluster('webhookFailures', { ...webhook('unreachable'), persists: undefined });
+
+    expect(cluster.diagnose()).toMatchObject({ status: 'healthy', findings: [{ rule: ID, severity: 'info' }] });
+  });
+
+  it.each([
+    ['apiServices', api('timeout')],
+    ['webhookFailures', webhook('timeout')],
+  ])('does not judge the %s of a silent cluster reporter', (fact, entry) => {
+    const cluster = healthy().live().addToCluster(fact, entry);
+
+    expect(cluster.finding(ID)).toBeDefined();
+    expect(cluster.clusterSilentFor(3 * MINUTES).finding(ID)).toBeUndefined();
+  });
+
+  it('names no node that is settling', () => {
+    const blocked = () => healthy().addToCluster('apiServices', api('timeout'));
+    const twoServers = blocked().kubeNode('pi-3', { labels: { 'node-role.kubernetes.io/control-plane': '' } });
+
+    expect(twoServers.finding(ID).nodes).toEqual(['pi-1', 'pi-3']);
+    expect(twoServers.settling('pi-3').finding(ID).nodes).toEqual(['pi-1']);
+    expect(blocked().settling('pi-1').finding(ID)).toBeUndefined();
+    expect(blocked().settling('pi-2').finding(ID)).toBeUndefined();
+  });
+
+  describe.each(['managed', 'on a node'])('with a dead node, and a control plane that is %s', (where) => {
+    function withDead(node) {
+      const cluster = healthy().live().addToCluster('apiServices', api('timeout'));
+      if (where === 'managed')
+        cluster.editCluster('nodes', (all) =>
+          all.map((one) => {
+            const { 'k3s.io/node-args': _, ...annotations } = one.annotations ?? {};
+            return { ...one, annotations, labels: {} };
+          }),
+        );
+      return cluster
+        .fail({ to: node })
+        .probe(EVERY_NODE, 'service', 'fail')
+        .kubeNode(node, { ready: false })
+        .silentFor(node, 10 * MINUTES);
+    }
+
+    it('stands beside it if it holds no endpoint', () => {
+      expect(
+        withDead('pi-3')
+          .alarms()
+          .sort((a, b) => a.rule.localeCompare(b.rule)),
+      ).toMatchObject([
+        { rule: ID, severity: 'critical', nodes: [where === 'managed' ? 'pi-2' : 'pi-1'] },
+        { rule: 'node-down', severity: 'warning' },
+      ]);
+    });
+
+    it('is absorbed by it if it holds an endpoint', () => {
+      expect(withDead('pi-2').verdicts()).toEqual(['node-down: pi-2']);
+      expect(textOf(withDead('pi-2').finding('node-down'))).toContain('metrics-server');
+    });
   });
 
   it('is absorbed by a broken overlay on its way, which then tells of it', () => {

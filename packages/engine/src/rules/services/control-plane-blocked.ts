@@ -1,9 +1,10 @@
 import type { CalledService, CallFailure } from '@podpath/snapshot/wire';
 import type { Evidence, FixStep } from '../../finding.ts';
 import { asAlternative, elsewhere, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
-import { type ClusterView, distinct, type Endpoint, isServer, listOf, type Probe } from '../../view/index.ts';
+import { type ClusterView, distinct, type Endpoint, isServer, listOf } from '../../view/index.ts';
 import type { Description, Rule, Some } from '../rule.ts';
-import { caseOf, sentBy, touching } from '../suspects.ts';
+import { caseOf, namesOf } from '../suspects.ts';
+import { callersIn, failuresOnTheWay } from './api-call-way.ts';
 
 /** A refusal or an error came from the pod, so the way to it is open. */
 const LOST_CALLS: Partial<Record<CallFailure, string>> = {
@@ -12,15 +13,15 @@ const LOST_CALLS: Partial<Record<CallFailure, string>> = {
   proxy: "failed in the API server's tunnel to the nodes",
 };
 
-const POD_PATHS: readonly Probe['kind'][] = ['pod', 'host-pod'];
-
 /** A call that the API server lost on its way to pods. */
 interface LostCall extends CalledService {
   /** For a sentence. */
   name: string;
   failure: CallFailure;
   apiService?: string;
-  /** Undefined if they were not collected. */
+  /** False for a webhook whose failure may have been a passing one. */
+  persists: boolean;
+  /** The ready ones, on nodes that are not settling. Undefined if they were not collected. */
   endpoints?: Endpoint[];
   /** Of the pods. A firewall sees this port, and not the Service's. */
   podPorts: number[];
@@ -38,19 +39,21 @@ function backendsOf(view: ClusterView, called: CalledService): Pick<LostCall, 'e
   const front = service?.ports.find(({ port }) => port === called.port);
   const ports = slices.flatMap((slice) => slice.ports).filter(({ name }) => !front?.name || name === front.name);
   return {
-    endpoints: slices.flatMap(({ endpoints }) => endpoints).filter(({ ready }) => ready),
+    endpoints: slices
+      .flatMap(({ endpoints }) => endpoints)
+      .filter(({ ready, node }) => ready && !view.node(node)?.settling),
     podPorts: distinct(ports.map(({ port }) => port)),
   };
 }
 
 function lostCalls(view: ClusterView): LostCall[] {
   const apis = view.entries('apiServices') ?? [];
-  // An event tells of the past. An API that the same Service serves tells of the present.
+  // A webhook's event may be old. If an aggregated API behind the same Service is available, the Service is in reach.
   const reached = new Set(apis.filter(({ available }) => available).map(serviceOf));
   const webhooks = view.entries('webhookFailures')?.filter((call) => !reached.has(serviceOf(call))) ?? [];
   return [
-    ...apis.map((api) => ({ ...api, name: `the aggregated API ${api.name}`, apiService: api.name })),
-    ...webhooks.map((call) => ({ ...call, name: `the webhook ${call.webhook}` })),
+    ...apis.map((api) => ({ ...api, name: `the aggregated API ${api.name}`, apiService: api.name, persists: true })),
+    ...webhooks.map((call) => ({ ...call, name: `the webhook ${call.webhook}`, persists: call.persists === true })),
   ]
     .flatMap(({ failure, ...call }): LostCall[] =>
       failure && LOST_CALLS[failure] ? [{ ...call, failure, ...backendsOf(view, call) }] : [],
@@ -58,38 +61,8 @@ function lostCalls(view: ClusterView): LostCall[] {
     .filter(({ endpoints }) => endpoints?.length !== 0);
 }
 
-/** The failing probes that take the API server's way: from its nodes to a Service, or to the pods' nodes. */
-function failuresOnTheWay(view: ClusterView, { endpoints = [] }: LostCall): Probe[] {
-  const servers = view.nodes.filter(isServer).map(({ name }) => name);
-  const hosts = distinct(endpoints.map(({ node }) => node));
-  const { faults } = view.probes;
-  const ofServices = servers.flatMap((node) =>
-    sentBy(faults, node, ['service', 'host-service']).filter(({ to }) => !to),
-  );
-  const isOpen = (from: string, to: string): boolean =>
-    from === to ||
-    (view.probes.passes({ kind: 'pod', from, to }) === true &&
-      view.probes.passes({ kind: 'host-pod', from, to }) !== false);
-  const isPlaced = servers.length > 0 && hosts.length > 0;
-  if (isPlaced && servers.every((server) => hosts.every((host) => isOpen(server, host)))) return ofServices;
-  const ends = [...servers, ...hosts];
-  const ofPods =
-    hosts.length > 0
-      ? ends.flatMap((node) => touching(faults, node, POD_PATHS))
-      : faults.filter(({ kind }) => POD_PATHS.includes(kind));
-  return distinct([...ofPods, ...ofServices]);
-}
-
-function fixFor(view: ClusterView, calls: Some<LostCall>): FixStep[] {
-  const [{ namespace, service, port, apiService }] = calls;
-  const ports = listOf(distinct(calls.flatMap(({ podPorts }) => podPorts.map(String)))) || "the pods' own port";
-  const isManaged = view.entries('nodes') !== undefined && !view.nodes.some(isServer);
-  const verify = apiService
-    ? `\`kubectl get apiservice ${apiService}\` says True.`
-    : 'The workloads that waited get their pods.';
-  const byHand = (title: string, disruption: string): FixStep =>
-    elsewhere({ purpose: 'lasting', title, disruption, verify });
-  const test = withKubectl(
+function tryCall({ namespace, service, port }: CalledService): FixStep {
+  return withKubectl(
     {
       purpose: 'investigate',
       title: 'Have the API server call that Service',
@@ -101,6 +74,18 @@ function fixFor(view: ClusterView, calls: Some<LostCall>): FixStep[] {
       sh`kubectl --namespace=${namespace} get networkpolicies`,
     ],
   );
+}
+
+function fixFor(view: ClusterView, calls: Some<LostCall>): FixStep[] {
+  const [{ apiService }] = calls;
+  const ports = listOf(distinct(calls.flatMap(({ podPorts }) => podPorts.map(String)))) || "the pods' own port";
+  const isManaged = view.entries('nodes') !== undefined && !view.nodes.some(isServer);
+  const verify = apiService
+    ? `\`kubectl get apiservice ${apiService}\` says True.`
+    : 'The workloads that waited get their pods.';
+  const byHand = (title: string, disruption: string): FixStep =>
+    elsewhere({ purpose: 'lasting', title, disruption, verify });
+  const test = tryCall(calls[0]);
   if (calls.every(({ failure }) => failure === 'proxy')) {
     return [
       test,
@@ -139,8 +124,22 @@ function evidenceOf({ name, failure, endpoints, podPorts, ...called }: LostCall)
   };
 }
 
+function nodesOf(view: ClusterView, calls: readonly LostCall[]): string[] {
+  const servers = callersIn(view);
+  return servers.length > 0 ? servers : namesOf(calls.flatMap(({ endpoints = [] }) => endpoints));
+}
+
+function describePassing(view: ClusterView, calls: Some<LostCall>): Description {
+  return {
+    toConfirm: 'Have the API server call that Service again.',
+    nodes: nodesOf(view, calls),
+    summary: `The API server lost a call to ${listOf(distinct(calls.map(({ name }) => name)))}, and no event shows that it keeps happening.`,
+    evidence: calls.map(evidenceOf),
+    fix: [tryCall(calls[0])],
+  };
+}
+
 function describe(view: ClusterView, calls: Some<LostCall>): Description {
-  const servers = view.nodes.filter(isServer).map(({ name }) => name);
   const working = view.entries('apiServices')?.filter(({ available }) => available) ?? [];
   // One webhook that times out may merely be slow, and pods that were not listed may not be ready.
   const isTelling =
@@ -151,8 +150,7 @@ function describe(view: ClusterView, calls: Some<LostCall>): Description {
     severity: isTelling ? 'critical' : 'warning',
     confidence: isTelling ? 'likely' : 'possible',
     toConfirm: 'Call the same pod from another pod. If it answers there, the fault is on the way from the API server.',
-    nodes:
-      servers.length > 0 ? servers : distinct(calls.flatMap(({ endpoints = [] }) => endpoints.map(({ node }) => node))),
+    nodes: nodesOf(view, calls),
     summary: `The API server gets no answer from the pods of ${listOf(distinct(calls.map(serviceOf)))}.`,
     harm: `Requests that need ${listOf(distinct(calls.map(({ name }) => name)))} fail.`,
     evidence: [
@@ -170,25 +168,36 @@ export const controlPlaneBlocked: Rule = {
   title: 'The API server cannot reach pods',
   group: 'services',
   firesWhen:
-    "The API server's calls to an aggregated API or an admission webhook are lost, while their Service has ready endpoints. Its nodes are those of the control plane or, where that is managed, those of the pods.",
+    "The API server's calls to an aggregated API or an admission webhook are lost, while their Service has ready endpoints. A webhook's calls must have failed four times or more, over 2 min or more, and in a live cluster must still be failing. Its nodes are those of the control plane or, where that is managed, those of the pods.",
   lookAlikes: [
     'A Service without ready endpoints, or a pod that refuses the call or answers with an error.',
-    'Calls that are lost because the pod network is broken on their way: that finding covers them.',
+    'Calls that are lost because the pod network is broken on their way: that finding covers them. A dead node does so only if it holds one of the endpoints.',
+    'A webhook call that was lost in passing, as when its node rebooted. That is only `info`.',
   ],
   remedy: "Open the pods' port to the control plane, in the firewall or the network policy that closes it.",
   needs: {},
   uses: { cluster: ['apiServices', 'webhookFailures', 'endpointSlices'] },
   causedByUpgradeOf: ['cni', 'kube-proxy', 'kubelet', 'os'],
   check({ view, unexplained }) {
+    const servers = view.nodes.filter(isServer);
+    if (servers.length > 0 && servers.every(({ settling }) => settling)) return [];
     const open = new Set(unexplained);
-    const calls = lostCalls(view).map((call) => ({
-      ...call,
-      effect: 'shown' as const,
-      explains: failuresOnTheWay(view, call),
-    }));
+    const lost = lostCalls(view);
+    const calls = lost
+      .filter(({ persists }) => persists)
+      .map((call) => ({
+        ...call,
+        effect: 'shown' as const,
+        explains: failuresOnTheWay(view, namesOf(call.endpoints ?? [])),
+      }));
+    const blocked = new Set(calls.map(serviceOf));
+    const passing = lost.filter((call) => !blocked.has(serviceOf(call))).map((call) => ({ ...call, explains: [] }));
     const alone = calls.filter(({ explains }) => explains.length === 0);
     // The runner makes these evidence of the cause that explains their probes. This rule explains no probe itself.
     const inAWake = calls.filter(({ explains }) => explains.length > 0 && !explains.some((probe) => open.has(probe)));
-    return [alone, inAWake].flatMap((clues) => caseOf(clues, (found) => describe(view, found)));
+    return [
+      ...[alone, inAWake].flatMap((clues) => caseOf(clues, (found) => describe(view, found))),
+      ...caseOf(passing, (found) => describePassing(view, found)),
+    ];
   },
 };

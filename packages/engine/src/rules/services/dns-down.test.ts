@@ -12,6 +12,18 @@ describe(ID, () => {
     ]);
   });
 
+  it.each([
+    ['crashes', () => withPodStatus(mute(), 'coredns', 'CrashLoopBackOff')],
+    ['runs', mute],
+  ])('names no pod on a settling node, where CoreDNS %s', (_, cluster) => {
+    const { name } = cluster().cluster.pods.find((pod) => pod.name.startsWith('coredns'));
+    const finding = cluster().settling('pi-1').finding(ID);
+
+    expect(textOf(cluster().finding(ID))).toContain(name);
+    expect(finding.nodes).toEqual([]);
+    expect(textOf(finding)).not.toContain(name);
+  });
+
   it('suspects a public search domain, only of a look-up that a person made', () => {
     const searching = (domain) =>
       withoutOutsideNames().set(EVERY_NODE, 'resolver', [{ nameservers: ['192.0.2.53'], search: [domain] }]);

@@ -81,14 +81,18 @@ function summaryOf(askers: string[], mute: Mute[], isAllDown: boolean): string {
   if (isAllDown) return "None of the cluster's DNS servers is ready.";
   if (askers.length > 0) return `Cluster names do not resolve on ${listOf(askers)}.`;
   const names = listOf(mute.map(({ name }) => name));
+  if (mute.length === 0) return 'A DNS pod does not answer.';
   return mute.length > 1 ? `The DNS pods ${names} do not answer.` : `The DNS pod ${names} does not answer.`;
 }
 
 export function describeServers(view: ClusterView, probes: readonly Probe[]): Description {
   const pods = dnsPods(view);
-  const unwell = pods?.filter(isUnwell) ?? [];
-  const isAllDown = lacksEndpoints(view) || (unwell.length > 0 && unwell.length === pods?.length);
-  const mute = muteServers(view, probes);
+  const isSettled = ({ node }: { node?: string }): boolean => !view.node(node)?.settling;
+  const settled = pods?.filter(isSettled) ?? [];
+  const unwell = settled.filter(isUnwell);
+  const isAllDown = lacksEndpoints(view) || (pods !== undefined && pods.length > 0 && pods.every(isUnwell));
+  const allMute = muteServers(view, probes);
+  const mute = allMute.filter(isSettled);
   const askers = sendersOf(probes.filter(({ kind }) => kind === 'dns'));
   const isOutage = isAllDown || askers.length > 0;
   const stillResolves = !isOutage && sendersOf(probes).some((from) => view.probes.passes({ kind: 'dns', from }));
@@ -109,17 +113,17 @@ export function describeServers(view: ClusterView, probes: readonly Probe[]): De
       },
   ];
   // A policy or a firewall on the DNS port fails the same probes, so only the pods' own state confirms.
-  const isSeen = probes.length > 0 && (isAllDown || (!isOutage && mute.every(({ pod }) => pod && isUnwell(pod))));
+  const isSeen = probes.length > 0 && (isAllDown || (!isOutage && allMute.every(({ pod }) => pod && isUnwell(pod))));
   const suspects = distinct([...unwell, ...mute.map(({ pod }) => pod)]);
   const atFault = distinct([...suspects, ...mute].map(({ node }) => node));
-  const logs = readLogs("Read CoreDNS's log", suspects.length > 0 ? suspects : (pods ?? []));
+  const logs = readLogs("Read CoreDNS's log", suspects.length > 0 ? suspects : settled);
   return {
     seenIn: { cluster: ['pods', 'endpointSlices'] },
     toConfirm:
       !isSeen &&
       'Ask a DNS pod from its own node, which no network policy stops: nslookup kubernetes.default.svc.cluster.local POD_IP',
     severity: stillResolves ? 'warning' : 'critical',
-    nodes: atFault.length > 0 ? atFault : dnsNodes(view),
+    nodes: atFault.length > 0 ? atFault : dnsNodes(view).filter((node) => isSettled({ node })),
     summary: `${summaryOf(askers, mute, isAllDown)}${why.headline}`,
     harm: isOutage ? undefined : 'A look-up that the service sends there times out.',
     evidence: evidence.filter((line) => line !== false),

@@ -35,7 +35,8 @@ function suspectSetting(view: ClusterView, { title, nodes, upstreams }: Forwarde
       ? `The resolv.conf of ${listOf(bare)} names no server. Unless the kubelet is given another file, ${title} inherits it.`
       : undefined;
   }
-  // Resolvers of its own, asked from a node that has a way out: no air gap is to blame.
+  // The Corefile names resolvers that the nodes do not use. If pods there reach the outside, the cluster is not
+  // air-gapped, so those resolvers are the suspects.
   const { addresses } = upstreams;
   const [wayOut] = nodes.filter((from) => view.probes.passes({ kind: 'egress', from }));
   const isShared = nodes.some((node) => nameserversOf(view, node)?.some((address) => addresses.includes(address)));

@@ -4,6 +4,8 @@ import { describe, expect, it } from 'vitest';
 import { evaluate } from '../../incidents/evaluate.ts';
 import { capture, editRules, NOW, textOf } from '../../testing/index.ts';
 import { ClusterView } from '../../view/index.ts';
+import { Sightings } from '../sightings.ts';
+import { lastingDrifts } from './lasting-drift.ts';
 import { ruleSetsOf } from './service-drift.ts';
 import { serviceTablesIn } from './service-tables.ts';
 
@@ -266,6 +268,76 @@ describe('a large cluster', () => {
     });
 
     fc.assert(property, { seed: 1, numRuns: 8 });
+  });
+
+  /** The lasting differences at each moment, and the last memory. Every node has just read its rules. */
+  function follow(moments) {
+    let memory = [];
+    const blamed = moments.map(([second, sources, facts = cluster()]) => {
+      const at = NOW + second * 1000;
+      const fresh = (one) => ({ ...one, lastSeenAt: at, gauges: { rulesAgeSeconds: 0 } });
+      const nodes = new Map(sources.map((one, index) => [`n${index}`, fresh(one)]));
+      const view = new ClusterView({ at, nodes, cluster: fresh(facts) });
+      const sightings = new Sightings(at, memory);
+      const found = lastingDrifts(view, view.nodes, sightings);
+      memory = sightings.memory;
+      return [...new Set(found.map(({ node }) => node))];
+    });
+    return { blamed, memory };
+  }
+
+  it('does not hand the clock of a lagging node to one that joins', () => {
+    const [right, wrong] = [nodeWith([]), nodeWith([2])];
+    const { blamed } = follow([
+      [0, [right, wrong]],
+      [40, [right, wrong, wrong]],
+      [80, [right, right, wrong, wrong]],
+      [120, [right, right, right, wrong]],
+      [160, [right, right, right, wrong]],
+    ]);
+
+    expect(blamed).toEqual([[], [], [], [], ['n3']]);
+  });
+
+  it("times a Local service on each node from when that node's pod turns ready", () => {
+    const [right, wrong] = [nodeWith([]), nodeWith([0])];
+    const readyOn = (...nodes) =>
+      source({
+        services: ['0.0', '0.1'].map((name) => ({
+          namespace: 'a',
+          name,
+          type: 'ClusterIP',
+          internalTrafficPolicy: 'Local',
+          clusterIps: [`10.2.${name}`],
+          ports,
+        })),
+        endpointSlices: ['0.0', '0.1'].map((name) => ({
+          namespace: 'a',
+          name,
+          service: name,
+          ports,
+          endpoints: nodes.map((node) => ({ address: `10.1.${name}`, ready: true, node })),
+        })),
+      });
+    const { blamed } = follow([
+      [0, [right, wrong, wrong, wrong], readyOn('n0', 'n1')],
+      [30, [right, wrong, wrong, wrong], readyOn('n0', 'n1', 'n2')],
+      [60, [right, right, wrong, wrong], readyOn('n0', 'n1', 'n2', 'n3')],
+      [120, [right, right, right, wrong], readyOn('n0', 'n1', 'n2', 'n3')],
+    ]);
+
+    expect(blamed).toEqual([[], [], [], ['n3']]);
+  });
+
+  it('keeps a bounded number of clocks, and still has one for each stuck node', () => {
+    const nodes = [nodeWith([]), ...Array(100).fill(nodeWith([...Array(60).keys()]))];
+    const { blamed, memory } = follow([
+      [0, nodes],
+      [60, nodes],
+    ]);
+
+    expect(blamed[1]).toHaveLength(100);
+    expect(memory.length).toBeLessThanOrEqual(2050);
   });
 
   it('compares a bounded number of rule sets, with the stalest among them', () => {

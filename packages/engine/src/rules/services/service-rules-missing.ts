@@ -116,7 +116,7 @@ export const serviceRulesMissing: Rule = {
   title: "kube-proxy's rules are missing or stale",
   group: 'services',
   firesWhen:
-    "kube-proxy runs, and a node's rules (iptables, nftables or IPVS) lack a service or its node port, or point at dead endpoints. Every service is checked. Where no probe fails, the same difference must still be there when the rules are read again 45 s or more later, or after 6 min if no other node has it right.",
+    "kube-proxy runs, and a node's rules (iptables, nftables or IPVS) lack a service or its node port, or point at dead endpoints. Every service is checked. Where no probe fails, the same difference must still be there on the same node when its rules are read again 45 s or more later, or after 6 min if no other node has it right.",
   lookAlikes: [
     'No `KUBE-` chains in nftables mode.',
     'A service that has no ready endpoints, is headless, or is labelled for another proxy.',

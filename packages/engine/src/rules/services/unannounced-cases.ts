@@ -30,9 +30,10 @@ const OBSTACLE_TEXTS: Record<Obstacle, (where: string, found: Unannounced) => st
 
 /** The pods whose trouble is the reason. */
 function troubledPods(view: ClusterView, { reason, nodes }: Unannounced): KubePod[] {
-  if (reason === 'kube-vip') return kubeVipPods(view);
+  if (reason === 'kube-vip') return kubeVipPods(view).filter(({ node }) => !view.node(node)?.settling);
   const metalLb = metalLbOf(view);
-  if (reason === 'no address') return metalLb?.controllers.filter((pod) => troubleOf(pod)) ?? [];
+  if (reason === 'no address')
+    return metalLb?.controllers.filter((pod) => troubleOf(pod) && !view.node(pod.node)?.settling) ?? [];
   return reason === 'speaker' ? nodes.flatMap((node) => metalLb?.speakers.get(node) ?? []) : [];
 }
 
@@ -166,9 +167,19 @@ function describe(view: ClusterView, all: Some<Unannounced>): Description {
   };
 }
 
+/** Empty if only settling nodes come near to announcing it, since they may yet do so. */
+function withoutSettling(view: ClusterView, found: Unannounced): Unannounced[] {
+  const settled = (nodes: readonly string[]): string[] => nodes.filter((node) => !view.node(node)?.settling);
+  const nodes = settled(found.nodes);
+  if (nodes.length === 0 && found.nodes.length > 0) return [];
+  const obstacles = [...(found.obstacles ?? [])].map(([obstacle, where]) => [obstacle, settled(where)] as const);
+  return [{ ...found, nodes, obstacles: new Map(obstacles.filter(([, where]) => where.length > 0)) }];
+}
+
 /** One cause for each reason, however many balancers it takes away. */
 export function unannouncedCases(view: ClusterView, failing: readonly Probe[]): Case[] {
   const found = unannouncedBalancers(view)
+    .flatMap((one) => withoutSettling(view, one))
     .sort((a, b) => compareText(nameOf(a), nameOf(b)))
     .map((one): Unannounced & Clue => {
       // Where a CNI or an `ipMode` of Proxy leaves the address to the network, a node's own probe fails too.

@@ -123,3 +123,18 @@ describe('a load balancer that nobody announces', () => {
     expect(withKubeVip('false').alarms()).toEqual([]);
   });
 });
+
+describe('a node that is settling', () => {
+  it('is left out of the text and the commands', () => {
+    const finding = excluded().settling('kube-1').finding(ID);
+
+    expect(finding.nodes).toEqual(['kube-2', 'kube-3']);
+    expect(textOf(finding)).not.toContain('kube-1');
+  });
+
+  it('is waited for, if it is the one that would announce', () => {
+    const cluster = withPodStatus(unlabelled('kube-3'), 'speaker', 'Error', 'kube-3');
+
+    expect(cluster.settling('kube-3').finding(ID)).toBeUndefined();
+  });
+});

@@ -44,6 +44,16 @@ describe("the API server's calls", () => {
     });
   });
 
+  it.each([
+    [9, '12:05:00', true],
+    [9, '12:00:30', undefined],
+    [2, '12:15:00', undefined],
+  ])('judges whether %i failures from 12:00 to %s persist', (count, last, persists) => {
+    const times = { count, firstTimestamp: '2030-01-01T12:00:00Z', lastTimestamp: `2030-01-01T${last}Z` };
+
+    expect(trimWebhookEvent({ ...event('https://hook.shop.svc', 'i/o timeout'), ...times }).persists).toBe(persists);
+  });
+
   it('passes over local APIs, calls that were never made, and webhooks outside the cluster', () => {
     expect(trimApiService({ metadata: { name: 'v1.apps' }, spec: {} })).toBeUndefined();
     expect(trimApiService(apiService('no addresses', 'MissingEndpoints'))).not.toHaveProperty('failure');

@@ -6,6 +6,10 @@ import { optional, toPort } from '../values.ts';
 import { nameOf } from './metadata.ts';
 
 const HTTPS_PORT = 443;
+/** A pod that moves, or a node that reboots, loses calls for less long than this. */
+const LEAST_SPAN_MS = 120_000;
+/** In that time a controller tries this often, even if each call takes the longest timeout, 30 s. */
+const LEAST_FAILURES = 4;
 
 /** The first match wins: a proxy's error may go on to quote a timeout. */
 const FAILURES: [CallFailure, RegExp][] = [
@@ -41,10 +45,25 @@ export function trimApiService(raw: unknown): KubeApiService | undefined {
   });
 }
 
+/** Whether that many failed calls, with that long between the first and the last, are more than a passing fault. */
+export function hasRecurred(count: number, spanMs: number): boolean {
+  return count >= LEAST_FAILURES && spanMs >= LEAST_SPAN_MS;
+}
+
+function isRecurring(raw: unknown): boolean {
+  const event = objectOf(raw);
+  const series = objectOf(event.series);
+  const timeOf = (value: unknown): number => Date.parse(textOf(value) ?? '');
+  const first = timeOf(event.firstTimestamp ?? event.deprecatedFirstTimestamp ?? event.eventTime);
+  const last = timeOf(series.lastObservedTime ?? event.lastTimestamp ?? event.deprecatedLastTimestamp);
+  return hasRecurred(Number(textOf(series.count ?? event.count ?? event.deprecatedCount)), last - first);
+}
+
 /** Reads both the core and the `events.k8s.io` form. Undefined unless it tells of a failed call to a Service's webhook. */
 export function trimWebhookEvent(raw: unknown): WebhookFailure | undefined {
   const { message, note } = objectOf(raw);
   const [, webhook, service, namespace, port, error = ''] = WEBHOOK_CALL.exec(textOf(message ?? note) ?? '') ?? [];
   if (!webhook || !service || !namespace || Number(port) > 65_535) return undefined;
-  return { webhook, namespace, service, port: Number(port ?? HTTPS_PORT), failure: failureIn(error) };
+  const call = { webhook, namespace, service, port: Number(port ?? HTTPS_PORT), failure: failureIn(error) };
+  return isRecurring(raw) ? { ...call, persists: true } : call;
 }
