@@ -85,7 +85,7 @@ function entriesFor(cni: Cni, at: Attachment): { routes: Route[]; neighbours: Ne
     !tunnel || cni.directOnSameSubnet
       ? { gateway: endpoint, device: deviceHolding(node, endpoint) }
       : { gateway: tunnel.kind === 'vxlan' ? tunnel.address : endpoint, device: tunnel.device };
-  const routes = podRanges.map((destination) => ({ destination, ...hop }));
+  const routes = [...podRanges, ...(at.borrowed ?? [])].map((destination) => ({ destination, ...hop }));
   const isBridged = tunnel?.kind === 'vxlan' && !(cni.directOnSameSubnet && cni.traits.peerMacs === 'tunnelled');
   if (!isBridged || mac === undefined) return { routes, neighbours: [], fdb: [] };
   const { address, device } = tunnel;
@@ -130,7 +130,9 @@ function meshOf(cni: Cni, family: IpFamily): Attachment[] {
 
 /** A range or a MAC that two nodes claim cannot lead to both. That too is a different fault. */
 function targetsIn(cni: Cni, mesh: readonly Attachment[]): Target[] {
-  const claims = mesh.flatMap((peer) => peer.podRanges.map((range) => ({ peer, range })));
+  const claims = mesh.flatMap((peer) =>
+    [...peer.podRanges, ...(peer.borrowed ?? [])].map((range) => ({ peer, range })),
+  );
   const macClaims = groupBy(mesh, (peer) => macsOf(peer)[0]);
   return [...groupBy(claims, ({ range }) => range).values()]
     .flatMap((same) => (same.length === 1 ? same : []))

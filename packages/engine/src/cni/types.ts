@@ -1,6 +1,7 @@
 // The state that the cluster's CNI should have produced. A field is absent when nothing collected shows it.
 
 import type { CniFile, Container, IpFamily, KubePod, Route } from '@podpath/snapshot/wire';
+import type { FixStep } from '../finding.ts';
 import type { Distribution } from '../view/distribution.ts';
 import type { ClusterView, NodeView } from '../view/index.ts';
 import type { Traits } from './shared/traits.ts';
@@ -49,6 +50,11 @@ export interface Attachment {
   mode: Mode;
   /** The ranges that peers route to it: Calico's blocks, else its pod CIDRs. Empty under the AWS VPC CNI. */
   podRanges: string[];
+  /** Its pods' addresses outside those ranges, as /32 or /128. Peers need a route for each. */
+  borrowed?: string[];
+  /** What its agent would use after a restart, where a setting says. */
+  configured?: { mode?: Mode; vni?: number; port?: number };
+  contradictions?: Contradiction[];
   /** Where peers send its pod traffic. */
   endpoint?: string;
   /** The CNI published that endpoint. Otherwise it is inferred from tables, or is just the node's address. */
@@ -65,6 +71,21 @@ export interface Attachment {
   bpfDevices?: BpfDevices;
   /** The range that the agent wrote down on the node for the CNI plugin, and the file that it is in. */
   lease?: { source: string; range: string };
+}
+
+/** A setting of the CNI that works against its others. */
+export interface Contradiction {
+  /** `tunnel`: the node runs none. `routes`: peers get none to its pods. `sessions`: it has no BGP peer. */
+  loses: 'tunnel' | 'routes' | 'sessions';
+  /** A sentence that names the settings. */
+  text: string;
+  /** Those of the node's ranges that lose their routes. The default is all. */
+  ranges?: string[];
+  /** No collected setting says so: it is a default, which something uncollected may override. */
+  byDefault?: true;
+  /** What would settle it. */
+  doubt?: string;
+  fix(cni: Network): FixStep[];
 }
 
 export interface CniAgent {

@@ -6,7 +6,6 @@ import {
   asText,
   contains,
   familyOf,
-  field,
   groupBy,
   memoize,
   type NodeView,
@@ -16,11 +15,17 @@ import { inferEndpoint } from '../shared/endpoint.ts';
 import { addressOn, ownRoutes, podCidrsOf, routesOver, sampleRoutes } from '../shared/node-tables.ts';
 import { sampledNodes } from '../shared/sample.ts';
 import type { Attachment, Design, Installation, Mode, Tunnel } from '../types.ts';
+import { borrowedBy } from './borrowed.ts';
+import { contradictionsIn } from './contradictions.ts';
+import { felixValue } from './felix.ts';
 import { backendOf, podPools } from './resources.ts';
 import { CALICO_PREFIX } from './signs.ts';
 
 const VXLAN_DEVICES = { 4: 'vxlan.calico', 6: 'vxlan-v6.calico' };
 const WIREGUARD_DEVICES = { 4: 'wireguard.cali', 6: 'wg-v6.cali' };
+
+/** One of Felix's numeric settings, for one node. */
+type Felix = (key: string) => number | undefined;
 
 interface Pool {
   cidr: string;
@@ -67,14 +72,14 @@ function modeInTables(nodes: readonly NodeView[], family: IpFamily): Mode {
   return nodes.some((node) => node.link(VXLAN_DEVICES[family])) ? 'vxlan' : 'unknown';
 }
 
-function tunnelOf(node: NodeView, family: IpFamily, mode: Mode, felix: unknown): Tunnel | undefined {
+function tunnelOf(node: NodeView, family: IpFamily, mode: Mode, felix: Felix): Tunnel | undefined {
   if (mode !== 'vxlan' && mode !== 'ipip') return undefined;
   const device = mode === 'ipip' ? 'tunl0' : VXLAN_DEVICES[family];
   const published = node.annotation(`${CALICO_PREFIX}IPv${family}${mode.toUpperCase()}TunnelAddr`);
   const address = asAddress(published) ?? addressOn(node, device, family);
   if (mode === 'ipip') return { kind: mode, device, overhead: 20, address };
   const actual = node.link(device)?.tunnel;
-  const port = actual?.port ?? asCount(field(felix, 'vxlanPort'));
+  const port = actual?.port ?? felix('vxlanPort');
   const networks = node.entries('hnsNetworks')?.filter(({ name }) => name === 'Calico');
   const macAnnotation = `${CALICO_PREFIX}VXLANTunnelMACAddr${family === 4 ? '' : 'V6'}`;
   return {
@@ -84,19 +89,19 @@ function tunnelOf(node: NodeView, family: IpFamily, mode: Mode, felix: unknown):
     address,
     mac: node.annotation(macAnnotation)?.toLowerCase(),
     macAnnotation,
-    vni: actual?.vni ?? networks?.[0]?.subnets[0]?.vni ?? asCount(field(felix, 'vxlanVNI')),
+    vni: actual?.vni ?? networks?.[0]?.subnets[0]?.vni ?? felix('vxlanVNI'),
     port: port ?? 4789,
     portAssumed: port === undefined,
   };
 }
 
-function encryptionOf(node: NodeView, family: IpFamily, felix: unknown): Tunnel | undefined {
+function encryptionOf(node: NodeView, family: IpFamily, felix: Felix): Tunnel | undefined {
   const suffix = family === 4 ? '' : 'V6';
   const device = WIREGUARD_DEVICES[family];
   const publicKey = asText(node.annotation(`${CALICO_PREFIX}WireguardPublicKey${suffix}`));
   const actual = node.entries('wireguardDevices')?.find((entry) => entry.device === device);
   if (!publicKey && !actual && !node.link(device)?.up) return undefined;
-  const port = asCount(field(felix, `wireguardListeningPort${suffix}`)) ?? asCount(actual?.port);
+  const port = felix(`wireguardListeningPort${suffix}`) ?? asCount(actual?.port);
   const [overhead, usualPort] = family === 4 ? [60, 51820] : [80, 51821];
   return { kind: 'wireguard', device, overhead, publicKey, port: port ?? usualPort, portAssumed: port === undefined };
 }
@@ -105,14 +110,19 @@ export function calicoDesign(installation: Installation): Design {
   const { view } = installation;
   const nodes = sampledNodes(view);
   const pools = podPools(view).flatMap(readPool);
-  const inUse = pools.filter((pool) => !pool.disabled).sort((a, b) => a.cidr.localeCompare(b.cidr, 'en'));
+  // A disabled pool gives out no more addresses, and its pods keep their routes.
+  const inUse = pools.toSorted((a, b) => Number(a.disabled) - Number(b.disabled) || a.cidr.localeCompare(b.cidr, 'en'));
   const blocks = blocksByNode(resourcesOf(view, 'BlockAffinity'));
-  const felix = resourcesOf(view, 'FelixConfiguration').find(({ name }) => name === 'default')?.spec;
   const usesPodCidr = nodes.some((node) => JSON.stringify(node.entries('cniFiles') ?? []).includes('usePodCidr'));
   const modeOf = (family: IpFamily): Mode =>
     inUse.find((pool) => familyOf(pool.cidr) === family)?.mode ?? modeInTables(nodes, family);
   const modes = { 4: modeOf(4), 6: modeOf(6) };
   const mixesModes = pools.some((pool) => pool.mode !== modes[familyOf(pool.cidr)]);
+  const routedByFelix = nodes.some((node) =>
+    sampleRoutes(node, 4).some((route) => route.gateway && route.protocol === '80'),
+  );
+  const contradictionsAt = contradictionsIn(installation, routedByFelix);
+  const poolRanges = pools.map((pool) => pool.cidr).sort();
 
   function podRangesOf(node: NodeView, family: IpFamily): string[] {
     if (blocks.size > 0) return blocks.get(node.name)?.filter((block) => familyOf(block) === family) ?? [];
@@ -125,23 +135,25 @@ export function calicoDesign(installation: Installation): Design {
 
   function attach(node: NodeView, family: IpFamily): Attachment {
     const mode = modes[family];
+    const felix: Felix = (key) => asCount(felixValue(installation, key, node.name)?.value);
+    const podRanges = podRangesOf(node, family);
     const tunnel = tunnelOf(node, family, mode, felix);
     const published = asAddress(node.annotation(`${CALICO_PREFIX}IPv${family}Address`));
-    return {
+    const at: Attachment = {
       node,
       family,
       mode,
-      podRanges: podRangesOf(node, family),
+      podRanges,
+      borrowed: blocks.size > 0 ? borrowedBy(node, family, podRanges, poolRanges) : undefined,
+      configured: mode === 'vxlan' ? { vni: felix('vxlanVNI'), port: felix('vxlanPort') } : undefined,
       endpoint: published ?? inferEndpoint(view, node, family, tunnel),
       published: published !== undefined,
       tunnel,
       encryption: encryptionOf(node, family, felix),
     };
+    return { ...at, contradictions: contradictionsAt(at) };
   }
 
-  const routedByFelix = nodes.some((node) =>
-    sampleRoutes(node, 4).some((route) => route.gateway && route.protocol === '80'),
-  );
   const backend = backendOf(installation);
   // Without BIRD, only Felix writes routes. Where it writes none, the network between the nodes does the routing.
   const writesRoutes = backend === 'bird' || routedByFelix || (backend !== 'none' && modes[4] !== 'direct');
@@ -151,7 +163,7 @@ export function calicoDesign(installation: Installation): Design {
     bgp: modes[4] !== 'vxlan' && modes[6] !== 'vxlan' && !routedByFelix && backend === 'bird',
     // Where pools differ in their encapsulation, one shape of route does not fit all blocks.
     routesPerPeer: writesRoutes && !mixesModes,
-    podRanges: pools.map((pool) => pool.cidr).sort(),
+    podRanges: poolRanges,
     attach,
   };
 }

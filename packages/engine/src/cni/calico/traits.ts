@@ -1,8 +1,10 @@
 import type { Traits } from '../shared/traits.ts';
 import type { Installation } from '../types.ts';
+import { felixValue } from './felix.ts';
 import { poolsWithoutNat, servicesBesideFelix } from './resources.ts';
 
-export function calicoTraits({ view }: Installation): Traits {
+export function calicoTraits(installation: Installation): Traits {
+  const { view } = installation;
   return {
     isModelled: true,
     forwardsInBpf: false,
@@ -13,7 +15,8 @@ export function calicoTraits({ view }: Installation): Traits {
     poolSetting: undefined,
     peerMacs: 'all',
     writesEntriesOnce: false,
-    tunnelHoldsAddress: true,
+    // Under eBPF, Felix may use the host's own address instead.
+    tunnelHoldsAddress: felixValue(installation, 'bpfEnabled')?.value !== 'true',
     resetsTunnelMtu: true,
     mtuOnRoutes: false,
     readyMeansPeered: true,

@@ -68,6 +68,7 @@ export function ciliumDesign({ view }: Installation): Design {
       endpoint: primaryAddress(node, underlay),
       published: false,
       tunnel,
+      configured: { port: asCount(config?.['tunnel-port']) },
       routerDevice: tunnel && 'cilium_host',
       bpfDevices: { pods: 'lxc*', others: 'cilium_*', hasPodRoutes: hasPodRoutes(node, config) },
       encryption: encrypts

@@ -161,6 +161,11 @@ export function flannelDesign(installation: Installation): Design {
   const fromNodes = ['FLANNEL_NETWORK', 'FLANNEL_IPV6_NETWORK'].map((key) =>
     commonest(nodes.map((node) => node.subnetEnv(key))),
   );
+  const settings = {
+    mode: MODES.get(asText(field(backend, 'Type'))),
+    vni: asCount(field(backend, 'VNI')),
+    port: asCount(field(backend, 'Port')),
+  };
 
   function attach(node: NodeView, family: IpFamily): Attachment {
     const mode = modeOf(node) ?? usualMode;
@@ -182,6 +187,7 @@ export function flannelDesign(installation: Installation): Design {
       published: published !== undefined,
       overwritten,
       tunnel,
+      configured: settings,
       bridge,
       lease,
     };

@@ -38,7 +38,7 @@ describe(RULE, () => {
     });
     expect(scenario.alarms()).toMatchObject([{ rule: RULE, nodes: ['os-2'], confidence: 'confirmed' }]);
     expect(commandsOf(scenario.finding(RULE), 'now')).toMatch(
-      /^nft insert rule inet site input 'ip saddr .* tcp dport 179 accept'$/,
+      /^nft insert rule inet site input 'ip saddr .* tcp dport 179 accept comment "podpath-bgp"'$/,
     );
   });
 

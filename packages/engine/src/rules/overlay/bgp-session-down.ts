@@ -1,7 +1,7 @@
 import { isCollected } from '@podpath/snapshot/wire';
 import { type Attachment, type Cni, cniOf, incompleteTables, routeFact } from '../../cni/index.ts';
 import type { Evidence, FixStep } from '../../finding.ts';
-import { elsewhere, MOST_STEPS, NO_DISRUPTION, onNodes, sh } from '../../fixes/index.ts';
+import { elsewhere, MOST_STEPS, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
 import { type Drop, describeFirewallRule, walk } from '../../walk/index.ts';
 import type { Description, Rule } from '../rule.ts';
@@ -16,11 +16,16 @@ import {
   reachesEndpoint,
   reversed,
 } from './shared/breaks.ts';
+import { contradictionAt, describeContradictions, isWithheldFrom } from './shared/contradictions.ts';
 import { fewestNodes } from './shared/culprits.ts';
 import { isBeyondLink, unroutedPairs } from './shared/entries.ts';
+import { opensFirewall } from './shared/filters.ts';
 import { MOST_DETAILS, withAddress } from './shared/wording.ts';
 
 const BGP_PORT = 179;
+const PRICE = opensFirewall('BGP, by which a peer can redirect pod traffic');
+/** nft deletes a rule only by its handle, and the undo finds that by this comment. */
+const COMMENT = 'podpath-bgp';
 
 type FirewallDrop = Drop & { reason: 'firewall' };
 
@@ -41,7 +46,7 @@ function sessionsDown(view: ClusterView, breaks: readonly Break[]): Break[] {
   function lacksAll({ from, to }: Pair): boolean | undefined {
     if (!isCollected(routeFact(from.node, from.family))) return undefined;
     if (to.podRanges.length === 0) return unroutedPairs(view, [{ from, to }]).some((pair) => pair.from === from);
-    return tables.get(from)?.gapsTo(to).length === to.podRanges.length;
+    return tables.get(from)?.gapsTo(to).length === to.podRanges.length + (to.borrowed?.length ?? 0);
   }
 
   return breaks.filter((cut) => {
@@ -51,6 +56,7 @@ function sessionsDown(view: ClusterView, breaks: readonly Break[]): Break[] {
     if (directions.every((pair) => reachesEndpoint(view, 'host', pair) === false)) return false;
     // With no tunnel, no route can lead to a peer behind a router, however well the session works.
     if (!agents.includes('unready') && directions.some((pair) => isBeyondLink(view, pair))) return false;
+    if (directions.some(({ from, to }) => isWithheldFrom(from, to) !== false)) return false;
     // A session carries routes both ways, so a node that has its peer's routes has the session too.
     const lacking = directions.map(lacksAll);
     if (lacking.includes(true)) return !lacking.includes(false) || agents.includes('unready');
@@ -81,7 +87,10 @@ function admit(
     return {
       node,
       commands: [
-        sh`nft insert rule ${[family, table, base]} ${`${match} saddr { ${sources.join(', ')} } tcp dport ${BGP_PORT} accept`}`,
+        sh`nft insert rule ${[family, table, base]} ${`${match} saddr { ${sources.join(', ')} } tcp dport ${BGP_PORT} accept comment "${COMMENT}"`}`,
+      ],
+      undo: [
+        `${sh`nft delete rule ${[family, table, base]}`} handle "$(${sh`nft -a list chain ${[family, table, base]} | sed -n ${`s/.*"${COMMENT}" # handle //p`}`} | head -n 1)"`,
       ],
     };
   }
@@ -108,22 +117,22 @@ function fix(
   const sessions = cni.fixes.listBgpSessions(nodes);
   if (drops.length === 0)
     return [
+      ...sessions,
       elsewhere({
         purpose: 'now',
         title: `${title}, in the security group or firewall between them`,
-        disruption: NO_DISRUPTION,
+        disruption: PRICE,
       }),
-      ...sessions,
     ];
   return [
     ...onNodes(
-      { purpose: 'now', title, disruption: NO_DISRUPTION },
+      { purpose: 'now', title, disruption: PRICE },
       drops.map((drop) => admit(drop, sources)),
     ),
     elsewhere({
       purpose: 'lasting',
       title: `${title}, in the configuration that the host's firewall is loaded from`,
-      disruption: NO_DISRUPTION,
+      disruption: PRICE,
     }),
     ...sessions,
   ];
@@ -151,10 +160,13 @@ function describe(view: ClusterView, down: readonly Break[]): Description {
           },
         ]
       : []),
-    ...down.slice(0, MOST_DETAILS).map(({ from, to }) => ({
-      node: from.node.name,
-      text: `No pod routes pass between ${withAddress(from)} and ${withAddress(to)}.`,
-    })),
+    ...down
+      .filter(({ from }) => isCollected(routeFact(from.node, from.family)))
+      .slice(0, MOST_DETAILS)
+      .map(({ from, to }) => ({
+        node: from.node.name,
+        text: `No pod routes pass between ${withAddress(from)} and ${withAddress(to)}.`,
+      })),
   ];
   const confirmed = (dropsExplainAll || unready.length > 0) && down.some(({ from }) => from.node.has('routes'));
   return {
@@ -180,13 +192,19 @@ export const bgpSessionDown: Rule = {
     'No routes to peers where nodes peer with a router, and traffic flows.',
     'One node that lacks a route while its peer has the routes back: that is peer-entry-missing.',
   ],
-  remedy: 'Admit TCP port 179 between all nodes, or between nodes and their route reflectors.',
+  remedy:
+    'Admit TCP port 179 between all nodes, or between nodes and their route reflectors. Where the mesh is off and no peer is set, turn the mesh on or add peers.',
   needs: {},
   uses: { node: ['routes'], cluster: ['pods'] },
   causedByUpgradeOf: ['cni', 'os'],
   check({ view, unexplained }) {
     if (!cniOf(view).bgp) return [];
     const down = sessionsDown(view, breaksIn(view, unexplained));
+    const peerless = down.flatMap(({ from: at, explains }) => {
+      const contradiction = contradictionAt(at, 'sessions');
+      return contradiction ? [{ node: at.node.name, at, explains, contradiction }] : [];
+    });
+    if (peerless.length > 0) return caseOf(peerless, (found) => describeContradictions(view, found));
     return caseOf(down, (found) => describe(view, found));
   },
 };

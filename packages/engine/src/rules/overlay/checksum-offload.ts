@@ -1,6 +1,6 @@
 import { type Attachment, cniOf, tunnelBetween } from '../../cni/index.ts';
 import type { Confidence, Evidence, FixStep } from '../../finding.ts';
-import { investigate, onNodes, sh, writeFile } from '../../fixes/index.ts';
+import { fileEdit, investigate, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf, type Probe } from '../../view/index.ts';
 import type { Case, Description, Rule } from '../rule.ts';
 import { caseOf, caseOfProbes } from '../suspects.ts';
@@ -11,11 +11,13 @@ import {
   familyOfProbe,
   hostsConnect,
   isDeadBothWays,
+  leavesItsNode,
   namesOf,
   passes,
   reachesEndpoint,
   reversed,
 } from './shared/breaks.ts';
+import { withUnseenFirewall } from './shared/filters.ts';
 import { connectedPeers } from './shared/harm.ts';
 import { MOST_DETAILS, pathsText, routesRuledOut, underlayDevice } from './shared/wording.ts';
 
@@ -74,8 +76,8 @@ function keepOff(view: ClusterView, suspects: readonly Attachment[]): FixStep[] 
   const rule =
     'SUBSYSTEM=="net", ACTION=="add|change|move", ENV{INTERFACE}=="DEVICES", RUN+="/usr/sbin/ethtool -K $env{INTERFACE} tx-checksum-ip-generic off"';
   const devices = distinct(suspects.map(({ tunnel }) => tunnel?.device)).join('|');
-  const commands = writeFile(path, [rule.replace('DEVICES', () => devices)]);
-  const work = suspects.map(({ node }) => ({ node: node.name, commands, undo: [sh`rm ${path}`] }));
+  const edit = fileEdit(path, [rule.replace('DEVICES', () => devices)]);
+  const work = suspects.map(({ node }) => ({ node: node.name, ...edit }));
   return onNodes({ purpose: 'lasting', title: 'Turn it off whenever the device is made', disruption: 'None.' }, work);
 }
 
@@ -111,10 +113,13 @@ function factsOf(at: Attachment): Evidence[] {
 function nicFault(view: ClusterView, breaks: readonly Break[]): Description {
   const suspects = narrowed(view, breaks);
   const nodes = namesOf(suspects);
-  const pinged = breaks.filter((cut) => passes(view, 'pod-icmp', cut));
+  const pinged = breaks.filter((cut) => passes(view, 'pod-icmp', cut) ?? passes(view, 'pod-icmp', reversed(cut)));
   const drivers = distinct(suspects.map(driverOf));
   let confidence: Confidence = pinged.length > 0 && drivers.length > 0 ? 'likely' : 'possible';
-  if (confidence === 'likely' && drivers.includes(FAULTY_DRIVER) && suspects.every(offloadOf)) confidence = 'confirmed';
+  // A firewall or a policy can also pass ping and drop TCP.
+  const hasNoRival = withUnseenFirewall(breaks).length === 0 && breaks.every((cut) => leavesItsNode(view, cut));
+  if (confidence === 'likely' && hasNoRival && drivers.includes(FAULTY_DRIVER) && suspects.every(offloadOf))
+    confidence = 'confirmed';
   const [sample] = suspects.filter(underlayDevice);
   const look = sample
     ? [sh`ethtool -i ${underlayDevice(sample) ?? ''}`, sh`ethtool -k ${sample.tunnel?.device ?? ''}`]

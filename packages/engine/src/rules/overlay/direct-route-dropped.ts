@@ -1,6 +1,6 @@
 import { cniOf, travelsBare } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { elsewhere } from '../../fixes/index.ts';
+import { asAlternative, elsewhere } from '../../fixes/index.ts';
 import { type ClusterView, listOf, startingSentence } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
@@ -52,7 +52,11 @@ function encapsulate(view: ClusterView, purpose: FixStep['purpose'], acrossSubne
 
 function admitPodAddresses(view: ClusterView, breaks: readonly Break[], nodes: readonly string[]): FixStep {
   const cni = cniOf(view);
-  const step = { purpose: 'now' as const, disruption: 'None.' };
+  const step = {
+    purpose: 'now' as const,
+    disruption:
+      "Nothing stops. It opens the network to packets with pods' addresses, and weakens its guard against forged ones.",
+  };
   if (cni.traits.podAddresses === 'node-subnet') {
     return elsewhere({
       ...step,
@@ -81,13 +85,16 @@ function offLinkCause(view: ClusterView, breaks: readonly Break[]): Description 
       node: from.node.name,
       text: `${withAddress(from)} reaches ${withAddress(to)} only through a router${hasNoRouteAtAll(view, { from, to }) ? ', so it has no route to the pods there' : ''}.`,
     }));
-  const confirmed = breaks.some((cut) => cut.measured);
+  const untried = !breaks.some((cut) => cut.measured) && 'Connect from pod to pod between these nodes.';
+  // A route to a peer behind a router came over BGP, so the routers may have learnt the pods' ranges too.
+  const lacksRoutes = pairs.some((pair) => hasNoRouteAtAll(view, pair));
+  const mayBeRouted = cni.bgp && !lacksRoutes && "The routers between these nodes have no routes to the pods' ranges.";
   return {
     seenIn: { node: ['routes', 'routes6', 'addresses'] },
     nodes,
     summary: `${startingSentence(cni.title)} routes pod traffic without encapsulation, which needs all nodes in one subnet, and a router lies between ${listOf(nodes)} and other nodes.`,
     evidence,
-    ...(!confirmed && { toConfirm: 'Connect from pod to pod between these nodes.' }),
+    toConfirm: untried || mayBeRouted,
     fix: [
       ...encapsulate(view, 'now', true),
       elsewhere({
@@ -107,7 +114,7 @@ function fabricCause(view: ClusterView, breaks: readonly Break[]): Description {
   return {
     confidence: connecting.length > 0 ? 'likely' : 'possible',
     nodes,
-    summary: `Unencapsulated pod traffic of ${listOf(nodes)} is lost in the network between nodes, as by a source check or a security group.`,
+    summary: `Unencapsulated pod traffic of ${listOf(nodes)} is lost between nodes, as by a source check or a security group.`,
     evidence: [
       { text: `Pod packets leave with their own addresses, and get no answer: ${pathsText(breaks)}.` },
       ...(connecting.length > 0 ? [{ text: `The hosts themselves reach each other: ${pathsText(connecting)}.` }] : []),
@@ -117,7 +124,7 @@ function fabricCause(view: ClusterView, breaks: readonly Break[]): Description {
     toConfirm: 'Watch both nodes with tcpdump: packets with pod addresses leave one and do not reach the other.',
     fix: [
       admitPodAddresses(view, breaks, nodes),
-      ...encapsulate(view, 'lasting', false),
+      ...asAlternative(encapsulate(view, 'lasting', false)),
       ...watchTheWire(breaks, range ? `net ${range}` : 'tcp'),
     ],
   };

@@ -10,7 +10,7 @@ import {
   tunnelTitle,
   wireProtocol,
 } from '../../cni/index.ts';
-import type { Confidence, Evidence } from '../../finding.ts';
+import type { Confidence, Evidence, FixStep } from '../../finding.ts';
 import {
   type ClusterView,
   commonest,
@@ -179,6 +179,13 @@ function describe(view: ClusterView, misses: readonly Miss[]): Description {
         },
       ]
     : [];
+  const withPrice = (step: FixStep): FixStep =>
+    exposed &&
+    step.purpose === 'now' &&
+    !step.alternative &&
+    !/encrypt|WireGuard/.test(`${step.title} ${step.disruption}`)
+      ? { ...step, disruption: `${step.disruption} Pod traffic then crosses the public network unencrypted.` }
+      : step;
   const addresses = listOf(stranded.map(({ at }) => at.endpoint ?? ''));
   const senders = listOf(namesOf(misses.map(({ from }) => from)));
   return {
@@ -190,7 +197,7 @@ function describe(view: ClusterView, misses: readonly Miss[]): Description {
     ...(surest !== 'confirmed' && {
       toConfirm: `From ${senders}, connect to ${addresses}, and then to the same node's public address. Only the second should answer.`,
     }),
-    fix: cniOf(view).fixes.advertise(stranded),
+    fix: cniOf(view).fixes.advertise(stranded).map(withPrice),
   };
 }
 

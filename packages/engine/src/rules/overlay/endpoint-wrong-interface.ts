@@ -65,7 +65,8 @@ function floatingAddress(view: ClusterView, at: Attachment, endpoint: string): W
     ({ device, address }) => device === own.device && at.node.kube?.internalIps.includes(address),
   );
   const why = `is a second address of ${own.device}, and looks like a floating one`;
-  return isAlias && besideOwn ? floating(why) : undefined;
+  const doubt = `A tool such as kube-vip or keepalived manages ${endpoint}, and peers reach the node's own address.`;
+  return isAlias && besideOwn ? { ...floating(why), doubt } : undefined;
 }
 
 function wrongAddresses(view: ClusterView): WrongAddress[] {

@@ -17,6 +17,7 @@ import { lostOwnRoute } from './own-routes.ts';
 import { breaksIn, hostBreaks, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
 import { describeGap, isBeyondLink, restoreEntry, unbridgedPairs, unroutedPairs } from './shared/entries.ts';
 import { clueAt, type OverlayClue } from './shared/harm.ts';
+import { cutsUnprobedPods } from './shared/unprobed.ts';
 import { MOST_DETAILS, subject } from './shared/wording.ts';
 
 interface Lack extends OverlayClue {
@@ -65,7 +66,10 @@ function tableLacks(view: ClusterView): Lack[] {
     const needsFailure = cniOf(view).bgp && at.mode === 'direct';
     const hurts = (peer: Attachment): boolean => tables.gapsTo(peer).some(counts);
     const hurtsHost = routesServeOnlyHost(at) ? hurts : undefined;
-    return [{ ...clueAt(view, at, { hurts, hurtsHost, needsFailure, perPeer: true }), entries, details }];
+    const clue = clueAt(view, at, { hurts, hurtsHost, needsFailure, perPeer: true });
+    const isUntested =
+      !needsFailure && clue.explains.length === 0 && some.some((gap) => cutsUnprobedPods(view, at, gap));
+    return [{ ...clue, ...(isUntested && { effect: 'untested' as const }), entries, details }];
   });
 }
 

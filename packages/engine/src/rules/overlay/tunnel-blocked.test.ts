@@ -69,6 +69,11 @@ describe(RULE, () => {
     ).toEqual(['unexplained-loss: agent-b']);
   });
 
+  it("is only likely while a node's own firewall was not collected", () => {
+    const finding = capture('security-group-blocks-vxlan').drop('agent-b', 'iptables', 'nftables').finding(RULE);
+    expect(finding).toMatchObject({ confidence: 'likely', summary: expect.stringContaining('own firewall') });
+  });
+
   it('stands beside forwarding that is off on the same node', () => {
     const scenario = capture('security-group-blocks-vxlan').sysctl('agent-b', 'net.ipv4.ip_forward', '0');
     expect(scenario.verdicts()).toEqual(['forwarding-off: agent-b', `${RULE}: agent-b`]);

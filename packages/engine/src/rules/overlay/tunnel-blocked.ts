@@ -18,6 +18,7 @@ import {
   reversed,
 } from './shared/breaks.ts';
 import { fewestNodes } from './shared/culprits.ts';
+import { opensFirewall, withUnseenFirewall } from './shared/filters.ts';
 import {
   blindSpots,
   captureFilter,
@@ -63,8 +64,10 @@ function openTheFabric(view: ClusterView, tunnel: Tunnel, paths: readonly Pair[]
       (source) =>
         `aws ec2 ${verb}-security-group-ingress --group-id "$SECURITY_GROUP" ${sh`${protocol} --cidr ${source}/32`}`,
     );
+  const opened =
+    tunnel.kind === 'wireguard' ? 'WireGuard' : `${tunnelTitle(tunnel)}, which is neither encrypted nor authenticated`;
   return elsewhere(
-    { purpose: 'now', title, disruption: 'None.' },
+    { purpose: 'now', title, disruption: opensFirewall(opened) },
     rules('authorize'),
     onAws ? rules('revoke') : undefined,
   );
@@ -85,7 +88,8 @@ function describe(view: ClusterView, blocked: Some<Blocked>): Description {
   const outbound = paths.every(({ from }) => named.has(from.node.name));
   const direction =
     inbound === outbound ? (inbound ? 'between' : 'to and from') : inbound ? 'on its way to' : 'on its way from';
-  const confirmed = lost.length > 0 && tablesAreRight(view, breaks) && !tunnel.portAssumed;
+  const unseen = withUnseenFirewall(paths);
+  const confirmed = lost.length > 0 && unseen.length === 0 && tablesAreRight(view, breaks) && !tunnel.portAssumed;
   const what = `${tunnelTitle(tunnel)} (${wireProtocol(tunnel)})`;
   const details = paths.slice(0, MOST_DETAILS).map(({ from, to }) => ({
     node: to.node.name,
@@ -95,11 +99,12 @@ function describe(view: ClusterView, blocked: Some<Blocked>): Description {
   return {
     seenIn: { probes: ['tunnel'] },
     nodes,
-    summary: `${what} is lost ${direction} ${listOf(nodes)}, by a filter outside the collected tables, such as a security group.`,
+    summary: `${what} is lost ${direction} ${listOf(nodes)}, by a filter outside the collected tables, such as a security group${unseen.length > 0 ? " or a node's own firewall" : ''}.`,
     evidence: [
       ...(lost.length > 0 ? details : [{ text: `Nothing crosses the tunnel: ${pathsText(breaks)}.` }]),
       ...(connecting.length > 0 ? [{ text: `The hosts themselves reach each other: ${pathsText(connecting)}.` }] : []),
       ...routesRuledOut(view, breaks),
+      ...(unseen.length > 0 ? [{ text: `The firewall of ${listOf(unseen)} was not collected.` }] : []),
       ...blindSpots(view),
     ],
     ...(!confirmed && {

@@ -1,6 +1,6 @@
 import { cniOf, knownDevice, type Tunnel, tunnelTitle } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { investigate, sh } from '../../fixes/index.ts';
+import { asAlternative, elsewhere, investigate, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
 import type { Description, Rule, Some } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
@@ -63,7 +63,8 @@ function movePort(view: ClusterView, { tunnel, port: taken, at }: Conflict): Fix
   const text = {
     purpose: 'now' as const,
     title: `Move ${tunnel.device} to UDP port ${port}, and admit that port between the nodes`,
-    disruption: 'Pod traffic between nodes stops until every node has the new port.',
+    disruption:
+      'Pod traffic between nodes stops until every node has the new port. It opens that port in the firewall.',
   };
   return cniOf(view).fixes.movePort(text, { tunnel, family: at.family, port });
 }
@@ -76,20 +77,22 @@ function describe(view: ClusterView, conflicts: Some<Conflict>): Description {
   const cni = cniOf(view);
   const isBackend = cni.traits.isModelled && tunnel === first.at.tunnel;
   const isRedundant = holderIsWireguard && tunnel.kind === 'wireguard' && isBackend;
-  const alternative = `Or, if ${holder} links all nodes, drop the second encryption: use ${cni.title}'s VXLAN backend with ${holder} as its interface.`;
+  const overVpn = elsewhere({
+    purpose: 'lasting',
+    title: `If ${holder} links all nodes, drop the second encryption: use ${cni.title}'s VXLAN backend with ${holder} as its interface`,
+    disruption: `Pod traffic stops until every node has changed over. It is then unencrypted on any path but ${holder}.`,
+  });
   return {
     summary: `On ${listOf(nodes)}, ${holders} holds UDP port ${port}, which the ${tunnelTitle(tunnel)} device ${tunnel.device} needs.`,
-    evidence: [
-      ...(isRedundant ? [{ text: alternative }] : []),
-      ...conflicts.map((conflict) => ({
-        node: conflict.at.node.name,
-        text: `On ${conflict.at.node.name}, ${conflict.holder ?? 'a socket'} listens on UDP port ${conflict.port}, and ${conflict.tunnel.device} is ${stateOf(conflict) ?? 'not seen to run'}.`,
-      })),
-    ],
+    evidence: conflicts.map((conflict) => ({
+      node: conflict.at.node.name,
+      text: `On ${conflict.at.node.name}, ${conflict.holder ?? 'a socket'} listens on UDP port ${conflict.port}, and ${conflict.tunnel.device} is ${stateOf(conflict) ?? 'not seen to run'}.`,
+    })),
     seenIn: { node: ['links', 'wireguardDevices'] },
     toConfirm: holder === undefined && '`ss -lunp` on the node names the program that holds the port.',
     fix: [
       ...movePort(view, first),
+      ...(isRedundant ? asAlternative([overVpn]) : []),
       ...investigate(
         'See what holds the port, in case that is easier to move',
         nodes,

@@ -1,12 +1,22 @@
 import type { IpFamily } from '@podpath/snapshot/wire';
-import { type Attachment, type Cni, cniOf, restartAgent, type TunnelSetting, travelsBare } from '../../cni/index.ts';
+import {
+  type Attachment,
+  type Cni,
+  cniOf,
+  incompleteTables,
+  restartAgent,
+  type TunnelSetting,
+  travelsBare,
+} from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
+import { type Contradicted, contradictionAt, describeContradictions, isWithheldFrom } from './shared/contradictions.ts';
 import { oddOnesOut } from './shared/culprits.ts';
+import { stateOf } from './shared/devices.ts';
 import { clueAt, type OverlayClue } from './shared/harm.ts';
 import { subject } from './shared/wording.ts';
 
@@ -18,26 +28,53 @@ interface Difference extends OverlayClue {
   /** Absent where no majority says what is right. */
   wanted?: Value;
   forWindows?: true;
+  /** All nodes agree, and the CNI's settings say otherwise. */
+  isPending?: true;
 }
 
+const backendName = (mode: Attachment['mode'] | undefined): Value | undefined =>
+  mode === 'unknown' ? undefined : mode === 'direct' ? 'host-gw' : mode;
+
+const CONFIGURED: Record<TunnelSetting, (at: Attachment) => Value | undefined> = {
+  backend: ({ configured }) => backendName(configured?.mode),
+  VNI: ({ configured }) => configured?.vni,
+  port: ({ configured }) => configured?.port,
+};
+
 const READERS: Record<TunnelSetting, (at: Attachment) => Value | undefined> = {
-  backend: ({ mode }) => (mode === 'unknown' ? undefined : mode === 'direct' ? 'host-gw' : mode),
+  backend: ({ mode }) => backendName(mode),
   VNI: ({ tunnel }) => tunnel?.vni,
   // Each WireGuard peer names its own port.
   port: ({ tunnel }) => (tunnel?.portAssumed || tunnel?.kind === 'wireguard' ? undefined : tunnel?.port),
 };
 
+/** Agents read their settings when they start, so the first of these to restart will part from the others. */
+function pendingChanges(nodes: readonly Attachment[], setting: TunnelSetting): Difference[] {
+  return nodes.flatMap((at): Difference[] => {
+    const [value, wanted] = [READERS[setting](at), CONFIGURED[setting](at)];
+    if (value === undefined || wanted === undefined || value === wanted || at.node.os !== 'linux') return [];
+    return [{ node: at.node.name, at, explains: [], setting, value, wanted, isPending: true }];
+  });
+}
+
 function disagreements(cni: Cni, nodes: readonly Attachment[], setting: TunnelSetting): Difference[] {
   const read = READERS[setting];
-  const { odd, usual } = oddOnesOut(nodes, read);
-  return odd.map((at) => ({
-    ...clueAt(cni.view, at, {
-      hurts: (peer) => (read(peer) ?? usual) !== read(at) && (setting === 'backend' || !travelsBare(cni, at, peer)),
-    }),
-    setting,
-    value: read(at) ?? '',
-    wanted: usual,
-  }));
+  const sides = oddOnesOut(nodes, read);
+  if (sides.odd.length === 0) return pendingChanges(nodes, setting);
+  // Without a majority, the CNI's settings decide.
+  const [configured, ...others] = distinct(nodes.map(CONFIGURED[setting]));
+  const decides = others.length === 0 && nodes.some((at) => read(at) === configured);
+  const usual = sides.usual ?? (decides ? configured : undefined);
+  return sides.odd
+    .filter((at) => read(at) !== usual)
+    .map((at) => ({
+      ...clueAt(cni.view, at, {
+        hurts: (peer) => (read(peer) ?? usual) !== read(at) && (setting === 'backend' || !travelsBare(cni, at, peer)),
+      }),
+      setting,
+      value: read(at) ?? '',
+      wanted: usual,
+    }));
 }
 
 /** Windows has no IPIP or WireGuard, and under some CNIs takes only one port and a high VNI. */
@@ -76,9 +113,34 @@ function differencesIn(cni: Cni, family: IpFamily): Difference[] {
   if (unfit.length > 0) return unfit;
   // An unknown CNI's mode is our reading of one route, which is too little to compare.
   const backends = cni.traits.isModelled ? disagreements(cni, nodes, 'backend') : [];
-  const odd = new Set(backends.map(({ at }) => at));
+  const odd = new Set(backends.filter(({ isPending }) => !isPending).map(({ at }) => at));
   const alike = nodes.filter((at) => !odd.has(at));
   return [...backends, ...disagreements(cni, alike, 'VNI'), ...disagreements(cni, alike, 'port')];
+}
+
+/** A setting counts as the cause only where its effect is seen, or could not be: other faults fail the same probes. */
+function contradictions(cni: Cni): Contradicted[] {
+  const { view } = cni;
+  const contradicted = cni.attachments.filter((at) => at.contradictions?.length);
+  const tables = new Map(contradicted.length > 0 ? incompleteTables(view).map((one) => [one.at, one]) : []);
+  return contradicted.flatMap((at): Contradicted[] => {
+    const [off, withheld] = [contradictionAt(at, 'tunnel'), contradictionAt(at, 'routes')];
+    const state = at.tunnel && stateOf({ at, tunnel: at.tunnel });
+    // A device that is missing or down is `tunnel-device-down`, which names the setting too.
+    const isOff = off && !off.byDefault && (state === undefined || state === 'up');
+    const contradiction = isOff ? off : withheld;
+    if (!contradiction) return [];
+    const hurts = (peer: Attachment): boolean =>
+      isOff
+        ? !travelsBare(cni, at, peer) && (state === undefined || (tables.get(at)?.gapsTo(peer).length ?? 0) > 0)
+        : isWithheldFrom(peer, at) !== false;
+    const clue = clueAt(view, at, { hurts, needsFailure: true, perPeer: true });
+    const doubt =
+      at.node.has('routes') || at.node.has('routes6')
+        ? clue.doubt
+        : "`ip route` on the nodes shows no routes to each other's pods.";
+    return clue.explains.length > 0 ? [{ ...clue, doubt, contradiction }] : [];
+  });
 }
 
 function setForCluster(view: ClusterView, differences: readonly Difference[], purpose: FixStep['purpose']): FixStep[] {
@@ -89,6 +151,13 @@ function setForCluster(view: ClusterView, differences: readonly Difference[], pu
 }
 
 function fix(view: ClusterView, differences: readonly Difference[]): FixStep[] {
+  if (differences.every(({ isPending }) => isPending)) {
+    return setForCluster(
+      view,
+      differences.map((one) => ({ ...one, wanted: one.value })),
+      'lasting',
+    );
+  }
   // Without a majority, all move to the value of the last node, as `setForCluster` has it.
   const target = differences.at(-1)?.value;
   const moving = differences.filter(({ wanted, value }) => wanted !== undefined || value !== target);
@@ -103,7 +172,12 @@ function fix(view: ClusterView, differences: readonly Difference[]): FixStep[] {
     disruption: "The node's tunnel is gone until its agent has restarted.",
   };
   const remake = [...onNodes(text, work), ...restartAgent(view, namesOf(moving.map(({ at }) => at)))];
-  if (differences.some(({ forWindows }) => forWindows)) return [...setForCluster(view, differences, 'now'), ...remake];
+  const configured = moving.map(({ at, setting, wanted = target }) => ({ has: CONFIGURED[setting](at), wanted }));
+  if (configured.every(({ has, wanted }) => has === wanted)) return remake;
+  // An agent that restarts before the setting is right makes the same device again.
+  const isSetWrong = configured.some(({ has, wanted }) => has !== undefined && has !== wanted);
+  if (isSetWrong || differences.some(({ forWindows }) => forWindows))
+    return [...setForCluster(view, differences, 'now'), ...remake];
   return [...remake, ...setForCluster(view, differences, 'lasting')];
 }
 
@@ -113,16 +187,28 @@ function describe(view: ClusterView, differences: readonly Difference[]): Descri
   const wanted = listOf(
     distinct(differences.map(({ setting, wanted }) => (wanted === undefined ? undefined : `${setting} ${wanted}`))),
   );
-  const others = differences.some(({ forWindows }) => forWindows) ? 'Windows nodes need' : 'the other nodes use';
+  const ofSettings = `${cniOf(view).title}'s settings say`;
+  const ofNodes = differences.some(({ forWindows }) => forWindows) ? 'Windows nodes need' : 'the other nodes use';
+  const others = differences.every(({ isPending }) => isPending) ? ofSettings : ofNodes;
+  const settings = distinct(
+    differences.map(({ at, setting }) => {
+      const value = CONFIGURED[setting](at);
+      return value === undefined ? undefined : `${setting} ${value}`;
+    }),
+  );
+  const onRestart = { text: `${ofSettings} ${listOf(settings)}, which an agent takes up when it starts.` };
   return {
     seenIn: { node: ['links'], cluster: ['nodes'] },
     summary: wanted
       ? `${subject(nodes, 'uses', 'use')} ${have}, while ${others} ${wanted}.`
       : `${listOf(nodes)} disagree on their tunnel: ${have}.`,
-    evidence: differences.map(({ at: { node, tunnel }, setting, value }) => ({
-      node: node.name,
-      text: `${node.name} has ${setting} ${value}${tunnel ? ` (${tunnel.device})` : ''}.`,
-    })),
+    evidence: [
+      ...(settings.length > 0 ? [onRestart] : []),
+      ...differences.map(({ at: { node, tunnel }, setting, value }) => ({
+        node: node.name,
+        text: `${node.name} has ${setting} ${value}${tunnel ? ` (${tunnel.device})` : ''}.`,
+      })),
+    ],
     fix: fix(view, differences),
   };
 }
@@ -131,9 +217,11 @@ export const tunnelSettingsDiffer: Rule = {
   id: 'tunnel-settings-differ',
   title: "Nodes disagree on the tunnel's settings",
   group: 'overlay',
-  firesWhen: 'The backend, VNI or port differs between nodes, or does not suit a Windows node.',
+  firesWhen:
+    "The backend, VNI or port differs between nodes, or does not suit a Windows node. Or the CNI's settings withhold routes: an IPIP pool without BGP, a pool that is not exported, or blocks with no pool. Settings that no node has taken up yet are a risk.",
   lookAlikes: [
     'Any port or VNI on which all nodes agree.',
+    'A disabled pool, whose pods keep their routes.',
     'Different WireGuard ports, since each node publishes its own.',
   ],
   remedy:
@@ -144,6 +232,9 @@ export const tunnelSettingsDiffer: Rule = {
   check({ view }) {
     const cni = cniOf(view);
     const differences = cni.families.flatMap((family) => differencesIn(cni, family));
-    return caseOf(differences, (found) => describe(view, found));
+    return [
+      ...caseOf(differences, (found) => describe(view, found)),
+      ...caseOf(contradictions(cni), (found) => describeContradictions(view, found)),
+    ];
   },
 };

@@ -10,7 +10,7 @@ import {
   tunnelBetween,
 } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
-import { MOST_STEPS, type NodeCommands, onEach, onNodes, sh, withKubectl, writeFile } from '../../fixes/index.ts';
+import { fileEdit, MOST_STEPS, type NodeCommands, onEach, onNodes, sh, withKubectl } from '../../fixes/index.ts';
 import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
@@ -139,24 +139,29 @@ function keepUdevAway(found: readonly Mismatch[]): FixStep[] {
   };
   // A clone's new device would get the same MAC again, so for clones this comes first.
   const purpose = found.some(({ wrong }) => wrong === 'shared') ? 'now' : 'lasting';
-  return onEach({ ...text, purpose }, namesOf(found.map(({ at }) => at)), writeFile(path, lines), [sh`rm ${path}`]);
+  const { commands, undo } = fileEdit(path, lines);
+  return onEach({ ...text, purpose }, namesOf(found.map(({ at }) => at)), commands, undo);
 }
 
 /** Agents take a published MAC over for a new device, so both have to go. */
 function takeNewMacs(clones: readonly Attachment[]): FixStep[] {
   if (clones.length === 0) return [];
   const text = { purpose: 'now' as const, disruption: "The node's tunnel is gone until its agent has restarted." };
-  const unpublish = clones
-    .slice(0, MOST_STEPS)
-    .flatMap(({ node, tunnel }) =>
-      tunnel?.macAnnotation ? [sh`kubectl annotate node/${node.name} ${tunnel.macAnnotation}-`] : [],
-    );
+  const published = clones.slice(0, MOST_STEPS).flatMap(({ node, tunnel }) => {
+    const key = tunnel?.macAnnotation;
+    const value = key && node.annotation(key);
+    return key && value ? [{ node: node.name, key, value }] : [];
+  });
+  const unpublish = published.map(({ node, key }) => sh`kubectl annotate node/${node} ${key}-`);
+  const republish = published.map(
+    ({ node, key, value }) => sh`kubectl annotate node/${node} --overwrite ${key}=${value}`,
+  );
   const remove = clones.map(({ node, tunnel }) => ({
     node: node.name,
     commands: [sh`ip link delete dev ${tunnel?.device ?? ''}`],
   }));
   return [
-    withKubectl({ ...text, title: 'Withdraw the shared MAC' }, unpublish),
+    ...(published.length > 0 ? [withKubectl({ ...text, title: 'Withdraw the shared MAC' }, unpublish, republish)] : []),
     ...onNodes({ ...text, title: 'Remove the device that has it' }, remove),
   ];
 }

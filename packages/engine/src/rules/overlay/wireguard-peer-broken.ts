@@ -6,6 +6,7 @@ import type { Description, Rule } from '../rule.ts';
 import { caseOf, failuresOf } from '../suspects.ts';
 import {
   breaksIn,
+  endsOf,
   hostsConnect,
   isDeadBothWays,
   namesOf,
@@ -14,6 +15,7 @@ import {
   reversed,
 } from './shared/breaks.ts';
 import { fewestNodes } from './shared/culprits.ts';
+import { opensFirewall } from './shared/filters.ts';
 import { handshakeOf, hostPort, type Leg, legOf, type Problem, problemOf } from './shared/wireguard-legs.ts';
 import { MOST_DETAILS, pathsText } from './shared/wording.ts';
 
@@ -89,13 +91,19 @@ function noHandshake(legs: readonly Leg[]): Description {
   return {
     nodes,
     summary: `WireGuard's handshakes fail with ${listOf(nodes)}: UDP port ${ports} is blocked, or a pre-shared key differs.`,
-    evidence: [{ text: `Keys and allowed ranges fit, and traffic is waiting: ${pathsText(legs)}.` }, ...evidence],
+    evidence: [
+      {
+        text: `Keys and allowed ranges fit, and traffic is waiting: ${pathsText(legs)}.`,
+        clears: { nodes: namesOf(endsOf(legs)), by: ['wireguardPeers'] },
+      },
+      ...evidence,
+    ],
     toConfirm: `Watch for UDP port ${ports} on both nodes with tcpdump. If it arrives, compare their pre-shared keys.`,
     fix: [
       elsewhere({
         purpose: 'now',
         title: `Admit UDP port ${ports} between ${listOf(nodes)} and the other nodes, in the security group or firewall between them`,
-        disruption: 'None.',
+        disruption: opensFirewall('WireGuard'),
       }),
       ...onNodes(
         {
