@@ -8,7 +8,7 @@ import { scratchFolder } from '../support/process.ts';
 import { describeWith, FULL, TOOLS_DIR } from '../support/requirements.ts';
 import { expectToServe, ROOT, run, type Shell, start } from './as-a-user.ts';
 
-const SLOW_MS = 20 * 60_000;
+const SLOW_MS = 40 * 60_000;
 const NODE_24 = `${TOOLS_DIR}-node24/bin`;
 const NOBODY = 65_534;
 

@@ -9,6 +9,7 @@ export * from './context.ts';
 export * from './database/database.ts';
 export * from './database/errors.ts';
 export * from './database/frozen.ts';
+export * from './database/open.ts';
 export * from './database/sql.ts';
 export * from './evaluation/commit.ts';
 export * from './evaluation/health.ts';

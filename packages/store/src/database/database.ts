@@ -11,18 +11,6 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export interface StoreOptions {
-  databaseUrl?: string;
-  databaseConnections?: number;
-  dataDir: string;
-}
-
-/** Postgres, or without a URL, PGlite in the data folder. Only the driver in use is loaded. */
-export async function openStore({ databaseUrl, databaseConnections, dataDir }: StoreOptions): Promise<Store> {
-  if (databaseUrl) return (await import('./postgres.ts')).openPostgres(databaseUrl, databaseConnections);
-  return (await import('./embedded.ts')).openEmbedded(dataDir);
-}
-
 /** For a statement on a busy path, which would cost more to build each time than to run. */
 export function perDatabase<Made>(make: (db: Database) => Made): (db: Database) => Made {
   const made = new WeakMap<Database, Made>();

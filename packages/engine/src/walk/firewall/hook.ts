@@ -51,7 +51,7 @@ function isBalanced({ translatedBy, doubt }: Branch): boolean {
   return translatedBy !== undefined && doubt?.why !== 'unknown';
 }
 
-/** Load balancing is no doubt: any backend is a true answer, so one is followed and the others are let go. */
+/** kube-proxy picks a backend at random. Any pick is valid, so follow one and do not mark the step unknown. */
 function pickBackend(branches: Branch[], run: HookRun, backends: Set<string>): Branch[] {
   const balanced = branches.filter(isBalanced);
   for (const { packet } of balanced) backends.add(packet.destination);

@@ -2,7 +2,7 @@
 import { distinct, groupBy } from '../../../view/index.ts';
 import { endsOf, namesOf, type Pair } from './breaks.ts';
 
-/** A cover that takes in more of the affected nodes than this singles nobody out. */
+/** If the suspects exceed this share of the affected nodes, none stands out, so name them all. */
 const STANDS_OUT_BELOW = 0.75;
 
 /** Takes the nodes that touch most paths, equals together, until every path is touched. */
