@@ -58,7 +58,7 @@ function isEffectOf(deeper: Result, { explains, nodes }: Cause): boolean {
   // A cause that breaks paths which the deeper one does not is a second fault, even on the same node.
   if (explains.length > 0 && deeper.paths.size > 0) return explains.every((probe) => deeper.paths.has(probe));
   const deeperNodes = new Set([...deeper.cause.nodes, ...(deeper.cause.sufferers ?? [])]);
-  return nodes.every((node) => deeperNodes.has(node));
+  return nodes.length > 0 ? nodes.every((node) => deeperNodes.has(node)) : deeperNodes.size === 0;
 }
 
 type Past = Pick<RuleContext, 'regressions' | 'sightings'>;
