@@ -134,7 +134,9 @@ export function findCauses(view: ClusterView, options: RunOptions = {}): Causes 
   const { regressions = [], sightings = new Sightings(view.state.at), graph = CAUSES, order = graph.rules } = options;
   const run = new Run(view, graph, { regressions, sightings });
   for (const rule of order) run.ask(rule);
-  const found = [...groupBy(run.results, rootOf)].map(([{ rule, cause }, family]) => ({
+  const cited = new Set(run.results.flatMap(({ cause }) => (cause.severity === 'info' ? [] : (cause.cites ?? []))));
+  const results = run.results.filter(({ cause }) => !cause.about || !cited.has(cause.about));
+  const found = [...groupBy(results, rootOf)].map(([{ rule, cause }, family]) => ({
     rule,
     cause,
     paths: new Set(family.flatMap(({ paths }) => [...paths])),

@@ -88,7 +88,13 @@ describe('text in a firewall', () => {
   it("stays text in a fix, as a rule's comment and as a chain's name", () => {
     const chain = '$(touch);touch';
     const rules = ['-m comment --comment "\'; touch owned; `touch owned`" -j DROP'];
-    const cluster = capture('host-gw').add('pi-2', 'iptables', { table: 'filter', name: chain, rules });
+    // The fix goes into the caller of the chain that drops, so the caller has the hostile name.
+    const cluster = capture('host-gw').add(
+      'pi-2',
+      'iptables',
+      { table: 'filter', name: chain, rules: ['-i cni0 -j refuse', '-j refuse'] },
+      { table: 'filter', name: 'refuse', rules },
+    );
     cutOff(
       editRules(cluster, 'pi-2', 'filter', 'FORWARD', () => [`-j ${chain}`]),
       'pi-2',

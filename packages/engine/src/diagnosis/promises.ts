@@ -16,6 +16,8 @@ export interface Cause
     Pick<Description, 'harm' | 'sufferers' | 'needsRepair' | 'hasWaited'> {
   /** The failing probes that it accounts for, without those that fail in their wake. */
   explains: readonly Probe[];
+  about?: object;
+  cites?: readonly object[];
 }
 
 const TRY_THE_TRAFFIC = 'Send the traffic that depends on it.';
@@ -68,6 +70,7 @@ export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRi
       toConfirm: description.toConfirm || TRY_THE_TRAFFIC,
       fix,
       explains,
+      about: description.about,
     };
   }
   const toConfirm = doubtAbout(view, clues, description, nodes) ?? (hasRivalFailed ? A_DEEPER_RULE_FAILED : undefined);

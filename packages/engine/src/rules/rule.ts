@@ -120,6 +120,8 @@ export type Description = Certainty & {
   confidence?: 'likely' | 'possible';
   /** What it does to users, where the failing probes do not say it. */
   harm?: string;
+  /** What a risk is about, such as a version. The risk is left out when an alarm already cites the same thing. */
+  about?: object;
   /** Failures that it accounts for besides those of its clues. */
   alsoExplains?: readonly Probe[];
   /** Nodes that are not at fault, and on which the faults that it causes may show. */

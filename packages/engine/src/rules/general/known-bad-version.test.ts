@@ -35,6 +35,10 @@ describe(ID, () => {
     expect(fix.find(({ purpose }) => purpose === 'lasting').title).toContain('3.28.3');
   });
 
+  it('does not also list a version as harmless that an alarm cites', () => {
+    expect(capture('calico-deletes-neighbour-edited').finding('known-bad-version')).toBeUndefined();
+  });
+
   it('keeps out of another fault that the same rule finds', () => {
     const cluster = capture('calico-deletes-neighbour-edited')
       .set('node1', 'neighbours', capture('calico-vxlan').entries('node1', 'neighbours'))

@@ -31,6 +31,7 @@ function describe(view: ClusterView, clues: Some<Clue & { version: BadVersion }>
     confidence: isInferred ? 'possible' : 'likely',
     toConfirm: `${isInferred ? `Check the version of ${entry.component} itself. ` : ''}Try ${entry.good} on one node, and see whether the symptom goes.`,
     nodes,
+    about: entry,
     summary: `A version with a known fault runs on ${listOf(nodes)}. With ${entry.name}, ${entry.symptom}.${shows ? ' The failing probes fit that, and nothing else explains them.' : ''}`,
     evidence: describeVersion(found),
     fix: cureOf(view, entry),

@@ -146,7 +146,11 @@ function isItsFault({ fails, sign }: KnownBad, { summary, evidence, explains }: 
 }
 
 /** A cause with the known-bad versions that may have brought it: as evidence, and their cure as its first lasting step. */
-export function withVersions<Found extends Told>(view: ClusterView, rule: string, cause: Found): Found {
+export function withVersions<Found extends Told>(
+  view: ClusterView,
+  rule: string,
+  cause: Found,
+): Found & { cites?: object[] } {
   const blamed = new Set(cause.nodes);
   const found = badVersionsIn(view).filter(({ entry, node }) => entry.showsAs.includes(rule) && blamed.has(node.name));
   const fitting = [...groupBy(found, ({ entry }) => entry)].filter(([entry]) => isItsFault(entry, cause));
@@ -155,6 +159,7 @@ export function withVersions<Found extends Told>(view: ClusterView, rule: string
   const cures = fitting.flatMap(([entry]) => cureOf(view, entry));
   return {
     ...cause,
+    cites: fitting.map(([entry]) => entry),
     evidence: [...cause.evidence, ...fitting.flatMap(([, versions]) => describeVersion(versions))],
     fix: cause.fix.toSpliced(firstLasting < 0 ? cause.fix.length : firstLasting, 0, ...cures),
   };

@@ -79,7 +79,7 @@ describe(RULE, () => {
 
   it("uses the add-on's setting on EKS", () => {
     expect(commandsOf(capture('aws-vpc-pasted').fail({ kind: 'pod-large' }).finding(RULE), 'lasting')).toMatch(
-      /aws eks update-addon .*"AWS_VPC_ENI_MTU":"1500"/,
+      /"AWS_VPC_ENI_MTU":"1500".* aws eks update-addon /,
     );
   });
 

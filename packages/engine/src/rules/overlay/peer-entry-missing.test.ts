@@ -5,11 +5,14 @@ import { overlayBetween, overlayOf, rewrite } from '../../testing/overlay.ts';
 const RULE = 'peer-entry-missing';
 const toRackB = overlayBetween('rack-a', 'rack-b');
 
+/** The commands that restore traffic, without their alternatives. */
+const firstCure = (finding) => commandsOf({ fix: finding.fix.filter(({ alternative }) => !alternative) }, 'now');
+
 describe(RULE, () => {
   it('names the node that lost its routes, and puts each back', () => {
     const scenario = capture('routes-lost');
     expect(scenario.verdicts()).toEqual([`${RULE}: worker-1`]);
-    expect(commandsOf(scenario.finding(RULE), 'now').split('\n')).toEqual([
+    expect(firstCure(scenario.finding(RULE)).split('\n')).toEqual([
       'ip route replace 10.244.0.0/24 via 10.244.0.0 dev flannel.1 onlink',
       'ip route replace 10.244.2.0/24 via 10.244.2.0 dev flannel.1 onlink',
     ]);
@@ -25,7 +28,7 @@ describe(RULE, () => {
       .remove(node, 'routes', ({ destination }) => route.startsWith(destination))
       .fail(...overlayBetween(node, peer));
     expect(scenario.verdicts()).toEqual([`${RULE}: ${node}`]);
-    expect(commandsOf(scenario.finding(RULE), 'now')).toBe(`ip route replace ${route}`);
+    expect(firstCure(scenario.finding(RULE))).toBe(`ip route replace ${route}`);
   });
 
   describe("under Cilium's tunnel, where only hosts need the routes", () => {
@@ -45,7 +48,7 @@ describe(RULE, () => {
           { rule: RULE, nodes: ['lab-w1'], severity: 'critical', confidence: 'confirmed' },
         ]);
       }
-      expect(commandsOf(broken().finding(RULE), 'now').split('\n')).toEqual([
+      expect(firstCure(broken().finding(RULE)).split('\n')).toEqual([
         'ip route replace 10.0.0.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12 mtu 1450',
         'ip route replace 10.0.1.0/24 via 10.0.2.12 dev cilium_host src 10.0.2.12 mtu 1450',
       ]);
@@ -61,7 +64,7 @@ describe(RULE, () => {
 
     it("finds the router's address with every route gone", () => {
       const scenario = broken().remove('lab-w1', 'routes', ({ device }) => device === 'cilium_host');
-      expect(commandsOf(scenario.finding(RULE), 'now')).toContain('10.0.1.0/24 via 10.0.2.12 dev cilium_host');
+      expect(firstCure(scenario.finding(RULE))).toContain('10.0.1.0/24 via 10.0.2.12 dev cilium_host');
     });
 
     it("works without the peers' ranges", () => {
@@ -87,12 +90,12 @@ describe(RULE, () => {
     const unrouted = () => capture(name).remove('node-2', 'routes', ({ destination }) => destination === range);
     const scenario = unrouted().fail({ kind: ['pod', 'egress'], from: 'node-2' });
     expect(scenario.verdicts()).toEqual([`${RULE}: node-2`]);
-    expect(commandsOf(scenario.finding(RULE), 'now')).toBe(command);
+    expect(firstCure(scenario.finding(RULE))).toBe(command);
     expect(unrouted().fail({ kind: 'egress', from: 'node-2' }).finding(RULE)).toBeUndefined();
   });
 
   it('gives a restored route the MTU that the others carry', () => {
-    expect(commandsOf(capture('cilium-real-routes-flushed').finding(RULE), 'now')).toMatch(/ mtu 1450$/);
+    expect(firstCure(capture('cilium-real-routes-flushed').finding(RULE))).toMatch(/ mtu 1450$/);
   });
 
   it('undoes a replaced route by writing back the one that was there', () => {
@@ -119,7 +122,7 @@ describe(RULE, () => {
     const scenario = capture('flannel-wireguard')
       .remove('site-2', 'routes', ({ destination }) => destination === '10.42.0.0/16')
       .fail(overlayOf('site-2'));
-    expect(commandsOf(scenario.finding(RULE), 'now')).toBe('ip route replace 10.42.0.0/16 dev flannel-wg');
+    expect(firstCure(scenario.finding(RULE))).toBe('ip route replace 10.42.0.0/16 dev flannel-wg');
   });
 
   it('finds a lost IPv6 neighbour', () => {
@@ -127,9 +130,7 @@ describe(RULE, () => {
       .remove('ds-1', 'neighbours', ({ address }) => address === 'fd00:10:244:1::')
       .fail(...overlayBetween('ds-1', 'ds-2').map((filter) => ({ ...filter, family: 6 as const })));
     expect(scenario.verdicts()).toEqual([`${RULE}: ds-1`]);
-    expect(commandsOf(scenario.finding(RULE), 'now')).toContain(
-      'to fd00:10:244:1:: lladdr c6:19:fe:ea:75:17 dev flannel-v6.1',
-    );
+    expect(firstCure(scenario.finding(RULE))).toContain('to fd00:10:244:1:: lladdr c6:19:fe:ea:75:17 dev flannel-v6.1');
   });
 
   it('finds an FDB entry that leads elsewhere', () => {

@@ -170,7 +170,7 @@ function describe(view: ClusterView, lacks: readonly Lack[]): Description {
   const failures = failuresOf(lacks);
   const sparesPods = failures.length > 0 && failures.every(({ kind }) => kind === 'host-pod');
   const whose = distinct(lacks.map(({ isOwn }) => (isOwn ? 'local' : "other nodes'"))).sort();
-  const restart = restartAgent(view, nodes, byHand ? 'lasting' : 'now');
+  const restart = restartAgent(view, nodes);
   const text = { purpose: 'now' as const, title: 'Put the entries back', disruption: 'None.' };
   return {
     seenIn: { node: ['routes', 'routes6', 'neighbours', 'fdb'] },
