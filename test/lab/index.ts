@@ -40,6 +40,5 @@ export const NEEDS_PODPATH: Requirements = {
     'bird',
     'udevadm',
     'networkctl',
-    'dbus-daemon',
   ],
 };

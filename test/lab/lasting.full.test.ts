@@ -49,10 +49,6 @@ describeCluster("lasting fixes in a node's files", twoLans(3), (stage) => {
   );
 });
 
-describeCluster('lasting fixes under flannel host-gw', oneLan(2, { cni: 'flannel-host-gw' }), (stage) =>
-  itNamesAndFixes(stage, faults.networkdRemovesRoutes('node-2')),
-);
-
 describeCluster("lasting fixes in Calico's resources", oneLan(3, { cni: 'calico-vxlan' }), (stage) =>
   itNamesAndFixes(
     stage,

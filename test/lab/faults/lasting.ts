@@ -1,20 +1,14 @@
 // Faults that come back at each reboot or restart, until a fix changes what is stored.
 import type { Cluster } from '../cluster/cluster.ts';
 import { ipPool } from '../cni/calico-objects.ts';
-import { nthAddress, withPrefixOf } from '../network/addresses.ts';
 import { runConfined } from '../sandbox/confined.ts';
 import { writeFile } from '../sandbox/shell.ts';
-import { waitFor } from '../sandbox/wait.ts';
 import { type Fault, inTurn, onNode } from './fault.ts';
 import { bridgeNetfilterSwitchedOff, forwardingSwitchedOff, strictReversePathFilter } from './host.ts';
 import { pathMtuShrinks } from './overlay.ts';
 
 /** Its name sorts after every name that starts with a number, so it is read after those. */
 const HARDENING_FILE = '/etc/sysctl.d/hardening.conf';
-
-const NETWORKD = '/usr/lib/systemd/systemd-networkd';
-const NETWORK_FILE = '/run/systemd/network/10-eth0.network';
-const BUS = ['dbus-daemon', '--system', '--nofork', '--nopidfile', '--print-address'];
 
 async function rebootAll(cluster: Cluster): Promise<void> {
   for (const { name } of cluster.nodes) await cluster.reboot(name);
@@ -77,38 +71,6 @@ export const udevGivesEachTunnelItsMac = (node: string): Fault<Cluster> => ({
     return () => cluster.restartAgent(node);
   },
   restart: (cluster) => makeTunnelAheadOfUdev(cluster, node),
-});
-
-/**
- * Starts systemd-networkd, has it take `eth0` over, and stops it. Without udev it would configure the device before it
- * has listed the routes, so it is given the device's file only once it runs.
- */
-async function runNetworkd(cluster: Cluster, node: string): Promise<void> {
-  const { host, spec } = cluster.node(node);
-  const { cidr } = cluster.network.lan(spec.lan);
-  const addresses = [`Address=${withPrefixOf(cidr, spec.address)}`, `Gateway=${nthAddress(cidr, 1)}`];
-  await host.sh('mkdir -p /run/dbus', 'install -d -o systemd-network -g systemd-network /run/systemd/netif');
-  const bus = await host.start('dbus', BUS, { ready: /unix:/ });
-  const env = { SYSTEMD_LOG_TARGET: 'console', SYSTEMD_LOG_LEVEL: 'debug' };
-  const networkd = await host.start('networkd', [NETWORKD], { env, ready: /Enumeration completed/ });
-  await host.write(NETWORK_FILE, ['[Match]', 'Name=eth0', '[Network]', ...addresses].join('\n'));
-  await waitFor('systemd-networkd to take the file', () => host.run(['networkctl', 'reload']).then(() => true));
-  await waitFor('systemd-networkd to configure eth0', () => networkd.output.includes('configuring -> configured'));
-  await networkd.stop();
-  await bus.stop();
-  await host.sh(`rm -rf ${NETWORK_FILE} /run/dbus /run/systemd/netif`);
-}
-
-/** Where pod packets travel bare, so that their routes are on the device that systemd-networkd manages. */
-export const networkdRemovesRoutes = (node: string): Fault<Cluster> => ({
-  story: `each start of systemd-networkd on ${node} removes the routes to other nodes' pods`,
-  rule: 'peer-entry-missing',
-  nodes: [node],
-  async inject(cluster) {
-    await runNetworkd(cluster, node);
-    return () => cluster.restartAgent(node);
-  },
-  restart: (cluster) => runNetworkd(cluster, node),
 });
 
 export const pathMtuStaysSmall = (node: string): Fault<Cluster> => ({

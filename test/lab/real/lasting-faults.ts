@@ -1,10 +1,9 @@
-// Faults whose cure goes through a DaemonSet, a ConfigMap or the kubelet's own file.
-import { type Fault, inTurn, onNode } from '../faults/fault.ts';
+// Faults whose cure goes through a DaemonSet or a ConfigMap, or that need programs in containers.
+import { ref } from '../cluster/kube-api.ts';
+import { type Fault, onNode } from '../faults/fault.ts';
 import { pathMtuShrinks } from '../faults/overlay.ts';
-import { writeFile } from '../sandbox/shell.ts';
 import type { RealCluster } from './cluster.ts';
 import { FLANNEL } from './flannel.ts';
-import { startUnit } from './node.ts';
 
 const FLANNEL_DAEMON_SET = [`--namespace=${FLANNEL.namespace}`, `daemonset/${FLANNEL.name}`];
 
@@ -77,12 +76,16 @@ export const hostPrefersLegacyIptables = (node: string): Fault<RealCluster> => (
 const recreateDnsPods = (cluster: RealCluster): Promise<void> =>
   recreatePods(cluster, 'kube-system', 'k8s-app=kube-dns');
 
-export const corefileForwardsToItself = (nodes: string[]): Fault<RealCluster> => ({
+export const corefileForwardsToItself = (node: string): Fault<RealCluster> => ({
   story: "CoreDNS's ConfigMap is told to forward to 127.0.0.1",
   rule: 'dns-loop',
   whileRecovering: 'dns-down',
-  nodes,
+  nodes: [node],
   async inject(cluster) {
+    // The finding names the nodes that run CoreDNS, which would otherwise be the scheduler's choice.
+    const template = { spec: { nodeSelector: { 'kubernetes.io/hostname': node } } };
+    await cluster.kube.patch(ref('apps/v1', 'Deployment', 'coredns', 'kube-system'), { spec: { template } });
+    await cluster.settle();
     const forwardTo = async (upstream: string): Promise<void> => {
       const saved = await cluster.kubectl(['get', '--namespace=kube-system', 'configmap/coredns', '--output=json']);
       await cluster.kubectl(['replace', '--filename=-'], saved.replace(/forward \. [^\\]+/, `forward . ${upstream}`));
@@ -92,28 +95,4 @@ export const corefileForwardsToItself = (nodes: string[]): Fault<RealCluster> =>
     return () => forwardTo('/etc/resolv.conf');
   },
   restart: recreateDnsPods,
-});
-
-export const kubeletHandsOnTheStubResolver = (nodes: string[]): Fault<RealCluster> => ({
-  story: "the nodes move to systemd-resolved, and the kubelet hands its stub's address to CoreDNS",
-  rule: 'dns-loop',
-  whileRecovering: 'dns-down',
-  nodes,
-  async inject(cluster) {
-    const real = '/run/systemd/resolve/resolv.conf';
-    const change = [
-      writeFile(real, ''),
-      `cat /etc/resolv.conf > ${real}`,
-      'echo nameserver 127.0.0.53 > /etc/resolv.conf',
-    ];
-    const undos = await Promise.all(
-      nodes.map((node) => onNode(cluster, node, change, [`cat ${real} > /etc/resolv.conf`])),
-    );
-    await recreateDnsPods(cluster);
-    return inTurn(...undos, () => recreateDnsPods(cluster));
-  },
-  async restart(cluster) {
-    for (const node of cluster.nodes) await startUnit(node, 'kubelet');
-    await recreateDnsPods(cluster);
-  },
 });

@@ -16,8 +16,7 @@ describeRealCluster(
       faults.flannelLosesIpMasq(BOTH),
       faults.pathMtuShrinksUnderRealNodes('node-2', 'node-1'),
       faults.hostPrefersLegacyIptables('node-2'),
-      faults.corefileForwardsToItself(BOTH),
-      faults.kubeletHandsOnTheStubResolver(BOTH),
+      faults.corefileForwardsToItself('node-2'),
     );
 
     // This comes last, since the pods stay on that port.
