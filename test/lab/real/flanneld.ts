@@ -22,6 +22,7 @@ import type { Shell } from '../sandbox/namespace.ts';
 import { batch } from '../sandbox/shell.ts';
 
 const ACCOUNT = '/run/secrets/kubernetes.io/serviceaccount';
+const WATCH_SECONDS = 10;
 const { NODE_NAME = '', KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT } = process.env;
 
 interface KubeNode {
@@ -51,6 +52,8 @@ async function callNodesApi(path: string, patch?: object): Promise<IncomingMessa
     port: KUBERNETES_SERVICE_PORT,
     path: `/api/v1/nodes${path}`,
     method: patch ? 'PATCH' : 'GET',
+    // A connection that was made while kube-proxy was starting can hang for minutes.
+    signal: AbortSignal.timeout((WATCH_SECONDS + 5) * 1000),
     ca: readFileSync(`${ACCOUNT}/ca.crt`),
     headers: {
       authorization: `Bearer ${readFileSync(`${ACCOUNT}/token`)}`,
@@ -58,6 +61,8 @@ async function callNodesApi(path: string, patch?: object): Promise<IncomingMessa
     },
   });
   const [response] = await once(call.end(patch && JSON.stringify(patch)), 'response');
+  // From here on, whoever reads the response sees the error.
+  call.on('error', () => {});
   if (response.statusCode !== 200) throw new Error(`${path} answered ${JSON.stringify(await json(response))}`);
   return response;
 }
@@ -90,7 +95,7 @@ async function start(): Promise<Lease[]> {
 }
 
 async function followPeers(own: Lease[], known: Map<string, Lease[]>): Promise<void> {
-  for await (const line of createInterface(await callNodesApi('?watch=true'))) {
+  for await (const line of createInterface(await callNodesApi(`?watch=true&timeoutSeconds=${WATCH_SECONDS}`))) {
     const { type, object } = JSON.parse(line);
     const { name } = object.metadata;
     if (type === 'ERROR' || name === NODE_NAME) continue;
@@ -99,8 +104,8 @@ async function followPeers(own: Lease[], known: Map<string, Lease[]>): Promise<v
       known.delete(name);
       await host.sh(...peerEntries('delete', own, theirs));
     } else if (!isDeepStrictEqual(known.get(name), theirs)) {
-      known.set(name, theirs);
       await host.sh(...peerEntries('replace', own, theirs));
+      known.set(name, theirs);
     }
   }
 }
@@ -109,8 +114,10 @@ async function main(): Promise<void> {
   const own = await start();
   const known = new Map<string, Lease[]>();
   for (;;) {
-    await followPeers(own, known).catch(console.error);
-    await sleep(1000);
+    await followPeers(own, known).catch(async (error) => {
+      console.error(error);
+      await sleep(1000);
+    });
   }
 }
 

@@ -2,7 +2,7 @@
 import type { Grace } from '@podpath/engine';
 import { afterAll, beforeAll, beforeEach } from 'vitest';
 import { describeWith, type Requirements } from '../../support/requirements.ts';
-import { Lab, NEEDS_PODPATH, Podpath } from '../index.ts';
+import { Lab, NEEDS_PODPATH, Podpath, waitForTraffic } from '../index.ts';
 import { PODPATH_URL } from '../podpath/podpath.ts';
 import { complaints } from '../story.ts';
 import { RealCluster, type RealClusterSpec } from './cluster.ts';
@@ -59,6 +59,7 @@ export function describeRealCluster(
     const lab = labOfSuite(() => stage.cluster);
     beforeAll(async () => {
       stage.cluster = await RealCluster.start(lab, spec, [reporterImage()]);
+      await waitForTraffic(stage.cluster);
       stage.podpath = await Podpath.serve(stage.cluster);
       stage.token = (await stage.podpath.register(grace)).token;
       await asAdministrator(stage.cluster, `${installReporters(PODPATH_URL, stage.token)} ${helmFlags}`);
