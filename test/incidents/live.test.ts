@@ -19,6 +19,11 @@ function hasLiveGradeFacts(name) {
     );
 }
 
+/** A reporter asks for absolute names, so its look-up would pass where a search domain spoilt a person's. */
+function failsOnlyForPeople(name) {
+  return capture(name).finding('dns-down')?.summary.includes('search domain') === true;
+}
+
 /** The nodes have long been running, and have just reported their probes. What a capture takes for filtered never passed. */
 function asReported(name) {
   const mayBeFiltered = (probe) => probe.result === 'fail' && meaningOf(probe).isOftenFiltered;
@@ -58,7 +63,7 @@ function play(start) {
 const verdictOf = ({ rule, nodes }) => `${rule}: ${nodes.join(', ')}`;
 
 describe('a capture that is reported as a live cluster', () => {
-  const names = CAPTURE_NAMES.filter(hasLiveGradeFacts);
+  const names = CAPTURE_NAMES.filter((name) => hasLiveGradeFacts(name) && !failsOnlyForPeople(name));
 
   it('is what most captures can be', () => {
     expect(names.length).toBeGreaterThan(CAPTURE_NAMES.length / 2);
