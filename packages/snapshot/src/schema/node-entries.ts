@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { NodeEntries, ProbeKind } from '../wire/index.ts';
+import { lossSchemas } from './loss-entries.ts';
 import {
   address,
   cidr,
@@ -195,6 +196,7 @@ export function nodeEntrySchemas(): EntrySchemas<NodeEntries> {
     ...firewallSchemas(),
     ...windowsSchemas(),
     ...probeSchemas(),
+    ...lossSchemas(),
     host: z.object({
       os: z.enum(['linux', 'windows']),
       kernel: text.optional(),

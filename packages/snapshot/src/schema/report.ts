@@ -108,6 +108,7 @@ const probePlan = z.object({
   service: z.object({ addresses: z.array(address), port, nodePort: port.optional() }).optional(),
   dnsEndpoints: z.array(z.object({ address, node: text.optional() })),
   dnsEndpointsOnOtherPorts: z.array(z.object({ address, node: text.optional(), port })).optional(),
+  survey: text.optional(),
 }) satisfies z.ZodType<ProbePlan>;
 
 export const reportReplySchema = z.object({

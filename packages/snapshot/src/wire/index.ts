@@ -1,6 +1,7 @@
 export * from './chunks.ts';
 export * from './cluster-facts.ts';
 export type * from './firewall-facts.ts';
+export * from './loss-facts.ts';
 export type * from './node-facts.ts';
 export type * from './plan.ts';
 export * from './probes.ts';

@@ -1,6 +1,7 @@
 // What a node reports. Stored history is made of these entries, so fields are only ever added, as optional.
 // MACs are lower case with colons, IPv6 addresses are in their shortest form, and a CIDR always has its length.
 import type { IpSet, IptablesChain, IpvsService, NftObject } from './firewall-facts.ts';
+import type { CheckResult, GrownCounter, PathCounts, Starvation, Survey } from './loss-facts.ts';
 import type { HeardProbe, ProbeAgent, ProbeResult } from './probes.ts';
 import type { HnsEndpoint, HnsLoadBalancer, HnsNetwork } from './windows-facts.ts';
 
@@ -192,6 +193,12 @@ export interface NodeEntries {
   probe: ProbeAgent;
   probes: ProbeResult;
   heard: HeardProbe;
+  /** A reporter that sends this fact, even empty, says `fail` only where heavy loss cannot explain the silence. */
+  counts: PathCounts;
+  counters: GrownCounter;
+  starved: Starvation;
+  survey: Survey;
+  checks: CheckResult;
 }
 
 /** Counters and ages. They change all the time, so they travel beside the facts, unhashed. */

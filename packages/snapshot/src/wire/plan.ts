@@ -13,6 +13,8 @@ export interface ProbePlan {
   dnsEndpoints: { address: string; node?: string }[];
   /** A list of its own, since a reporter that knows only `dnsEndpoints` would ask these on port 53 and report a failure. */
   dnsEndpointsOnOtherPorts?: { address: string; node?: string; port: number }[];
+  /** Changes with the node's versions and boot. The reporter answers each value with one `survey` fact. */
+  survey?: string;
 }
 
 export interface PlannedPeer {
