@@ -3,7 +3,7 @@ import { type Cluster, checkKept, loadState, type OrgContext, StateCache } from 
 import { LRUCache } from 'lru-cache';
 
 /** What the list of nodes and the matrix are made from. The peer tables and firewalls stay in the database. */
-const OUTLINE_FACTS = ['info', 'nodes', 'host', 'probe', 'probes', 'heard', 'hnsNetworks'];
+const OUTLINE_FACTS = ['info', 'nodes', 'host', 'probe', 'probes', 'heard', 'counts', 'survey', 'hnsNetworks'];
 
 const MOST_CACHED_SOURCES = 6000;
 

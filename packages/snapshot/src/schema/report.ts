@@ -29,6 +29,8 @@ const samples = z.object({
   peers: dictionaryUpTo(LIMITS.peers, name, tally),
 });
 
+const totals = z.object(Object.fromEntries(PROBE_KINDS.map((kind) => [kind, z.tuple([count, count]).optional()])));
+
 const envelope = {
   version: z.literal(WIRE_VERSION, {
     error: `must be ${WIRE_VERSION}, the only report format that this service reads; upgrade the service before its reporters`,
@@ -59,7 +61,7 @@ const nodeReport = z.object({
   node: name,
   planId: name.optional(),
   gauges: gauges.optional(),
-  samples: samples.optional(),
+  samples: samples.extend({ totals: totals.optional() }).optional(),
   rollups: z
     .array(samples.extend({ hour: time }))
     .max(LIMITS.rollupsPerReport)

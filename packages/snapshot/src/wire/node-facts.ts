@@ -2,7 +2,7 @@
 // MACs are lower case with colons, IPv6 addresses are in their shortest form, and a CIDR always has its length.
 import type { IpSet, IptablesChain, IpvsService, NftObject } from './firewall-facts.ts';
 import type { CheckResult, GrownCounter, PathCounts, Starvation, Survey } from './loss-facts.ts';
-import type { HeardProbe, ProbeAgent, ProbeResult } from './probes.ts';
+import type { HeardProbe, ProbeAgent, ProbeResult, Samples } from './probes.ts';
 import type { HnsEndpoint, HnsLoadBalancer, HnsNetwork } from './windows-facts.ts';
 
 export type IpFamily = 4 | 6;
@@ -209,4 +209,6 @@ export interface Gauges {
   rulesAgeSeconds?: number;
   /** Seconds since the last handshake, by peer public key; null if there never was one. */
   handshakeAges?: Record<string, number | null>;
+  /** Set by the service: the samples of a reporter that sends no `counts`, while they show any lost probe. */
+  lossySamples?: Samples;
 }

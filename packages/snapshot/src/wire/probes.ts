@@ -59,6 +59,14 @@ export interface Samples {
   peers: Record<string, Tally>;
 }
 
+/** Probes sent and lost for each kind, since the reporter started. */
+export type Totals = Partial<Record<ProbeKind, [sent: number, lost: number]>>;
+
+export interface RecentSamples extends Samples {
+  /** The reporters that send it are those that send the `counts` fact. */
+  totals?: Totals;
+}
+
 export interface Rollup extends Samples {
   /** The start of the hour, by the reporter's clock. */
   hour: string;

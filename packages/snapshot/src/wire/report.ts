@@ -2,7 +2,7 @@
 // the service ignores fields that it does not know, and stores facts that it does not know.
 import type { Gauges } from './node-facts.ts';
 import type { ProbePlan } from './plan.ts';
-import type { Rollup, Samples } from './probes.ts';
+import type { RecentSamples, Rollup } from './probes.ts';
 
 export const WIRE_VERSION = 1;
 
@@ -58,7 +58,7 @@ export interface NodeReport extends LiveEnvelope {
   planId?: string;
   gauges?: Gauges;
   /** Of the last minute or so. */
-  samples?: Samples;
+  samples?: RecentSamples;
   /** Hours that have ended and are not yet acknowledged. */
   rollups?: Rollup[];
 }

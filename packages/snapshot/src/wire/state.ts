@@ -48,7 +48,15 @@ export interface Provenance {
 
 export const AS_CAPTURED: Readonly<Provenance> = { timeless: true, collectedByHand: true, probedByHand: true };
 
+/** From which share of packets, in per cent, loss is a warning, and from which it is critical. */
+export interface LossLimits {
+  warningPercent: number;
+  criticalPercent: number;
+}
+
 export interface ClusterState extends Provenance {
+  /** The cluster's own, where it has set any. */
+  lossLimits?: Partial<LossLimits>;
   /** The moment being judged. */
   at: number;
   /** Since when the service has been taking reports without a gap. Silence before then does not count. */

@@ -1,6 +1,6 @@
 // A source is a node's reporter, by the node's name, or the cluster reporter. `sources` and `last_seen` hold the
 // present; `fact_history` and `source_history` hold every moment, as the latest row at or before it.
-import type { FactRef, Gauges, Manifest, Samples } from '@podpath/snapshot/wire';
+import type { FactRef, Gauges, Manifest, RecentSamples } from '@podpath/snapshot/wire';
 import { isNotNull } from 'drizzle-orm';
 import { bigint, boolean, index, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import { bytes, instant } from './columns.ts';
@@ -56,7 +56,7 @@ export const lastSeen = pgTable(
     digest: text('digest').notNull(),
     reporterVersion: text('reporter_version'),
     gauges: json('gauges').$type<Gauges>(),
-    samples: json('samples').$type<Samples>(),
+    samples: json('samples').$type<RecentSamples>(),
     remoteAddress: text('remote_address'),
     /** The number of tracked connections from which the node's table counts as nearly full. */
     conntrackMark: bigint('conntrack_mark', { mode: 'number' }),

@@ -1,3 +1,4 @@
+import type { LossLimits } from '@podpath/snapshot/wire';
 import { boolean, index, json, jsonb, pgTable, text, unique, uuid } from 'drizzle-orm/pg-core';
 import { instant } from './columns.ts';
 
@@ -62,6 +63,7 @@ export const clusters = pgTable(
     name: text('name').notNull(),
     labels: jsonb('labels').$type<Labels>().notNull(),
     grace: json('grace').$type<GraceOverrides>().notNull().default({}),
+    lossLimits: json('loss_limits').$type<Partial<LossLimits>>().notNull().default({}),
     /** The UID of its `kube-system` namespace, from the first report that had one. */
     uid: text('uid'),
     /** What the operators' kubeconfig calls the cluster. The commands of its fixes name it. */

@@ -150,6 +150,7 @@ export function loadState(
       nodes.delete(CLUSTER_SOURCE);
       return {
         at: moment,
+        lossLimits: cluster.lossLimits,
         ...(isCapture && AS_CAPTURED),
         ingestUpSince: await ingestUpSince(db, moment),
         cluster: reporter && { facts: reporter.facts as ClusterFacts, lastSeenAt: reporter.lastSeenAt },

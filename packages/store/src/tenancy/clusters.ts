@@ -16,6 +16,7 @@ export interface ClusterSpec {
   name: string;
   labels: Labels;
   grace?: GraceOverrides;
+  lossLimits?: Cluster['lossLimits'];
   kubectlContext?: string | null;
   tokenHash?: string;
 }
@@ -27,7 +28,9 @@ export interface Registration {
   token?: string;
 }
 
-export type ClusterPatch = Partial<Pick<Cluster, 'name' | 'labels' | 'grace' | 'uid' | 'kubectlContext'>>;
+export type ClusterPatch = Partial<
+  Pick<Cluster, 'name' | 'labels' | 'grace' | 'lossLimits' | 'uid' | 'kubectlContext'>
+>;
 
 function nameTaken(name: string | undefined): Refusal {
   return new Refusal('name-taken', `There is already a cluster called ${name}.`);
@@ -71,12 +74,12 @@ async function insertCluster(
   spec: ClusterSpec,
   maxClusters: number,
 ): Promise<Registration | undefined> {
-  const { name, labels, grace, kubectlContext, tokenHash } = spec;
+  const { name, labels, grace, lossLimits, kubectlContext, tokenHash } = spec;
   checkWithinReach(tx, labels);
   const probeKey = randomBytes(32).toString('base64url');
   const [cluster] = await tx.db
     .insert(clusters)
-    .values({ orgId: tx.orgId, name, labels, grace, kubectlContext, probeKey, createdAt: tx.now() })
+    .values({ orgId: tx.orgId, name, labels, grace, lossLimits, kubectlContext, probeKey, createdAt: tx.now() })
     .onConflictDoNothing()
     .returning();
   if (!cluster) return undefined;
@@ -101,8 +104,8 @@ export function putCluster(ctx: OrgContext, spec: ClusterSpec, maxClusters: numb
   return inTransaction(ctx, async (tx) => {
     const registration = await insertCluster(tx, spec, maxClusters);
     if (registration) return registration;
-    const { name, labels, grace, kubectlContext, tokenHash } = spec;
-    const cluster = await updateCluster(tx, await getCluster(tx, name), { labels, grace, kubectlContext });
+    const { name, labels, grace, lossLimits, kubectlContext, tokenHash } = spec;
+    const cluster = await updateCluster(tx, await getCluster(tx, name), { labels, grace, lossLimits, kubectlContext });
     if (tokenHash) {
       const current = (await listTokens(tx, cluster)).find((token) => token.expiresAt === null);
       if (current?.hash !== tokenHash) await rotateToken(tx, cluster, { tokenHash });
@@ -124,7 +127,7 @@ export async function updateCluster(ctx: OrgContext, cluster: Cluster, patch: Cl
         .returning();
       const updated = found(rows, `cluster ${cluster.name}`);
       await audit(tx, 'cluster.updated', updated, changes);
-      if (changes.grace) await raiseRevision(tx, cluster.id);
+      if (changes.grace || changes.lossLimits) await raiseRevision(tx, cluster.id);
       return updated;
     });
   } catch (error) {

@@ -2,6 +2,7 @@
 import type { CaptureReport, ClusterReport, NodeReport } from '@podpath/snapshot/wire';
 import { type Capture, CLOCK_TOLERANCE_MS, CLUSTER_SOURCE, type HourlySamples, type LiveReport } from '@podpath/store';
 import { Problem } from '../http/problem.ts';
+import { gaugesOf } from './sampled-loss.ts';
 
 /** A reporter keeps changes through an outage, but one this old can only mean that its clock was stepped. */
 const OLDEST_CHANGE_MS = 7 * 24 * 3_600_000;
@@ -20,7 +21,7 @@ export function toLiveReport(report: NodeReport | ClusterReport, now: number, re
   const timed = changes.map((change) => ({ ...change, at: toServiceTime(change.at, sentAt, now) }));
   const shared = { processId, digest, reporterVersion, remoteAddress, changes: timed };
   if (report.kind === 'cluster') return { ...shared, source: CLUSTER_SOURCE };
-  return { ...shared, source: report.node, gauges: report.gauges, samples: report.samples };
+  return { ...shared, source: report.node, gauges: gaugesOf(report), samples: report.samples };
 }
 
 export function toHours({ node, sentAt, rollups = [] }: NodeReport, now: number): HourlySamples[] {

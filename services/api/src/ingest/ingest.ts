@@ -11,6 +11,7 @@ import {
   checkBinding,
   checkNodeCount,
   type OrgContext,
+  raiseRevision,
   storeCapture,
   storeLiveReport,
   storeRollups,
@@ -24,17 +25,20 @@ import { ChunkRequests } from './chunk-requests.ts';
 import { checkChunks } from './chunks.ts';
 import { toCapture, toHours, toLiveReport } from './convert.ts';
 import { Planner, quietReply } from './replies.ts';
+import { LossAlarm } from './sampled-loss.ts';
 
 /** Takes in reports. Everything that a report brings is committed before it is answered. */
 export class Ingest {
   readonly #services: Services;
   readonly #planner: Planner;
+  readonly #lossAlarm: LossAlarm;
   readonly #turns = new Turns(CHANGE_TURNS);
   readonly #requests = new ChunkRequests();
 
   constructor(services: Services) {
     this.#services = services;
     this.#planner = new Planner(services.now);
+    this.#lossAlarm = new LossAlarm(services.now);
   }
 
   async receive(ctx: OrgContext, cluster: Cluster, report: Report, remoteAddress?: string): Promise<ReportReply> {
@@ -96,6 +100,8 @@ export class Ingest {
     if (report.kind === 'node' && report.rollups?.length) {
       await storeRollups(ctx, cluster, report.processId, toHours(report, ctx.now()));
     }
-    return changed;
+    if (changed || !this.#lossAlarm.rings(cluster.id, live.gauges)) return changed;
+    await raiseRevision(ctx, cluster.id);
+    return true;
   }
 }

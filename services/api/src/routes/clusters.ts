@@ -44,6 +44,18 @@ const grace = z
   .partial()
   .meta({ id: 'Grace' });
 
+const lossLimits = z
+  .strictObject({
+    warningPercent: z.number().min(1).max(100).describe('From this share of packets, loss is a warning. 2 by default.'),
+    criticalPercent: z.number().min(1).max(100).describe('From this share, it is critical. 20 by default.'),
+  })
+  .partial()
+  .refine(
+    ({ warningPercent = 0, criticalPercent = 100 }) => warningPercent <= criticalPercent,
+    'warningPercent must not be above criticalPercent',
+  )
+  .meta({ id: 'LossLimits' });
+
 const kubectlContext = z
   .string()
   .refine(isContextName, `Expected 1 to ${MAX_CONTEXT_LENGTH} characters, and no control character`)
@@ -55,6 +67,7 @@ const clusterFields = {
   name: z.string(),
   labels,
   grace,
+  lossLimits,
   kubectlContext,
   uid: z.string().nullable().describe('The UID of the kube-system namespace that it is bound to.'),
   createdAt: timestamp,
@@ -86,6 +99,7 @@ function presentCluster(overview: ClusterOverview, now: number): z.infer<typeof 
     name: cluster.name,
     labels: cluster.labels,
     grace: cluster.grace,
+    lossLimits: cluster.lossLimits,
     kubectlContext: cluster.kubectlContext,
     uid: cluster.uid,
     createdAt: toTimestamp(cluster.createdAt),
@@ -118,6 +132,7 @@ function parseSelector(selector: string): Labels {
 const specFields = {
   labels: labels.default({}),
   grace: grace.optional(),
+  lossLimits: lossLimits.optional(),
   kubectlContext: kubectlContext.optional(),
   tokenHash: tokenHash.optional(),
 };
@@ -189,7 +204,7 @@ const patch = defineRoute({
   id: 'updateCluster',
   method: 'patch',
   path: '/v1/clusters/{cluster}',
-  summary: 'Rename, relabel or rebind a cluster, or set its grace periods or its kubectl context',
+  summary: 'Rename, relabel or rebind a cluster, or set its grace periods, loss limits or kubectl context',
   description: 'Each field that is given is replaced whole.',
   permission: 'manage',
   params: clusterParams,
@@ -198,6 +213,7 @@ const patch = defineRoute({
       name: resourceName,
       labels,
       grace,
+      lossLimits,
       kubectlContext,
       uid: z.string().min(1).max(253).nullable().describe('Null binds it to whichever cluster reports next.'),
     })

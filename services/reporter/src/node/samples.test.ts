@@ -16,7 +16,7 @@ describe('samples', () => {
     const { kinds, peers } = book.recent(NOON + MINUTE);
     expect(kinds).toEqual({ pod: [3, 1, 200], host: [1, 1, 0] });
     expect(Object.entries(peers)).toEqual([['__proto__', [3, 1, 200]]]);
-    expect(book.recent(NOON + 5 * MINUTE)).toEqual({ kinds: {}, peers: {} });
+    expect(book.recent(NOON + 5 * MINUTE)).toEqual({ kinds: {}, peers: {}, totals: { pod: [3, 1], host: [1, 1] } });
   });
 
   it('offer an hour from its end until it is acknowledged, and at most a day of them', () => {

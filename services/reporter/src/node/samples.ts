@@ -1,4 +1,4 @@
-import type { Rollup, Samples, Tally } from '@podpath/snapshot/wire';
+import type { RecentSamples, Rollup, Samples, Tally, Totals } from '@podpath/snapshot/wire';
 import type { Outcome, Target } from '../probing/target.ts';
 import { HOUR, SECOND } from '../support/time.ts';
 
@@ -52,6 +52,7 @@ export class SampleBook {
   readonly #node: string;
   readonly #slices: Period[] = [];
   #hours: Period[] = [];
+  readonly #totals: Totals = {};
 
   constructor(node: string) {
     this.#node = node;
@@ -61,6 +62,8 @@ export class SampleBook {
     // The hop to the node's own gateway would flatter the figures of the overlay.
     if (kind === 'pod' && to === this.#node) return;
     const sum: Sum = [1, passed ? 0 : 1, rttMicros];
+    const [sent, lost] = this.#totals[kind] ?? [0, 0];
+    this.#totals[kind] = [sent + 1, passed ? lost : lost + 1];
     for (const period of [
       periodAt(this.#slices, now, SLICE_MS, SLICES_KEPT),
       periodAt(this.#hours, now, HOUR, HOURS_KEPT),
@@ -70,8 +73,9 @@ export class SampleBook {
     }
   }
 
-  recent(now: number): Samples {
-    return summarise(this.#slices.filter(({ start }) => Math.abs(now - start) < SLICES_KEPT * SLICE_MS));
+  recent(now: number): RecentSamples {
+    const slices = this.#slices.filter(({ start }) => Math.abs(now - start) < SLICES_KEPT * SLICE_MS);
+    return { ...summarise(slices), totals: { ...this.#totals } };
   }
 
   endedHours(now: number): Rollup[] | undefined {

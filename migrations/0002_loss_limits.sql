@@ -1,0 +1,1 @@
+ALTER TABLE "clusters" ADD COLUMN "loss_limits" json DEFAULT '{}'::json NOT NULL;
