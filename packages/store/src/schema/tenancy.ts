@@ -1,5 +1,6 @@
 import type { LossLimits } from '@podpath/snapshot/wire';
-import { boolean, index, json, jsonb, pgTable, text, unique, uuid } from 'drizzle-orm/pg-core';
+import { isNull } from 'drizzle-orm';
+import { boolean, index, json, jsonb, pgTable, text, uniqueIndex, uuid } from 'drizzle-orm/pg-core';
 import { instant } from './columns.ts';
 
 export type Labels = Record<string, string>;
@@ -7,9 +8,9 @@ export type Labels = Record<string, string>;
 export const ROLES = ['admin', 'responder', 'read-only'] as const;
 export type Role = (typeof ROLES)[number];
 
-/** Who made a change: an API key, or the operator, by key or with access to the database. */
+/** Who made a change: an API key, a person, or the operator, by key or with access to the database. */
 export interface Actor {
-  type: 'key' | 'operator' | 'system';
+  type: 'key' | 'person' | 'operator' | 'system';
   id?: string;
   name?: string;
 }
@@ -72,8 +73,10 @@ export const clusters = pgTable(
     createdAt: instant('created_at').notNull(),
     /** A deleted cluster stays, unseen and with its id for a name, until its history has been removed. */
     deletedAt: instant('deleted_at'),
+    /** An archived cluster keeps its history and is found by its id alone, so that another may take its name. */
+    archivedAt: instant('archived_at'),
   },
-  (table) => [unique('clusters_by_name').on(table.orgId, table.name)],
+  (table) => [uniqueIndex('clusters_in_use_by_name').on(table.orgId, table.name).where(isNull(table.archivedAt))],
 );
 
 export const clusterReference = () =>

@@ -46,7 +46,11 @@ export const idParams = z.object({ id: z.string().max(256) });
 export const clusterParams = z.object({ cluster: z.string().max(256).describe("The cluster's id or name.") });
 
 export const actor = z
-  .object({ type: z.enum(['key', 'operator', 'system']), id: z.string().optional(), name: z.string().optional() })
+  .object({
+    type: z.enum(['key', 'person', 'operator', 'system']),
+    id: z.string().optional(),
+    name: z.string().optional(),
+  })
   .meta({ id: 'Actor' });
 
 export const atQuery = z.object({ at: timeInput.optional().describe('A past time. The default is now.') });
