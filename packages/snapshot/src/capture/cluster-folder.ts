@@ -17,10 +17,9 @@ import { readDocument } from './documents.ts';
 import { blaming, checkEntries, type Folder, readText } from './files.ts';
 import { addEntries, type Gathered, markUnknown, toCollected } from './merge.ts';
 import { outputOf } from './pasted.ts';
+import { listsPolicies, policyTrimmerOf, type Trimmer, withoutRepeats } from './policy-objects.ts';
 import { type Section, splitSections } from './sections.ts';
 import { readTable } from './tables.ts';
-
-type Trimmer = [fact: keyof ClusterEntries, trim: (object: JsonObject) => object | undefined];
 
 const UNRELATED = /^(?:readme|notes?|expected)\b|\.(?:md|png|jpe?g|pdf|sh|zip|gz|tgz)$/i;
 
@@ -80,6 +79,8 @@ function isCustomResource(object: JsonObject): boolean {
 
 function gatherObject(gathered: Gathered, fileName: string, object: JsonObject): void {
   const kind = textOf(object.kind) ?? '';
+  const forPolicies = policyTrimmerOf(object);
+  if (forPolicies) gatherEntry(gathered, fileName, object, forPolicies);
   const trimmer = isBalancerResource(object) ? BALANCER_TRIMMER : trimmerOf(kind);
   if (!trimmer) refuseMisspelling(kind);
   if (!trimmer || (TRIMMERS.has(kind) && isCustomResource(object))) return;
@@ -112,6 +113,7 @@ function gatherSection(gathered: Gathered, fileName: string, { format, lines, fi
       const { listedKind = '', objects } = readDocument(lines.join('\n'), format);
       const [fact] = trimmerOf(listedKind) ?? [];
       if (fact && fact !== 'info' && objects.length === 0) addEntries(gathered, fact, []);
+      if (objects.length === 0 && listsPolicies(fileName, listedKind)) addEntries(gathered, 'policies', []);
       objects.forEach(use);
     }
   } catch (error) {
@@ -153,5 +155,5 @@ export function readClusterFolder(folder: Folder): Collected<ClusterEntries> {
     const path = join(folder.path, 'facts.json');
     blaming(path, () => gatherFacts(gathered, outputOf(readText(path))));
   }
-  return toCollected(gathered);
+  return withoutRepeats(toCollected(gathered));
 }

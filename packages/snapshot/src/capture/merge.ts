@@ -15,6 +15,7 @@ const IDENTITY = new Map([
   ['cniResources', ['kind', 'name']],
   ['balancerResources', ['kind', 'namespace', 'name']],
   ['apiServices', ['name']],
+  ['namespaces', ['name']],
   ['webhookFailures', ['webhook', 'namespace', 'service', 'failure']],
 ]);
 

@@ -11,6 +11,14 @@ export { trimCniResource } from './kubernetes/cni-resources.ts';
 export { NETWORK_CONFIG_MAPS, trimConfigMap } from './kubernetes/config-maps.ts';
 export { hasRecurred, trimApiService, trimWebhookEvent } from './kubernetes/control-plane.ts';
 export { trimNode } from './kubernetes/node.ts';
+export { POLICY_KINDS, type PolicyKind, policyKindOf, trimNamespace, trimPolicy } from './kubernetes/policies.ts';
+export {
+  CONTROLLER_KINDS,
+  controllerOf,
+  distinctWorkloads,
+  trimWorkloadOfController,
+  trimWorkloadOfPod,
+} from './kubernetes/policy-workloads.ts';
 export { trimEndpointSlice, trimService } from './kubernetes/services.ts';
 export { isNetworkDaemonSet, isNetworkPod, trimDaemonSet, trimPod, trimSandboxEvent } from './kubernetes/workloads.ts';
 export { parseAddresses, parseLinks } from './links.ts';

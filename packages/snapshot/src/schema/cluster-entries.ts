@@ -6,7 +6,8 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
   const strings = z.record(text, text);
   const addresses = z.array(address);
   const namespaced = z.object({ namespace: text, name });
-  const ports = z.array(z.object({ name: text.optional(), protocol: text, port, nodePort: port.optional() }));
+  const namedPort = z.object({ name: text.optional(), protocol: text, port });
+  const ports = z.array(namedPort.extend({ nodePort: port.optional(), targetPort: z.union([port, text]).optional() }));
   const containers = z.array(
     z.object({ name: text, image: text.optional(), args: z.array(text).optional(), env: strings.optional() }),
   );
@@ -69,6 +70,7 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
       clusterIps: addresses,
       externalIps: addresses.optional(),
       ports,
+      selector: strings.optional(),
       internalTrafficPolicy: text.optional(),
       externalTrafficPolicy: text.optional(),
       labels: strings.optional(),
@@ -85,5 +87,22 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
     balancerResources: namespaced.extend({ kind: text, spec: z.record(text, z.unknown()) }),
     apiServices: called.extend({ name, available: z.boolean().optional(), failure: failure.optional() }),
     webhookFailures: called.extend({ webhook: text, failure, persists: z.boolean().optional() }),
+    namespaces: z.object({ name, labels: strings.optional() }),
+    policies: z.object({
+      group: text,
+      kind: text,
+      namespace: text.optional(),
+      name,
+      labels: strings.optional(),
+      spec: z.record(text, z.unknown()),
+    }),
+    workloads: namespaced.extend({
+      kind: text,
+      labels: strings,
+      varyingLabels: z.array(text).optional(),
+      ports: z.array(namedPort).optional(),
+      serviceAccount: text,
+      hostNetwork: marker,
+    }),
   };
 }

@@ -38,6 +38,9 @@ const BUCKET_KEYS: { [Name in keyof AllEntries]?: BucketKey<AllEntries[Name]> } 
   pods: byObjectName,
   services: byObjectName,
   endpointSlices: byObjectName,
+  namespaces: (namespace) => namespace.name,
+  policies: (policy) => `${policy.namespace ?? ''}/${policy.name}`,
+  workloads: byObjectName,
   cniResources: (resource) => `${resource.kind}/${resource.name}`,
 };
 

@@ -1,5 +1,6 @@
 // What the Kubernetes API says, cut down by allowlist. A field is absent when its source did not show it, as in a
 // pasted table. Heartbeats and other values that change by themselves are left out.
+import type { KubeNamespace, KubePolicy, KubeWorkload } from './policy-facts.ts';
 
 export interface ClusterInfo {
   /** The UID of the `kube-system` namespace. */
@@ -97,6 +98,8 @@ export interface ServicePort {
   protocol: string;
   port: number;
   nodePort?: number;
+  /** Of a service: a number, or the name of a container's port. */
+  targetPort?: number | string;
 }
 
 export interface KubeService {
@@ -108,6 +111,7 @@ export interface KubeService {
   /** External addresses and those of its load balancer. */
   externalIps?: string[];
   ports: ServicePort[];
+  selector?: Record<string, string>;
   internalTrafficPolicy?: string;
   externalTrafficPolicy?: string;
   labels?: Record<string, string>;
@@ -195,4 +199,7 @@ export interface ClusterEntries {
   balancerResources: BalancerResource;
   apiServices: KubeApiService;
   webhookFailures: WebhookFailure;
+  namespaces: KubeNamespace;
+  policies: KubePolicy;
+  workloads: KubeWorkload;
 }

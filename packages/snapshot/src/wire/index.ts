@@ -4,6 +4,7 @@ export type * from './firewall-facts.ts';
 export * from './loss-facts.ts';
 export type * from './node-facts.ts';
 export type * from './plan.ts';
+export type * from './policy-facts.ts';
 export * from './probes.ts';
 export * from './report.ts';
 export * from './state.ts';

@@ -3,7 +3,11 @@ import { unlessMasked } from '../errors.ts';
 import { defined, listOf, marker, objectOf, objectsOf, textOf, textsOf, unlessEmpty } from '../json.ts';
 import { byText } from '../order.ts';
 import { optional, toAddress, toPort } from '../values.ts';
-import { identityLabelsOf, identityOf, metadataOf } from './metadata.ts';
+import { identityLabelsOf, identityOf, keepStrings, metadataOf } from './metadata.ts';
+
+function toTargetPort(value: unknown): number | string | undefined {
+  return typeof value === 'number' ? toPort(value) : textOf(value);
+}
 
 function trimPorts(ports: unknown): ServicePort[] {
   return objectsOf(ports)
@@ -14,6 +18,7 @@ function trimPorts(ports: unknown): ServicePort[] {
         protocol: (textOf(port.protocol) ?? 'TCP').toLowerCase(),
         port: toPort(port.port),
         nodePort: optional(toPort, port.nodePort) || undefined,
+        targetPort: toTargetPort(port.targetPort) || undefined,
       }),
     );
 }
@@ -39,6 +44,7 @@ export function trimService(service: unknown): KubeService {
       .map(toAddress),
     externalIps: unlessEmpty([...new Set(externalIps)]),
     ports: trimPorts(spec.ports),
+    selector: keepStrings(spec.selector, () => true),
     internalTrafficPolicy: textOf(spec.internalTrafficPolicy),
     externalTrafficPolicy: textOf(spec.externalTrafficPolicy),
     labels: identityLabelsOf(service),
