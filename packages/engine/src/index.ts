@@ -1,15 +1,16 @@
 export { diagnose } from './diagnosis/diagnose.ts';
 export type * from './finding.ts';
 export { diagnosisInContext, findingInContext, isContextName, MAX_CONTEXT_LENGTH, PROBES_PASS } from './fixes/index.ts';
+export type { Checkpoint } from './history/checkpoint.ts';
 export { changesIn, diffStates } from './history/diff.ts';
 export { advanceEpochs, type Epoch } from './history/epochs.ts';
 export type { Fault } from './history/faults.ts';
 export { type GateAnswer, gate } from './history/gate.ts';
 export { findRegressions, type HourSummary, REGRESSION_HISTORY_MS, summariseHour } from './history/performance.ts';
-export { changesThatMatter, lastRelevantChange } from './history/relevance.ts';
 export { exposureTo, type Precedent } from './history/risks.ts';
 export { extendSpans, type FindingSpan } from './history/spans.ts';
-export { type JudgedUpgrade, judgeUpgrades } from './history/upgrades.ts';
+export { reviewUpgrades, type UpgradeEvidence, type UpgradeRecord, type UpgradeReview } from './history/upgrades.ts';
+export { COMPONENTS } from './history/versions.ts';
 export { DESCRIBED_FACTS } from './history/wording.ts';
 export {
   type Evaluation,
@@ -18,6 +19,7 @@ export {
   type IncidentMemory,
 } from './incidents/evaluate.ts';
 export type { OpenIncident, Tracking, Transition } from './incidents/incident.ts';
+export * from './incidents/inquiries.ts';
 export { type Plan, planFor } from './plan/plan.ts';
 export type { Roster } from './plan/roster.ts';
 export { RULE_GROUPS, ruleCatalogue } from './rules/catalogue.ts';

@@ -21,6 +21,7 @@ export * from './history/epochs.ts';
 export * from './history/replays.ts';
 export * from './history/summaries.ts';
 export * from './history/timeline.ts';
+export * from './history/upgrades.ts';
 export * from './incidents/events.ts';
 export * from './incidents/incidents.ts';
 export * from './ingest/capture.ts';

@@ -3,7 +3,7 @@ import type { Lease, Outcome, StateCache } from '@podpath/store';
 import { assignBlame } from './blame.ts';
 import { stepEpochs } from './epochs.ts';
 
-/** Adds epochs and blame to an evaluation. They commit with it, so the alert that opens an incident already has its blame. */
+/** Adds epochs, upgrades and blame to an evaluation. They commit with it, so the alert that opens an incident already has its blame. */
 export async function withHistory(
   lease: Lease,
   state: ClusterState,
@@ -14,8 +14,22 @@ export async function withHistory(
   const diagnosis = (judgement ?? capture)?.diagnosis;
   if (!diagnosis) return outcome;
   const { writes, dueAt } = await stepEpochs(lease, state, diagnosis, cache);
-  const { transitions, revisedBlame } = await assignBlame(lease, state.at, judgement?.transitions ?? [], writes);
-  const dueTimes = [judgement?.nextDueAt, dueAt].filter((time) => time !== undefined);
+  const { transitions, revisedBlame, upgrades } = await assignBlame(
+    lease,
+    state.at,
+    judgement?.transitions ?? [],
+    writes,
+  );
+  const upgradesDueAt = upgrades ? upgrades.dueAt : (lease.upgradesDueAt ?? undefined);
+  const dueTimes = [judgement?.nextDueAt, dueAt, state.timeless ? undefined : upgradesDueAt].filter(
+    (time) => time !== undefined,
+  );
   const nextDueAt = dueTimes.length > 0 ? Math.min(...dueTimes) : undefined;
-  return { capture, judgement: judgement && { ...judgement, transitions, nextDueAt }, epochs: writes, revisedBlame };
+  return {
+    capture,
+    judgement: judgement && { ...judgement, transitions, nextDueAt },
+    epochs: writes,
+    upgrades,
+    revisedBlame,
+  };
 }

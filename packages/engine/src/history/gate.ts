@@ -3,13 +3,13 @@ import type { Diagnosis, Upgrade } from '../finding.ts';
 import { ClusterView, distinct, listOf } from '../view/index.ts';
 import type { Fault } from './faults.ts';
 import { churningNodesIn, probeJudge } from './outcomes.ts';
-import { describeUpgrade, type JudgedUpgrade } from './upgrades.ts';
+import { describeUpgrade, type UpgradeRecord } from './upgrades.ts';
 
 export interface GateInput {
   /** The cluster now, and its latest diagnosis. */
   state: ClusterState;
   diagnosis: Diagnosis;
-  upgrades: readonly JudgedUpgrade[];
+  upgrades: readonly UpgradeRecord[];
   faults: readonly Fault[];
   since: number;
   node?: string;
@@ -98,7 +98,7 @@ function ruleOnNode(input: GateInput, node: string): Ruling {
   return ruleOnPresent(input, [node], `${node} has reported since, and its probes pass.`);
 }
 
-function ruleOnUpgrades(input: GateInput, judged: readonly JudgedUpgrade[]): Ruling {
+function ruleOnUpgrades(input: GateInput, judged: readonly UpgradeRecord[]): Ruling {
   if (judged.length === 0) return notYet('No version has changed since the given time. To judge one node, name it.');
   const awaiting = distinct(judged.flatMap((entry) => entry.awaiting));
   if (awaiting.length > 0) return notYet(`Waiting for the first probe results of ${listOf(awaiting)}.`, awaiting);

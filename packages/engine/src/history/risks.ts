@@ -3,7 +3,7 @@ import type { Upgrade } from '../finding.ts';
 import { commonest, compareText, distinct, listOf } from '../view/index.ts';
 import { canCause, causesOf } from './blame.ts';
 import type { Epoch } from './epochs.ts';
-import { describeUpgrade, type JudgedUpgrade } from './upgrades.ts';
+import { describeUpgrade, type UpgradeRecord } from './upgrades.ts';
 
 export interface Exposure {
   nodes: string[];
@@ -11,10 +11,8 @@ export interface Exposure {
   summary: string;
 }
 
-export interface Precedent<Cluster extends { name: string }> extends Pick<JudgedUpgrade, 'upgrade' | 'broke'> {
+export interface Precedent<Cluster extends { name: string }> extends UpgradeRecord {
   cluster: Cluster;
-  /** All of that cluster's epochs. */
-  epochs: readonly Epoch[];
 }
 
 const byNumbers = new Intl.Collator('en', { numeric: true }).compare;
@@ -30,22 +28,15 @@ function isAhead({ from, to }: Upgrade['changes'][number], running: string | und
   return releaseLine(running) === releaseLine(from) && !hasPassedIt;
 }
 
-/** The CNI as it was before the upgrade. */
-function networkBefore({ startedAt }: Upgrade, epochs: readonly Epoch[]): string | undefined {
-  const known = epochs.filter((epoch) => epoch.network).sort((a, b) => a.at - b.at);
-  return (known.findLast(({ at }) => at < Date.parse(startedAt)) ?? known[0])?.network;
-}
-
 /** Returns a check of another cluster's latest epochs, which passes over one that is unlike this, or has had the upgrade. */
 export function exposureTo({
   upgrade,
   broke,
   cluster,
-  epochs,
+  network,
 }: Precedent<{ name: string }>): (nodes: readonly Epoch[]) => Exposure | undefined {
   const causes = broke.flatMap(causesOf);
   const changes = upgrade.changes.filter((change) => canCause(change, causes));
-  const network = networkBefore(upgrade, epochs);
   return (nodes) => {
     const hasHadIt = nodes.some(({ versions }) => changes.every(({ component, to }) => versions[component] === to));
     if (hasHadIt || network !== commonest(nodes.map((node) => node.network))) return undefined;

@@ -2,14 +2,14 @@ import { expect, it } from 'vitest';
 import { beganAt } from './faults.ts';
 import { END, inventStory } from './testing/stories.ts';
 import { watch } from './testing/watch.ts';
-import { judgeUpgrades } from './upgrades.ts';
+import { reviewUpgrades } from './upgrades.ts';
 
 const HISTORIES = Number(process.env.HISTORIES ?? 500);
 
 /** What each way of blaming makes of one story. */
 function verdictsOn(story) {
   const { epochs, faults } = watch(story);
-  const upgrades = judgeUpgrades(epochs, faults, END).map(({ upgrade }) => upgrade);
+  const upgrades = reviewUpgrades({ epochs, faults }, END).upgrades.map(({ upgrade }) => upgrade);
   const blamed = {
     evidence: upgrades.find(({ verdict }) => verdict === 'regressed'),
     latest: faults[0] && upgrades.find(({ startedAt }) => Date.parse(startedAt) <= beganAt(faults[0])),

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import type { Epoch } from './epochs.ts';
-import { judgeUpgrades } from './upgrades.ts';
+import { reviewUpgrades } from './upgrades.ts';
 
 const MINUTE = 60_000;
 const DAY = 1440;
@@ -27,8 +27,8 @@ const fault = (rule: string, minute: number, nodes: string[]) => ({
 function story(epochs: Epoch[][], faults = [], start = at(0, NODES, OLD, { bootId: '1', pool: 'p' })) {
   const all = [start, ...epochs].flat();
   const now = Math.max(...all.map((epoch) => epoch.at)) + MINUTE;
-  return judgeUpgrades(all, faults, now)
-    .map(
+  return reviewUpgrades({ epochs: all, faults }, now)
+    .upgrades.map(
       ({ upgrade: { changes, nodes, verdict } }) =>
         `${changes.map(({ component, to }) => `${component} ${to}`).join(' + ')} on ${nodes.join('')}: ${verdict}`,
     )

@@ -103,4 +103,10 @@ export const WAITS = {
   changesTogether: 30 * MINUTE,
   /** A new node replaces an old one that leaves within this time of its joining. */
   replacement: 6 * HOUR,
+  /** A node that comes back under its name within this time is the same node. After it, it is a new one. */
+  returningNode: 7 * 24 * HOUR,
+  /** An upgrade whose version no node has run for this long is over, and a later move to that version is another. */
+  abandonedUpgrade: 24 * HOUR,
+  /** For how long after an incident has resolved new evidence may still change its blame. */
+  revisableBlame: 24 * HOUR,
 } as const;

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import type { Blame, Diagnosis, Evaluation, Transition } from '@podpath/engine';
+import type { Blame, Diagnosis, Evaluation, RevisedBlame, Transition } from '@podpath/engine';
 import { and, eq, sql } from 'drizzle-orm';
 import { inTransaction, type OrgContext } from '../context.ts';
 import { onlyRow, sqlTime } from '../database/sql.ts';
-import { blameColumns, type RevisedBlame, reviseBlame } from '../history/blame.ts';
+import { blameColumns, reviseBlame } from '../history/blame.ts';
 import { type EpochWrites, writeEpochs } from '../history/epochs.ts';
+import { type UpgradeWrites, writeUpgrades } from '../history/upgrades.ts';
 import { type NewEvent, recordEvents } from '../incidents/events.ts';
 import { captures, diagnoses, evaluations, incidents, revisions } from '../schema/index.ts';
 import { isHeld, type Lease, type PendingCapture } from './lease.ts';
@@ -25,6 +26,8 @@ export interface Outcome {
   capture?: PendingCapture & { diagnosis: Diagnosis };
   /** Absent if they have not changed. */
   epochs?: EpochWrites;
+  /** Absent if nothing called for a review. */
+  upgrades?: UpgradeWrites;
   revisedBlame?: RevisedBlame[];
 }
 
@@ -96,19 +99,21 @@ async function settleCapture(tx: OrgContext, { clusterId, at, pendingRevision }:
 }
 
 /**
- * Commits the diagnosis, the incidents, their events, the epochs and the next due time together, and frees the lease.
+ * Commits the diagnosis, the incidents, their events, the epochs, the upgrades and the next due time together, and frees the lease.
  * Returns when the cluster is next due. If the lease has passed to another worker, nothing is written.
  */
 export function commitEvaluation(lease: Lease, outcome: Outcome): Promise<number | undefined> {
   const { cluster } = lease;
-  const { judgement, capture, epochs, revisedBlame = [] } = outcome;
+  const { judgement, capture, epochs, upgrades, revisedBlame = [] } = outcome;
+  const epochsVersion = epochs ? lease.fence : lease.epochsVersion;
+  const reviewed = upgrades && { upgradesVersion: epochsVersion, upgradesDueAt: upgrades.dueAt ?? null };
   const judged = judgement && judgedColumns(lease, judgement);
   // More captures may be waiting, so only a run that finds none catches up with the revision.
   const progress = capture ? {} : { evaluatedRevision: lease.revision, dueAt: null };
   return inTransaction(lease.ctx, async (tx) => {
     const [work] = await tx.db
       .update(evaluations)
-      .set({ ...progress, ...judged, ...(epochs && { epochsVersion: lease.fence }), leasedUntil: null })
+      .set({ ...progress, ...judged, ...reviewed, epochsVersion, leasedUntil: null })
       .from(revisions)
       .where(and(isHeld(lease), eq(revisions.clusterId, cluster.id)))
       .returning({ dueAt: evaluations.dueAt, evaluated: evaluations.evaluatedRevision, revision: revisions.revision });
@@ -120,6 +125,7 @@ export function commitEvaluation(lease: Lease, outcome: Outcome): Promise<number
       await recordEvents(tx, cluster, judgement.at, events);
     }
     if (epochs) await writeEpochs(tx, cluster, epochs);
+    if (upgrades) await writeUpgrades(tx, cluster, upgrades);
     await recordEvents(tx, cluster, judgement?.at ?? tx.now(), await reviseBlame(tx, revisedBlame));
     if (capture) {
       await addToTimeline(tx, cluster.id, capture.at, capture.diagnosis);

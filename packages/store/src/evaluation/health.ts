@@ -26,13 +26,11 @@ export interface Progress {
   /** Raised by each report that calls for an evaluation. */
   revision: number;
   evaluatedRevision: number;
-  epochsVersion: number;
 }
 
 export async function evaluationProgress(ctx: OrgContext, cluster: Pick<Cluster, 'id' | 'name'>): Promise<Progress> {
-  const { evaluatedRevision, epochsVersion } = evaluations;
   const rows = await ctx.db
-    .select({ revision: revisions.revision, evaluatedRevision, epochsVersion })
+    .select({ revision: revisions.revision, evaluatedRevision: evaluations.evaluatedRevision })
     .from(evaluations)
     .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
     .where(eq(evaluations.clusterId, cluster.id));

@@ -23,6 +23,8 @@ export interface Lease {
   diagnosisHash: string | null;
   rosterHash: string | null;
   epochsVersion: number;
+  upgradesVersion: number;
+  upgradesDueAt: number | null;
   regressions: Regression[];
 }
 
@@ -70,6 +72,8 @@ export async function claimEvaluation(access: Access, clusterId: string): Promis
       diagnosisHash,
       rosterHash,
       epochsVersion,
+      upgradesVersion: evaluations.upgradesVersion,
+      upgradesDueAt: evaluations.upgradesDueAt,
       revision,
       regressions,
       serverStartedAt,

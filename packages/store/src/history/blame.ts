@@ -1,5 +1,5 @@
-import type { Blame, Fault } from '@podpath/engine';
-import { and, desc, eq, gte, isNotNull, or, sql } from 'drizzle-orm';
+import type { Blame, BlamedFault, RevisedBlame } from '@podpath/engine';
+import { and, desc, eq, gte, isNotNull, isNull, or, type SQL, sql } from 'drizzle-orm';
 import { type OrgContext, visibleClusters } from '../context.ts';
 import type { NewEvent } from '../incidents/events.ts';
 import { type ClusterIdentity, clusters, incidents } from '../schema/index.ts';
@@ -8,40 +8,27 @@ import type { ClusterId } from './epochs.ts';
 /** A cluster that has had more incidents than this judges its upgrades by the latest, and by those that blame one. */
 const MOST_FAULTS = 2000;
 
-export interface StoredFault extends Fault {
-  id: string;
-  blame: Blame | null;
-}
-
-/** New blame for an incident that has not otherwise changed. */
-export interface RevisedBlame {
-  id: string;
-  blame: Blame;
-  notify: boolean;
-}
-
 const blamesAnUpgrade = isNotNull(incidents.upgradeId);
 
-export async function storedFaults(ctx: OrgContext, { id: clusterId }: ClusterId): Promise<StoredFault[]> {
+async function faultsWhere(ctx: OrgContext, { id: clusterId }: ClusterId, condition?: SQL): Promise<BlamedFault[]> {
   const { id, rule, blame, resolvedAt, tracking } = incidents;
   const rows = await ctx.db
-    .select({ id, rule, blame, resolvedAt, onsets: sql<Fault['onsets']>`${tracking} -> 'onsets'` })
+    .select({ id, rule, blame, resolvedAt, onsets: sql<BlamedFault['onsets']>`${tracking} -> 'onsets'` })
     .from(incidents)
-    .where(eq(incidents.clusterId, clusterId))
+    .where(and(eq(incidents.clusterId, clusterId), condition))
     .orderBy(desc(blamesAnUpgrade), desc(incidents.openedAt))
     .limit(MOST_FAULTS);
   return rows.reverse().map((row) => ({ ...row, resolvedAt: row.resolvedAt ?? undefined }));
 }
 
-/** Whether an incident began, or ended, so lately that new evidence may change its blame. */
-export async function hasIncidentSince(ctx: OrgContext, { id }: ClusterId, since: number): Promise<boolean> {
-  const isRecent = or(gte(incidents.openedAt, since), gte(incidents.resolvedAt, since));
-  const rows = await ctx.db
-    .select({ id: incidents.id })
-    .from(incidents)
-    .where(and(eq(incidents.clusterId, id), isRecent))
-    .limit(1);
-  return rows.length > 0;
+export function openFaults(ctx: OrgContext, cluster: ClusterId): Promise<BlamedFault[]> {
+  return faultsWhere(ctx, cluster, isNull(incidents.resolvedAt));
+}
+
+/** Those that had not ended by a time, or all. */
+export function faultsSince(ctx: OrgContext, cluster: ClusterId, since?: number): Promise<BlamedFault[]> {
+  const { resolvedAt } = incidents;
+  return faultsWhere(ctx, cluster, since === undefined ? undefined : or(isNull(resolvedAt), gte(resolvedAt, since)));
 }
 
 export function blameColumns(blame: Blame | undefined): Partial<typeof incidents.$inferInsert> {

@@ -1,5 +1,5 @@
 import type { Epoch } from '@podpath/engine';
-import { and, desc, eq, inArray, lt, not } from 'drizzle-orm';
+import { and, desc, eq, gte, inArray, lt, not } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import { inBatches, proposed } from '../database/sql.ts';
 import { type ClusterIdentity, epochs } from '../schema/index.ts';
@@ -12,8 +12,12 @@ export interface EpochWrites {
   replacing: number[];
 }
 
-export async function allEpochs(ctx: OrgContext, { id }: ClusterId): Promise<Epoch[]> {
-  const rows = await ctx.db.select({ epoch: epochs.epoch }).from(epochs).where(eq(epochs.clusterId, id));
+/** Those that began at or after a time, or all. */
+export async function epochsSince(ctx: OrgContext, { id }: ClusterId, since?: number): Promise<Epoch[]> {
+  const rows = await ctx.db
+    .select({ epoch: epochs.epoch })
+    .from(epochs)
+    .where(and(eq(epochs.clusterId, id), since === undefined ? undefined : gte(epochs.at, since)));
   return rows.map(({ epoch }) => epoch);
 }
 

@@ -16,13 +16,14 @@ import {
   replays,
   rollups,
   sourceHistory,
+  upgrades,
 } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 
 export interface Horizons {
   /** For facts, and all else that a moment is made of. At least a day ago. */
   facts: number;
-  /** For epochs and hourly summaries. */
+  /** For epochs, upgrades and hourly summaries. */
   summaries: number;
 }
 
@@ -89,7 +90,10 @@ function spentEvents(cluster: Cluster, horizon: number): Pruning {
 
 /** In the order in which to run them. */
 export function pruningsFor(cluster: Cluster, { facts, summaries }: Horizons): Pruning[] {
-  const own = (table: typeof rollups | typeof replays | typeof hourSummaries, condition: SQL | undefined): Pruning => ({
+  const own = (
+    table: typeof rollups | typeof replays | typeof hourSummaries | typeof upgrades,
+    condition: SQL | undefined,
+  ): Pruning => ({
     table,
     where: and(eq(table.clusterId, cluster.id), condition),
   });
@@ -107,6 +111,7 @@ export function pruningsFor(cluster: Cluster, { facts, summaries }: Horizons): P
     spentEvents(cluster, facts),
     { table: ingestSpans, where: lt(ingestSpans.upUntil, summaries) },
     own(hourSummaries, lt(hourSummaries.hour, summaries)),
+    own(upgrades, lt(upgrades.lastChangeAt, summaries)),
     replacedRows(epochs, ['node'], cluster, summaries),
     tombstones(epochs, ['node'], cluster, summaries, eq(epochs.gone, true)),
   ];

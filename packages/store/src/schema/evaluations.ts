@@ -46,6 +46,10 @@ export const evaluations = pgTable('evaluations', {
   rosterHash: text('roster_hash'),
   /** The fence of the last evaluation that wrote epochs, by which a cache of them knows that it is current. */
   epochsVersion: bigint('epochs_version', { mode: 'number' }).notNull().default(0),
+  /** The `epochsVersion` that the stored upgrades are of. It lags where a release that stored none wrote the epochs. */
+  upgradesVersion: bigint('upgrades_version', { mode: 'number' }).notNull().default(0),
+  /** When time alone may change an upgrade's verdict. */
+  upgradesDueAt: instant('upgrades_due_at'),
 });
 
 /** The timeline: a row whenever the diagnosis changes, and one for each capture. */

@@ -1,5 +1,5 @@
 // What is drawn from the facts. Epochs and hourly summaries are small, and outlive the facts.
-import type { Epoch, FindingSpan, HourSummary } from '@podpath/engine';
+import type { Checkpoint, Epoch, FindingSpan, HourSummary, UpgradeRecord } from '@podpath/engine';
 import { isNotNull } from 'drizzle-orm';
 import { boolean, index, integer, json, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
 import { instant } from './columns.ts';
@@ -14,8 +14,36 @@ export const epochs = pgTable(
     gone: boolean('gone').notNull(),
     epoch: json('epoch').$type<Epoch>().notNull(),
   },
-  (table) => [primaryKey({ columns: [table.clusterId, table.node, table.at] })],
+  (table) => [
+    primaryKey({ columns: [table.clusterId, table.node, table.at] }),
+    index('epochs_by_time').on(table.clusterId, table.at),
+  ],
 );
+
+/** Written in the evaluation's commit. */
+export const upgrades = pgTable(
+  'upgrades',
+  {
+    clusterId: clusterReference(),
+    id: text('id').notNull(),
+    /** The record's, repeated for filters. */
+    startedAt: instant('started_at').notNull(),
+    lastChangeAt: instant('last_change_at').notNull(),
+    /** An open upgrade may still change, or merge into another. */
+    isOpen: boolean('is_open').notNull(),
+    record: json('record').$type<UpgradeRecord>().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.clusterId, table.id] }),
+    index('upgrades_by_last_change').on(table.clusterId, table.lastChangeAt),
+  ],
+);
+
+/** What the engine needs of a cluster's older epochs to judge its open upgrades. */
+export const upgradeCheckpoints = pgTable('upgrade_checkpoints', {
+  clusterId: clusterReference().primaryKey(),
+  checkpoint: json('checkpoint').$type<Checkpoint>().notNull(),
+});
 
 /** The nodes' rollups of one hour, summed up for the cluster. */
 export const hourSummaries = pgTable(

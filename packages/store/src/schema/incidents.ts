@@ -28,6 +28,7 @@ export const incidents = pgTable(
   (table) => [
     index('incidents_by_org').on(table.orgId, table.openedAt),
     index('incidents_by_cluster').on(table.clusterId, table.openedAt),
+    index('incidents_by_end').on(table.clusterId, table.resolvedAt),
     index('incidents_open').on(table.clusterId).where(isNull(table.resolvedAt)),
   ],
 );

@@ -5,7 +5,9 @@ import {
   getCluster,
   latestEpochs,
   type OrgContext,
+  openFaults,
   presentHealth,
+  readUpgrades,
   regressedClusterIds,
   toPage,
   visibleClusterIdentities,
@@ -13,7 +15,6 @@ import {
 import { z } from 'zod';
 import { catchUp } from '../history/caught-up.ts';
 import { checkPast } from '../history/range.ts';
-import { UpgradeLog } from '../history/upgrade-log.ts';
 import { defineRoute, type Route } from '../http/route.ts';
 import { Outlines } from '../outlines.ts';
 import { clusterParams, timeInput } from '../schemas/common.ts';
@@ -33,24 +34,19 @@ function notYet(reason: string): Gate {
   return { verdict: 'cannot-tell', reason, pending: true, waitingFor: [], upgrades: [] };
 }
 
-async function precedentsIn(
-  ctx: OrgContext,
-  log: UpgradeLog,
-  fleet: ClusterIdentity[],
-): Promise<Precedent<ClusterIdentity>[]> {
+async function precedentsIn(ctx: OrgContext, fleet: ClusterIdentity[]): Promise<Precedent<ClusterIdentity>[]> {
   const regressed = await regressedClusterIds(ctx, ctx.now() - RISK_HORIZON_MS);
   const precedents: Precedent<ClusterIdentity>[] = [];
   for (const cluster of fleet.filter(({ id }) => regressed.has(id))) {
-    const { upgrades, epochs } = await log.load(ctx, cluster);
-    for (const { upgrade, broke } of upgrades)
-      if (broke.length > 0) precedents.push({ cluster, upgrade, broke, epochs });
+    for (const record of await readUpgrades(ctx, cluster))
+      if (record.broke.length > 0) precedents.push({ ...record, cluster });
   }
   return precedents;
 }
 
-async function fleetRisks(ctx: OrgContext, log: UpgradeLog): Promise<Risk[]> {
+async function fleetRisks(ctx: OrgContext): Promise<Risk[]> {
   const fleet = await visibleClusterIdentities(ctx);
-  const precedents = await precedentsIn(ctx, log, fleet);
+  const precedents = await precedentsIn(ctx, fleet);
   const checks = precedents.map((precedent) => ({ ...precedent, exposureOf: exposureTo(precedent) }));
   const risks: Risk[] = [];
   for (const cluster of checks.length > 0 ? fleet : []) {
@@ -68,7 +64,6 @@ function riskKey({ cluster, regressedCluster, upgrade }: Risk): string {
 }
 
 export function upgradeRoutes(): Route[] {
-  const log = new UpgradeLog();
   const outlines = new Outlines();
 
   const list = defineRoute({
@@ -83,7 +78,7 @@ export function upgradeRoutes(): Route[] {
     async handle({ ctx, params, query }) {
       const cluster = await getCluster(ctx, params.cluster);
       await catchUp(ctx, cluster, LIST_PATIENCE_MS);
-      const all = (await log.load(ctx, cluster)).upgrades.map(({ upgrade }) => upgrade);
+      const all = (await readUpgrades(ctx, cluster)).map(({ upgrade }) => upgrade);
       const cursorOf = ({ id, startedAt }: (typeof all)[number]): Cursor => ({ at: Date.parse(startedAt), key: id });
       const { key, at = Number.POSITIVE_INFINITY } = query.cursor ?? {};
       const last = all.findIndex(({ id }) => id === key);
@@ -118,7 +113,8 @@ export function upgradeRoutes(): Route[] {
       const { diagnosis, dueAt } = await presentHealth(ctx, cluster);
       if (!diagnosis) return notYet(`${cluster.name} has not reported yet.`);
       if (isOverdue(dueAt, ctx.now())) return notYet("The service's workers have stopped, or are minutes behind.");
-      return gate({ ...query, ...(await log.load(ctx, cluster)), state, diagnosis });
+      const [upgrades, faults] = [await readUpgrades(ctx, cluster, query.since), await openFaults(ctx, cluster)];
+      return gate({ ...query, upgrades, faults, state, diagnosis });
     },
   });
 
@@ -131,7 +127,7 @@ export function upgradeRoutes(): Route[] {
     query: pageQuery,
     response: listOf(riskSchema),
     async handle({ ctx, query }) {
-      const rest = (await fleetRisks(ctx, log))
+      const rest = (await fleetRisks(ctx))
         .filter((risk) => riskKey(risk) > (query.cursor?.key ?? ''))
         .sort((a, b) => (riskKey(a) < riskKey(b) ? -1 : 1));
       return toList(
