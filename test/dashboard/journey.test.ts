@@ -75,7 +75,7 @@ describeWith(NEEDS_BROWSER, 'the dashboard, from sign-in to a silence', () => {
     await page.getByLabel('Labels').fill('env');
     await page.keyboard.press('Enter');
     expect(await page.getByRole('alert').textContent()).toContain('key=value');
-    await page.getByLabel('Labels').fill(`env=prod, note=${MARKUP}`);
+    await page.getByLabel('Labels').fill(`env=prod, note="${MARKUP}"`);
     await page.keyboard.press('Enter');
 
     await page.getByText('Waiting for the first node').waitFor();

@@ -15,6 +15,7 @@ import { SetupFrame } from './setup/frame.tsx';
 import { Keys } from './setup/keys.tsx';
 import { Crashed, NoSuchPage } from './shell/dead-ends.tsx';
 import { Shell } from './shell/shell.tsx';
+import { Timeline } from './timeline/timeline.tsx';
 import { Loading } from './ui/states.tsx';
 
 export const router = createBrowserRouter([
@@ -30,8 +31,7 @@ export const router = createBrowserRouter([
         children: [
           { index: true, Component: ClusterHealth },
           { path: 'nodes', Component: ClusterNodes },
-          // Only the timeline needs the chart library.
-          { path: 'timeline', lazy: async () => ({ Component: (await import('./timeline/timeline.tsx')).Timeline }) },
+          { path: 'timeline', Component: Timeline },
           { path: 'connect', Component: Connect },
         ],
       },

@@ -1,4 +1,6 @@
-import { forgetKey, storedKey } from './key.ts';
+import { FieldError, inPlainWords } from '../lib/field-error.ts';
+import { setClockBy } from './clock.ts';
+import { loseKey, storedKey } from './key.ts';
 
 const TIMEOUT_MS = 30_000;
 
@@ -7,11 +9,25 @@ export type Query = Record<string, string | number | undefined>;
 export class ApiError extends Error {
   /** Absent when no answer came. */
   readonly status: number | undefined;
+  /** Set where one field of the request is at fault. */
+  readonly fault: FieldError | undefined;
 
-  constructor(message: string, status?: number) {
+  constructor(message: string, status?: number, fault?: FieldError) {
     super(message);
+    this.fault = fault;
     this.status = status;
   }
+}
+
+interface Problem {
+  code?: string;
+  detail?: string;
+  errors?: { field: string; message: string }[];
+}
+
+function faultIn({ code, detail = '', errors: [first] = [] }: Problem): FieldError | undefined {
+  if (code === 'name-taken') return new FieldError('name', detail);
+  return first && new FieldError(first.field, inPlainWords(first.message));
 }
 
 /** A path whose values are escaped: url`/v1/clusters/${name}`. */
@@ -25,6 +41,7 @@ export function withQuery(path: string, query: Query): string {
 }
 
 export async function request<Reply>(method: string, path: string, body?: object, key = storedKey()): Promise<Reply> {
+  const askedAt = Date.now();
   const response = await fetch(path, {
     method,
     headers: { authorization: `Bearer ${key}`, ...(body && { 'content-type': 'application/json' }) },
@@ -33,8 +50,10 @@ export async function request<Reply>(method: string, path: string, body?: object
   }).catch(() => {
     throw new ApiError('podpath does not answer.');
   });
+  setClockBy(response, askedAt);
   if (response.ok) return (response.status === 204 ? undefined : await response.json()) as Reply;
-  if (response.status === 401 && key === storedKey()) forgetKey();
-  const problem: { detail?: string } = await response.json().catch(() => ({}));
-  throw new ApiError(problem.detail ?? `podpath answered with HTTP ${response.status}.`, response.status);
+  const problem: Problem = await response.json().catch(() => ({}));
+  const message = problem.detail ?? `podpath answered with HTTP ${response.status}.`;
+  if (response.status === 401 && key === storedKey()) loseKey(message);
+  throw new ApiError(message, response.status, faultIn(problem));
 }

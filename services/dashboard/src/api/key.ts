@@ -2,6 +2,7 @@
 import { useSyncExternalStore } from 'react';
 
 const ITEM = 'podpath.key';
+const REASON_ITEM = 'podpath.signed-out';
 
 export function storedKey(): string | null {
   return sessionStorage.getItem(ITEM) ?? localStorage.getItem(ITEM);
@@ -13,6 +14,7 @@ function announce(): void {
 }
 
 export function storeKey(key: string, lasting: boolean): void {
+  sessionStorage.removeItem(REASON_ITEM);
   (lasting ? localStorage : sessionStorage).setItem(ITEM, key);
   announce();
 }
@@ -21,6 +23,16 @@ export function forgetKey(): void {
   sessionStorage.removeItem(ITEM);
   localStorage.removeItem(ITEM);
   announce();
+}
+
+/** Signs out because the service no longer takes the key. */
+export function loseKey(reason: string): void {
+  sessionStorage.setItem(REASON_ITEM, reason);
+  forgetKey();
+}
+
+export function whySignedOut(): string | null {
+  return sessionStorage.getItem(REASON_ITEM);
 }
 
 export function onKeyChange(listener: () => void): () => void {

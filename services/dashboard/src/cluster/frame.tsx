@@ -5,7 +5,7 @@ import { Link, NavLink, Outlet, useParams } from 'react-router';
 import { url, withQuery } from '../api/client.ts';
 import { useGet, usePermissions } from '../api/queries.ts';
 import { SilenceButton } from '../incident/silence-form.tsx';
-import { useUrlState } from '../lib/url-state.ts';
+import { timeIn, useUrlState } from '../lib/url-state.ts';
 import { moment } from '../lib/words.ts';
 import { Badge } from '../ui/badge.tsx';
 import { LabelChips, PageHead } from '../ui/layout.tsx';
@@ -28,7 +28,8 @@ function Tabs({ base, at }: { base: string; at: string | undefined }): ReactNode
 
 export function ClusterFrame(): ReactNode {
   const { cluster: name = '' } = useParams();
-  const at = useUrlState().get('at');
+  const asked = useUrlState().get('at');
+  const at = timeIn(asked);
   const { respond } = usePermissions();
   const base = url`/clusters/${name}`;
   const api = `/v1${base}`;
@@ -52,6 +53,12 @@ export function ClusterFrame(): ReactNode {
         {(loaded) => (
           <>
             <Tabs base={base} at={at} />
+            {asked && !at && (
+              <p className="notice warn" role="alert">
+                <History />
+                <span>The link's time, “{asked}”, is not a date and a time. This is the cluster as it is now.</span>
+              </p>
+            )}
             {at && (
               <p className="notice note">
                 <History />

@@ -3,6 +3,8 @@ import { History } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useNavigate } from 'react-router';
 import { withQuery } from '../api/client.ts';
+import { serviceNow } from '../api/clock.ts';
+import { FieldError } from '../lib/field-error.ts';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Field, Form, type Values } from '../ui/form.tsx';
 
@@ -21,7 +23,7 @@ function MomentForm({ base, at = '', close }: MomentProps & { close(): void }): 
   const navigate = useNavigate();
   const action = useMutation({
     async mutationFn({ time = '' }: Values) {
-      if (Date.parse(time) > Date.now()) throw new Error('That moment has not come yet.');
+      if (Date.parse(time) > serviceNow()) throw new FieldError('time', 'That moment has not come yet.');
       close();
       await navigate(withQuery(base, { at: new Date(time).toISOString() }));
     },
@@ -34,7 +36,7 @@ function MomentForm({ base, at = '', close }: MomentProps & { close(): void }): 
         type="datetime-local"
         step={1}
         required
-        defaultValue={wallClock(Date.parse(at) || Date.now())}
+        defaultValue={wallClock(Date.parse(at) || serviceNow())}
         hint={`In your time zone, ${Intl.DateTimeFormat().resolvedOptions().timeZone}.`}
       />
     </Form>

@@ -1,14 +1,14 @@
 import type { Cluster } from '@podpath/api/types';
-import { Boxes, Plus, SearchX, X } from 'lucide-react';
+import { Boxes, Plus, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { url } from '../api/client.ts';
 import { useAll, usePermissions } from '../api/queries.ts';
-import { labelTerms } from '../lib/labels.ts';
 import { useUrlState } from '../lib/url-state.ts';
 import { count } from '../lib/words.ts';
 import { Badge, StateIcon } from '../ui/badge.tsx';
-import { Choices, Select } from '../ui/form.tsx';
+import { Choices } from '../ui/form.tsx';
+import { LabelFilter } from '../ui/label-filter.tsx';
 import { LabelChips, PageHead, Prose } from '../ui/layout.tsx';
 import { Search } from '../ui/search.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
@@ -51,34 +51,6 @@ const COLUMNS: Column<Cluster>[] = [
   { name: 'Nodes', cell: ({ nodeCount }) => nodeCount.toLocaleString('en') },
   { name: 'Last report', cell: ({ lastReportAt }) => <When time={lastReportAt} /> },
 ];
-
-function LabelFilter({ clusters }: { clusters: Cluster[] }): ReactNode {
-  const state = useUrlState();
-  const chosen = state.getAll('label');
-  const known = new Set(clusters.flatMap(({ labels }) => labelTerms(labels)));
-  const offered = [...known].filter((term) => !chosen.includes(term)).sort();
-  return (
-    <>
-      <Select
-        inline
-        label="Label"
-        value=""
-        options={[['', 'Choose…'], ...offered.map((term) => [term, term] as const)]}
-        onChange={(event) => state.set({ label: [...chosen, event.target.value] })}
-      />
-      {chosen.map((term) => (
-        <button
-          type="button"
-          key={term}
-          aria-label={`Remove ${term}`}
-          onClick={() => state.set({ label: chosen.filter((other) => other !== term) })}
-        >
-          {term} <X />
-        </button>
-      ))}
-    </>
-  );
-}
 
 function Clusters({ clusters }: { clusters: Cluster[] }): ReactNode {
   const state = useUrlState();

@@ -28,3 +28,9 @@ export function useUrlState(): UrlState {
     },
   };
 }
+
+/** A time from the URL as the API takes it, or nothing if it is none. An unescaped `+` arrives as a space. */
+export function timeIn(text = ''): string | undefined {
+  const time = /^\d{4}-\d\d-\d\dT\d\d:\d\d/.test(text) ? Date.parse(text.replace(' ', '+')) : Number.NaN;
+  return Number.isNaN(time) ? undefined : new Date(time).toISOString();
+}

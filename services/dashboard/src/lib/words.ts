@@ -10,12 +10,12 @@ export function someOf(names: string[], most: number = MOST_NAMES): string {
 }
 
 export function duration(ms: number): string {
-  const minutes = Math.floor(ms / 60_000);
+  const minutes = Math.round(ms / 60_000);
   const hours = Math.floor(minutes / 60);
-  if (minutes < 1) return `${Math.max(0, Math.floor(ms / 1000))} s`;
+  if (ms < 60_000) return `${Math.max(0, Math.floor(ms / 1000))} s`;
   if (hours < 1) return `${minutes} min`;
-  if (hours >= 48) return `${Math.floor(hours / 24)} days`;
-  return hours < 10 && minutes % 60 > 0 ? `${hours} h ${minutes % 60} min` : `${hours} h`;
+  if (hours >= 48) return `${Math.round(hours / 24)} days`;
+  return hours < 10 && minutes % 60 > 0 ? `${hours} h ${minutes % 60} min` : `${Math.round(minutes / 60)} h`;
 }
 
 const significant = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });

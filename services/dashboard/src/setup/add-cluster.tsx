@@ -6,6 +6,7 @@ import { useAction, usePermissions } from '../api/queries.ts';
 import { parseLabels } from '../lib/labels.ts';
 import { Field, Form, type Values } from '../ui/form.tsx';
 import { Card } from '../ui/layout.tsx';
+import { LabelsField } from './cluster-labels.tsx';
 import { NeedsKey } from './frame.tsx';
 import { freshInstalls } from './installs.ts';
 import { KubectlContextField } from './kubectl-context.tsx';
@@ -27,12 +28,7 @@ export function AddCluster(): ReactNode {
       <Card title="Name the cluster">
         <Form action={action} submit="Add and get the Helm command">
           <Field label="Name" name="name" required placeholder="prod-eu" />
-          <Field
-            label="Labels"
-            name="labels"
-            placeholder="env=prod, team=platform"
-            hint="Optional. Channels, silences and keys can choose clusters by label."
-          />
+          <LabelsField />
           <KubectlContextField />
         </Form>
       </Card>

@@ -11,6 +11,7 @@ import { CodeBlock } from '../ui/copy.tsx';
 import { ConfirmButton } from '../ui/dialog.tsx';
 import { Card } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
+import { ClusterLabels } from './cluster-labels.tsx';
 import { freshInstalls, type Install } from './installs.ts';
 import { KubectlContext } from './kubectl-context.tsx';
 
@@ -131,6 +132,7 @@ export function Connect(): ReactNode {
     <>
       {manage && <Installation key={cluster.id} />}
       <Loaded query={query}>{(nodes) => <Arrivals nodes={nodes} />}</Loaded>
+      {manage && <ClusterLabels key={`labels ${cluster.id}`} />}
       {manage && <KubectlContext key={`context ${cluster.id}`} />}
       {manage && <Removal />}
     </>

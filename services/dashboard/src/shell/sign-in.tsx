@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { request } from '../api/client.ts';
-import { storeKey } from '../api/key.ts';
+import { storeKey, whySignedOut } from '../api/key.ts';
 import { Field, Form, type Values } from '../ui/form.tsx';
 import { useTitle } from '../ui/layout.tsx';
 
@@ -14,9 +14,15 @@ async function signIn({ key = '', lasting }: Values): Promise<void> {
 export function SignIn(): ReactNode {
   useTitle('Sign in');
   const action = useMutation({ mutationFn: signIn });
+  const reason = action.isIdle && whySignedOut();
   return (
     <div className="card sign-in stack">
       <h1>Sign in</h1>
+      {reason && (
+        <p className="notice warn" role="alert">
+          You have been signed out. {reason}
+        </p>
+      )}
       <Form action={action} submit="Sign in">
         <Field
           label="API key"

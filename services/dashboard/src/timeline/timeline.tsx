@@ -1,15 +1,15 @@
 import type { Change, Incident, Upgrade } from '@podpath/api/types';
-import type { ReactNode } from 'react';
+import { type ReactNode, Suspense } from 'react';
 import { useAll, usePages } from '../api/queries.ts';
 import { useCluster } from '../cluster/context.ts';
 import { useUrlState } from '../lib/url-state.ts';
 import { Choices } from '../ui/form.tsx';
 import { Card } from '../ui/layout.tsx';
-import { Failure, Loaded } from '../ui/states.tsx';
+import { Failure, Loaded, Loading } from '../ui/states.tsx';
 import { useNow } from '../ui/time.tsx';
-import { LossAndLatency } from './charts.tsx';
 import { Events } from './events.tsx';
 import { Lanes } from './lanes.tsx';
+import { LossAndLatency } from './lazy-charts.tsx';
 import { periodOf, RANGES, type Range } from './period.ts';
 
 const RANGE_NAMES = Object.keys(RANGES) as Range[];
@@ -42,7 +42,9 @@ export function Timeline(): ReactNode {
       <Card title="What happened" tools={picker}>
         <Lanes history={history} turns={turns} period={period} />
       </Card>
-      <LossAndLatency period={period} marks={history.upgrades.map(({ startedAt }) => Date.parse(startedAt))} />
+      <Suspense fallback={<Loading />}>
+        <LossAndLatency period={period} marks={history.upgrades.map(({ startedAt }) => Date.parse(startedAt))} />
+      </Suspense>
       <Loaded query={changes} hasAll={history.changes.length !== changes.data?.length}>
         {() => <Events history={history} />}
       </Loaded>

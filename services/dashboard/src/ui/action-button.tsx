@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { useAction } from '../api/queries.ts';
+import { isRepeatClick, useOnce } from './once.ts';
 import { Failure } from './states.tsx';
 
 interface ActionButtonProps<Reply> {
@@ -12,6 +13,7 @@ interface ActionButtonProps<Reply> {
 
 export function ActionButton<Reply>({ act, className, children, outcome }: ActionButtonProps<Reply>): ReactNode {
   const action = useAction(act);
+  const start = useOnce(action);
   return (
     <>
       {outcome && <span role="status">{action.isSuccess && outcome(action.data)}</span>}
@@ -19,7 +21,7 @@ export function ActionButton<Reply>({ act, className, children, outcome }: Actio
         type="button"
         className={className}
         aria-busy={action.isPending}
-        onClick={() => action.isPending || action.mutate()}
+        onClick={(event) => isRepeatClick(event) || start()}
       >
         {children}
       </button>

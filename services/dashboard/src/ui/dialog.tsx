@@ -1,4 +1,4 @@
-import { type ReactNode, useId, useRef, useState } from 'react';
+import { type ReactNode, type SyntheticEvent, useId, useRef, useState } from 'react';
 import { useAction } from '../api/queries.ts';
 import { Form, type Values } from './form.tsx';
 
@@ -7,6 +7,11 @@ interface DialogButtonProps {
   title: string;
   className?: string;
   children(close: () => void): ReactNode;
+}
+
+/** A request that is under way cannot be called back, so closing would only hide what comes of it. */
+function stayWhileBusy(event: SyntheticEvent<HTMLDialogElement>): void {
+  if (event.currentTarget.querySelector('[aria-busy="true"]')) event.preventDefault();
 }
 
 /** A button that opens a modal dialog. The content starts afresh each time. */
@@ -29,7 +34,14 @@ export function DialogButton({ label, title, className, children }: DialogButton
         {label}
       </button>
       {open && (
-        <dialog ref={show} aria-labelledby={id} onClose={() => setOpen(false)}>
+        <dialog
+          ref={show}
+          aria-labelledby={id}
+          onClose={() => setOpen(false)}
+          onCancel={stayWhileBusy}
+          // A browser lets a page refuse only the first cancel event, so the key is stopped too.
+          onKeyDown={(event) => event.key === 'Escape' && stayWhileBusy(event)}
+        >
           <h2 id={id}>{title}</h2>
           {children(() => dialog.current?.close())}
         </dialog>

@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useRef } from 'react';
+import { useNavigationType } from 'react-router';
 import { useUrlState } from '../lib/url-state.ts';
 
 /** Keeps its text in the URL, as `q`. */
@@ -6,10 +7,11 @@ export function Search({ label }: { label: string }): ReactNode {
   const state = useUrlState();
   const input = useRef<HTMLInputElement>(null);
   const text = state.get('q') ?? '';
-  // The URL lags behind fast typing, so it leads only while nobody types.
+  // Typing replaces the URL, which lags behind fast fingers. So the URL leads only after Back, Forward or a link.
+  const isTyped = useNavigationType() === 'REPLACE';
   useEffect(() => {
-    if (input.current && input.current !== document.activeElement) input.current.value = text;
-  }, [text]);
+    if (input.current && !isTyped) input.current.value = text;
+  }, [text, isTyped]);
   return (
     <input
       ref={input}

@@ -1,4 +1,5 @@
 import { type ReactNode, useSyncExternalStore } from 'react';
+import { serviceNow } from '../api/clock.ts';
 import { duration, moment } from '../lib/words.ts';
 
 const TICK_MS = 5000;
@@ -18,7 +19,7 @@ function onTick(listener: () => void): () => void {
 
 export function useNow(): number {
   useSyncExternalStore(onTick, () => ticks);
-  return Date.now();
+  return serviceNow();
 }
 
 function relative(ageMs: number): string {
