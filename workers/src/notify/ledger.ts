@@ -110,7 +110,13 @@ export class Ledger {
     if (owed?.at === now) {
       const { kind } = owed;
       const opening = kind === 'opened' || !thread ? 'pending' : thread.opening;
-      thread = { ...ids, ...afterTelling(kind, situation(thread), now), opening, memory: thread?.memory ?? null };
+      thread = {
+        ...ids,
+        ...afterTelling(kind, situation(thread), now),
+        opening,
+        memory: thread?.memory ?? null,
+        silencedUntil: muted ?? null,
+      };
       this.#threads.set(key, thread);
       this.changedThreads.set(key, thread);
       this.deliveries.push({ ...ids, kind, alert, clusterLabels: alert.cluster.labels });

@@ -112,6 +112,8 @@ export const threads = pgTable(
     resolved: boolean('resolved').notNull(),
     notifiedAt: instant('notified_at').notNull(),
     sentAt: instant('sent_at').notNull(),
+    /** The end of the silence that it was last told of, for a receiver that keeps silences of its own. */
+    silencedUntil: instant('silenced_until'),
     /** Nothing else is sent unless the opening arrived. */
     opening: text('opening', { enum: ['pending', 'delivered', 'failed'] }).notNull(),
     /** The sender's own notes, such as the id of a Slack thread. */
@@ -125,6 +127,12 @@ export const threads = pgTable(
 
 /** held: its channel is disabled. skipped: its incident's opening never arrived. */
 export const DELIVERY_STATUSES = ['pending', 'held', 'delivered', 'failed', 'skipped'] as const;
+
+/** A part of the alert, in the same shape. */
+export interface DeliverySubject {
+  cluster: { id: string; name: string };
+  finding: { rule: string; summary: string };
+}
 
 export const deliveries = pgTable(
   'deliveries',
@@ -143,6 +151,10 @@ export const deliveries = pgTable(
     }).notNull(),
     /** The content, fixed when it was queued, so that a repeat says the same. */
     alert: json('alert').notNull(),
+    /** What lists show of the alert, which may be large. Null in older rows. */
+    subject: json('subject').$type<DeliverySubject>(),
+    /** The conversation's newest incident when it was queued. Null for a test message, and in older rows. */
+    incidentId: uuid('incident_id'),
     status: text('status', { enum: DELIVERY_STATUSES }).notNull(),
     attemptCount: integer('attempt_count').notNull().default(0),
     createdAt: instant('created_at').notNull(),

@@ -7,4 +7,5 @@ export * from './facts.ts';
 export * from './history.ts';
 export * from './incidents.ts';
 export * from './people.ts';
+export * from './remarks.ts';
 export * from './tenancy.ts';
