@@ -46,7 +46,7 @@ export function makerOfConfigFile(file: CniFile): string {
 /** The CNI that left this chain refusing traffic, if the collected pods show that it has gone. */
 export function makerOfLingeringChain(view: ClusterView, chain: string): string | undefined {
   const maker = CNIS.find(({ signs }) => signs.firewall.lingeringChains?.test(chain));
-  if (!maker || !view.entries('pods') || runningAgents(view).includes(maker)) return undefined;
+  if (!maker || !view.whole('pods') || runningAgents(view).includes(maker)) return undefined;
   return maker === detectCni(view) || maker.signs === installationOf(view).partner ? undefined : maker.title;
 }
 

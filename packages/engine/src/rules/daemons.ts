@@ -51,7 +51,7 @@ export function daemonTroubles(
     const pods = byNode.get(node.name);
     if (!pods) {
       if (unplaced) return suffers(node) ? [{ node, state: 'crashing', pod: unplaced }] : [];
-      return systems.has(node.os) && !node.isVirtual ? [{ node, state: 'absent' }] : [];
+      return systems.has(node.os) && !node.isVirtual && view.whole('pods') ? [{ node, state: 'absent' }] : [];
     }
     if (pods.some((pod) => !troubleOf(pod))) return [];
     const crashing = pods.find((pod) => troubleOf(pod) === 'crashing');

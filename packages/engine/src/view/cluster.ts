@@ -79,6 +79,11 @@ export class ClusterView {
     return stableEntries(this.state.cluster?.facts[name] as Fact<ClusterEntries[Name]> | undefined);
   }
 
+  /** As `entries`, for concluding that an object is absent: undefined also for a list that went through `grep`. */
+  whole<Name extends keyof ClusterEntries>(name: Name): readonly ClusterEntries[Name][] | undefined {
+    return this.state.partial?.includes(name) ? undefined : this.entries(name);
+  }
+
   podsOn(node: string): readonly KubePod[] | undefined {
     const pods = this.entries('pods');
     return pods && (podsByNode(pods).get(node) ?? []);
@@ -86,7 +91,8 @@ export class ClusterView {
 
   endpointsOf(service: KubeService): readonly Endpoint[] | undefined {
     const slices = this.entries('endpointSlices');
-    return slices && (endpointsByService(slices).get(`${service.namespace}/${service.name}`) ?? []);
+    const endpoints = slices && endpointsByService(slices).get(`${service.namespace}/${service.name}`);
+    return endpoints ?? (this.whole('endpointSlices') && []);
   }
 
   /** When a node last spoke, or else was first due to. Time during which the service was down does not count. */

@@ -91,7 +91,7 @@ describe('damage is refused with its file, line and cause:', () => {
     ['nodes/a/nft-ruleset', 'table ip t {\nchain c {\ndrop', 'line 3: the dump is cut off'],
     ['nodes/a/cni/10.conf', '{\n"type": ', 'line 2: the JSON is cut off'],
     ['cluster/nodes', '\nNAME STATUS ROLES AGE VERSION\na Ready <none> 2d', 'line 3: the row has 4 cells'],
-    ['cluster/nodes', 'a Ready <none> 2d v1.31.4', 'line 1: this is not JSON, YAML, a table with its header'],
+    ['cluster/nodes', 'a Ready <none> 2d', 'line 1: this is not JSON, YAML, a table with its header'],
     ['cluster/nodes.yaml', '\napiVersion: v1\nitems:\n- kind: Node', 'line 4: the object has no kind'],
     ['cluster/nodes.yaml', 'kind: Node\nmetadata:\n\tname: a', 'line 3: this is not valid YAML'],
     ['cluster/nodes.yaml', 'kind: node\nmetadata:\n  name: a', 'line 1: the kind must be spelled Node'],

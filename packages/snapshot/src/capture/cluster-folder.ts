@@ -1,6 +1,15 @@
 import { join } from 'node:path';
 import { IncompleteError, lineOf, ParseError } from '../parse/errors.ts';
-import { isObject, type JsonObject, objectOf, parseJson, textOf, textsOf } from '../parse/json.ts';
+import {
+  defined,
+  isObject,
+  type JsonObject,
+  objectOf,
+  parseJson,
+  textOf,
+  textsOf,
+  unlessEmpty,
+} from '../parse/json.ts';
 import { isBalancerResource, trimBalancerResource } from '../parse/kubernetes/balancers.ts';
 import { isCniKind, trimCniResource } from '../parse/kubernetes/cni-resources.ts';
 import { trimConfigMap } from '../parse/kubernetes/config-maps.ts';
@@ -14,17 +23,17 @@ import { LIMITS } from '../schema/limits.ts';
 import type { ClusterEntries, ClusterInfo, CniResource, Collected } from '../wire/index.ts';
 import { readDescription } from './description.ts';
 import { readDocument } from './documents.ts';
-import { blaming, checkEntries, type Folder, readText } from './files.ts';
-import { addEntries, type Gathered, markUnknown, toCollected } from './merge.ts';
+import { blaming, checkEntries, type Folder } from './files.ts';
+import { addEntries, type Gathered, markUnknown, noteExtent, partialFacts, toCollected } from './merge.ts';
 import { outputOf } from './pasted.ts';
 import { listsPolicies, policyTrimmerOf, type Trimmer, withoutRepeats } from './policy-objects.ts';
 import { type Section, splitSections } from './sections.ts';
 import { readTable } from './tables.ts';
 
-const UNRELATED = /^(?:readme|notes?|expected)\b|\.(?:md|png|jpe?g|pdf|sh|zip|gz|tgz)$/i;
+export const UNRELATED = /^(?:readme|notes?|expected)\b|\.(?:md|png|jpe?g|pdf|sh|zip|gz|tgz)$/i;
 
 /** Where files disagree, the later format here wins: a table shows the least. */
-const FORMATS: Section['format'][] = ['table', 'description', 'yaml', 'json'];
+export const FORMATS: Section['format'][] = ['table', 'description', 'yaml', 'json'];
 
 function trimNamespace(namespace: JsonObject): ClusterInfo | undefined {
   const { name, uid } = metadataOf(namespace);
@@ -104,10 +113,15 @@ function gatherEntry(gathered: Gathered, fileName: string, object: JsonObject, [
   }
 }
 
-function gatherSection(gathered: Gathered, fileName: string, { format, lines, firstLine }: Section): void {
-  const use = (object: JsonObject): void => gatherObject(gathered, fileName, object);
+function gatherSection(gathered: Gathered, fileName: string, section: Section): void {
+  const { format, lines, firstLine, namespace, isPartial } = section;
+  const use = (object: JsonObject): void => {
+    gatherObject(gathered, fileName, object);
+    const [fact] = trimmerOf(textOf(object.kind) ?? '') ?? [];
+    if (fact) noteExtent(gathered, fact, isPartial);
+  };
   try {
-    if (format === 'table') readTable(lines, use);
+    if (format === 'table') readTable(lines, use, namespace);
     else if (format === 'description') use(readDescription(lines) ?? {});
     else if (format !== 'failure') {
       const { listedKind = '', objects } = readDocument(lines.join('\n'), format);
@@ -138,11 +152,11 @@ function gatherFacts(gathered: Gathered, text: string): void {
   }
 }
 
-export function readClusterFolder(folder: Folder): Collected<ClusterEntries> {
+export function readClusterFolder(folder: Folder): { cluster: Collected<ClusterEntries>; partial?: string[] } {
   const sections: { fileName: string; section: Section }[] = [];
   for (const fileName of folder.files.filter((name) => name !== 'facts.json' && !UNRELATED.test(name))) {
     const path = join(folder.path, fileName);
-    const found = blaming(path, () => splitSections(readText(path)));
+    const found = blaming(path, () => splitSections(folder.read(fileName)));
     for (const section of found) sections.push({ fileName, section });
   }
   sections.sort((a, b) => FORMATS.indexOf(a.section.format) - FORMATS.indexOf(b.section.format));
@@ -153,7 +167,8 @@ export function readClusterFolder(folder: Folder): Collected<ClusterEntries> {
   }
   if (folder.files.includes('facts.json')) {
     const path = join(folder.path, 'facts.json');
-    blaming(path, () => gatherFacts(gathered, outputOf(readText(path))));
+    blaming(path, () => gatherFacts(gathered, outputOf(folder.read('facts.json'))));
   }
-  return withoutRepeats(toCollected(gathered));
+  const cluster = withoutRepeats(toCollected(gathered));
+  return defined({ cluster, partial: unlessEmpty(partialFacts(gathered)) });
 }

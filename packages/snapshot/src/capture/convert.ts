@@ -39,7 +39,7 @@ export function stateOfCapture(capture: Capture, at: number): ClusterState {
   }
   const hasCluster = Object.keys(capture.cluster).length > 0;
   const cluster = hasCluster ? { facts: sharedFacts(capture.cluster, seen), lastSeenAt: at } : undefined;
-  return defined({ at, ...AS_CAPTURED, cluster, nodes });
+  return defined({ at, ...AS_CAPTURED, partial: capture.partial, cluster, nodes });
 }
 
 function jsonBytes(value: unknown): number {

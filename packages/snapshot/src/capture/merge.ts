@@ -25,6 +25,8 @@ const FACTS_OF_WHOLE_FILES = new Set(['links', 'offloads', 'drivers']);
 interface GatheredFact {
   entries?: Map<string | number, unknown>;
   unknown?: string;
+  /** Every listing so far showed only some of the objects. */
+  isPartial?: boolean;
 }
 
 export type Gathered = Map<string, GatheredFact>;
@@ -59,6 +61,15 @@ export function addEntries(gathered: Gathered, name: string, entries: readonly u
 
 export function markUnknown(gathered: Gathered, name: string, reason: string): void {
   factIn(gathered, name).unknown ??= reason;
+}
+
+export function noteExtent(gathered: Gathered, name: string, isPartial: boolean): void {
+  const fact = gathered.get(name);
+  if (fact) fact.isPartial = isPartial && fact.isPartial !== false;
+}
+
+export function partialFacts(gathered: Gathered): string[] {
+  return [...gathered].filter(([, fact]) => fact.isPartial).map(([name]) => name);
 }
 
 /** A list with a hole in it would read as complete, so one unknown part makes the whole fact unknown. */

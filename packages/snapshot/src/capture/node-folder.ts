@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { parseCniFile } from '../parse/cni-file.ts';
 import { parseDriver, parseOffloads } from '../parse/devices.ts';
-import { IncompleteError, lineOf, ParseError } from '../parse/errors.ts';
+import { IncompleteError, lineOf, ParseError, unlessMasked } from '../parse/errors.ts';
 import { defined, parseJson, unlessEmpty } from '../parse/json.ts';
 import { withoutIptablesTables } from '../parse/nftables.ts';
 import { parseMixedRoutes, routesOfFamily } from '../parse/routes.ts';
@@ -9,10 +9,11 @@ import { parseConntrackCount } from '../parse/settings.ts';
 import { containsMask, maskedError } from '../parse/values.ts';
 import { parseWireguard } from '../parse/wireguard.ts';
 import type { CniFile, Collected, Gauges, NodeEntries } from '../wire/index.ts';
-import { blaming, checkEntries, type Folder, listSubfolder, readText, stemOf } from './files.ts';
+import { blaming, checkEntries, type Folder, listSubfolder, stemOf } from './files.ts';
 import { addEntries, type Gathered, markUnknown, toCollected } from './merge.ts';
 import { NODE_FILES, type NodeFile } from './node-files.ts';
-import { deviceInCommand, isFailure, outputOf } from './pasted.ts';
+import { parseAnyForm } from './other-forms.ts';
+import { deviceInCommand, isFailure, isFiltered, outputOf } from './pasted.ts';
 
 export interface CapturedNode {
   facts: Collected<NodeEntries>;
@@ -24,9 +25,14 @@ interface Output {
   name: string;
   text: string;
   device?: string;
+  /** It went through `grep` or the like. */
+  isPartial?: boolean;
 }
 
-function describeFile(fileName: string): NodeFile | undefined {
+/** Settings by name. One that is not listed reads as unknown, so a part of the list misleads no rule. */
+const READ_IN_PART = new Set(['sysctls', 'offloads', 'drivers']);
+
+export function describeFile(fileName: string): NodeFile | undefined {
   const stem = stemOf(fileName);
   const [, option, device] = /^ethtool-([ik])\.(.+)$/.exec(stem) ?? [];
   if (!device) return NODE_FILES.get(stem.toLowerCase());
@@ -34,12 +40,13 @@ function describeFile(fileName: string): NodeFile | undefined {
   return { parsers: { offloads: (text) => [parseOffloads(device, text)] } };
 }
 
-function gather(gathered: Gathered, { name, text, device }: Output, file: NodeFile): void {
+function gather(gathered: Gathered, { name, text, device, isPartial }: Output, file: NodeFile): void {
   for (const [fact, parse] of Object.entries(file.parsers)) {
     try {
       if (isFailure(text)) throw new IncompleteError('it holds an error message, not the output');
       if (!file.mayBeEmpty && text.trim() === '') throw new IncompleteError('it is empty');
-      const entries = parse(text, device);
+      if (isPartial && !READ_IN_PART.has(fact)) throw new IncompleteError('it is filtered, so entries may be missing');
+      const entries = parseAnyForm<unknown[]>(fact, text, (form) => parse(form, device));
       checkEntries(fact, entries);
       addEntries(gathered, fact, entries);
     } catch (error) {
@@ -64,14 +71,15 @@ function gatherCniFiles(gathered: Gathered, folder: Folder): void {
     if (!/\.(?:conf|conflist|json)$/.test(name)) continue;
     const path = join(folder.path, fileName);
     const file: NodeFile = { parsers: { cniFiles: (text) => readCniFile(name, text) }, mayBeEmpty: true };
-    blaming(path, () => gather(gathered, { name: `cni/${name}`, text: outputOf(readText(path)) }, file));
+    blaming(path, () => gather(gathered, { name: `cni/${name}`, text: outputOf(folder.read(fileName)) }, file));
   }
 }
 
 /** `ip route show table all` lists both families, so it can stand in for a missing `ip6-route`. */
 function addMixedRoutes(facts: Collected<NodeEntries>, text: string | undefined): void {
   if (facts.routes6 || !Array.isArray(facts.routes) || text === undefined) return;
-  const routes6 = routesOfFamily(parseMixedRoutes(text, 4), 6);
+  const routes = unlessMasked(() => parseAnyForm('routes', text, (form) => parseMixedRoutes(form, 4)));
+  const routes6 = routesOfFamily(routes ?? [], 6);
   if (routes6.length > 0) facts.routes6 = routes6;
 }
 
@@ -107,10 +115,10 @@ export function readNodeFolder(folder: Folder): CapturedNode | undefined {
     if (!file || texts.has(stem)) continue;
     const path = join(folder.path, name);
     blaming(path, () => {
-      const pasted = readText(path);
+      const pasted = folder.read(name);
       const text = outputOf(pasted);
       texts.set(stem, text);
-      gather(gathered, { name, text, device: deviceInCommand(pasted) }, file);
+      gather(gathered, { name, text, device: deviceInCommand(pasted), isPartial: isFiltered(pasted) }, file);
     });
   }
   gatherCniFiles(gathered, listSubfolder(folder, 'cni'));

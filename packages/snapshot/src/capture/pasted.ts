@@ -1,8 +1,9 @@
 // What surrounds a command's output when someone copies it from a terminal or a chat. Lines are blanked and never
 // removed, so that an error still names the line of the file.
 import { stripVTControlCharacters } from 'node:util';
+import { type Command, parseCommand } from './command.ts';
 
-const PROGRAM = String.raw`(?:sudo|ssh|ip|route|bridge|sysctl|ss|wg|ipvsadm|ipset|ip6?tables[\w-]*|nft|ethtool|cat|k|kubectl|k3s|oc|microk8s|calicoctl|nsenter|Get-\w+)`;
+const PROGRAM = String.raw`(?:sudo|ssh|ip|route|bridge|sysctl|ss|wg|ipvsadm|ipset|ip6?tables[\w-]*|nft|ethtool|cat|k|kubectl|k3s|oc|microk8s|calicoctl|cilium(?:-dbg)?|nsenter|ifconfig|netstat|ping6?|curl|wget|nc|dig|nslookup|Get-\w+)`;
 
 const PROMPT = new RegExp(
   `^(?:\\([^()]{1,80}\\) ?)?(?:${[
@@ -17,14 +18,16 @@ const PROMPT = new RegExp(
     String.raw`|^[#>]$|^[#+>] ${PROGRAM}(?: |$)|^[\w.-]{1,64}@[\w.-]{1,253} MINGW`,
 );
 
-/** A command copied without its prompt. Only a first line can be one: an nftables rule may start with `ip`, too. */
-const BARE_COMMAND = new RegExp(`^${PROGRAM}(?: (?!.*: )|$)`);
+const PROGRAM_AFTER_BLANK = new RegExp(` ${PROGRAM}(?: |$)`);
 
-const CHATTER =
+/** A command copied without its prompt. Only a first line can be one: an nftables rule may start with `ip`, too. */
+export const BARE_COMMAND = new RegExp(`^${PROGRAM}(?: (?!.*: )|$)`);
+
+export const CHATTER =
   /^(?:```|~~~|\[sudo\] password|sudo: unable to resolve host|Warning: |Defaulted container |Connection to \S+ closed|Last login: |Script (?:started|done) on |(?:logout|exit)$|[WE]\d{4} \d\d:\d\d:\d\d\.\d+ )/;
 
 /** `cat` of a file without a final newline leaves the next prompt on its last line. */
-const PROMPT_AFTER_JSON = /^([\s\]}]{0,80}[\]}])(\S.*)$/;
+export const PROMPT_AFTER_JSON = /^([\s\]}]{0,80}[\]}])(\S.*)$/;
 
 const FAILURE =
   /command not found|bad command|cannot initialize|: not found$|not recognized as|permission denied|operation not (?:permitted|supported)|no such (?:file|device)|you must be root|password is required|executable file not found|^Command '\S+' not found|^(?:error|fatal)(?::| from )|^Cannot get (?:device|driver)|^Unable to |^The connection to the server|^RTNETLINK answers|^Can't initialize|^modprobe: |^Option "\S+" is unknown/i;
@@ -32,19 +35,58 @@ const FAILURE =
 /** Stands where a prompt was, to keep the output of two commands apart. Line parsers skip it as a comment. */
 export const PROMPT_LINE = '#';
 
-function withoutCommonIndent(lines: string[]): string[] {
+/** Markdown's bold, as people use it to point at a row. A mask such as `10.**.**.1` does not match. */
+const BOLD = /(?<![*.\w])\*\*(\w[^*]{0,1000})(?<![.:]\*?)\*\*(?![*.\w])/g;
+
+export function withoutCommonIndent(lines: string[]): string[] {
   const indent = lines.reduce((least, line) => (line === '' ? least : Math.min(least, line.search(/\S/))), Infinity);
   return indent > 0 ? lines.map((line) => line.slice(indent)) : lines;
 }
 
 /** Plain lines, whatever the platform and the terminal. */
-function linesOf(text: string): string[] {
+export function linesOf(text: string): string[] {
   const plain = stripVTControlCharacters(text).replaceAll('\u00A0', ' ').replaceAll('\uFEFF', '');
-  return plain.split(/\r{0,2}\n|\r/).map((line) => line.trimEnd());
+  return plain.split(/\r{0,2}\n|\r/).map((line) => (line.includes('**') ? line.replace(BOLD, '$1') : line).trimEnd());
 }
 
 function isPrompt(line: string): boolean {
   return PROMPT.test(line);
+}
+
+/** A line's prompt, and what was typed at it. */
+export function splitPrompt(line: string): { prompt: string; typed: string } | undefined {
+  const [match] = PROMPT.exec(line) ?? [];
+  if (match === undefined) return undefined;
+  // These are known by the program that follows them, which is not part of the prompt.
+  const prompt = /^[#+>] \S/.test(match) ? match.slice(0, 1) : match;
+  const rest = line.slice(prompt.length);
+  // Themed prompts have no fixed end, so their command starts at the first known program.
+  const start = /^[➜❯λ›┌└╭╰]/.test(prompt) ? Math.max(0, rest.search(PROGRAM_AFTER_BLANK)) : 0;
+  return { prompt: prompt.trim(), typed: rest.slice(start).trim() };
+}
+
+/** The commands of a file, by the index of their line. */
+export function commandsIn(text: string): Map<number, Command> {
+  const lines = linesOf(text).map((line) => (CHATTER.test(line) ? '' : line));
+  const first = lines.findIndex((line) => line !== '');
+  const commands = new Map<number, Command>();
+  for (const [index, line] of withoutCommonIndent(lines).entries()) {
+    const typed = splitPrompt(line)?.typed ?? (index === first && BARE_COMMAND.test(line) ? line : '');
+    if (typed) commands.set(index, parseCommand(typed));
+  }
+  return commands;
+}
+
+/** The first command of a file stands within its first few lines. */
+const HEAD_LENGTH = 4096;
+
+function firstCommand(text: string): Command | undefined {
+  return commandsIn(text.trimStart().slice(0, HEAD_LENGTH)).values().next().value;
+}
+
+/** Whether a file's command line shows that its output went through `grep` or the like. */
+export function isFiltered(text: string): boolean {
+  return firstCommand(text)?.isFiltered === true;
 }
 
 export function outputLines(text: string): string[] {
@@ -68,9 +110,7 @@ export function outputOf(text: string): string {
 
 /** The device to which a pasted command limited its output, as in `bridge fdb show dev flannel.1`. */
 export function deviceInCommand(text: string): string | undefined {
-  const [command = ''] = linesOf(text).filter((line) => line !== '' && !CHATTER.test(line));
-  const isCommand = isPrompt(command) || BARE_COMMAND.test(command);
-  return isCommand ? / (?:dev|brport) ([\w.-]+)$/.exec(command)?.[1] : undefined;
+  return / (?:dev|brport) ([\w.-]+)$/.exec(firstCommand(text)?.words.join(' ') ?? '')?.[1];
 }
 
 /** Whether a command's error message was saved in place of its output. */

@@ -2,13 +2,15 @@ import { join } from 'node:path';
 import { LIMITS } from '../schema/limits.ts';
 import type { ClusterEntries, Collected, ProbeResult } from '../wire/index.ts';
 import { readClusterFolder } from './cluster-folder.ts';
-import { blaming, CaptureError, type Folder, listFolder, listSubfolder, readText, stemOf } from './files.ts';
+import { blaming, CaptureError, type Folder, listFolder, listSubfolder, stemOf } from './files.ts';
 import { type CapturedNode, readNodeFolder } from './node-folder.ts';
 import { parseProbesCsv } from './probes-csv.ts';
 
 export interface Capture {
   cluster: Collected<ClusterEntries>;
   nodes: Map<string, CapturedNode>;
+  /** The facts of `cluster` that are known to list only some objects, as after `grep`. */
+  partial?: string[];
 }
 
 /** Kubernetes names a node in lower case, whatever its host or a spreadsheet calls it. */
@@ -29,7 +31,7 @@ function addProbes(capture: Capture, folders: Folder[]): void {
   for (const folder of folders) {
     for (const fileName of folder.files.filter((name) => /^probes(?:\.[ct]sv)?$/i.test(stemOf(name)))) {
       const path = join(folder.path, fileName);
-      for (const { from, probe } of blaming(path, () => parseProbesCsv(readText(path), nodeNamed))) {
+      for (const { from, probe } of blaming(path, () => parseProbesCsv(folder.read(fileName), nodeNamed))) {
         probes.set(from, (probes.get(from) ?? new Map()).set(JSON.stringify(probe), probe));
       }
     }
@@ -41,16 +43,15 @@ function addProbes(capture: Capture, folders: Folder[]): void {
   }
 }
 
-/** Reads a capture folder. Anything that it cannot read for certain is a `CaptureError`. */
-export function readCapture(path: string): Capture {
-  const root = listFolder(path);
-  const capture: Capture = { cluster: readClusterFolder(listSubfolder(root, 'cluster')), nodes: new Map() };
+/** Reads `cluster/`, `nodes/NAME/` and `probes.csv`, of which all may be missing. */
+export function readLayout(root: Folder): Capture {
+  const capture: Capture = { ...readClusterFolder(listSubfolder(root, 'cluster')), nodes: new Map() };
 
   const nodes = listSubfolder(root, 'nodes');
   const spell = speller(clusterNodeNames(capture));
   const folders = [root];
   for (const folderName of nodes.folders) {
-    const folder = listFolder(join(nodes.path, folderName));
+    const folder = nodes.open(folderName);
     const name = spell(folderName) ?? folderName;
     if (capture.nodes.has(name)) throw new CaptureError(`${folder.path}: another folder is for the same node`);
     if (name.length > LIMITS.nameLength) throw new CaptureError(`${folder.path}: the name is too long for a node`);
@@ -59,7 +60,12 @@ export function readCapture(path: string): Capture {
     folders.push(folder);
   }
   addProbes(capture, folders);
+  return capture;
+}
 
+/** Reads a capture folder. Anything that it cannot read for certain is a `CaptureError`. */
+export function readCapture(path: string): Capture {
+  const capture = readLayout(listFolder(path));
   if (capture.nodes.size === 0 && Object.keys(capture.cluster).length === 0) {
     throw new CaptureError(`${path}: there is nothing to read; a capture has cluster/, nodes/NAME/ or probes.csv`);
   }

@@ -21,7 +21,7 @@ export function roleLabels(roles: string | undefined): JsonObject {
   return labelsIn(listIn(roles).map((role) => `node-role.kubernetes.io/${role}`));
 }
 
-/** Without -A, the table does not say. */
+/** Without -A or a command line with -n, nothing says. */
 function likelyNamespace(name: string): string {
   return isNetworkName(name) ? 'kube-system' : 'default';
 }
@@ -138,8 +138,8 @@ function checkAlignment(row: Row): void {
   }
 }
 
-/** Hands each row to `use`. A table of another kind than nodes, pods or services gives nothing. */
-export function readTable(lines: string[], use: (object: JsonObject) => void): void {
+/** Hands each row to `use`. A table of another kind than nodes, pods or services gives nothing. `namespace` is its command's. */
+export function readTable(lines: string[], use: (object: JsonObject) => void, namespace?: string): void {
   const columns = [...(lines[0]?.match(/NOMINATED NODE|READINESS GATES|\S+/g) ?? [])];
   const convert = converterFor(columns);
   if (!convert) return;
@@ -148,7 +148,7 @@ export function readTable(lines: string[], use: (object: JsonObject) => void): v
     atLine(index + 1, () => {
       const cells = cellsIn(line, columns);
       const row: Row = (column) => {
-        const cell = cells[columns.indexOf(column)];
+        const cell = cells[columns.indexOf(column)] ?? (column === 'NAMESPACE' ? namespace : undefined);
         return cell === undefined || NOTHING.has(cell) ? undefined : cell;
       };
       checkAlignment(row);

@@ -42,6 +42,7 @@ function readAddress(words: string[]): JsonObject {
   // Checked here as well as later, so that an error names this line and not the device's.
   unlessMasked(() => toPrefixLength(prefixlen, toAddress(local)));
   return {
+    family: words[0],
     local,
     prefixlen,
     scope: wordAfter(words, 'scope'),
@@ -137,8 +138,10 @@ function toAddresses(device: JsonObject): Address[] {
   const infos = objectsOf(device.addr_info).filter((info) => unlessEmpty(info));
   return infos.flatMap((info) => {
     const read = (): Address => toDeviceAddress(nameOf(device), info);
-    // No pod traffic uses a link-local address, so a masked one is not missed.
-    return info.scope === 'link' ? (unlessMasked(read) ?? []) : read();
+    // No pod traffic uses a link-local address, so a masked one is not missed. A masked IPv6 address, which is
+    // often a node's only public one, must not cost it the IPv4 addresses.
+    const isIpv6 = info.family === 'inet6';
+    return info.scope === 'link' || isIpv6 ? (unlessMasked(read) ?? []) : read();
   });
 }
 

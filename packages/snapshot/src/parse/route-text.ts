@@ -56,7 +56,7 @@ export function isRouteTable(text: string): boolean {
   return /^[ \t]*Destination[ \t]+Gateway[ \t]+Genmask/m.test(text);
 }
 
-function lengthOfMask(mask: string): number {
+export function lengthOfMask(mask: string): number {
   const bits = toAddress(mask)
     .split('.')
     .map((octet) => Number(octet).toString(2).padStart(8, '0'))

@@ -60,12 +60,13 @@ function toRoute(record: JsonObject, assumed: IpFamily): Route {
 
 /**
  * Routes of both families, from `ip route` (text or -j) or `route -n`. `assumed` is the family of a default route that
- * gives no sign of its own.
+ * gives no sign of its own. With `forIpv4`, a masked IPv6 route is left out, so that it does not cost the others.
  */
-export function parseMixedRoutes(text: string, assumed: IpFamily): Route[] {
+export function parseMixedRoutes(text: string, assumed: IpFamily, forIpv4 = false): Route[] {
   // Where a device's gateway is masked, so is its subnet. The walk cannot follow that device, with or without them.
   const maskedDevices = new Set<unknown>();
   return readRecords(text, isRouteTable(text) ? readRouteTableLine : readIpRouteLine, (record) => {
+    if (forIpv4 && textOf(record.dst)?.includes(':')) return unlessMasked(() => [toRoute(record, assumed)]) ?? [];
     if (hidesDefaultGateway(record)) maskedDevices.add(record.dev);
     if (!maskedDevices.has(record.dev) || gatewayOf(record) !== undefined) return [toRoute(record, assumed)];
     return unlessMasked(() => [toRoute(record, assumed)]) ?? [];
@@ -77,5 +78,5 @@ export function routesOfFamily(routes: readonly Route[], family: IpFamily): Rout
 }
 
 export function parseRoutes(text: string, family: IpFamily = 4): Route[] {
-  return routesOfFamily(parseMixedRoutes(text, family), family);
+  return routesOfFamily(parseMixedRoutes(text, family, family === 4), family);
 }

@@ -44,6 +44,8 @@ export interface Provenance {
   collectedByHand?: boolean;
   /** A person tried whichever probes came to mind, once each: a kind may be missing, and no result has a past. */
   probedByHand?: boolean;
+  /** The cluster's facts that are known to list only some objects, as after `grep`. They prove none absent. */
+  partial?: readonly string[];
 }
 
 export const AS_CAPTURED: Readonly<Provenance> = { timeless: true, collectedByHand: true, probedByHand: true };

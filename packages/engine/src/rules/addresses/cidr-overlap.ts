@@ -82,9 +82,7 @@ function isMeantToBeInside(view: ClusterView, { node, role, address }: Vital, { 
   if (role === 'address') {
     return knownDevice(deviceHolding(node, address)) !== undefined;
   }
-  return owner
-    ? addressesOfPods(view).has(address)
-    : !view.entries('services') || serviceAt(view, address) !== undefined;
+  return owner ? addressesOfPods(view).has(address) : !view.whole('services') || serviceAt(view, address) !== undefined;
 }
 
 const upstreamFailures = memoize((failing: readonly Probe[]) => failing.filter(({ kind }) => kind === 'dns-upstream'));

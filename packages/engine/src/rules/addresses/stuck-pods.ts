@@ -33,7 +33,7 @@ function isYoung(view: ClusterView, { ageSeconds, createdAt }: KubePod): boolean
 function isCurrent(view: ClusterView, { namespace, pod }: SandboxEvent): boolean {
   const pods = view.entries('pods');
   if (pods && waitingIn(pods).has(`${namespace}/${pod}`)) return true;
-  return view.state.collectedByHand === true && !(pods && namespacesIn(pods).has(namespace));
+  return view.state.collectedByHand === true && !(pods && view.whole('pods') && namespacesIn(pods).has(namespace));
 }
 
 /** By node. Without events, a pod counts once it is overdue, though it may be waiting for a volume or an image. */

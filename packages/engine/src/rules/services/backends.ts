@@ -17,8 +17,8 @@ export function isDeadBackend(view: ClusterView, address: string, service?: Kube
   const endpoints = service && view.endpointsOf(service);
   if (endpoints?.length) return !readyAddresses(endpoints).has(address);
   const canTell = service
-    ? view.entries('pods')?.some((pod) => pod.namespace === service.namespace && pod.ips.length > 0)
-    : view.entries('endpointSlices') !== undefined;
+    ? view.whole('pods')?.some((pod) => pod.namespace === service.namespace && pod.ips.length > 0)
+    : view.whole('endpointSlices') !== undefined;
   const isPodAddress = cniOf(view).podRanges.some((range) => contains(range, address));
   return canTell === true && isPodAddress && !knownAddresses(view).has(address);
 }

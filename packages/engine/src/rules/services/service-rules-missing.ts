@@ -23,7 +23,7 @@ interface Gap extends Suspect {
 function flawIn(view: ClusterView, { drop, service: led }: Walk, service: KubeService | undefined): string | undefined {
   const ready = (service && view.endpointsOf(service))?.filter((endpoint) => endpoint.ready);
   // kube-proxy is right to write no rule for a service that has no endpoints, or does not exist.
-  if (ready?.length === 0 || (!service && view.entries('services'))) return undefined;
+  if (ready?.length === 0 || (!service && view.whole('services'))) return undefined;
   if (drop?.reason === 'no-service-rule') return 'no rule leads to';
   if (drop?.reason === 'no-backend' && ready && service?.internalTrafficPolicy !== 'Local')
     return 'the rules have no backend for';
