@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createDuty, DUTY_MS, drain } from '@podpath/queue';
 import { createRuntime, readSharedSettings } from '@podpath/runtime';
-import { ensureFirstOrg, openStore } from '@podpath/store';
+import { ensureFirstOrg, openStore, StateLoader } from '@podpath/store';
 import { createHandlers, observeQueue, sendHeartbeat } from './index.ts';
 
 /** Left for jobs to stop and commit. One that Lambda cuts off all the same is taken over when its lease ends. */
@@ -14,7 +14,7 @@ interface LambdaContext {
 
 const settings = readSharedSettings(process.env, 'the Lambda functions');
 const store = await openStore(settings);
-const services = { ...createRuntime(settings), db: store.db };
+const services = { ...createRuntime(settings), db: store.db, states: new StateLoader(settings) };
 const observer = observeQueue(services);
 const handlers = createHandlers(services);
 const duty = createDuty(settings.redisUrl, observer);

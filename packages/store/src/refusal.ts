@@ -8,6 +8,7 @@ export type RefusalCode =
   | 'time-not-kept'
   | 'too-many-clusters'
   | 'too-many-nodes'
+  | 'cluster-too-large'
   | 'chunks-missing'
   | 'state-unknown'
   | 'cluster-mismatch';

@@ -1,10 +1,11 @@
 import type { Waker } from '@podpath/queue';
 import type { Runtime } from '@podpath/runtime';
-import type { Database } from '@podpath/store';
+import type { Database, StateLoader } from '@podpath/store';
 
 /** All that the API needs from its entry point. */
 export interface Services extends Runtime {
   db: Database;
+  states: StateLoader;
   waker: Waker;
   /** Whether each part that this process can do without is working, for /readyz. */
   checks?: () => Record<string, boolean>;

@@ -1,16 +1,6 @@
 import { advanceEpochs, type Diagnosis, diagnose, type Epoch } from '@podpath/engine';
 import type { ClusterState } from '@podpath/snapshot/wire';
-import {
-  type EpochWrites,
-  type Lease,
-  latestEpochs,
-  loadState,
-  nextWholeMoment,
-  type StateCache,
-} from '@podpath/store';
-
-/** Each cluster's latest epochs, for as long as its facts are cached. A warm evaluation reads none. */
-const remembered = new WeakMap<StateCache, { version: number; latest: Map<string, Epoch> }>();
+import { type EpochWrites, type Lease, latestEpochs, nextWholeMoment, type StateLoader } from '@podpath/store';
 
 export interface EpochStep {
   /** Undefined if nothing has changed. */
@@ -18,25 +8,29 @@ export interface EpochStep {
   dueAt?: number;
 }
 
-function apply(latest: Map<string, Epoch>, epochs: readonly Epoch[]): void {
+function after(latest: ReadonlyMap<string, Epoch>, epochs: readonly Epoch[]): ReadonlyMap<string, Epoch> {
+  if (epochs.length === 0) return latest;
+  const next = new Map(latest);
   for (const epoch of epochs) {
-    if (epoch.gone) latest.delete(epoch.node);
-    else latest.set(epoch.node, epoch);
+    if (epoch.gone) next.delete(epoch.node);
+    else next.set(epoch.node, epoch);
   }
+  return next;
 }
 
 async function liveStep(
   lease: Lease,
   state: ClusterState,
   diagnosis: Diagnosis,
-  cache: StateCache,
+  states: StateLoader,
 ): Promise<EpochStep> {
-  const known = remembered.get(cache);
-  const latest = known?.version === lease.epochsVersion ? known.latest : await latestEpochs(lease.ctx, lease.cluster);
+  const { ctx, cluster, epochsVersion, fence, serverStartedAt } = lease;
+  // After a restore, or a failover that lost commits, fences are used again for other epochs.
+  const version = (writtenAt: number): string => `${serverStartedAt} ${writtenAt}`;
+  const latest = states.epochs(cluster, version(epochsVersion)) ?? (await latestEpochs(ctx, cluster));
   const { epochs, dueAt } = advanceEpochs(state, diagnosis, latest);
-  apply(latest, epochs);
   // If this evaluation never commits, the stored version never becomes its fence, and they are read again.
-  remembered.set(cache, { version: epochs.length > 0 ? lease.fence : lease.epochsVersion, latest });
+  states.keepEpochs(cluster, version(epochs.length > 0 ? fence : epochsVersion), after(latest, epochs));
   return { writes: epochs.length > 0 ? { epochs, replacing: [] } : undefined, dueAt };
 }
 
@@ -45,16 +39,15 @@ async function captureStep(
   lease: Lease,
   state: ClusterState,
   diagnosis: Diagnosis,
-  cache: StateCache,
+  states: StateLoader,
 ): Promise<EpochStep> {
   const { ctx, cluster, evaluatedAt } = lease;
   const latest = await latestEpochs(ctx, cluster, state.at);
   const { epochs } = advanceEpochs(state, diagnosis, latest);
   const nextAt = state.at < (evaluatedAt ?? 0) ? await nextWholeMoment(ctx, cluster, state.at) : undefined;
-  const next = nextAt === undefined ? undefined : await loadState(ctx, cluster, nextAt, { cache });
+  const next = nextAt === undefined ? undefined : await states.load(ctx, cluster, { at: nextAt });
   if (!next?.timeless) return { writes: { epochs, replacing: [state.at] } };
-  apply(latest, epochs);
-  const following = advanceEpochs(next, diagnose(next), latest).epochs;
+  const following = advanceEpochs(next, diagnose(next), after(latest, epochs)).epochs;
   return { writes: { epochs: [...epochs, ...following], replacing: [state.at, next.at] } };
 }
 
@@ -62,7 +55,7 @@ export function stepEpochs(
   lease: Lease,
   state: ClusterState,
   diagnosis: Diagnosis,
-  cache: StateCache,
+  states: StateLoader,
 ): Promise<EpochStep> {
-  return (state.timeless ? captureStep : liveStep)(lease, state, diagnosis, cache);
+  return (state.timeless ? captureStep : liveStep)(lease, state, diagnosis, states);
 }

@@ -7,7 +7,6 @@ import {
   LEASE_MS,
   recordIngestUp,
   revisions,
-  StateCache,
   sources,
 } from '@podpath/store';
 import { eq } from 'drizzle-orm';
@@ -54,7 +53,7 @@ it('is due after a change, and then not until the time that the engine names', a
 it('takes reports during an evaluation, and evaluates them next', async () => {
   const { id, send, node } = await newCluster();
   const lease = await claimEvaluation(services, id);
-  const outcome = await evaluateNext(lease, new StateCache());
+  const outcome = await evaluateNext(lease, services.states);
   expect((await send(node.change({ links: [] }))).status).toBe(200);
   expect(await commitEvaluation(lease, outcome)).toBe(clock.now);
 });
@@ -64,7 +63,7 @@ it("resumes a frozen worker's cluster, and refuses that worker's commit", async 
   const { id, run, isDue, rules } = await newCluster();
   clock.now += HOUR / 2;
   const frozen = await claimEvaluation(services, id);
-  const outcome = await evaluateNext(frozen, new StateCache());
+  const outcome = await evaluateNext(frozen, services.states);
   expect(outcome.judgement.transitions).toHaveLength(1);
   expect([await isDue(), await claimEvaluation(services, id)]).toEqual([false, undefined]);
 

@@ -8,7 +8,6 @@ import {
   LEASE_MS,
 } from '@podpath/store';
 import type { WorkerServices } from '../services.ts';
-import { ClusterCaches } from './caches.ts';
 import { evaluateNext } from './judge.ts';
 
 /** A lease that has run out is no use while its frozen holder still locks the row. */
@@ -20,7 +19,6 @@ const CONCURRENCY = 4;
 const RETRY_AFTER_FAILURE_MS = 5000;
 
 export function evaluateHandler(services: WorkerServices): Handler {
-  const caches = new ClusterCaches();
   let freedAt = 0;
   return {
     kind: 'evaluate',
@@ -38,9 +36,7 @@ export function evaluateHandler(services: WorkerServices): Handler {
       // A renewal that fails only lets the lease lapse sooner, and the commit is fenced.
       const renewal = setInterval(() => holdLeaseFor(lease, LEASE_MS).catch(() => {}), LEASE_MS / 4);
       try {
-        const cache = caches.for(lease);
-        const outcome = await evaluateNext(lease, cache);
-        caches.keep(lease, cache);
+        const outcome = await evaluateNext(lease, services.states);
         for (const { rule, error } of outcome.judgement?.ruleFailures ?? []) {
           services.metrics.ruleFailures.inc({ rule });
           services.log.error({ rule, clusterId, err: error }, 'a rule failed, and is listed as not checked');

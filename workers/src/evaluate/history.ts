@@ -1,5 +1,5 @@
 import type { ClusterState } from '@podpath/snapshot/wire';
-import type { Lease, Outcome, StateCache } from '@podpath/store';
+import type { Lease, Outcome, StateLoader } from '@podpath/store';
 import { assignBlame } from './blame.ts';
 import { stepEpochs } from './epochs.ts';
 
@@ -7,13 +7,13 @@ import { stepEpochs } from './epochs.ts';
 export async function withHistory(
   lease: Lease,
   state: ClusterState,
-  cache: StateCache,
+  states: StateLoader,
   outcome: Outcome,
 ): Promise<Outcome> {
   const { judgement, capture } = outcome;
   const diagnosis = (judgement ?? capture)?.diagnosis;
   if (!diagnosis) return outcome;
-  const { writes, dueAt } = await stepEpochs(lease, state, diagnosis, cache);
+  const { writes, dueAt } = await stepEpochs(lease, state, diagnosis, states);
   const { transitions, revisedBlame, upgrades } = await assignBlame(
     lease,
     state.at,

@@ -3,13 +3,12 @@ import { type ClusterState, entriesOf } from '@podpath/snapshot/wire';
 import {
   type Judgement,
   type Lease,
-  loadState,
   nextWholeMoment,
   type Outcome,
   oldestPendingCapture,
   openIncidents,
   type PendingCapture,
-  type StateCache,
+  type StateLoader,
 } from '@podpath/store';
 import { endDeletedNodes } from './deleted-nodes.ts';
 import { withHistory } from './history.ts';
@@ -29,24 +28,24 @@ async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
 }
 
 /** A capture from before what was already judged fills in the timeline, and leaves incidents and alerts alone. */
-async function evaluateCapture(lease: Lease, capture: PendingCapture, cache: StateCache): Promise<Outcome> {
+async function evaluateCapture(lease: Lease, capture: PendingCapture, states: StateLoader): Promise<Outcome> {
   const { ctx, cluster, evaluatedAt } = lease;
-  const state = await loadState(ctx, cluster, capture.at, { cache });
+  const state = await states.load(ctx, cluster, { at: capture.at });
   const isOvertaken =
     capture.at < (evaluatedAt ?? 0) && (await nextWholeMoment(ctx, cluster, capture.at)) !== undefined;
-  if (isOvertaken) return withHistory(lease, state, cache, { capture: { ...capture, diagnosis: diagnose(state) } });
+  if (isOvertaken) return withHistory(lease, state, states, { capture: { ...capture, diagnosis: diagnose(state) } });
   const judgement = await judge(lease, state);
-  return withHistory(lease, state, cache, { judgement, capture: { ...capture, diagnosis: judgement.diagnosis } });
+  return withHistory(lease, state, states, { judgement, capture: { ...capture, diagnosis: judgement.diagnosis } });
 }
 
 /** One step: the oldest capture that is waiting, or else the present. */
-export async function evaluateNext(lease: Lease, cache: StateCache): Promise<Outcome> {
+export async function evaluateNext(lease: Lease, states: StateLoader): Promise<Outcome> {
   const capture = await oldestPendingCapture(lease);
-  if (capture) return evaluateCapture(lease, capture, cache);
-  const state = await loadState(lease.ctx, lease.cluster, undefined, { cache });
+  if (capture) return evaluateCapture(lease, capture, states);
+  const state = await states.load(lease.ctx, lease.cluster);
   // A capture is judged only at its own time; and a cluster that has never reported has nothing to judge.
   const neverReported = lease.evaluatedAt === null && !state.cluster && state.nodes.size === 0;
   if (state.timeless || neverReported) return {};
   await endDeletedNodes(lease, state);
-  return withHistory(lease, state, cache, { judgement: await judge(lease, state) });
+  return withHistory(lease, state, states, { judgement: await judge(lease, state) });
 }

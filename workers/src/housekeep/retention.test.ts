@@ -1,6 +1,6 @@
 import { captureToReports } from '@podpath/snapshot/capture';
 import { entriesOf } from '@podpath/snapshot/wire';
-import { chunks, factHistory, getCluster, keptSince, loadState, sourceHistory } from '@podpath/store';
+import { chunks, factHistory, getCluster, keptSince, sourceHistory } from '@podpath/store';
 import { eq } from 'drizzle-orm';
 import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
@@ -45,7 +45,7 @@ describe('the state read inside the window is the state that was reported', () =
     const since = await keptSince(ctx, cluster);
     const times = [since, clock.now, ...reported.flatMap(({ at }) => [at - 1, at])];
     for (const at of times.filter((time) => time >= since)) {
-      const read = [...(await loadState(ctx, cluster, at)).nodes].map(([name, source]) => [
+      const read = [...(await services.states.load(ctx, cluster, { at })).nodes].map(([name, source]) => [
         name,
         Object.fromEntries(Object.entries(source.facts).map(([fact, value]) => [fact, entriesOf(value)])),
       ]);

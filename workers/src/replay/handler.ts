@@ -2,17 +2,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { diagnose, extendSpans, findRegressions, REGRESSION_HISTORY_MS, type Regression } from '@podpath/engine';
 import type { Handler } from '@podpath/queue';
+import type { ClusterState } from '@podpath/snapshot/wire';
 import {
   type Cluster,
   claimReplay,
   dueEvaluations,
   dueReplays,
-  loadState,
   type OrgContext,
+  Refusal,
   type Replay,
   readSummaries,
   retainedSince,
-  StateCache,
+  type StateLoader,
   saveReplay,
   sourcesChangedIn,
 } from '@podpath/store';
@@ -31,19 +32,23 @@ type Progress = Pick<Replay, 'done' | 'findings' | 'error'>;
 class Playhead {
   readonly #ctx: OrgContext;
   readonly #cluster: Cluster;
-  readonly #cache = new StateCache();
-  #at: number | undefined;
+  readonly #states: StateLoader;
+  #state: ClusterState | undefined;
   #regressions: { hour: number; found: Regression[] } | undefined;
 
-  constructor(ctx: OrgContext, cluster: Cluster) {
+  constructor(states: StateLoader, ctx: OrgContext, cluster: Cluster) {
+    this.#states = states;
     this.#ctx = ctx;
     this.#cluster = cluster;
   }
 
   async diagnoseAt(at: number): Promise<ReturnType<typeof diagnose>> {
-    const changed = this.#at === undefined ? undefined : await sourcesChangedIn(this.#ctx, this.#cluster, this.#at, at);
-    const state = await loadState(this.#ctx, this.#cluster, at, { cache: this.#cache, changed });
-    this.#at = at;
+    const earlier = this.#state && {
+      state: this.#state,
+      changed: await sourcesChangedIn(this.#ctx, this.#cluster, this.#state.at, at),
+    };
+    const state = await this.#states.load(this.#ctx, this.#cluster, { at }, earlier);
+    this.#state = state;
     return diagnose(state, { regressions: await this.#regressionsBefore(at - (at % HOUR_MS)) });
   }
 
@@ -56,12 +61,18 @@ class Playhead {
   }
 }
 
-async function replaySlice(ctx: OrgContext, cluster: Cluster, replay: Replay, signal: AbortSignal): Promise<Progress> {
+async function replaySlice(
+  states: StateLoader,
+  ctx: OrgContext,
+  cluster: Cluster,
+  replay: Replay,
+  signal: AbortSignal,
+): Promise<Progress> {
   let { done, findings } = replay;
   const failed = (error: string): Progress => ({ done, findings, error });
   if (replay.attempts > MOST_ATTEMPTS) return failed("It failed repeatedly. The worker's log has the cause.");
   const kept = await retainedSince(ctx, cluster);
-  const playhead = new Playhead(ctx, cluster);
+  const playhead = new Playhead(states, ctx, cluster);
   const endsAt = performance.now() + SLICE_MS;
   for (const at of replay.moments.slice(done)) {
     if (at < kept) return failed('Its range has since passed out of what is kept.');
@@ -81,6 +92,13 @@ async function replaySlice(ctx: OrgContext, cluster: Cluster, replay: Replay, si
   return { done, findings, error: null };
 }
 
+function endIfTooLarge({ done, findings }: Replay): (error: unknown) => Progress {
+  return (error) => {
+    if (error instanceof Refusal && error.code === 'cluster-too-large') return { done, findings, error: error.message };
+    throw error;
+  };
+}
+
 export function replayHandler(services: WorkerServices): Handler {
   return {
     kind: 'replay',
@@ -90,7 +108,11 @@ export function replayHandler(services: WorkerServices): Handler {
       const claim = await claimReplay(services, id);
       if (!claim) return undefined;
       const { ctx, cluster, replay } = claim;
-      return saveReplay(ctx, replay, await replaySlice(ctx, cluster, replay, signal));
+      return saveReplay(
+        ctx,
+        replay,
+        await replaySlice(services.states, ctx, cluster, replay, signal).catch(endIfTooLarge(replay)),
+      );
     },
   };
 }

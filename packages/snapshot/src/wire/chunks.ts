@@ -10,6 +10,16 @@ import { type Chunk, type Collected, type Fact, type Facts, isCollected } from '
 /** Smaller buckets make a change cheaper to send, and the list of hashes longer. */
 const ENTRIES_PER_CHUNK = 48;
 
+/** The facts that hold firewall rules: on a busy node, megabytes. */
+export const RULE_SET_FACTS: readonly string[] = [
+  'iptables',
+  'ip6tables',
+  'iptablesLegacy',
+  'ip6tablesLegacy',
+  'nftables',
+  'ipsets',
+];
+
 type AllEntries = NodeEntries & ClusterEntries;
 type BucketKey<Entry> = (entry: Entry) => string | undefined;
 

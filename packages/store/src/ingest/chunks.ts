@@ -1,3 +1,4 @@
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Manifest, WireChunk } from '@podpath/snapshot/wire';
 import { and, eq, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
@@ -8,6 +9,8 @@ import type { FactChanges } from '../state/manifests.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 
 const USE_PRECISION_MS = 3_600_000;
+const DESCRIBED_AT_ONCE = 5000;
+const BYTES_READ_AT_ONCE = 2_000_000;
 
 /** A worker holds a fact whole. The iptables rules of 10,000 services are a quarter of this. */
 export const MAX_FACT_BYTES = 64 * 1024 * 1024;
@@ -79,6 +82,50 @@ export function missingChunks(manifests: Manifest[], index: ChunkIndex): string[
     for (const [fact, ref] of Object.entries(manifest)) if (Array.isArray(ref)) checkFact(fact, ref, index, missing);
   }
   return [...missing];
+}
+
+/** Those of these chunks that the cluster has. Postgres knows a text's length without reading it. */
+export async function describeChunks(ctx: OrgContext, cluster: Cluster, hashes: string[]): Promise<ChunkIndex> {
+  const index: ChunkIndex = new Map();
+  for (const batch of inBatches(hashes, DESCRIBED_AT_ONCE)) {
+    const rows = await ctx.db
+      .select({ hash: chunks.hash, fact: chunks.fact, bytes: sql<number>`octet_length(${chunks.json})` })
+      .from(chunks)
+      .where(and(eq(chunks.clusterId, cluster.id), isAnyOf(chunks.hash, batch)));
+    for (const row of rows) index.set(row.hash, row);
+  }
+  return index;
+}
+
+function* inBatchesOfBytes<Sized extends { bytes: number }>(all: readonly Sized[]): Generator<Sized[]> {
+  let batch: Sized[] = [];
+  let bytes = 0;
+  for (const one of all) {
+    batch.push(one);
+    bytes += one.bytes;
+    if (bytes < BYTES_READ_AT_ONCE) continue;
+    yield batch;
+    [batch, bytes] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
+}
+
+/** Each chunk's text. Few are in memory at once, and other work gets its turn between batches. */
+export async function* readChunkTexts<Wanted extends { hash: string; bytes: number }>(
+  ctx: OrgContext,
+  cluster: Cluster,
+  wanted: readonly Wanted[],
+): AsyncGenerator<[Wanted, string]> {
+  for (const batch of inBatchesOfBytes(wanted)) {
+    const byHash = new Map(batch.map((one) => [one.hash, one]));
+    const rows = await ctx.db
+      .select({ hash: chunks.hash, json: chunks.json })
+      .from(chunks)
+      .where(and(eq(chunks.clusterId, cluster.id), isAnyOf(chunks.hash, [...byHash.keys()])));
+    for (const { hash, json } of rows) yield [byHash.get(hash) as Wanted, json];
+    // The embedded database answers without leaving the event loop's turn.
+    await yieldToOthers();
+  }
 }
 
 /** Each chunk's entries, by hash. */

@@ -24,12 +24,20 @@ export async function manifestsAt(
   cluster: Cluster,
   sourceNames: string[],
   at: number,
+  facts?: readonly string[],
 ): Promise<Map<string, SourceManifest>> {
   const { source, fact, ref } = factHistory;
   const rows = await ctx.db
     .selectDistinctOn([source, fact], { source, fact, ref, at: factHistory.at })
     .from(factHistory)
-    .where(and(eq(factHistory.clusterId, cluster.id), isAnyOf(source, sourceNames), lte(factHistory.at, at)))
+    .where(
+      and(
+        eq(factHistory.clusterId, cluster.id),
+        isAnyOf(source, sourceNames),
+        facts && isAnyOf(fact, facts),
+        lte(factHistory.at, at),
+      ),
+    )
     .orderBy(desc(source), desc(fact), desc(factHistory.at));
   const manifests = new Map(sourceNames.map((name) => [name, emptyManifest()]));
   for (const row of rows) {

@@ -2,7 +2,7 @@
 // answered, so nothing here is left to a timer.
 import { createDuty } from '@podpath/queue';
 import { createRuntime, readSharedSettings } from '@podpath/runtime';
-import { openStore, recordIngestUp } from '@podpath/store';
+import { openStore, recordIngestUp, StateLoader } from '@podpath/store';
 import { Hono } from 'hono';
 import { handle, type LambdaContext, type LambdaEvent } from 'hono/aws-lambda';
 import { serveRoutes } from '../http/serve.ts';
@@ -24,7 +24,7 @@ function wake(): void {
   hasMadeWork = true;
 }
 
-const services = { ...runtime, db, waker: { wake } };
+const services = { ...runtime, db, states: new StateLoader(settings), waker: { wake } };
 const reportsOnly = serveRoutes(services, reportRoutes(services));
 let wholeApp: Promise<Hono> | undefined;
 

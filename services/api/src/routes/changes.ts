@@ -1,5 +1,5 @@
 import { DESCRIBED_FACTS, diffStates } from '@podpath/engine';
-import { CLUSTER_SOURCE, getCluster, HEALTH_FACT, keptSince, loadState, StateCache } from '@podpath/store';
+import { CLUSTER_SOURCE, getCluster, HEALTH_FACT, keptSince } from '@podpath/store';
 import { z } from 'zod';
 import { keptRange } from '../history/range.ts';
 import { timelinePage } from '../history/timeline.ts';
@@ -54,12 +54,13 @@ const diff = defineRoute({
   query: z.object({ from: timeInput, to: untilQuery, node: nodeQuery }),
   response: diffSchema,
   problems: ['time-not-kept'],
-  async handle({ ctx, params, query }) {
+  async handle({ services, ctx, params, query }) {
     const { node } = query;
     const cluster = await getCluster(ctx, params.cluster);
     const { from, to } = await keptRange(ctx, cluster, query);
-    const options = { cache: new StateCache(DESCRIBED_FACTS), sources: sourcesFor(node) };
-    const all = diffStates(await loadState(ctx, cluster, from, options), await loadState(ctx, cluster, to, options));
+    const stateAt = (at: number) =>
+      services.states.load(ctx, cluster, { at, facts: DESCRIBED_FACTS, sources: sourcesFor(node) });
+    const all = diffStates(await stateAt(from), await stateAt(to));
     const changes = all.filter((change) => change.node === (node ?? change.node));
     return {
       from: toTimestamp(from),

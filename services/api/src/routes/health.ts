@@ -3,11 +3,11 @@ import {
   type Cluster,
   checkKept,
   getCluster,
-  loadState,
   type OrgContext,
   oldestPendingCapture,
   pastHealth,
   presentHealth,
+  type StateLoader,
 } from '@podpath/store';
 import { z } from 'zod';
 import { catchUp } from '../history/caught-up.ts';
@@ -66,9 +66,12 @@ async function healthNow(ctx: OrgContext, cluster: Cluster): Promise<Health> {
 }
 
 /** What was concluded at the time, unless late reports have since corrected that moment. */
-async function healthAt(ctx: OrgContext, cluster: Cluster, at: number): Promise<Health> {
+async function healthAt(states: StateLoader, ctx: OrgContext, cluster: Cluster, at: number): Promise<Health> {
   await checkKept(ctx, cluster, at);
-  const past = (await pastHealth(ctx, cluster, at)) ?? { at, diagnosis: diagnose(await loadState(ctx, cluster, at)) };
+  const past = (await pastHealth(ctx, cluster, at)) ?? {
+    at,
+    diagnosis: diagnose(await states.load(ctx, cluster, { at })),
+  };
   return { ...past.diagnosis, evaluatedAt: toTimestamp(past.at), pending: false };
 }
 
@@ -81,10 +84,10 @@ const get = defineRoute({
   params: clusterParams,
   query: atQuery,
   response: healthSchema,
-  problems: ['time-not-kept'],
-  async handle({ ctx, params, query: { at } }) {
+  problems: ['time-not-kept', 'cluster-too-large'],
+  async handle({ services, ctx, params, query: { at } }) {
     const cluster = await getCluster(ctx, params.cluster);
-    const health = await (at === undefined ? healthNow(ctx, cluster) : healthAt(ctx, cluster, at));
+    const health = await (at === undefined ? healthNow(ctx, cluster) : healthAt(services.states, ctx, cluster, at));
     return diagnosisInContext(health, cluster.kubectlContext);
   },
 });

@@ -11,8 +11,9 @@ import {
 import { z } from 'zod';
 import { MAX_PAGE_SIZE } from '../http/limits.ts';
 import { defineRoute, type Route } from '../http/route.ts';
-import { Outlines } from '../outlines.ts';
+import { loadOutline } from '../outline.ts';
 import { status } from '../schemas/findings.ts';
+import type { Services } from '../services.ts';
 import { currentStatus } from '../standing.ts';
 
 type Series = [labels: Record<string, string>, value: number];
@@ -118,16 +119,15 @@ function tally(probes: readonly ProbeResult[]): Samples {
 async function samplesOf(
   ctx: OrgContext,
   overview: ClusterOverview,
-  outlines: Outlines,
+  services: Services,
 ): Promise<Map<string, Samples>> {
   const live = await loadSamples(ctx, overview.cluster);
   if (live.size > 0 || overview.reportingNodes === 0) return live;
-  const { timeless, nodes } = await outlines.load(ctx, overview.cluster);
+  const { timeless, nodes } = await loadOutline(services, ctx, overview.cluster);
   return timeless ? new Map([...nodes].map(([node, { facts }]) => [node, tally(entriesOf(facts.probes) ?? [])])) : live;
 }
 
 export function metricRoutes(): Route[] {
-  const outlines = new Outlines();
   const get = defineRoute({
     id: 'getMetrics',
     method: 'get',
@@ -138,14 +138,14 @@ export function metricRoutes(): Route[] {
     response: z.string(),
     contentType: 'text/plain',
     problems: ['not-found'],
-    async handle({ ctx, query, http }) {
+    async handle({ services, ctx, query, http }) {
       const sections = FAMILIES.map((family) => ({
         ...family,
         parts: [`# HELP ${family.name} ${family.help}\n# TYPE ${family.name} gauge\n`],
       }));
       const overviews = query.cluster === undefined ? everyCluster(ctx) : [await getOverview(ctx, query.cluster)];
       for await (const overview of overviews) {
-        const standing = { overview, samples: await samplesOf(ctx, overview, outlines), now: ctx.now() };
+        const standing = { overview, samples: await samplesOf(ctx, overview, services), now: ctx.now() };
         for (const { name, series, parts } of sections) {
           parts.push(
             series(standing)

@@ -1,9 +1,9 @@
 import { type Matrix, matrixOf, type NodeSummary, nodeSummaries } from '@podpath/engine';
 import { entriesOf, type Fact, isCollected, type NodeFacts } from '@podpath/snapshot/wire';
-import { forgetNode, found, getCluster, loadSamples, loadState, toPage } from '@podpath/store';
+import { forgetNode, found, getCluster, loadSamples, toPage } from '@podpath/store';
 import { z } from 'zod';
 import { defineRoute, type Route } from '../http/route.ts';
-import { Outlines } from '../outlines.ts';
+import { loadOutline } from '../outline.ts';
 import { atQuery, clusterParams, timestamp, toTimestamp } from '../schemas/common.ts';
 import { ipFamily, probeKind } from '../schemas/findings.ts';
 import { listOf, pageQuery, toList } from '../schemas/paging.ts';
@@ -79,8 +79,6 @@ const forget = defineRoute({
 });
 
 export function nodeRoutes(): Route[] {
-  const outlines = new Outlines();
-
   const list = defineRoute({
     id: 'listNodes',
     method: 'get',
@@ -91,8 +89,8 @@ export function nodeRoutes(): Route[] {
     query: pageQuery.extend(atQuery.shape),
     response: listOf(nodeSchema),
     problems: ['time-not-kept'],
-    async handle({ ctx, params, query }) {
-      const state = await outlines.load(ctx, await getCluster(ctx, params.cluster), query.at);
+    async handle({ services, ctx, params, query }) {
+      const state = await loadOutline(services, ctx, await getCluster(ctx, params.cluster), query.at);
       const rest = nodeSummaries(state).filter(({ name }) => name > (query.cursor?.key ?? ''));
       return toList(
         toPage(rest, query, ({ name }) => ({ key: name })),
@@ -111,14 +109,14 @@ export function nodeRoutes(): Route[] {
     query: atQuery,
     response: nodeDetailSchema,
     problems: ['time-not-kept'],
-    async handle({ ctx, params: { cluster: name, node }, query: { at } }) {
+    async handle({ services, ctx, params: { cluster: name, node }, query: { at } }) {
       const cluster = await getCluster(ctx, name);
-      const summaries = nodeSummaries(await outlines.load(ctx, cluster, at));
+      const summaries = nodeSummaries(await loadOutline(services, ctx, cluster, at));
       const summary = found(
         summaries.filter((candidate) => candidate.name === node),
         `node ${node} in ${cluster.name}`,
       );
-      const source = (await loadState(ctx, cluster, at, { sources: [node] })).nodes.get(node);
+      const source = (await services.states.load(ctx, cluster, { at, sources: [node] })).nodes.get(node);
       return { ...summary, remoteAddress: source?.remoteAddress ?? null, facts: presentFacts(source?.facts ?? {}) };
     },
   });
@@ -134,9 +132,12 @@ export function nodeRoutes(): Route[] {
     query: atQuery.extend({ kind: probeKind.optional().describe('Only this kind of probe.') }),
     response: matrixSchema,
     problems: ['time-not-kept'],
-    async handle({ ctx, params, query: { at, kind } }) {
+    async handle({ services, ctx, params, query: { at, kind } }) {
       const cluster = await getCluster(ctx, params.cluster);
-      const { nodes, cells } = matrixOf(await outlines.load(ctx, cluster, at), await loadSamples(ctx, cluster, at));
+      const { nodes, cells } = matrixOf(
+        await loadOutline(services, ctx, cluster, at),
+        await loadSamples(ctx, cluster, at),
+      );
       return { nodes, cells: kind ? cells.filter((candidate) => candidate.kind === kind) : cells };
     },
   });

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { chunkHash } from '@podpath/snapshot/wire';
-import { readRollups, StateCache } from '@podpath/store';
+import { readRollups } from '@podpath/store';
 import { describe, expect, it } from 'vitest';
 import { iso, kernel, openReportsApi, resolver } from '../testing/reports.ts';
 
@@ -131,11 +131,10 @@ describe('a change', () => {
     const { send, state } = await newCluster();
     const [a, b] = [reporterFor('a'), reporterFor('b')];
     for (const node of [a, b]) await send(node.change({ ...kernel(1), ...resolver('same') }));
-    const cache = new StateCache();
-    const before = (await state(undefined, cache)).nodes;
+    const before = (await state()).nodes;
     clock.now += 1000;
     await send(a.change({ ...kernel(2), ...resolver('same') }));
-    const after = (await state(undefined, cache)).nodes;
+    const after = (await state()).nodes;
 
     expect(after.get('b').facts).toBe(before.get('b').facts);
     expect(after.get('a').facts.resolver).toBe(before.get('a').facts.resolver);

@@ -1,5 +1,5 @@
 import { TRACE_PROTOCOLS, type Trace, TraceError, trace } from '@podpath/engine';
-import { checkKept, getCluster, loadState } from '@podpath/store';
+import { answerOnDemand, checkKept, getCluster } from '@podpath/store';
 import { z } from 'zod';
 import { TRACE_TURNS } from '../http/limits.ts';
 import { Problem } from '../http/problem.ts';
@@ -7,6 +7,9 @@ import { defineRoute, type Route } from '../http/route.ts';
 import { Turns } from '../http/turns.ts';
 import { atQuery, clusterParams } from '../schemas/common.ts';
 import { ipFamily } from '../schemas/findings.ts';
+
+/** A trace reads these of every node, to learn whose an address is. */
+const ADDRESS_FACTS = ['addresses', 'podAddresses', 'probe', 'subnetEnv', 'wireguardDevices'];
 
 const end = z.string().min(1).max(1000);
 
@@ -70,13 +73,17 @@ export function traceRoutes(): Route[] {
       backend: end.optional().describe("The address of the service's backend to follow."),
     }),
     response: traceSchema,
-    problems: ['time-not-kept'],
-    async handle({ ctx, params, query: { at, from, to, ...options } }) {
+    problems: ['time-not-kept', 'cluster-too-large'],
+    async handle({ services, ctx, params, query: { at, from, to, ...options } }) {
       const cluster = await getCluster(ctx, params.cluster);
       if (at !== undefined) await checkKept(ctx, cluster, at);
-      return turns.take(ctx.orgId, async () => ({
-        ...traceOrRefuse(await loadState(ctx, cluster, at), from, to, options),
-      }));
+      return turns.take(ctx.orgId, () =>
+        answerOnDemand(services.states, ctx, cluster, {
+          at,
+          likelyFacts: ADDRESS_FACTS,
+          ask: (state) => ({ ...traceOrRefuse(state, from, to, options) }),
+        }),
+      );
     },
   });
   return [get];

@@ -16,7 +16,7 @@ import { z } from 'zod';
 import { catchUp } from '../history/caught-up.ts';
 import { checkPast } from '../history/range.ts';
 import { defineRoute, type Route } from '../http/route.ts';
-import { Outlines } from '../outlines.ts';
+import { loadOutline } from '../outline.ts';
 import { clusterParams, timeInput } from '../schemas/common.ts';
 import { upgradeSchema } from '../schemas/findings.ts';
 import { type Gate, gateSchema, nodeQuery, type Risk, riskSchema } from '../schemas/history.ts';
@@ -64,8 +64,6 @@ function riskKey({ cluster, regressedCluster, upgrade }: Risk): string {
 }
 
 export function upgradeRoutes(): Route[] {
-  const outlines = new Outlines();
-
   const list = defineRoute({
     id: 'listUpgrades',
     method: 'get',
@@ -102,12 +100,12 @@ export function upgradeRoutes(): Route[] {
     }),
     response: gateSchema,
     problems: ['time-not-kept'],
-    async handle({ ctx, params, query }) {
+    async handle({ services, ctx, params, query }) {
       const cluster = await getCluster(ctx, params.cluster);
       checkPast('since', query.since, ctx.now());
       checkPast('probedAfter', query.probedAfter, ctx.now());
       // In this order, so that the diagnosis and the upgrades are no older than the state.
-      const state = await outlines.load(ctx, cluster);
+      const state = await loadOutline(services, ctx, cluster);
       if (!(await catchUp(ctx, cluster, GATE_PATIENCE_MS)))
         return notYet('The latest reports have not been evaluated yet.');
       const { diagnosis, dueAt } = await presentHealth(ctx, cluster);

@@ -1,5 +1,5 @@
 import { createRuntime, readSettings } from '@podpath/runtime';
-import { createOrg, systemContext } from '@podpath/store';
+import { createOrg, StateLoader, systemContext } from '@podpath/store';
 import { openTestStore } from '@podpath/store/testing';
 import { createApp } from '../app.ts';
 
@@ -21,7 +21,13 @@ export async function openTestApi(env: Record<string, string> = {}) {
   const clock = { now: Date.now() };
   const wakeUps: string[] = [];
   const waker = { wake: (kind: string, key: string) => void wakeUps.push(`${kind} ${key}`) };
-  const services = { ...createRuntime(settings), now: () => clock.now, db: store.db, waker };
+  const services = {
+    ...createRuntime(settings),
+    now: () => clock.now,
+    db: store.db,
+    states: new StateLoader(settings),
+    waker,
+  };
   const app = createApp(services);
 
   /** A caller with this key or token: `await call('POST', '/v1/keys', {…})` gives `{status, headers, body}`. */

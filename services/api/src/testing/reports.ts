@@ -1,6 +1,6 @@
 // What the tests of `POST /v1/reports` share.
 import { entriesOf } from '@podpath/snapshot/wire';
-import { chunks, factHistory, getCluster, loadState, type StateCache } from '@podpath/store';
+import { chunks, factHistory, getCluster } from '@podpath/store';
 import { afterAll, expect } from 'vitest';
 import { openTestApi } from './index.ts';
 import { TestReporter } from './reporter.ts';
@@ -19,7 +19,7 @@ export async function openReportsApi(env?: Record<string, string>) {
     const org = await api.newOrg();
     const { token } = (await org.call('POST', '/v1/clusters', { name: 'prod' })).body;
     const cluster = await getCluster(org.ctx, 'prod');
-    const state = (at?: number, cache?: StateCache) => loadState(org.ctx, cluster, at, { cache });
+    const state = (at?: number) => api.services.states.load(org.ctx, cluster, { at });
     const send = (report) => api.as(token)('POST', '/v1/reports', report);
     return {
       ...org,

@@ -1,5 +1,5 @@
 import { createRuntime, dataFolderKey, type Settings } from '@podpath/runtime';
-import { type Database, driverError, ensureFirstOrg, openStore } from '@podpath/store';
+import { type Database, driverError, ensureFirstOrg, openStore, StateLoader } from '@podpath/store';
 import type { WorkerServices } from '@podpath/workers';
 
 export interface OpenService extends WorkerServices {
@@ -25,7 +25,7 @@ export async function openService(settings: Settings): Promise<OpenService> {
   }
   const ownKeys = settings.databaseUrl ? [] : [dataFolderKey(settings.dataDir)];
   const runtime = createRuntime({ ...settings, encryptionKeys: [...settings.encryptionKeys, ...ownKeys] });
-  return { ...runtime, db: store.db, close: store.close };
+  return { ...runtime, db: store.db, states: new StateLoader(settings), close: store.close };
 }
 
 /** The key is printed as soon as it exists, so that a start which then fails does not lose it. */
