@@ -1,7 +1,7 @@
 // A cluster's work record is two rows, so that ingest never waits for a worker, not even one frozen in mid-commit:
 // ingest writes only `revisions`, and an evaluation commits only to `evaluations`.
 import type { Diagnosis, IncidentMemory, Regression, Roster, Severity, Status } from '@podpath/engine';
-import { bigint, integer, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
+import { bigint, boolean, integer, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import { instant } from './columns.ts';
 import { clusterReference } from './tenancy.ts';
 
@@ -11,6 +11,8 @@ export const revisions = pgTable('revisions', {
   revision: bigint('revision', { mode: 'number' }).notNull().default(0),
   /** When the oldest revision that still awaits evaluation was raised. */
   waitingSince: instant('waiting_since'),
+  /** The latest revision that brought a failing probe. Until it has been evaluated, the cluster goes first. */
+  alarmRevision: bigint('alarm_revision', { mode: 'number' }).notNull().default(0),
   /** Retention has removed what came before this. */
   keptSince: instant('kept_since'),
   /** What the hourly summaries last showed, for the rules. */
@@ -32,11 +34,18 @@ export const evaluations = pgTable('evaluations', {
   /** Raised by each claim. Only the holder of the latest may commit. */
   fence: bigint('fence', { mode: 'number' }).notNull().default(0),
   leasedUntil: instant('leased_until'),
+  /** The worker process that took it last, and so has its state in memory. */
+  workerId: text('worker_id'),
+  /** A failure is being confirmed, so the next evaluation may open an incident, and goes first. */
+  isConfirming: boolean('is_confirming').notNull().default(false),
   /** The moment that was judged: for a capture, its own time. */
   evaluatedAt: instant('evaluated_at'),
   status: text('status').$type<Status>().notNull().default('unknown'),
   headlines: json('headlines').$type<Headline[]>().notNull().default([]),
   nodeCount: integer('node_count').notNull().default(0),
+  /** As the last evaluation saw them, so that a list need not visit every node. */
+  reportingNodes: integer('reporting_nodes'),
+  lastReportAt: instant('last_report_at'),
   diagnosis: json('diagnosis').$type<Diagnosis>(),
   diagnosisHash: text('diagnosis_hash'),
   /** The engine's own notes, from one evaluation to the next. */
