@@ -11,7 +11,7 @@ export interface Alert extends Blame {
   acknowledged: boolean;
   /** How often the fault has come back soon after it cleared. */
   reopenings: number;
-  resolution?: { at: number; reason: 'recovered' | 'cluster-deleted' };
+  resolution?: { at: number; reason: 'recovered' | 'accepted' | 'cluster-archived' | 'cluster-deleted' };
 }
 
 /** `refresh` repeats the present state to a receiver that needs it, and wakes nobody. */

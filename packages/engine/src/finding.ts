@@ -49,6 +49,15 @@ export interface FixStep {
   alternative?: true;
 }
 
+/** The exception by which a team has accepted a finding. */
+export interface Acceptance {
+  id: string;
+  name: string;
+  reason: string;
+  owner: string;
+  endsAt: string | null;
+}
+
 export interface Finding {
   rule: string;
   severity: Severity;
@@ -62,6 +71,8 @@ export interface Finding {
   fix: FixStep[];
   /** The rule's page, relative to the service's address: `/docs/rules/ID`. */
   docs: string;
+  /** An accepted finding opens no incident, and counts for neither the status nor the gate. */
+  accepted?: Acceptance;
 }
 
 /** `NotChecked.what` for the nodes whose failures are not judged yet. */

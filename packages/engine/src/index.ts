@@ -18,6 +18,7 @@ export {
   evaluate,
   type IncidentMemory,
 } from './incidents/evaluate.ts';
+export { type Exception, withAcceptance } from './incidents/exceptions.ts';
 export type { OpenIncident, Tracking, Transition } from './incidents/incident.ts';
 export * from './incidents/inquiries.ts';
 export { type Plan, planFor } from './plan/plan.ts';

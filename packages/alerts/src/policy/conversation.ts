@@ -36,7 +36,7 @@ function isWorse({ finding: before }: Alert, { finding: after }: IncidentState):
 }
 
 function holdMs({ reopenings, resolution }: Alert): number {
-  if (reopenings === 0 || resolution?.reason === 'cluster-deleted') return 0;
+  if (reopenings === 0 || resolution?.reason !== 'recovered') return 0;
   return Math.min(MAX_HOLD_MS, FIRST_HOLD_MS * 2 ** (reopenings - 1));
 }
 

@@ -9,11 +9,12 @@ const EVENT_TYPES: Partial<Record<MessageKind, string>> = {
 };
 
 function render(message: Message, publicUrl: string): object {
-  const { cluster, incidentId, finding, upgrade, changes } = message.alert;
+  const { cluster, incidentId, finding, upgrade, changes, resolution } = message.alert;
+  const url = incidentUrl(message, publicUrl);
   return {
     type: EVENT_TYPES[message.kind] ?? 'incident.updated',
     timestamp: new Date(message.createdAt),
-    data: { cluster, incident: { id: incidentId, url: incidentUrl(message, publicUrl), finding, upgrade, changes } },
+    data: { cluster, incident: { id: incidentId, url, finding, upgrade, changes, resolution: resolution?.reason } },
   };
 }
 

@@ -9,6 +9,7 @@ const FIX_BUDGETS = [6_000, 4_000, 2_000, 0];
 
 export function statusLabel({ kind, alert }: Message): string {
   if (kind === 'test') return '🔔 Test';
+  if (alert.resolution?.reason === 'accepted') return '☑️ Accepted';
   if (alert.resolution) return '✅ Resolved';
   if (alert.acknowledged) return '👀 Acknowledged';
   const severity = alert.finding.severity === 'critical' ? '🔴 Critical' : '🟠 Warning';
@@ -25,6 +26,8 @@ function duration(from: number, to: number): string {
 function timeline({ alert: { openedAt, resolution } }: Message): string {
   if (!resolution) return `Open since ${readableTime(openedAt)}`;
   if (resolution.reason === 'cluster-deleted') return 'Closed because the cluster was deleted from podpath';
+  if (resolution.reason === 'cluster-archived') return 'Closed because the cluster was archived';
+  if (resolution.reason === 'accepted') return 'Closed because the finding was accepted. The fault is still there';
   return `Recovered after ${duration(openedAt, resolution.at)}`;
 }
 

@@ -104,7 +104,8 @@ function hasEvidenceOfHealth(view: ClusterView): boolean {
 
 /** `hasLooseFailure`: a failing probe that matters is covered by no finding. */
 export function statusOf(view: ClusterView, findings: readonly Finding[], hasLooseFailure: boolean): Status {
-  if (findings.some((finding) => finding.severity === 'critical')) return 'broken';
-  if (findings.some((finding) => finding.severity === 'warning')) return 'degraded';
+  const counted = findings.filter(({ accepted }) => !accepted);
+  if (counted.some((finding) => finding.severity === 'critical')) return 'broken';
+  if (counted.some((finding) => finding.severity === 'warning')) return 'degraded';
   return !hasLooseFailure && hasEvidenceOfHealth(view) ? 'healthy' : 'unknown';
 }

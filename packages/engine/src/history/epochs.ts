@@ -105,7 +105,7 @@ function liveEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap
 function capturedEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): EpochChanges {
   const { at } = view.state;
   const [observe, judge] = [observer(view), probeJudge(view, diagnosis)];
-  const alarms = diagnosis.findings.filter(({ severity }) => severity !== 'info');
+  const alarms = diagnosis.findings.filter(({ severity, accepted }) => severity !== 'info' && !accepted);
   const charges = alarms.flatMap((finding) => nodesAtFault(finding).map((node) => ({ node, rule: finding.rule })));
   const chargesOf = groupBy(charges, ({ node }) => node);
   const gistOf = ({ faults, probedAt, passedAt }: Epoch): unknown => [

@@ -2,7 +2,7 @@ import type { ClusterState } from '@podpath/snapshot/wire';
 import type { Diagnosis, Upgrade } from '../finding.ts';
 import { ClusterView, distinct, listOf } from '../view/index.ts';
 import type { Fault } from './faults.ts';
-import { churningNodesIn, probeJudge } from './outcomes.ts';
+import { churningNodesIn, excusedNodesIn, probeJudge } from './outcomes.ts';
 import { describeUpgrade, type UpgradeRecord } from './upgrades.ts';
 
 export interface GateInput {
@@ -56,7 +56,8 @@ function nodesWithFailures(view: ClusterView, diagnosis: Diagnosis, names: reado
 /** Stale data is never clean: the nodes must be passing now, whatever they did before. */
 function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: string): Ruling {
   const { state, diagnosis, since, probedAfter = since } = input;
-  const critical = diagnosis.findings.find(({ severity }) => severity === 'critical');
+  const findings = diagnosis.findings.filter(({ accepted }) => !accepted);
+  const critical = findings.find(({ severity }) => severity === 'critical');
   if (critical)
     return cannotTell(`A critical finding that this change does not explain hides its effect: ${critical.summary}`);
 
@@ -70,7 +71,7 @@ function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: 
   if (waiting.length > 0) return notYet(`No fresh, passing probe results from ${listOf(waiting)}.`, waiting);
   const failing = state.timeless ? [] : nodesWithFailures(view, diagnosis, names);
   const isFailing = new Set(failing);
-  const explanation = diagnosis.findings.find(
+  const explanation = findings.find(
     ({ rule, impact }) =>
       !SILENCE_RULES.includes(rule) && impact.failingPaths > 0 && impact.nodes.some((name) => isFailing.has(name)),
   );
@@ -78,7 +79,10 @@ function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: 
     return cannotTell(
       `Probes fail at ${listOf(failing)}, because of a finding that this change does not explain: ${explanation.summary}`,
     );
-  if (failing.length > 0) return notYet(`Probes fail at ${listOf(failing)}, and have yet to be judged.`, failing);
+  // A new failure at an excused node makes the status unknown until it is judged, and that is caught below.
+  const excused = excusedNodesIn(diagnosis);
+  const unjudged = failing.filter((name) => !excused.has(name));
+  if (unjudged.length > 0) return notYet(`Probes fail at ${listOf(unjudged)}, and have yet to be judged.`, unjudged);
   if (state.cluster && !view.clusterFresh)
     return notYet('The cluster reporter is silent, so versions may have changed unseen.');
   if (diagnosis.status === 'unknown') return notYet("The cluster's health is not known at the moment.");
@@ -119,7 +123,13 @@ export function gate(input: GateInput): GateAnswer {
   const upgrades = judged.map(({ upgrade }) => upgrade);
   const answer = (ruling: Ruling): GateAnswer => ({ pending: false, waitingFor: [], upgrades, ...ruling });
   if (node !== undefined) return answer(ruleOnNode(input, node));
-  const regressed = judged.find(({ upgrade }) => upgrade.verdict === 'regressed');
+  const isAccepted = (rule: string): boolean => {
+    const findings = input.diagnosis.findings.filter((finding) => finding.rule === rule && finding.severity !== 'info');
+    return findings.length > 0 && findings.every(({ accepted }) => accepted);
+  };
+  const regressed = judged.find(
+    ({ upgrade, broke }) => upgrade.verdict === 'regressed' && !(broke.length > 0 && broke.every(isAccepted)),
+  );
   if (!regressed) return answer(ruleOnUpgrades(input, judged));
   const { upgrade, broke } = regressed;
   const reason = `${describeUpgrade(upgrade)} on ${listOf(upgrade.nodes)} caused ${listOf(broke)}.`;

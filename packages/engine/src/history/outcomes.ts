@@ -11,26 +11,35 @@ export function nodesAtFault({ nodes, impact }: Finding): string[] {
   return nodes.length > 0 ? nodes : impact.nodes;
 }
 
+/** The nodes whose probes fail because of a finding that the team has accepted. */
+export function excusedNodesIn({ findings }: Diagnosis): Set<string> {
+  return new Set(findings.flatMap(({ accepted, impact }) => (accepted && impact.failingPaths > 0 ? impact.nodes : [])));
+}
+
 /** Judges a node's probes by a report made after a given time. A failure that is another node's fault does not count. */
 export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: NodeView, after: number) => ProbeOutcome {
   const inGrace = new Set(diagnosis.notChecked.flatMap(({ what, nodes }) => (what === IN_GRACE_PERIOD ? nodes : [])));
   const breaking = diagnosis.findings.filter(
-    ({ severity, impact }) => severity === 'critical' || (severity === 'warning' && impact.failingPaths > 0),
+    ({ severity, impact, accepted }) =>
+      !accepted && (severity === 'critical' || (severity === 'warning' && impact.failingPaths > 0)),
   );
   const atFault = new Set(breaking.flatMap(nodesAtFault));
   const suffering = new Set(breaking.flatMap(({ impact }) => impact.nodes));
   const failing = new Set(view.probes.faults.flatMap(({ from, to }) => (inGrace.has(to ?? '') ? [] : from)));
+  const excused = excusedNodesIn(diagnosis);
   const isAlone = view.nodes.length === 1;
   return ({ name, fresh, source }, after) => {
     if (!fresh) return 'waiting';
     if (atFault.has(name)) return 'failed';
     const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.timeless ? 0 : WAITS.probeRoundTrip);
-    if (!reportedSince || inGrace.has(name) || (failing.has(name) && !suffering.has(name))) return 'waiting';
+    const isAccountedFor = !failing.has(name) || suffering.has(name) || excused.has(name);
+    if (!reportedSince || inGrace.has(name) || !isAccountedFor) return 'waiting';
     const reachesPeer = view.probes
       .from(name)
       .some(({ ok, kind, to }) => ok && kind === 'pod' && (isAlone || to !== name));
     if (reachesPeer) return 'passed';
-    return suffering.has(name) ? 'failed' : 'waiting';
+    if (suffering.has(name)) return 'failed';
+    return excused.has(name) ? 'passed' : 'waiting';
   };
 }
 

@@ -18,6 +18,7 @@ import {
   type ViewOptions,
 } from '../view/index.ts';
 import { earliestAfter, heldProbePolls, pollAfter, sightingPolls, silenceDeadlines } from './due.ts';
+import { acceptanceOf, type Exception, withAcceptance } from './exceptions.ts';
 import { applyGrace, type GraceMemory, NO_GRACE } from './grace.ts';
 import type { Candidate, OpenIncident, Transition } from './incident.ts';
 import { isSecondOpinion, matchIncidents } from './match.ts';
@@ -42,10 +43,11 @@ export interface EvaluationInput {
   memory?: IncidentMemory;
   grace?: Partial<Grace>;
   regressions?: readonly Regression[];
+  exceptions?: readonly Exception[];
 }
 
 export interface Evaluation {
-  /** Its warning and critical findings are exactly those of the incidents that are open afterwards. */
+  /** Accepted ones aside, its warning and critical findings are exactly those of the incidents that are open afterwards. */
   diagnosis: Diagnosis;
   transitions: Transition[];
   memory: IncidentMemory;
@@ -80,6 +82,18 @@ function transitionFor(
   return { type: 'updated', id: incident.id, ...next, notify };
 }
 
+/** `successor` is the finding that continues the incident, if one does. */
+function endOf(
+  incident: OpenIncident,
+  successor: Finding | undefined,
+  scene: Scene,
+  exceptions: readonly Exception[],
+): Transition | undefined {
+  const { id, finding } = incident;
+  if (!successor && isOver(incident, scene)) return { type: 'resolved', id };
+  return acceptanceOf(successor ?? finding, exceptions) && { type: 'resolved', id, closedAs: 'accepted' };
+}
+
 function findingsAfter(open: readonly OpenIncident[], transitions: readonly Transition[]): Finding[] {
   const touched = new Set(transitions.flatMap((transition) => ('id' in transition ? transition.id : [])));
   return [
@@ -89,7 +103,14 @@ function findingsAfter(open: readonly OpenIncident[], transitions: readonly Tran
 }
 
 /** One step of a cluster's life: from its state and its open incidents to what changes, and when to look again. */
-export function evaluate({ state, open, memory, grace: ownGrace, regressions = [] }: EvaluationInput): Evaluation {
+export function evaluate({
+  state,
+  open,
+  memory,
+  grace: ownGrace,
+  regressions = [],
+  exceptions = [],
+}: EvaluationInput): Evaluation {
   const waits = graceWaits({ ...DEFAULT_GRACE, ...ownGrace });
   const clocks = PathClocks.restore(memory?.grace?.paths);
   const options: ViewOptions = {
@@ -112,7 +133,7 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
   const sightings = new Sightings(state.at, memory?.sightings);
   const causes = findCauses(view, { regressions, sightings });
   const found = causes.found.map((cause): Candidate => {
-    const [finding, paths] = [toFinding(view, cause), trafficPaths(cause)];
+    const [finding, paths] = [withAcceptance(toFinding(view, cause), exceptions), trafficPaths(cause)];
     const needsRepair = cause.cause.needsRepair === true;
     const waitsByItself = cause.rule.waitsByItself === true || cause.cause.hasWaited === true;
     const facts = factsAtHand(view, cause.rule, finding.nodes);
@@ -126,10 +147,10 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     };
   });
   const candidates = found.filter(({ finding }) => finding.severity !== 'info');
-  const risks = found.filter(({ finding }) => finding.severity === 'info').map(({ finding }) => finding);
+  const quiet = found.map(({ finding }) => finding).filter(({ severity, accepted }) => severity === 'info' || accepted);
 
   const matches = matchIncidents(candidates, open);
-  const continued = new Set(matches.values());
+  const successors = new Map([...matches].map(([{ finding }, incident]) => [incident, finding]));
   const pending = new Pending(view, waits, memory?.pending);
   const dating: Dating = { view: whole, waits, pending, failingSince: verdict.failingSince };
   const scene: Scene = {
@@ -140,16 +161,16 @@ export function evaluate({ state, open, memory, grace: ownGrace, regressions = [
     claimed: new Set([...matches.keys()].flatMap((candidate) => candidate.paths.map(pathKey))),
   };
   const transitions: Transition[] = [
-    ...open
-      .filter((incident) => !continued.has(incident) && isOver(incident, scene))
-      .map(({ id }): Transition => ({ type: 'resolved', id })),
-    ...candidates.flatMap((candidate) => transitionFor(candidate, matches.get(candidate), dating) ?? []),
+    ...open.flatMap((incident) => endOf(incident, successors.get(incident), scene, exceptions) ?? []),
+    ...candidates
+      .filter(({ finding }) => !finding.accepted)
+      .flatMap((candidate) => transitionFor(candidate, matches.get(candidate), dating) ?? []),
   ];
 
   // A failure that is waiting to be judged may be a fault, so the cluster cannot be called healthy meanwhile.
   const unjudged = [held, ...pending.waiting.map(({ candidate }) => candidate.paths)];
   const isInDoubt = unjudged.some((probes) => !probes.every(verdict.isAtChurningNode));
-  const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...risks], causes, isInDoubt);
+  const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...quiet], causes, isInDoubt);
   diagnosis.notChecked.unshift(...graceNotes(verdict, held, pending));
 
   // While the cluster reporter is away nothing is compared, which must not restart those clocks.

@@ -22,7 +22,8 @@ export type Transition =
   | { type: 'opened'; finding: Finding; tracking: Tracking }
   /** `notify` is false when only details such as the evidence changed. */
   | { type: 'updated'; id: string; finding: Finding; tracking: Tracking; notify: boolean }
-  | { type: 'resolved'; id: string };
+  /** With `closedAs`, the fault has not been mended. */
+  | { type: 'resolved'; id: string; closedAs?: 'accepted' };
 
 /** A warning or critical finding, which may open or continue an incident. */
 export interface Candidate {

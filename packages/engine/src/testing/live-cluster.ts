@@ -10,6 +10,7 @@ import {
 } from '@podpath/snapshot/wire';
 import type { Diagnosis, Status } from '../finding.ts';
 import { evaluate, type IncidentMemory } from '../incidents/evaluate.ts';
+import type { Exception } from '../incidents/exceptions.ts';
 import type { OpenIncident } from '../incidents/incident.ts';
 import { NOW } from './scenario.ts';
 
@@ -57,6 +58,7 @@ export class LiveCluster {
   readonly withoutServices = new Set<string>();
   /** Whether it fails on every node, also on those that join. */
   servicesFail = false;
+  exceptions: Exception[] = [];
 
   readonly #machines = new Map<string, Machine>();
   #joined = 0;
@@ -181,7 +183,7 @@ export class LiveCluster {
       cluster: { facts: chunkFacts({ nodes }), lastSeenAt: this.now },
       nodes: new Map(machines.map(([name, { facts, lastSeenAt }]) => [name, { facts, lastSeenAt }])),
     };
-    const result = evaluate({ state: this.state, open: this.open, memory: this.#memory });
+    const result = evaluate({ state: this.state, open: this.open, memory: this.#memory, exceptions: this.exceptions });
     this.statuses.add(result.diagnosis.status);
     this.#memory = JSON.parse(JSON.stringify(result.memory));
     this.#dueAt = result.nextDueAt;

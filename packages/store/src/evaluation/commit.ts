@@ -40,7 +40,9 @@ function judgedColumns(lease: Lease, judgement: Judgement): Partial<typeof evalu
   const { at, diagnosis, roster, memory, nodeCount, nextDueAt } = judgement;
   const diagnosisHash = hashOf(diagnosis);
   const rosterHash = hashOf(roster);
-  const headlines = diagnosis.findings.map(({ rule, severity, summary }) => ({ rule, severity, summary }));
+  const headlines = diagnosis.findings
+    .filter(({ accepted }) => !accepted)
+    .map(({ rule, severity, summary }) => ({ rule, severity, summary }));
   return {
     evaluatedAt: at,
     dueAt: nextDueAt ?? null,
@@ -62,7 +64,7 @@ async function applyTransition(
     const resolvedAt = sql`greatest(${incidents.openedAt}, ${sqlTime(at)})`;
     const rows = await tx.db
       .update(incidents)
-      .set({ ...blame, resolvedAt, updatedAt: resolvedAt })
+      .set({ ...blame, resolvedAt, closedAs: transition.closedAs, updatedAt: resolvedAt })
       .where(eq(incidents.id, transition.id))
       .returning();
     return { type: 'incident.resolved', incident: onlyRow(rows) };

@@ -7,7 +7,7 @@ export type IncidentEvent = typeof incidentEvents.$inferSelect;
 
 export interface NewEvent {
   type: IncidentEvent['type'];
-  incident: Pick<Incident, 'id' | 'finding' | 'blame' | 'openedAt' | 'acknowledgedAt'>;
+  incident: Pick<Incident, 'id' | 'finding' | 'blame' | 'openedAt' | 'acknowledgedAt' | 'closedAs'>;
   notify?: boolean;
   clusterDeleted?: boolean;
 }
@@ -27,6 +27,7 @@ export async function recordEvents(
     finding: incident.finding,
     blame: incident.blame,
     openedAt: incident.openedAt,
+    closedAs: incident.closedAs,
     acknowledged: incident.acknowledgedAt !== null,
   }));
   for (const batch of inBatches(rows)) await tx.db.insert(incidentEvents).values(batch);

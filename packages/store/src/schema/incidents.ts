@@ -4,6 +4,9 @@ import { bigint, boolean, index, json, pgTable, text, uuid } from 'drizzle-orm/p
 import { instant } from './columns.ts';
 import { type Actor, clusterReference, type Labels, orgReference } from './tenancy.ts';
 
+/** Why an incident ended although its fault was not mended. */
+export const CLOSINGS = ['accepted', 'cluster-archived'] as const;
+
 export const incidents = pgTable(
   'incidents',
   {
@@ -22,6 +25,7 @@ export const incidents = pgTable(
     openedAt: instant('opened_at').notNull(),
     updatedAt: instant('updated_at').notNull(),
     resolvedAt: instant('resolved_at'),
+    closedAs: text('closed_as', { enum: CLOSINGS }),
     acknowledgedAt: instant('acknowledged_at'),
     acknowledgedBy: json('acknowledged_by').$type<Actor>(),
   },
@@ -66,6 +70,7 @@ export const incidentEvents = pgTable(
     acknowledged: boolean('acknowledged').notNull().default(false),
     /** The incident resolved because its cluster was deleted, not because the fault was mended. */
     clusterDeleted: boolean('cluster_deleted').notNull().default(false),
+    closedAs: text('closed_as', { enum: CLOSINGS }),
     /** When it happened in the cluster. For a capture, that may be long before `createdAt`. */
     at: instant('at').notNull(),
     createdAt: instant('created_at').notNull(),

@@ -44,6 +44,12 @@ export const findingSchema: z.ZodType<Finding> = z
     toConfirm: z.string().optional(),
     fix: z.array(fixStep),
     docs: z.string().describe("The rule's page, relative to the service's address."),
+    accepted: z
+      .object({ id: z.uuid(), name: z.string(), reason: z.string(), owner: z.string(), endsAt: timestamp.nullable() })
+      .optional()
+      .describe(
+        'The exception that accepts it. It then opens no incident, and counts for neither status, metrics nor gate.',
+      ),
   })
   .meta({ id: 'Finding' });
 

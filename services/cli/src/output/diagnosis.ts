@@ -1,4 +1,4 @@
-import type { Diagnosis, Finding, FixStep, NotChecked, Severity, Status } from '@podpath/engine';
+import type { Acceptance, Diagnosis, Finding, FixStep, NotChecked, Severity, Status } from '@podpath/engine';
 import { PROBES_PASS } from '@podpath/engine';
 import { nameList, paint, printable, wrap } from './style.ts';
 
@@ -9,9 +9,9 @@ const SEVERITY_COLOURS = { critical: 'red', warning: 'yellow', info: 'cyan' } as
 >;
 const PURPOSES: Record<FixStep['purpose'], string> = { now: 'Now', lasting: 'For good', investigate: 'Find out' };
 
-function verdict(status: Status, alarms: number): string {
+function verdict({ status, findings }: Diagnosis, alarms: number): string {
   const meanings: Record<Status, string> = {
-    healthy: 'pod networking works',
+    healthy: `pod networking works${findings.some(({ accepted }) => accepted) ? ', apart from what is accepted' : ''}`,
     unknown: 'there are too few facts to tell; see what was not checked',
     degraded: alarms === 1 ? '1 cause found' : `${alarms} causes found`,
     broken: alarms === 1 ? '1 cause found' : `${alarms} causes found`,
@@ -46,9 +46,22 @@ function stepLines(step: FixStep, index: number): string[] {
   ];
 }
 
+function renderAccepted(
+  { rule, summary }: Finding,
+  { name, owner, reason, endsAt }: Acceptance,
+  place: string,
+): string {
+  return [
+    `${paint('cyan', 'ACCEPTED')} ${paint('bold', rule)}${place}`,
+    wrap(summary, '  '),
+    paint('dim', wrap(`${name}, owned by ${owner}${endsAt ? `, until ${endsAt}` : ''}: ${reason}`, '  ')),
+  ].join('\n');
+}
+
 export function renderFinding(finding: Finding): string {
   const severity = paint(SEVERITY_COLOURS[finding.severity], finding.severity.toUpperCase());
   const place = finding.nodes.length > 0 ? ` on ${nameList(finding.nodes)}` : '';
+  if (finding.accepted) return renderAccepted(finding, finding.accepted, place);
   const hasUsualCheck = finding.fix.some(({ verify }) => verify === PROBES_PASS);
   return [
     `${severity} ${paint('bold', finding.rule)}${place} (${finding.confidence})`,
@@ -81,10 +94,8 @@ function renderGaps({ status, findings, notChecked }: Diagnosis): string[] {
 }
 
 export function renderDiagnosis(diagnosis: Diagnosis): string {
-  const alarms = diagnosis.findings.filter((finding) => finding.severity !== 'info').length;
-  return [verdict(diagnosis.status, alarms), ...diagnosis.findings.map(renderFinding), ...renderGaps(diagnosis)].join(
-    '\n\n',
-  );
+  const alarms = diagnosis.findings.filter(({ severity, accepted }) => severity !== 'info' && !accepted).length;
+  return [verdict(diagnosis, alarms), ...diagnosis.findings.map(renderFinding), ...renderGaps(diagnosis)].join('\n\n');
 }
 
 export const EXIT_CODES: Record<Status, number> = { healthy: 0, degraded: 1, broken: 1, unknown: 2 };
