@@ -60,6 +60,13 @@ describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
     expect(containerOf(manifest, 'podpath-node').securityContext.capabilities).toEqual({ drop: ['ALL'] });
   });
 
+  it("mounts Cilium's socket only when asked to", () => {
+    expect(render()).not.toMatch(/\/run\/cilium|CILIUM_SOCKET/);
+    const { env, volumeMounts } = containerOf(render({ node: { cilium: { enabled: true } } }), 'podpath-node');
+    expect(env).toContainEqual({ name: 'PODPATH_CILIUM_SOCKET', value: '/host/run/cilium/cilium.sock' });
+    expect(volumeMounts).toContainEqual({ name: 'cilium', mountPath: '/host/run/cilium', readOnly: true });
+  });
+
   it('mounts an existing Secret instead of making one', () => {
     const values = { token: '', existingSecret: 'mine', existingSecretKey: 'podpath' };
     expect(ofKind('Secret', values)).toEqual([]);

@@ -105,6 +105,12 @@ node:
     # Left out on EKS, GKE, AKS and OpenShift.
     # flannel: /run/flannel
     osRelease: /etc/os-release
+  cilium:
+    # Reads the agent's status, ipcache and drop counters. podpath only reads, but the socket that this mounts gives
+    # control of the agent: see SECURITY.md.
+    enabled: false
+    # The host's folder that holds cilium.sock.
+    runDir: /run/cilium
   # The limit leaves room to read the rules of 10,000 services. A CPU limit would show up as network latency.
   resources:
     requests: { cpu: 15m, memory: 32Mi }

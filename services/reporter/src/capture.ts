@@ -5,6 +5,7 @@ import { parseCniFile, parseLinks, parseResolver, parseSubnetEnv } from '@podpat
 import type { Setting } from '@podpath/snapshot/wire';
 import { hasKubeconfig, KubeApi } from './cluster/api.ts';
 import { collectCluster } from './cluster/facts.ts';
+import { CILIUM_PATHS, type CiliumFile, readCilium } from './collect/cilium.ts';
 import { COMMANDS, type CommandName, ethtool } from './collect/commands.ts';
 import { devicesToAsk } from './collect/devices.ts';
 import { HostFiles } from './collect/host-files.ts';
@@ -13,7 +14,7 @@ import { entriesOrNone, factFrom, run } from './collect/run.ts';
 import { CONNTRACK_COUNT, findSysctls, readSysctls } from './collect/sysctls.ts';
 import { readSections } from './collect/windows.ts';
 import { SECTIONS } from './collect/windows-script.ts';
-import { type Environment, readHostRoot } from './settings.ts';
+import { type Environment, readCiliumSocket, readHostRoot } from './settings.ts';
 import { messageOf } from './support/log.ts';
 import { IS_WINDOWS } from './support/platform.ts';
 
@@ -75,6 +76,11 @@ async function linuxSources(files: HostFiles): Promise<Source[]> {
   ];
 }
 
+function ciliumSources(socket: string | undefined): Source[] {
+  if (socket === undefined) return [];
+  return (Object.keys(CILIUM_PATHS) as CiliumFile[]).map((file) => [`${file}.json`, () => readCilium(socket, file)]);
+}
+
 function windowsSources(): Source[] {
   const read = readSections();
   return SECTIONS.map((section) => [`${section}.json`, () => read(section)]);
@@ -90,6 +96,7 @@ async function nodeSources(directory: string, name: string, env: Environment): P
   const sources: Source[] = [
     ...(IS_WINDOWS ? windowsSources() : await linuxSources(files)),
     ...cniSources(files),
+    ...ciliumSources(readCiliumSocket(env)),
     ['subnet.env', () => lines(parseSubnetEnv(files.subnetEnv()), '=')],
   ];
   return sources.map(([path, read]) => [`${folder}/${path}`, read]);

@@ -107,6 +107,13 @@ export function readHostRoot(env: Environment): string {
   return read(env, 'PODPATH_HOST_ROOT') ?? '/';
 }
 
+/** Unset, the agent's socket is never opened. */
+export function readCiliumSocket(env: Environment): string | undefined {
+  const path = read(env, 'PODPATH_CILIUM_SOCKET');
+  if (path === undefined || path.startsWith('/')) return path;
+  return invalid('PODPATH_CILIUM_SOCKET', 'an absolute path, such as /run/cilium/cilium.sock');
+}
+
 export function readNodeName(env: Environment): string {
   const name = read(env, 'NODE_NAME');
   return name && Buffer.byteLength(name) <= 253 ? name : invalid('NODE_NAME', "set to this node's name in Kubernetes");

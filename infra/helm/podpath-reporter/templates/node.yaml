@@ -3,6 +3,7 @@
   "cni" "/etc/cni/net.d"
   "k3sCni" "/var/lib/rancher/k3s/agent/etc/cni/net.d"
   "flannel" "/run/flannel"
+  "cilium" "/run/cilium"
   "osRelease" "/etc/os-release" }}
 {{- /* The kubelet makes a folder that is missing, so a default is left out where it is known to have no use. */}}
 {{- $distribution := include "podpath.distribution" . }}
@@ -10,6 +11,9 @@
 {{- if eq $distribution "openshift" }}{{ $_ := set $hostPaths "cni" "/etc/kubernetes/cni/net.d" }}{{ end }}
 {{- if not (has $distribution (list "k3s" "")) }}{{ $_ := unset $hostPaths "k3sCni" }}{{ end }}
 {{- if has $distribution (list "eks" "gke" "aks" "openshift") }}{{ $_ := unset $hostPaths "flannel" }}{{ end }}
+{{- /* The folder and not the socket, which the agent makes anew at each start. */}}
+{{- $cilium := .Values.node.cilium | default dict }}
+{{- if $cilium.enabled }}{{ $_ := set $hostPaths "cilium" ($cilium.runDir | default "/run/cilium") }}{{ end }}
 {{- range $name, $path := .Values.node.hostPaths }}
 {{- if $path }}{{ $_ := set $hostPaths $name $path }}{{ else }}{{ $_ := unset $hostPaths $name }}{{ end }}
 {{- end -}}
@@ -23,6 +27,9 @@
           command: [node, {{ include "podpath.nodeFlags" . }}, /app/reporter.js, node]
           env:
             - { name: PODPATH_HOST_ROOT, value: /host }
+            {{- if $cilium.enabled }}
+            - { name: PODPATH_CILIUM_SOCKET, value: /host/run/cilium/cilium.sock }
+            {{- end }}
             {{- include "podpath.nodeEnv" . | nindent 12 }}
           ports:
             {{- include "podpath.ports" .Values.probes.hostPort | nindent 12 }}

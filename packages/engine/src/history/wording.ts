@@ -136,6 +136,14 @@ const NODE_WORDINGS: Wordings<NodeEntries> = {
   subnetEnv: ({ key, value }) => ({ name: `${key} in subnet.env`, fields: { value } }),
   resolver: ({ nameservers, search }) => ({ name: 'resolv.conf', fields: flatten({ nameservers, search }) }),
   podLinks: ({ name, mtu }) => ({ name: `pod link ${name}`, fields: { MTU: mtu } }),
+  agentStatus: ({ problems, hostRouting, masquerading, encryption }) => ({
+    name: "the CNI agent's status",
+    fields: { 'host routing': hostRouting, masquerading, encryption },
+    lines: problems.map(({ part, state }) => `${part}: ${state}`),
+  }),
+  // A whole listing has an entry for every pod. A reporter's summary has one for each peer, with no identity.
+  ipcache: ({ prefix, identity, endpoint }) =>
+    identity === undefined ? { name: `ipcache range ${prefix}`, fields: { endpoint } } : undefined,
   hnsNetworks: ({ name, type, managementIp, routerMac, remoteSubnets }) => ({
     name: `HNS network ${name}`,
     fields: { type, 'management IP': managementIp, 'router MAC': routerMac },

@@ -7,6 +7,7 @@ import {
   dnsPortAt,
   dnsService,
   familyOf,
+  isProbePod,
   isRoutable,
   meaningOf,
   memoize,
@@ -37,7 +38,10 @@ export function podAddressOf(view: ClusterView, name: string, family: IpFamily):
   const known = inFamily(node?.podAddresses, family) ?? probedAddresses(view).get(`${family} ${name}`);
   if (known || !node) return known;
   const pods = view.podsOn(name)?.filter((pod) => !pod.hostNetwork) ?? [];
-  const running = pods.flatMap((pod) => pod.ips).filter((address) => !node.kube?.internalIps.includes(address));
+  const own = pods.filter(isProbePod);
+  const running = (own.length > 0 ? own : pods)
+    .flatMap((pod) => pod.ips)
+    .filter((address) => !node.kube?.internalIps.includes(address));
   const [range] = cniOf(view).attachment(name, family)?.podRanges ?? [];
   return inFamily(running.sort(), family) ?? (range && addressIn(range, FIRST_POD_OFFSET));
 }

@@ -2,6 +2,7 @@ export * from './cluster.ts';
 export * from './distribution.ts';
 export * from './entries.ts';
 export * from './ip.ts';
+export * from './ipcache.ts';
 export * from './lists.ts';
 export * from './memo.ts';
 export * from './node.ts';

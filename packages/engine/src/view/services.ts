@@ -80,6 +80,10 @@ export function dnsNodes(view: ClusterView): string[] {
   return serving.length > 0 ? serving : distinct(dnsPods(view)?.map((pod) => pod.node) ?? []);
 }
 
+export function isProbePod({ labels }: Pick<KubePod, 'labels'>): boolean {
+  return labels?.['app.kubernetes.io/name'] === 'podpath-probe';
+}
+
 /** The Service over all of podpath's probe pods. */
 export function probeService(view: ClusterView): KubeService | undefined {
   return view.entries('services')?.find((service) => service.labels?.['app.kubernetes.io/name'] === 'podpath-probe');

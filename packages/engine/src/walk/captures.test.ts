@@ -4,10 +4,18 @@ import { distinct } from '../view/index.ts';
 import { flowOfProbe } from './testing/probe-flows.ts';
 import { walk } from './walk.ts';
 
+/** A probe of a service passes if any backend answers it. */
+function walkToBestBackend(view, flow) {
+  const first = walk(view, flow);
+  if (first.drop?.reason !== 'ipcache') return first;
+  const others = first.service?.backends.map((backend) => walk(view, { ...flow, to: { ...flow.to, backend } }));
+  return others?.find(({ drop }) => !drop) ?? first;
+}
+
 function walksOf(name: string, ok: boolean) {
   const view = capture(name).view();
   const probes = view.nodes.flatMap((node) => view.probes.from(node.name)).filter((probe) => probe.ok === ok);
-  return probes.flatMap((probe) => flowOfProbe(view, probe) ?? []).map((flow) => walk(view, flow));
+  return probes.flatMap((probe) => flowOfProbe(view, probe) ?? []).map((flow) => walkToBestBackend(view, flow));
 }
 
 describe('the walk, beside the probes of the captures', () => {

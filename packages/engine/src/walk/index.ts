@@ -1,4 +1,6 @@
 export { describeFirewallRule, describePolicyRule, describeRoute } from './describe.ts';
+export { isWrongEndpoint, mappedWay } from './maps.ts';
+export { hostOwner, knownPodOwner, podOwner } from './owners.ts';
 export { podLinkOf } from './pods.ts';
 export { rememberedRoute, rememberedWalk } from './remembered.ts';
 export { lookupRoute, type RouteQuery, type RouteResult, sourceFor } from './route.ts';

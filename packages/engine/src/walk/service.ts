@@ -56,6 +56,11 @@ export function seesServiceRules(node: NodeView, { family }: Packet): boolean {
   return hasServiceRules(node, family) || missingRulesets(node, family).length === 0;
 }
 
+/** A BPF datapath translates service addresses itself, by what its agent learns from Kubernetes. */
+function followsEndpoints(node: NodeView): boolean {
+  return node.entries('agentStatus')?.[0]?.problems.length === 0;
+}
+
 /** Goes on as if unseen rules had chosen the pinned backend. With none pinned, the walk ends. */
 export function assumeBackend(journey: Journey, node: NodeView, packet: Packet): Packet | undefined {
   const { to } = journey.flow;
@@ -66,11 +71,14 @@ export function assumeBackend(journey: Journey, node: NodeView, packet: Packet):
   }
   const translated = bind(packet, 'destination', { address: to.backend, port: to.backendPort });
   journey.record.service = { backend: to.backend, port: translated.destinationPort, backends: [to.backend] };
-  journey.unknown(
-    { ...at, packet: translated },
-    `The service's rules are not seen; ${to.backend} is assumed as its backend`,
-    missing,
-  );
+  if (followsEndpoints(node)) {
+    const backend = socketAddress(to.backend, translated.destinationPort);
+    const text = `The destination becomes ${backend}, a ready endpoint. The agent is in step with Kubernetes; its service map is not read`;
+    journey.pass({ ...at, packet: translated }, text);
+  } else {
+    const text = `The service's rules are not seen; ${to.backend} is assumed as its backend`;
+    journey.unknown({ ...at, packet: translated }, text, missing);
+  }
   return { ...translated, rerouteMark: packet.mark };
 }
 

@@ -133,6 +133,8 @@ export type DropCause =
   | { reason: 'fdb-missing'; device: string; mac: string }
   /** The tunnel's far end, `address`, belongs to no node, or to the sender itself. */
   | { reason: 'endpoint-unowned'; device: string; address: string; entry?: FdbEntry }
+  /** A BPF datapath's maps lead `address` to an endpoint that is not its node's, or to none. */
+  | { reason: 'ipcache'; address: string; endpoint?: string; expectedNode: string }
   /** On the receiver: none of its tunnel devices takes what `sender` sent. `device` is the nearest match. */
   | {
       reason: 'tunnel-mismatch';

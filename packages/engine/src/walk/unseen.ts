@@ -3,27 +3,27 @@
 import { knownDevice } from '../cni/index.ts';
 import type { NodeView } from '../view/index.ts';
 import { translate } from './conntrack.ts';
+import { bpfTunnelOn, byMaps, deviceIntoStack, doubtAboutDatapath, intoBpfTunnel } from './datapath.ts';
 import { internalAddress } from './devices.ts';
 import { deviceTowards } from './fabric.ts';
 import type { Journey, Next, StepTo } from './journey.ts';
 import { type Packet, scrubbed } from './packet.ts';
 import { lookupRoute, routesFact } from './route.ts';
 import { assumeBackend, isUntranslated } from './service.ts';
-import { vxlanOverhead } from './tunnels/vxlan.ts';
-import { wrap } from './tunnels/wrap.ts';
 
-/** The tunnel into which BPF puts pods' packets, if the node has one. Geneve's header is the size of VXLAN's. */
-function bpfTunnelOn(node: NodeView): { device: string; port: number } | undefined {
-  return node.entries('links')?.flatMap(({ name }) => {
-    const known = knownDevice(name);
-    return known?.kind === 'bpf' && known.port ? [{ device: name, port: known.port }] : [];
-  })[0];
+function noteUnseen(journey: Journey, node: NodeView, packet: Packet, device: string): void {
+  const known = knownDevice(device);
+  const isBpf = known?.kind === 'bpf';
+  const text = `What ${isBpf ? `${known.maker}'s BPF programs` : 'Open vSwitch'} would do with it does not show in the tables`;
+  const missing = (['ipcache', 'agentStatus'] as const).filter((fact) => isBpf && !node.has(fact));
+  journey.unknown({ node, stage: 'link', packet }, text, ...missing);
 }
 
+/** Marks the step unknown, unless the datapath's agent has reported its maps and is well. */
 function noteDatapath(journey: Journey, node: NodeView, packet: Packet, device: string): void {
-  const known = knownDevice(device);
-  const owner = known?.kind === 'bpf' ? `${known.maker}'s BPF programs` : 'Open vSwitch';
-  journey.unknown({ node, stage: 'link', packet }, `What ${owner} would do with it does not show in the tables`);
+  const doubt = doubtAboutDatapath(node);
+  if (!node.has('ipcache')) noteUnseen(journey, node, packet, device);
+  else if (doubt) journey.unknown({ node, stage: 'link', packet }, doubt);
 }
 
 /** Translates a service address, and its reply, as the unseen rules would. */
@@ -67,13 +67,14 @@ export function guess(journey: Journey, { node, packet: outermost }: StepTo<'gue
 export function enterDatapath(journey: Journey, step: StepTo<'transmit'>, device: string): Next {
   const { node, packet } = step;
   noteDatapath(journey, node, packet, device);
+  const mapped = byMaps(journey, step, device);
+  if (mapped !== 'unseen') return mapped;
+  noteUnseen(journey, node, packet, device);
   const recipient = journey.ownerOf(packet.destination);
-  const tunnel = bpfTunnelOn(node);
   const endpoint = recipient && internalAddress(recipient, 4);
-  if (!recipient || recipient === node || !tunnel || !endpoint) return skipToOwner(journey, node, scrubbed(packet));
-  const destinationPort = node.link(tunnel.device)?.tunnel?.port ?? tunnel.port;
-  const outer = { protocol: 'udp', destinationPort, overhead: vxlanOverhead(endpoint), mark: 0 } as const;
-  return wrap(journey, step, { kind: 'vxlan', device: tunnel.device, recipient, endpoint }, outer);
+  if (!recipient || recipient === node || !bpfTunnelOn(node) || !endpoint)
+    return skipToOwner(journey, node, scrubbed(packet));
+  return intoBpfTunnel(journey, step, { recipient, endpoint });
 }
 
 /** From a pod or a tunnel into such a datapath, which keeps what is for its own pods away from the node's stack. */
@@ -88,6 +89,6 @@ export function fromDatapath(journey: Journey, { node, packet: arriving, device 
     result.kind === 'route' &&
     !result.choice.route.type &&
     (isInMaps || knownDevice(result.choice.device)?.kind === 'bpf');
-  if (!staysInside) return { to: 'receive', node, packet };
+  if (!staysInside) return { to: 'receive', node, packet, device: deviceIntoStack(journey, node, packet) };
   return enterDatapath(journey, { to: 'transmit', node, packet, via: result.choice }, device);
 }

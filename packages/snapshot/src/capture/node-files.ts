@@ -1,4 +1,7 @@
 // What each file of `nodes/NAME/` holds.
+import { parseDatapathDrops } from '../parse/cilium/drops.ts';
+import { parseIpcache, parseTunnelMap } from '../parse/cilium/maps.ts';
+import { parseAgentStatus } from '../parse/cilium/status.ts';
 import { parseHnsEndpoints, parseHnsLoadBalancers, parseHnsNetworks } from '../parse/hns.ts';
 import { parseIpsets } from '../parse/ipsets.ts';
 import { parseIptablesSave } from '../parse/iptables.ts';
@@ -11,13 +14,15 @@ import { parseRoutes } from '../parse/routes.ts';
 import { parseResolver, parseSubnetEnv, parseSysctls } from '../parse/settings.ts';
 import { parseSockets } from '../parse/sockets.ts';
 import { parseWireguard } from '../parse/wireguard.ts';
-import type { NodeEntries } from '../wire/index.ts';
+import type { Gauges, NodeEntries } from '../wire/index.ts';
 
 /** `device` is the one that a pasted command asked for. */
 type Parsers = { [Fact in keyof NodeEntries]?: (text: string, device?: string) => NodeEntries[Fact][] };
 
 export interface NodeFile {
   parsers: Parsers;
+  /** For a file of counters, which are no fact. */
+  gauges?: (text: string) => Gauges;
   /** Its command prints nothing when there is nothing. For the others, an empty file means that the command failed. */
   mayBeEmpty?: true;
 }
@@ -52,6 +57,10 @@ export const NODE_FILES: ReadonlyMap<string, NodeFile> = new Map(
     'subnet.env': { parsers: { subnetEnv: parseSubnetEnv } },
     'resolv.conf': { parsers: { resolver: (text) => [parseResolver(text)] } },
     'pod-resolv.conf': { parsers: { podResolver: (text) => [parseResolver(text)] } },
+    'cilium-status': { parsers: { agentStatus: (text) => [parseAgentStatus(text)] } },
+    'cilium-ipcache': { parsers: { ipcache: parseIpcache } },
+    'cilium-tunnels': { parsers: { tunnelMap: parseTunnelMap } },
+    'cilium-metrics': { parsers: {}, gauges: (text) => ({ datapathDrops: parseDatapathDrops(text) }) },
     'hns-network': { parsers: { hnsNetworks: parseHnsNetworks }, mayBeEmpty: true },
     'hns-endpoint': { parsers: { hnsEndpoints: parseHnsEndpoints }, mayBeEmpty: true },
     'hns-policylist': { parsers: { hnsLoadBalancers: parseHnsLoadBalancers }, mayBeEmpty: true },

@@ -94,10 +94,11 @@ function dropRepeatedTables(facts: Collected<NodeEntries>): void {
   );
 }
 
-function gaugesOf(facts: Collected<NodeEntries>, texts: Map<string, string>): Gauges | undefined {
+function gaugesOf(facts: Collected<NodeEntries>, texts: Map<string, string>, counted: Gauges): Gauges | undefined {
   const sysctl = Array.isArray(facts.sysctls) ? texts.get('sysctl') : undefined;
   const wireguard = Array.isArray(facts.wireguardPeers) ? texts.get('wg-show') : undefined;
   const gauges = defined({
+    ...counted,
     conntrackCount: sysctl ? parseConntrackCount(sysctl) : undefined,
     handshakeAges: wireguard ? unlessEmpty(parseWireguard(wireguard).handshakeAges) : undefined,
   });
@@ -108,6 +109,7 @@ function gaugesOf(facts: Collected<NodeEntries>, texts: Map<string, string>): Ga
 export function readNodeFolder(folder: Folder): CapturedNode | undefined {
   const gathered: Gathered = new Map();
   const texts = new Map<string, string>();
+  const counted: Gauges = {};
   for (const name of folder.files) {
     const file = describeFile(name);
     const stem = stemOf(name).toLowerCase();
@@ -119,13 +121,14 @@ export function readNodeFolder(folder: Folder): CapturedNode | undefined {
       const text = outputOf(pasted);
       texts.set(stem, text);
       gather(gathered, { name, text, device: deviceInCommand(pasted), isPartial: isFiltered(pasted) }, file);
+      if (text.trim() !== '' && !isFailure(text)) Object.assign(counted, file.gauges?.(text));
     });
   }
   gatherCniFiles(gathered, listSubfolder(folder, 'cni'));
-  if (gathered.size === 0) return undefined;
+  if (gathered.size === 0 && !unlessEmpty(counted)) return undefined;
 
   const facts = toCollected<NodeEntries>(gathered);
   addMixedRoutes(facts, texts.get('ip-route'));
   dropRepeatedTables(facts);
-  return defined({ facts, gauges: gaugesOf(facts, texts) });
+  return defined({ facts, gauges: gaugesOf(facts, texts, counted) });
 }

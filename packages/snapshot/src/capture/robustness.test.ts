@@ -6,7 +6,7 @@ import { CAPTURE_NAMES, captureOf, filesOf } from '../testing/captures.ts';
 import { CaptureError, captureToReports } from './index.ts';
 
 /** Some captures hold network policies and Cilium's own state, which podpath passes over. */
-const UNREAD = /networkpolicies|ciliumendpoints|\/cilium-(ipcache|metrics|status|tunnels)/;
+const UNREAD = /networkpolicies|ciliumendpoints/;
 
 /** One real file of each name, under the same node. */
 const SAMPLES = new Map(

@@ -26,6 +26,7 @@ const FORMS = {
 // Between them, these hold every kind of file in every format.
 const CAPTURES = [
   'calico-ipip-ipvs',
+  'cilium-real-stale-ipcache',
   'flannel-wireguard',
   'jumbo-nftables',
   'windows',

@@ -1,4 +1,7 @@
 // Command output in, entries out. Nodes load this, so it imports no library and does nothing at import.
+export { parseDatapathDrops } from './cilium/drops.ts';
+export { parseIpcache, parseTunnelMap } from './cilium/maps.ts';
+export { parseAgentStatus } from './cilium/status.ts';
 export { parseCniFile } from './cni-file.ts';
 export { parseDriver, parseOffloads } from './devices.ts';
 export { IncompleteError, ParseError } from './errors.ts';

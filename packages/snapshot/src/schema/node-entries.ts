@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { NodeEntries, ProbeKind } from '../wire/index.ts';
+import { datapathSchemas } from './datapath-entries.ts';
 import { lossSchemas } from './loss-entries.ts';
 import {
   address,
@@ -197,6 +198,7 @@ export function nodeEntrySchemas(): EntrySchemas<NodeEntries> {
     ...windowsSchemas(),
     ...probeSchemas(),
     ...lossSchemas(),
+    ...datapathSchemas(),
     host: z.object({
       os: z.enum(['linux', 'windows']),
       kernel: text.optional(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { PROBE_KINDS, type ProbePlan, type Report, type ReportReply, WIRE_VERSION } from '../wire/index.ts';
+import { datapathDropsSchema } from './datapath-entries.ts';
 import { LIMITS } from './limits.ts';
 import { address, count, dictionaryUpTo, fatal, marker, name, port, text, textUpTo, time } from './values.ts';
 
@@ -18,6 +19,7 @@ const manifest = dictionaryUpTo(
 const gauges = z.object({
   uptimeSeconds: amount.optional(),
   conntrackCount: amount.optional(),
+  datapathDrops: datapathDropsSchema.optional(),
   rulesAgeSeconds: amount.optional(),
   handshakeAges: dictionaryUpTo(LIMITS.peers, name, amount.nullable()).optional(),
 });

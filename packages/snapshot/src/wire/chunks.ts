@@ -34,6 +34,8 @@ const BUCKET_KEYS: { [Name in keyof AllEntries]?: BucketKey<AllEntries[Name]> } 
   routes6: byPeerRoute,
   neighbours: (neighbour) => (neighbour.state === 'PERMANENT' ? neighbour.address : undefined),
   fdb: (entry) => (entry.destination ? entry.mac : undefined),
+  ipcache: (entry) => (entry.endpoint ? entry.prefix : undefined),
+  tunnelMap: (entry) => entry.address,
   wireguardPeers: (peer) => peer.publicKey,
   iptables: byChain,
   ip6tables: byChain,

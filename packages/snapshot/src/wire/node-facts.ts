@@ -1,5 +1,6 @@
 // What a node reports. Stored history is made of these entries, so fields are only ever added, as optional.
 // MACs are lower case with colons, IPv6 addresses are in their shortest form, and a CIDR always has its length.
+import type { DatapathDrops, DatapathEntries } from './datapath-facts.ts';
 import type { IpSet, IptablesChain, IpvsService, NftObject } from './firewall-facts.ts';
 import type { CheckResult, GrownCounter, PathCounts, Starvation, Survey } from './loss-facts.ts';
 import type { HeardProbe, ProbeAgent, ProbeResult, Samples } from './probes.ts';
@@ -156,7 +157,7 @@ export interface Resolver {
 }
 
 /** Each fact is a list of entries of the given type. `host`, `probe` and the resolvers have exactly one. */
-export interface NodeEntries {
+export interface NodeEntries extends DatapathEntries {
   host: Host;
   links: Link;
   addresses: Address;
@@ -205,6 +206,7 @@ export interface NodeEntries {
 export interface Gauges {
   uptimeSeconds?: number;
   conntrackCount?: number;
+  datapathDrops?: DatapathDrops[];
   /** How long ago it began to read the firewall and IPVS rules that it has reported. */
   rulesAgeSeconds?: number;
   /** Seconds since the last handshake, by peer public key; null if there never was one. */

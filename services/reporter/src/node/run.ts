@@ -6,7 +6,7 @@ import { Collector, type Platform } from '../collect/collector.ts';
 import { linux } from '../collect/linux.ts';
 import { windows } from '../collect/windows.ts';
 import { startResponder } from '../probing/responder.ts';
-import { type Environment, readHostRoot, readNodeName, readNodeSettings } from '../settings.ts';
+import { type Environment, readCiliumSocket, readHostRoot, readNodeName, readNodeSettings } from '../settings.ts';
 import { log, messageOf } from '../support/log.ts';
 import { IS_WINDOWS } from '../support/platform.ts';
 import { firstReport, type LiveReport } from '../uplink/uplink.ts';
@@ -15,13 +15,14 @@ import { NodeReporter } from './reporter.ts';
 /** By design, a Windows host reaches neither service addresses nor, over VXLAN, other nodes' pods. */
 const NOT_FROM_WINDOWS: ProbeKind[] = ['host-service', 'host-pod'];
 
-async function platformOf(hostRoot: string): Promise<Platform> {
-  return IS_WINDOWS ? windows(hostRoot) : linux(hostRoot);
+async function platformOf(env: Environment): Promise<Platform> {
+  const hostRoot = readHostRoot(env);
+  return IS_WINDOWS ? windows(hostRoot) : linux(hostRoot, readCiliumSocket(env));
 }
 
 export async function previewNode(env: Environment): Promise<LiveReport> {
   const node = readNodeName(env);
-  const platform = await platformOf(readHostRoot(env));
+  const platform = await platformOf(env);
   const facts = await new Collector(platform).collect('all');
   return firstReport(facts, { kind: 'node', node, gauges: platform.gauges([]) });
 }
@@ -30,7 +31,7 @@ export async function runNode(env: Environment, signal: AbortSignal): Promise<vo
   const settings = readNodeSettings(env);
   const { node, runDir, probes } = settings;
   if (IS_WINDOWS) probes.skipped.push(...NOT_FROM_WINDOWS);
-  const reporter = new NodeReporter(settings, new Collector(await platformOf(settings.hostRoot)), signal);
+  const reporter = new NodeReporter(settings, new Collector(await platformOf(env)), signal);
   const stopResponder = await startResponder({
     port: probes.hostPort,
     portSetting: 'PODPATH_HOST_PORT',

@@ -13,6 +13,7 @@ import { asAlternative, MOST_STEPS, type NodeCommands, onEach, onNodes, sh, writ
 import { type ClusterView, distinct, familyOf, groupBy, listOf, type Probe } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf, failuresOf, sentBy } from '../suspects.ts';
+import { ipcacheCases } from './ipcache-entries.ts';
 import { lostOwnRoute } from './own-routes.ts';
 import { breaksIn, hostBreaks, namesOf, type Pair, reachesEndpoint } from './shared/breaks.ts';
 import { describeGap, isBeyondLink, restoreEntry, unbridgedPairs, unroutedPairs } from './shared/entries.ts';
@@ -207,18 +208,19 @@ export const peerEntryMissing: Rule = {
   title: 'A route, neighbour or FDB entry for a peer is missing',
   group: 'overlay',
   firesWhen:
-    "A node's route, neighbour entry or FDB entry for a peer's pods is absent, or leads elsewhere; or its route to its own pods is gone. Under Cilium's tunnel, only traffic from the host may fail.",
+    "A node's route, neighbour entry or FDB entry for a peer's pods is absent, or leads elsewhere; or its route to its own pods is gone. Under Cilium's tunnel, only traffic from the host may fail. Or Cilium's ipcache lacks a peer's pod, or has a wrong node or identity for it.",
   lookAlikes: [
     "Calico's routes via a block's own first address, and its blackhole for the local block.",
     'No tunnel routes under host-gw, DirectRouting or CrossSubnet.',
     "One route for the whole range under flannel's WireGuard, and no FDB entries under Cilium.",
     'No route to a peer in another subnet, where there is no tunnel: that is direct-route-dropped.',
+    'An ipcache entry that is left from a deleted pod or node.',
     'No entries yet for a node that is joining, or none left for one that is going.',
   ],
   remedy:
     "Write the entry again, or restart the CNI's agent, which writes them all. Stop the network manager from removing them.",
   needs: {},
-  uses: { node: ['routes', 'neighbours', 'fdb'] },
+  uses: { node: ['routes', 'neighbours', 'fdb', 'ipcache'] },
   causedByUpgradeOf: ['cni', 'os', 'kubelet'],
   check({ view, hidden }) {
     const breaks = breaksIn(view, view.probes.faults);
@@ -235,6 +237,6 @@ export const peerEntryMissing: Rule = {
     const isOnlyFdb = lacks.every(({ entries }) => entries.every((entry) => entry === ENTRY_NAMES.fdb));
     const [failures, explained] = [failuresOf(lacks), new Set(hidden)];
     if (isOnlyFdb && failures.length > 0 && failures.every((probe) => explained.has(probe))) return [];
-    return caseOf(lacks, (found) => describe(view, found));
+    return [...caseOf(lacks, (found) => describe(view, found)), ...ipcacheCases(view)];
   },
 };

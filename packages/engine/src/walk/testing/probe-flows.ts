@@ -26,7 +26,9 @@ function portOf(view: ClusterView, { kind }: Probe, address: string): number {
 export function flowOfProbe(view: ClusterView, probe: Probe): Flow | undefined {
   const { kind, family } = probe;
   const [sender, peer] = [view.node(probe.from), view.node(probe.to)];
-  const source = podAddressOn(sender, family);
+  const isToSender = (other: Probe) => other.kind === 'pod' && other.to === probe.from && other.from !== probe.from;
+  const probedAt = view.nodes.flatMap(({ name }) => view.probes.from(name).find(isToSender)?.address ?? []);
+  const source = podAddressOn(sender, family, probedAt);
   const peerAddress =
     kind === 'host'
       ? peer?.kube?.internalIps.find((ip) => familyOf(ip) === family)
