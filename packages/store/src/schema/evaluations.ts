@@ -43,6 +43,9 @@ export const evaluations = pgTable('evaluations', {
   status: text('status').$type<Status>().notNull().default('unknown'),
   headlines: json('headlines').$type<Headline[]>().notNull().default([]),
   nodeCount: integer('node_count').notNull().default(0),
+  /** As the last evaluation saw them, so that a list need not visit every node. */
+  reportingNodes: integer('heard_nodes'),
+  lastReportAt: instant('heard_at'),
   diagnosis: json('diagnosis').$type<Diagnosis>(),
   diagnosisHash: text('diagnosis_hash'),
   /** The engine's own notes, from one evaluation to the next. */
