@@ -4,6 +4,7 @@ import { NETWORK_CONFIG_MAPS } from '@podpath/snapshot/parse';
 import { VERSION } from '@podpath/snapshot/wire';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { POLICY_RESOURCES } from '../../services/reporter/src/cluster/policy-resources.ts';
 import { describeWith } from '../support/requirements.ts';
 import { CHART, containerOf, helm, objectsIn, withFirstValues } from './chart.ts';
 
@@ -52,6 +53,26 @@ describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
     expect(new Set(rules.flatMap(({ verbs }) => verbs))).toEqual(new Set(['get', 'list', 'watch']));
     expect(rules.flatMap(({ resources }) => resources).join()).not.toMatch(/secrets|\*/);
     expect(rules.find(({ resources }) => resources.includes('configmaps')).resourceNames).toEqual(NETWORK_CONFIG_MAPS);
+  });
+
+  it('grants what policies are judged from, unless they are turned off', () => {
+    const paths = POLICY_RESOURCES.flatMap((resource) => resource.paths);
+    const listable = (values) => {
+      const [{ rules }] = ofKind('ClusterRole', values);
+      return paths.filter((path) => {
+        const [, group = '', plural] = /^\/(?:api|apis\/([^/]+))\/[^/]+\/(.+)$/.exec(path);
+        return rules.some(
+          (rule) => rule.apiGroups.includes(group) && rule.resources.includes(plural) && rule.verbs.includes('watch'),
+        );
+      });
+    };
+    const off = { policies: { enabled: false } };
+    expect(listable({})).toEqual(paths);
+    expect(listable(off)).toEqual(['/apis/apps/v1/daemonsets']);
+    expect(containerOf(render(off), 'podpath-cluster').env).toContainEqual({
+      name: 'PODPATH_POLICIES',
+      value: 'false',
+    });
   });
 
   it('gives the probe no token, and can do without NET_ADMIN', () => {

@@ -68,6 +68,11 @@ service:
 networkPolicy:
   enabled: true
 
+# Sends namespaces, network policies and workloads: their names, labels, ports and service accounts.
+# With false, `podpath reach` cannot answer, and findings and traces say that policies were not checked.
+policies:
+  enabled: true
+
 # These three place the node reporter and the probe, which belong together.
 nodeSelector: {}
 tolerations:

@@ -104,7 +104,7 @@ async function nodeSources(directory: string, name: string, env: Environment): P
 
 async function clusterFacts(env: Environment): Promise<string> {
   if (!hasKubeconfig(env) && !env.KUBERNETES_SERVICE_HOST) throw new Error('there is no kubeconfig; set KUBECONFIG');
-  const facts = await collectCluster(await KubeApi.connect(env));
+  const facts = await collectCluster(await KubeApi.connect(env), env);
   if (facts.nodes && !Array.isArray(facts.nodes)) throw new Error(facts.nodes.notCollected);
   return asJson(facts);
 }

@@ -114,6 +114,12 @@ export function readCiliumSocket(env: Environment): string | undefined {
   return invalid('PODPATH_CILIUM_SOCKET', 'an absolute path, such as /run/cilium/cilium.sock');
 }
 
+/** Whether the cluster reporter reads namespaces, network policies and workloads. */
+export function readsPolicies(env: Environment): boolean {
+  const text = read(env, 'PODPATH_POLICIES')?.toLowerCase() ?? 'true';
+  return text === 'true' || text === 'false' ? text === 'true' : invalid('PODPATH_POLICIES', 'true or false');
+}
+
 export function readNodeName(env: Environment): string {
   const name = read(env, 'NODE_NAME');
   return name && Buffer.byteLength(name) <= 253 ? name : invalid('NODE_NAME', "set to this node's name in Kubernetes");

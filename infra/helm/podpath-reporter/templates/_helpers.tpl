@@ -164,6 +164,11 @@ seLinuxOptions: { type: spc_t }
 {{- end }}
 {{- end }}
 
+{{/* "true" or "false". An upgrade with --reuse-values from the first release has no such value. */}}
+{{- define "podpath.readsPolicies" -}}
+{{- dig "enabled" true (.Values.policies | default dict) }}
+{{- end }}
+
 {{/* How a reporter reaches the service. */}}
 {{- define "podpath.serviceEnv" -}}
 {{- include "podpath.env" (dict

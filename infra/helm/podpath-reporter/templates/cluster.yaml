@@ -23,6 +23,9 @@ kind: Deployment
           command: [node, --max-semi-space-size=4, /app/reporter.js, cluster]
           env:
             {{- include "podpath.env" (dict "PODPATH_KUBE_API_URL" .Values.cluster.apiUrl) | nindent 12 }}
+            {{- if eq (include "podpath.readsPolicies" .) "false" }}
+            - { name: PODPATH_POLICIES, value: "false" }
+            {{- end }}
             {{- include "podpath.serviceEnv" . | nindent 12 }}
           resources: {{ toJson .Values.cluster.resources }}
           securityContext:

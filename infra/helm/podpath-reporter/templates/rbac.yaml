@@ -15,7 +15,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "podpath.metadata" (dict "root" . "name" "podpath-cluster" "clusterWide" true) }}
 rules:
-  # Nodes: addresses, versions and the CNI's annotations. Pods: the network's own, and those stuck without an address.
+  # Nodes: addresses, versions and the CNI's annotations. Pods: the network's own, those stuck without an address, and workloads.
   # Services: what kube-proxy should have programmed. Events: only FailedCreatePodSandBox and FailedCreate are asked for.
   - apiGroups: [""]
     resources: [nodes, pods, services, events]
@@ -89,6 +89,38 @@ rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     verbs: [list, watch]
+  {{- if eq (include "podpath.readsPolicies" .) "true" }}
+  # The labels that policies select on. Of a workload, only its name, labels, ports and service account are sent.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [list, watch]
+  # Network policies of each dialect, and the tiers and sets of addresses that they refer to.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch]
+  - apiGroups: [policy.networking.k8s.io]
+    resources: [adminnetworkpolicies, baselineadminnetworkpolicies, clusternetworkpolicies]
+    verbs: [list, watch]
+  - apiGroups: [cilium.io]
+    resources: [ciliumnetworkpolicies, ciliumclusterwidenetworkpolicies, ciliumcidrgroups]
+    verbs: [list, watch]
+  - apiGroups: [crd.projectcalico.org, projectcalico.org]
+    resources: [networkpolicies, globalnetworkpolicies, networksets, globalnetworksets, tiers]
+    verbs: [list, watch]
+  # podpath cannot judge these, and reads them so that it does not call their traffic allowed.
+  - apiGroups: [crd.antrea.io]
+    resources: [networkpolicies, clusternetworkpolicies]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.aws]
+    resources: [applicationnetworkpolicies, clusternetworkpolicies]
+    verbs: [list, watch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -79,7 +79,7 @@ export function clusterEntrySchemas(): EntrySchemas<ClusterEntries> {
     endpointSlices: namespaced.extend({
       service: text,
       ports,
-      endpoints: z.array(z.object({ address, ready: z.boolean(), node: text.optional() })),
+      endpoints: z.array(z.object({ address, ready: z.boolean(), node: text.optional(), pod: text.optional() })),
     }),
     configMaps: namespaced.extend({ data: strings }),
     cniResources: z.object({ kind: text, name, spec: z.record(text, z.unknown()), annotations: strings.optional() }),

@@ -124,7 +124,8 @@ export interface KubeEndpointSlice {
   name: string;
   service: string;
   ports: ServicePort[];
-  endpoints: { address: string; ready: boolean; node?: string }[];
+  /** `pod` is a name in the slice's namespace. */
+  endpoints: { address: string; ready: boolean; node?: string; pod?: string }[];
 }
 
 /** The CNI's, kube-proxy's, DNS's and kubeadm's, each with only its network keys. */

@@ -8,6 +8,7 @@ export type * from './plan.ts';
 export type * from './policy-facts.ts';
 export * from './probes.ts';
 export * from './report.ts';
+export * from './run-names.ts';
 export * from './state.ts';
 export * from './version.ts';
 export type * from './windows-facts.ts';

@@ -1,15 +1,26 @@
-import type { ClusterEntries, ClusterInfo, Collected, KubePod, SandboxEvent } from '@podpath/snapshot/wire';
+import type {
+  ClusterEntries,
+  ClusterInfo,
+  Collected,
+  KubePod,
+  KubeWorkload,
+  SandboxEvent,
+} from '@podpath/snapshot/wire';
+import { type Environment, readsPolicies } from '../settings.ts';
 import { MINUTE, SECOND } from '../support/time.ts';
 import type { KubeApi } from './api.ts';
 import { type Item, Mirror } from './mirror.ts';
-import { type ListedFact, RESOURCES } from './resources.ts';
+import type { ListedFact } from './resource.ts';
+import { RESOURCES, RESOURCES_WITHOUT_POLICIES } from './resources.ts';
 import { webhookFailuresIn } from './webhook-failures.ts';
+import { Workloads } from './workloads.ts';
 
 /** Every pod waits a moment for its address, and that is no news. */
 const STUCK_AFTER_MS = 20 * SECOND;
 /** The kubelet repeats the event for as long as the pod is stuck, though at times only every five minutes. */
 const RECENT_EVENT_MS = 10 * MINUTE;
 const MAX_EVENTS = 200;
+const TURNED_OFF = "it is turned off, by the chart's policies.enabled or by PODPATH_POLICIES";
 
 export const LISTED_FACTS = [...new Set(RESOURCES.map(({ fact }) => fact))];
 
@@ -39,16 +50,28 @@ function entriesOf(fact: ListedFact, mirrors: readonly Mirror[], now: number): o
   return (fact === 'pods' ? items.filter(isNews) : items).map(({ entry }) => entry);
 }
 
+function workloadsIn(mirrors: readonly Mirror[], workloads: Workloads, now: number): object[] {
+  const templates = mirrors.filter(({ resource, problem }) => !resource.workloadOf && !problem);
+  const pods = mirrors.flatMap((mirror) => [...mirror.workloads.values()]);
+  return workloads.update(pods, entriesOf('workloads', templates, now) as KubeWorkload[], now);
+}
+
+/** Whoever calls this again and again passes the same `workloads`, which remembers those that have no pod just now. */
 export function factsOf(
   mirrors: readonly Mirror[],
   names: Iterable<ListedFact>,
   now: number,
+  workloads = new Workloads(),
 ): Collected<ClusterEntries> {
   const facts = [...names].map((fact) => {
-    const sources = mirrors.filter(({ resource }) => resource.fact === fact);
+    const sources = mirrors.filter(
+      ({ resource }) => resource.fact === fact || (fact === 'workloads' && resource.workloadOf),
+    );
+    if (sources.length === 0) return [fact, { notCollected: TURNED_OFF }];
     // A part of a list would read as the absence of the rest.
     const problem = sources.find((mirror) => mirror.problem && !mirror.resource.optional)?.problem;
-    return [fact, problem ? { notCollected: problem.slice(0, 500) } : entriesOf(fact, sources, now)];
+    if (problem) return [fact, { notCollected: problem.slice(0, 500) }];
+    return [fact, fact === 'workloads' ? workloadsIn(sources, workloads, now) : entriesOf(fact, sources, now)];
   });
   return Object.fromEntries(facts);
 }
@@ -71,16 +94,18 @@ export async function readInfo(api: KubeApi, known: ClusterInfo, signal?: AbortS
 /** Lists everything once. */
 export async function loadCluster(
   api: KubeApi,
+  env: Environment,
   signal?: AbortSignal,
 ): Promise<{ info: ClusterInfo; mirrors: Mirror[] }> {
+  const resources = readsPolicies(env) ? RESOURCES : RESOURCES_WITHOUT_POLICIES;
   // This goes first, so that the lists start at an address that answers.
   const info = await readInfo(api, {}, signal);
-  const mirrors = RESOURCES.map((resource) => new Mirror(api, resource));
+  const mirrors = resources.map((resource) => new Mirror(api, resource));
   await Promise.all(mirrors.map((mirror) => mirror.load(signal)));
   return { info, mirrors };
 }
 
-export async function collectCluster(api: KubeApi): Promise<Collected<ClusterEntries>> {
-  const { info, mirrors } = await loadCluster(api);
+export async function collectCluster(api: KubeApi, env: Environment = {}): Promise<Collected<ClusterEntries>> {
+  const { info, mirrors } = await loadCluster(api, env);
   return { info: [info], ...factsOf(mirrors, LISTED_FACTS, Date.now()) };
 }

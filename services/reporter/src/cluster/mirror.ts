@@ -2,7 +2,8 @@ import { createInterface } from 'node:readline';
 import { log, messageOf } from '../support/log.ts';
 import { backoffMs, MINUTE, monotonic, SECOND, sleep } from '../support/time.ts';
 import { ApiError, type KubeApi } from './api.ts';
-import type { Resource } from './resources.ts';
+import type { Resource } from './resource.ts';
+import type { PodWorkload } from './workloads.ts';
 
 interface KubeObject {
   metadata: { name: string; namespace?: string; resourceVersion: string; creationTimestamp?: string };
@@ -26,6 +27,11 @@ export interface Item {
   at: number;
   /** Of an event: when it first happened, and how often. */
   repeats?: { since: number; count: number };
+}
+
+interface Listing {
+  items: Map<string, Item>;
+  workloads: Map<string, PodWorkload>;
 }
 
 const PAGE_SIZE = 250;
@@ -54,6 +60,10 @@ function keyOf({ metadata }: KubeObject): string {
 export class Mirror {
   readonly resource: Resource;
   items = new Map<string, Item>();
+  /** Of a resource with `workloadOf`: what each pod adds to the workloads. */
+  workloads = new Map<string, PodWorkload>();
+  /** Hears of a pod that has started, changed its labels or ended. `follow` tells only of items. */
+  onWorkload: ((pod: PodWorkload) => void) | undefined;
   /** Why `items` cannot be trusted, if they cannot. */
   problem: string | undefined = 'not listed yet';
   readonly #api: Pick<KubeApi, 'get' | 'open'>;
@@ -142,19 +152,30 @@ export class Mirror {
     }
   }
 
+  #toWorkload(object: KubeObject): PodWorkload | undefined {
+    try {
+      return this.resource.workloadOf?.(object);
+    } catch (error) {
+      this.#warn(`skipped the workload of ${keyOf(object)}: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+
   async #list(signal?: AbortSignal): Promise<void> {
     const { paths, custom } = this.resource;
-    this.items = await this.#listFirstKnown(paths, signal).catch((error) => {
-      if (custom && statusOf(error) === NOT_FOUND) return new Map();
+    const listing = await this.#listFirstKnown(paths, signal).catch((error): Listing => {
+      if (custom && statusOf(error) === NOT_FOUND) return { items: new Map(), workloads: new Map() };
       throw error;
     });
+    this.items = listing.items;
+    this.workloads = listing.workloads;
     this.problem = undefined;
     // Listing alone keeps the items fresh, but a watch that keeps failing must still back off.
     this.#outage = this.#position && this.#outage && { ...this.#outage, since: monotonic() };
   }
 
-  async #listFirstKnown([path = '', ...others]: string[], signal?: AbortSignal): Promise<Map<string, Item>> {
-    const items = new Map<string, Item>();
+  async #listFirstKnown([path = '', ...others]: string[], signal?: AbortSignal): Promise<Listing> {
+    const { items, workloads }: Listing = { items: new Map(), workloads: new Map() };
     let page: Page | undefined;
     try {
       do {
@@ -163,6 +184,8 @@ export class Mirror {
         for (const object of page.items ?? []) {
           const item = this.#toItem(object);
           if (item) items.set(keyOf(object), item);
+          const workload = this.#toWorkload(object);
+          if (workload) workloads.set(keyOf(object), workload);
         }
       } while (page.metadata.continue);
     } catch (error) {
@@ -170,7 +193,7 @@ export class Mirror {
       throw error;
     }
     this.#position = { path, resourceVersion: page.metadata.resourceVersion };
-    return items;
+    return { items, workloads };
   }
 
   async #watch(signal: AbortSignal, onChange: (entry?: object) => void): Promise<void> {
@@ -205,5 +228,14 @@ export class Mirror {
     else this.items.delete(key);
     // Most events are heartbeats, or concern fields that were trimmed away.
     if (JSON.stringify(before?.entry) !== JSON.stringify(after?.entry)) onChange((after ?? before)?.entry);
+    if (this.resource.workloadOf) this.#applyWorkload(key, deleted ? undefined : this.#toWorkload(object));
+  }
+
+  #applyWorkload(key: string, after: PodWorkload | undefined): void {
+    const before = this.workloads.get(key);
+    if (after) this.workloads.set(key, after);
+    else this.workloads.delete(key);
+    const pod = after ?? before;
+    if (pod && JSON.stringify(before) !== JSON.stringify(after)) this.onWorkload?.(pod);
   }
 }

@@ -15,22 +15,10 @@ import {
   trimService,
   trimWebhookEvent,
 } from '@podpath/snapshot/parse';
-import type { ClusterEntries } from '@podpath/snapshot/wire';
-
-export type ListedFact = Exclude<keyof ClusterEntries, 'info'>;
-
-export interface Resource {
-  fact: ListedFact;
-  /** Of the list. The first that the server knows is used. */
-  paths: string[];
-  fieldSelector?: string;
-  /** A cluster without this CRD simply has none of them. */
-  custom?: true;
-  /** No rule needs it, so the rest of its fact is reported even if it cannot be read. */
-  optional?: true;
-  /** Undefined for an object that is none of podpath's business. */
-  trim(object: object): object | undefined;
-}
+import type { KubeEndpointSlice } from '@podpath/snapshot/wire';
+import { POLICY_RESOURCES } from './policy-resources.ts';
+import type { Resource } from './resource.ts';
+import { podWorkloadOf } from './workloads.ts';
 
 const CALICO_GROUPS = ['crd.projectcalico.org/v1', 'projectcalico.org/v3'];
 
@@ -44,7 +32,7 @@ function ofMetalLb(version: string, plural: string, kind: string): Resource {
   return { fact: 'balancerResources', paths: [`/apis/metallb.io/${version}/${plural}`], custom: true, trim };
 }
 
-export const RESOURCES: readonly Resource[] = [
+const NETWORK_RESOURCES: readonly Resource[] = [
   { fact: 'nodes', paths: ['/api/v1/nodes'], trim: trimNode },
   { fact: 'pods', paths: ['/api/v1/pods'], trim: (pod) => (isNetworkPod(pod) ? trimPod(pod) : undefined) },
   {
@@ -96,3 +84,18 @@ export const RESOURCES: readonly Resource[] = [
   ofMetalLb('v1beta1', 'bgpadvertisements', 'BGPAdvertisement'),
   ofMetalLb('v1beta2', 'bgppeers', 'BGPPeer'),
 ];
+
+export const RESOURCES: readonly Resource[] = [
+  ...NETWORK_RESOURCES.map((own) => (own.fact === 'pods' ? { ...own, workloadOf: podWorkloadOf } : own)),
+  ...POLICY_RESOURCES,
+];
+
+function trimSliceWithoutPods(object: object): KubeEndpointSlice {
+  const slice = trimEndpointSlice(object);
+  return { ...slice, endpoints: slice.endpoints.map(({ pod: _, ...endpoint }) => endpoint) };
+}
+
+/** With policies turned off, no application's pod or workload is named. */
+export const RESOURCES_WITHOUT_POLICIES: readonly Resource[] = NETWORK_RESOURCES.map((own) =>
+  own.fact === 'endpointSlices' ? { ...own, trim: trimSliceWithoutPods } : own,
+);

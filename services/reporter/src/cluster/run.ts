@@ -9,7 +9,8 @@ import { createClient } from '../uplink/client.ts';
 import { firstReport, type LiveReport, Uplink } from '../uplink/uplink.ts';
 import { KubeApi } from './api.ts';
 import { collectCluster, factsOf, isNetworksOwn, LISTED_FACTS, loadCluster, readInfo } from './facts.ts';
-import type { ListedFact } from './resources.ts';
+import type { ListedFact } from './resource.ts';
+import { Workloads } from './workloads.ts';
 
 /** One act, such as a node's deletion, arrives as events of several watches. This makes them one change. */
 const GATHER_MS = 200;
@@ -38,7 +39,7 @@ function apiEndpoints(facts: Collected<ClusterEntries>): Endpoint[] {
 }
 
 export async function previewCluster(env: Environment): Promise<LiveReport> {
-  const facts = await collectCluster(await KubeApi.connect(env));
+  const facts = await collectCluster(await KubeApi.connect(env), env);
   return firstReport(facts, { kind: 'cluster', clusterUid: entriesOrNone(facts.info)[0]?.uid });
 }
 
@@ -48,7 +49,7 @@ export async function runCluster(env: Environment, signal: AbortSignal): Promise
   // Every watch listens for the stop.
   setMaxListeners(0, signal);
   log.info('the cluster reporter has started', { server: api.server });
-  let { info, mirrors } = await loadCluster(api, signal);
+  let { info, mirrors } = await loadCluster(api, env, signal);
   const missing = mirrors
     .filter((mirror) => mirror.isMissing)
     .map(({ resource }) => resource.paths[0]?.split('/').at(-1));
@@ -61,11 +62,12 @@ export async function runCluster(env: Environment, signal: AbortSignal): Promise
   );
   const alarm = new Alarm(signal);
   const changed = new Set(LISTED_FACTS);
+  const workloads = new Workloads();
 
   async function publish(): Promise<void> {
     while (!signal.aborted) {
       const startedAt = monotonic();
-      const facts = factsOf(mirrors, new Set([...changed, ...AGEING]), Date.now());
+      const facts = factsOf(mirrors, new Set([...changed, ...AGEING]), Date.now(), workloads);
       changed.clear();
       api.learnEndpoints(apiEndpoints(facts));
       uplink.update({ info: [info], ...facts });
@@ -79,12 +81,21 @@ export async function runCluster(env: Environment, signal: AbortSignal): Promise
     while (!signal.aborted) {
       await sleep(info.uid ? MINUTE : ROUTINE_MS, signal);
       info = await readInfo(api, info, signal);
+      // A workload that has long had no pod is forgotten, and no event says so.
+      changed.add('workloads');
     }
   }
 
+  for (const mirror of mirrors) {
+    mirror.onWorkload = ({ workload }) => {
+      changed.add('workloads');
+      if (!workloads.has(workload)) alarm.ring();
+    };
+  }
   const following = mirrors.map((mirror) =>
     mirror.follow(signal, (entry) => {
       changed.add(mirror.resource.fact);
+      if (!entry && mirror.resource.workloadOf) changed.add('workloads');
       if (isUrgent(mirror.resource.fact, entry)) alarm.ring();
     }),
   );

@@ -60,6 +60,7 @@ export function trimEndpointSlice(raw: unknown): KubeEndpointSlice {
       address: toAddress(listOf(endpoint.addresses)[0]),
       ready: objectOf(endpoint.conditions).ready !== false,
       node: textOf(endpoint.nodeName),
+      pod: objectOf(endpoint.targetRef).kind === 'Pod' ? textOf(objectOf(endpoint.targetRef).name) : undefined,
     }),
   );
   return {
