@@ -2,19 +2,19 @@
 
 import type { Container } from '@podpath/snapshot/wire';
 import type { ClusterView } from '../view/cluster.ts';
-import { distributionOf, plainVersion } from '../view/distribution.ts';
+import { distributionOf } from '../view/distribution.ts';
 import { commonest } from '../view/lists.ts';
 import { memoize } from '../view/memo.ts';
 import type { Setup } from './definition.ts';
 import { detectCni } from './detect.ts';
 import { type AgentSigns, daemonSetOf, isAgent, type Workload } from './shared/signs.ts';
+import { versionOf } from './shared/version.ts';
 import type { CniAgent, Installation } from './types.ts';
 
-function versionOf({ image }: AgentSigns, containers: readonly Container[] = []): string | undefined {
+function versionIn({ image }: AgentSigns, containers: readonly Container[] = []): string | undefined {
   // Canal's pod holds Calico's image too.
   const main = containers.find((container) => image.test(container.image ?? '')) ?? containers[0];
-  const tag = main?.image?.split('@')[0]?.split('/').at(-1)?.split(':')[1];
-  return tag !== undefined && /^v?\d+\.\d+/.test(tag) ? plainVersion(tag) : undefined;
+  return main && versionOf(main);
 }
 
 function namesOf(workload: Workload, usual: CniAgent): CniAgent {
@@ -39,7 +39,7 @@ export const installationOf = memoize((view: ClusterView): Installation & Pick<S
     install,
     partner,
     agent: first && usualAgent ? namesOf(first, usualAgent) : usualAgent,
-    version: commonest([...images.values()].map((containers) => versionOf(signs, containers))),
+    version: commonest([...images.values()].map((containers) => versionIn(signs, containers))),
     containers: first?.containers ?? [],
     agentPodsOn: (node) => view.podsOn(node)?.filter((pod) => isAgent(signs, pod)),
   };

@@ -1,3 +1,4 @@
+import type { Enforcer } from '../policy/index.ts';
 import type { ClusterView } from '../view/cluster.ts';
 import type { FixTable } from './shared/fixes.ts';
 import type { Signs, Workload } from './shared/signs.ts';
@@ -24,5 +25,7 @@ export interface CniDefinition {
   setup(view: ClusterView, agent: Workload | undefined): Setup;
   design(installation: Installation): Design;
   traits(installation: Installation, mode: Mode): Traits;
+  /** What it does with policies. It is also asked where it runs beside the CNI that `installation` describes. */
+  enforcer(view: ClusterView, installation: Installation): Enforcer;
   fixes: FixTable;
 }

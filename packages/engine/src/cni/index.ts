@@ -1,3 +1,4 @@
+export { enforcerOf } from './enforcer.ts';
 export * from './known.ts';
 export * from './model.ts';
 export * from './peer-entries.ts';

@@ -17,7 +17,6 @@ export { trimNode } from './kubernetes/node.ts';
 export { POLICY_KINDS, type PolicyKind, policyKindOf, trimNamespace, trimPolicy } from './kubernetes/policies.ts';
 export {
   CONTROLLER_KINDS,
-  controllerOf,
   distinctWorkloads,
   trimWorkloadOfController,
   trimWorkloadOfPod,

@@ -1,5 +1,6 @@
 export * from './chunks.ts';
 export * from './cluster-facts.ts';
+export * from './controllers.ts';
 export * from './datapath-facts.ts';
 export type * from './firewall-facts.ts';
 export * from './loss-facts.ts';

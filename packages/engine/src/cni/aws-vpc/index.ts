@@ -6,6 +6,7 @@ import type { Workload } from '../shared/signs.ts';
 import { advertiseWithoutNat, noSteps, useNodeIp, whereClusterCidrIsSet } from '../shared/usual-fixes.ts';
 import { awsVpcDesign } from './design.ts';
 import { keepMtu, makeRoom, masquerade } from './fixes.ts';
+import { awsVpcEnforcer } from './policy.ts';
 import { awsVpcSigns } from './signs.ts';
 import { awsVpcTraits } from './traits.ts';
 
@@ -30,6 +31,7 @@ export const awsVpc: CniDefinition = {
   }),
   design: awsVpcDesign,
   traits: awsVpcTraits,
+  enforcer: awsVpcEnforcer,
   fixes: {
     useInterface: useNodeIp,
     advertise: advertiseWithoutNat(useNodeIp),

@@ -11,6 +11,7 @@ import { masquerade } from './fixes/masquerade.ts';
 import { keepMtu } from './fixes/mtu.ts';
 import { keepOffloadOff } from './fixes/offload.ts';
 import { encapsulate, movePort, setTunnel } from './fixes/tunnel.ts';
+import { calicoEnforcer } from './policy/index.ts';
 import { calicoSigns } from './signs.ts';
 import { calicoTraits } from './traits.ts';
 
@@ -29,6 +30,7 @@ export const calico: CniDefinition = {
   setup,
   design: calicoDesign,
   traits: calicoTraits,
+  enforcer: calicoEnforcer,
   fixes: {
     useInterface,
     advertise: advertiseWithoutNat(useInterface),

@@ -1,9 +1,9 @@
 // What Calico's resources and its agent's environment say.
 
 import type { CniResource } from '@podpath/snapshot/wire';
-import semver from 'semver';
 import { asText, type ClusterView, configMap, contains, distinct, field, resourcesOf } from '../../view/index.ts';
 import type { PodOnNode, Traits } from '../shared/traits.ts';
+import { isBefore } from '../shared/version.ts';
 import type { Installation } from '../types.ts';
 
 /** The IPPools for pods and tunnels. A pool that is only for load balancers is no part of the pod network. */
@@ -39,6 +39,5 @@ export function servicesBesideFelix(view: ClusterView, otherwise: Traits['servic
 
 /** False where the version is unknown. */
 export function isOlderThan({ version }: Installation, than: string): boolean {
-  const known = semver.coerce(version);
-  return known !== null && semver.lt(known, than);
+  return isBefore(version, than);
 }

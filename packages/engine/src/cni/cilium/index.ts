@@ -7,6 +7,7 @@ import { makeRoom, whereRangeIsSet } from './fixes/addresses.ts';
 import { masquerade } from './fixes/masquerade.ts';
 import { setChartValues } from './fixes/settings.ts';
 import { encapsulate, keepMtu, movePort } from './fixes/tunnel.ts';
+import { ciliumEnforcer } from './policy/index.ts';
 import { ciliumSigns } from './signs.ts';
 import { ciliumTraits } from './traits.ts';
 
@@ -34,6 +35,7 @@ export const cilium: CniDefinition = {
   setup,
   design: ciliumDesign,
   traits: ciliumTraits,
+  enforcer: ciliumEnforcer,
   fixes: {
     useInterface: useNodeIp,
     advertise: advertiseWithoutNat(useNodeIp),

@@ -11,6 +11,7 @@ import { useInterface } from './fixes/interface.ts';
 import { masquerade } from './fixes/masquerade.ts';
 import { keepMtu } from './fixes/mtu.ts';
 import { encapsulate, movePort, setTunnel } from './fixes/tunnel.ts';
+import { flannelEnforcer } from './policy.ts';
 import { flannelSigns } from './signs.ts';
 import { flannelTraits } from './traits.ts';
 
@@ -35,6 +36,7 @@ export const flannel: CniDefinition = {
   setup,
   design: flannelDesign,
   traits: flannelTraits,
+  enforcer: flannelEnforcer,
   fixes: {
     useInterface,
     advertise,

@@ -10,6 +10,7 @@ import {
 } from '../shared/usual-fixes.ts';
 import { kubeRouterDesign } from './design.ts';
 import { encapsulate, keepMtu, listBgpSessions, masquerade } from './fixes.ts';
+import { kubeRouterEnforcer } from './policy.ts';
 import { kubeRouterSigns } from './signs.ts';
 import { kubeRouterTraits } from './traits.ts';
 
@@ -27,6 +28,7 @@ export const kubeRouter: CniDefinition = {
   }),
   design: kubeRouterDesign,
   traits: kubeRouterTraits,
+  enforcer: kubeRouterEnforcer,
   fixes: {
     useInterface: useNodeIp,
     advertise: advertiseWithoutNat(useNodeIp),

@@ -15,6 +15,7 @@ import {
 } from '../shared/usual-fixes.ts';
 import type { Network } from '../types.ts';
 import { unmodelledDesign } from './design.ts';
+import { unmodelledEnforcer } from './policy.ts';
 import { unmodelledSigns } from './signs.ts';
 import { unmodelledTraits } from './traits.ts';
 
@@ -38,6 +39,7 @@ export const unmodelled: CniDefinition = {
   setup: (view, agent) => ({ install: usualInstall(view, agent), usualAgent: undefined }),
   design: unmodelledDesign,
   traits: unmodelledTraits,
+  enforcer: unmodelledEnforcer,
   fixes: {
     useInterface: useNodeIp,
     advertise: advertiseWithoutNat(useNodeIp, IF_FLANNEL),

@@ -22,6 +22,7 @@ const SETTINGS = wordSet(`
   enable-bpf-masquerade enable-ipv4-masquerade enable-ipv6-masquerade egress-masquerade-interfaces enable-ip-masq-agent
   install-iptables-rules enable-wireguard enable-ipsec encrypt-node cni-chaining-mode cni-exclusive datapath-mode
   enable-policy enable-host-firewall enable-bgp-control-plane k8s-service-host k8s-service-port
+  policy-audit-mode enable-k8s-networkpolicy allow-localhost policy-cidr-match-mode cluster-name
   enable-windows-ipam enable-windows-prefix-delegation enable-network-policy-controller
   warm-ip-target warm-prefix-target minimum-ip-target`);
 
