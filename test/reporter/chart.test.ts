@@ -4,6 +4,7 @@ import { NETWORK_CONFIG_MAPS } from '@podpath/snapshot/parse';
 import { VERSION } from '@podpath/snapshot/wire';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { readChecks } from '../../services/reporter/src/checks/settings.ts';
 import { POLICY_RESOURCES } from '../../services/reporter/src/cluster/policy-resources.ts';
 import { describeWith } from '../support/requirements.ts';
 import { CHART, containerOf, helm, objectsIn, withFirstValues } from './chart.ts';
@@ -42,9 +43,36 @@ describeWith({ programs: ['helm'] }, "the reporter's chart", () => {
     [{ distribution: 'openshift', serviceAccount: { create: false, name: 'mine' } }, 'daemonSetName is needed'],
     [{ distribution: 'openshift', serviceAccount: { daemonSetName: 'default' } }, 'cannot be `default`'],
     [{ distribution: 'openshift', serviceAccount: { name: 'default' } }, 'cannot be `default`'],
+    [{ probes: { checks: [{ name: 'db', tcp: 'db' }] } }, 'tcp'],
+    [{ probes: { checks: [{ name: 'db' }] } }, 'checks'],
+    [
+      {
+        probes: {
+          checks: [
+            { name: 'db', dns: 'a' },
+            { name: 'db', dns: 'b' },
+          ],
+        },
+      },
+      'two checks named db',
+    ],
     [{ tokn: 'x' }, 'tokn'],
   ])('refuses %j', (values, message) => {
     expect(() => render(values)).toThrow(message);
+  });
+
+  it("gives the node reporter the user's checks, and lets the probe reach them", () => {
+    const checks = [
+      { name: 'db', tcp: 'db.example.com:5432' },
+      { name: 'registry', http: 'https://r.example.com/v2/', statuses: [401] },
+    ];
+    const setting = (values) =>
+      containerOf(render(values), 'podpath-node').env.find(({ name }) => name === 'PODPATH_CHECKS');
+    const ports = (values) => ofKind('NetworkPolicy', values)[0].spec.egress.at(-1).ports;
+    expect(readChecks(setting({ probes: { checks } }).value)).toMatchObject([{ port: 5432 }, { statuses: [401] }]);
+    expect(ports({ probes: { checks } })).toContainEqual({ protocol: 'TCP' });
+    expect(setting({})).toBeUndefined();
+    expect(ports({})).not.toContainEqual({ protocol: 'TCP' });
   });
 
   it('asks for the least: no privileged pod, no host PID, no Secret, no write', () => {

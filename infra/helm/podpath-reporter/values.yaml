@@ -57,6 +57,11 @@ probes:
   loadBalancer: ""
   # Default: taken from the probe pod's search list.
   clusterDomain: ""
+  # Up to 20 targets of your own that pods must reach. Each has a name, and one of tcp, dns and http:
+  #   - { name: orders-db, tcp: "orders.example.com:5432" }
+  #   - { name: vault, dns: vault.example.com }
+  #   - { name: registry, http: "https://registry.example.com/v2/", statuses: [200, 401], insecure: false }
+  checks: []
 
 # The Service over all probe pods. ClusterIP opens no node port, and leaves out the `nodeport` probe.
 service:

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { PROBE_KINDS, type ProbeKind } from '@podpath/snapshot/wire';
-import { type Endpoint, endpointOf, isCidr, isPort } from './support/addresses.ts';
+import { type Endpoint, endpointOf, isCidr, isPort, parseEndpoint } from './support/addresses.ts';
 import { codeOf } from './support/log.ts';
 import { proxyFor } from './uplink/proxy.ts';
 
@@ -64,9 +64,7 @@ function readList(env: Environment, name: string, accepts: (item: string) => boo
 function readEndpoint(env: Environment, name: string): Endpoint | undefined {
   const text = read(env, name);
   if (text === undefined) return undefined;
-  const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d+)$/i.exec(text) ?? [];
-  const host = bracketed ?? plain;
-  return host && isPort(Number(port)) ? { host, port: Number(port) } : invalid(name, 'HOST:PORT, or [IPV6]:PORT');
+  return parseEndpoint(text) ?? invalid(name, 'HOST:PORT, or [IPV6]:PORT');
 }
 
 function readDomain(env: Environment, name: string): string | undefined {

@@ -185,6 +185,11 @@ seLinuxOptions: { type: spc_t }
 
 {{- define "podpath.nodeEnv" -}}
 {{- $probes := .Values.probes -}}
+{{- $names := list -}}
+{{- range $probes.checks -}}
+{{- if has .name $names }}{{ fail (printf "probes.checks has two checks named %s" .name) }}{{ end -}}
+{{- $names = append $names .name -}}
+{{- end -}}
 - name: NODE_NAME
   valueFrom:
     fieldRef:
@@ -193,6 +198,7 @@ seLinuxOptions: { type: spc_t }
   "PODPATH_HOST_PORT" (int $probes.hostPort)
   "PODPATH_PROBE_CIDRS" (join "," $probes.cidrs)
   "PODPATH_SKIP_PROBES" (join "," $probes.skip)
+  "PODPATH_CHECKS" (and $probes.checks (toJson $probes.checks))
   "PODPATH_EGRESS_TARGET" $probes.egressTarget
   "PODPATH_UPSTREAM_NAME" $probes.upstreamName
   "PODPATH_LOAD_BALANCER" $probes.loadBalancer

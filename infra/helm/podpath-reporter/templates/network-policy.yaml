@@ -24,4 +24,8 @@ spec:
         - { protocol: TCP, port: {{ $egressPort | default (ternary 80 443 (eq $url.scheme "http")) }} }
         # DNS. A policy sees the port of the DNS pod, not of its Service: 5353 on OpenShift, 8053 on Gardener.
         - { protocol: UDP }
+        {{- if .Values.probes.checks }}
+        # Your own checks. Behind a Service, the port that a policy sees need not be the one that they name.
+        - { protocol: TCP }
+        {{- end }}
 {{- end }}

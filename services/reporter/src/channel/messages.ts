@@ -1,7 +1,9 @@
 // What a node's reporter and its pod probe say to each other, through their shared folder and never the network.
 import type { Collected, NodeEntries } from '@podpath/snapshot/wire';
+import type { Check, CheckOutcome } from '../checks/check.ts';
 import type { ProbeRequest } from '../probing/message.ts';
 import type { Identity, Job, Outcome } from '../probing/target.ts';
+import type { Train, TrainCounts } from '../probing/train.ts';
 
 /** The pod's network, seen from inside. */
 export interface PodView {
@@ -10,15 +12,25 @@ export interface PodView {
   gateways: string[];
   mtu?: number;
   canPing: boolean;
+  /** Absent from a probe of an older release, which knows no trains, checks or long bursts. */
+  canCount?: true;
   facts: Pick<Collected<NodeEntries>, 'podLinks' | 'podAddresses' | 'podResolver'>;
 }
 
 export type ToProbe =
-  { type: 'identity'; identity: Identity } | { type: 'run'; id: number; jobs: Job[] } | { type: 'look'; id: number };
+  | { type: 'identity'; identity: Identity }
+  | { type: 'run'; id: number; jobs: Job[]; earlyAfterMs?: number }
+  | { type: 'count'; id: number; trains: Train[] }
+  | { type: 'check'; id: number; check: Check }
+  | { type: 'look'; id: number };
 
 export type FromProbe =
   | { type: 'view'; id: number; view: PodView }
-  | { type: 'outcomes'; id: number; outcomes: Outcome[] }
+  /** What is known after `earlyAfterMs`, if some jobs are still running then. `outcomes` follows. */
+  | { type: 'early'; id: number; outcomes: (Outcome | null)[] }
+  | { type: 'outcomes'; id: number; outcomes: Outcome[]; lateMs?: number }
+  | { type: 'counts'; id: number; counts: TrainCounts[] }
+  | { type: 'checked'; id: number; outcome: CheckOutcome }
   | { type: 'heard'; request: ProbeRequest };
 
 export interface ChannelEvents<Incoming> {

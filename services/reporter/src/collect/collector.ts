@@ -1,4 +1,4 @@
-import type { Collected, Gauges, NodeEntries, PlannedPeer } from '@podpath/snapshot/wire';
+import type { Collected, Gauges, Link, NodeEntries, PlannedPeer } from '@podpath/snapshot/wire';
 import { monotonic, SECOND } from '../support/time.ts';
 import { entriesOrNone } from './run.ts';
 
@@ -35,6 +35,7 @@ export class Collector {
   readonly platform: Platform;
   /** The node's own addresses, those of the default route's device first. */
   hostAddresses: string[] = [];
+  links: Link[] = [];
   readonly #lastRuns = new Map<FactGroup, { at: number; tookMs: number }>();
   readonly #changed = new Set<FactGroup>();
 
@@ -59,6 +60,7 @@ export class Collector {
       this.#lastRuns.set(group, { at: monotonic(), tookMs: monotonic() - startedAt });
     }
     if (Array.isArray(facts.addresses)) this.hostAddresses = ownAddresses(facts);
+    if (Array.isArray(facts.links)) this.links = facts.links;
     return facts;
   }
 

@@ -6,7 +6,7 @@ export const MAX_PEERS = 32;
 const MAX_ADDRESSES = 4;
 const MAX_DNS_ENDPOINTS = 16;
 
-function isNodeName(name: unknown): boolean {
+function isName(name: unknown): boolean {
   return typeof name === 'string' && Buffer.byteLength(name) <= 253;
 }
 
@@ -32,7 +32,7 @@ export function guardPlan(plan: ProbePlan, allowedCidrs: readonly string[]): { p
     familyOf(address) === familyOf(ownEnd.sourceAddress);
 
   const peers = plan.peers
-    .filter((peer) => isNodeName(peer.node))
+    .filter((peer) => isName(peer.node))
     .slice(0, MAX_PEERS)
     .map((peer) => ({
       ...peer,
@@ -49,8 +49,18 @@ export function guardPlan(plan: ProbePlan, allowedCidrs: readonly string[]): { p
   const dnsEndpointsOnOtherPorts = plan.dnsEndpointsOnOtherPorts
     ?.filter(({ address, port }) => isPort(port) && allows(address))
     .slice(0, MAX_DNS_ENDPOINTS - dnsEndpoints.length);
+  const survey = isName(plan.survey) ? plan.survey : undefined;
   return {
-    plan: { id: plan.id, key: plan.key, peers, tunnel: ownEnd, service, dnsEndpoints, dnsEndpointsOnOtherPorts },
+    plan: {
+      id: plan.id,
+      key: plan.key,
+      peers,
+      tunnel: ownEnd,
+      service,
+      dnsEndpoints,
+      dnsEndpointsOnOtherPorts,
+      survey,
+    },
     refused: [...refused],
   };
 }

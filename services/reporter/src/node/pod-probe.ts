@@ -1,11 +1,18 @@
 import type { Channel, ChannelEvents, FromProbe, PodView, ToProbe } from '../channel/messages.ts';
+import type { Check, CheckOutcome } from '../checks/check.ts';
 import type { ProbeRequest } from '../probing/message.ts';
 import type { Identity, Job, Outcome } from '../probing/target.ts';
+import type { Train, TrainCounts } from '../probing/train.ts';
 import { log } from '../support/log.ts';
 import { SECOND } from '../support/time.ts';
 
 /** Several times the longest burst. A probe that takes longer is stuck, and counts as gone. */
-const ANSWER_TIMEOUT_MS = 10 * SECOND;
+const ANSWER_TIMEOUT_MS = 20 * SECOND;
+
+/** While the two DaemonSets roll, the probe may be of a release that spaces a burst's tries 200 ms apart. */
+function forOlderProbe(job: Job): Job {
+  return { ...job, attempts: Math.min(job.attempts, job.expectPass ? 10 : 3) };
+}
 
 interface Listeners {
   /** The probe came or went. */
@@ -17,6 +24,8 @@ interface Listeners {
 export class PodProbe implements ChannelEvents<FromProbe> {
   /** Undefined while the probe is not running. */
   view: PodView | undefined;
+  /** How late its timers run. */
+  lateMs = 0;
   channel: Channel<ToProbe> | undefined;
   readonly #listeners: Listeners;
   readonly #waiting = new Map<number, (answer?: FromProbe) => void>();
@@ -33,11 +42,36 @@ export class PodProbe implements ChannelEvents<FromProbe> {
     this.channel?.send({ type: 'identity', identity });
   }
 
-  /** No outcomes if the probe went away: that says nothing about the network. */
-  async run(jobs: Job[]): Promise<Outcome[]> {
+  /**
+   * An outcome for each job, or none if the probe went away: that says nothing about the network. Jobs that have ended
+   * after `earlyAfterMs` do not wait for the others.
+   */
+  run(jobs: Job[], earlyAfterMs?: number): Promise<Outcome | undefined>[] {
     if (jobs.length === 0) return [];
-    const answer = await this.#ask((id) => ({ type: 'run', id, jobs }));
-    return answer?.type === 'outcomes' ? answer.outcomes : [];
+    const settlers: ((outcome: Outcome | undefined) => void)[] = [];
+    const outcomes = jobs.map(() => new Promise<Outcome | undefined>((resolve) => settlers.push(resolve)));
+    const sendable = this.view?.canCount ? jobs : jobs.map(forOlderProbe);
+    const onEarly = (early: (Outcome | null)[]): void => {
+      for (const [index, outcome] of early.entries()) if (outcome) settlers[index]?.(outcome);
+    };
+    void this.#ask((id) => ({ type: 'run', id, jobs: sendable, earlyAfterMs }), onEarly).then((answer) => {
+      const last = answer?.type === 'outcomes' ? answer : undefined;
+      this.lateMs = last?.lateMs ?? 0;
+      for (const [index, settle] of settlers.entries()) settle(last?.outcomes[index]);
+    });
+    return outcomes;
+  }
+
+  async count(trains: Train[]): Promise<TrainCounts[]> {
+    if (trains.length === 0 || !this.view?.canCount) return [];
+    const answer = await this.#ask((id) => ({ type: 'count', id, trains }));
+    return answer?.type === 'counts' ? answer.counts : [];
+  }
+
+  async check(check: Check): Promise<CheckOutcome | undefined> {
+    if (!this.view?.canCount) return undefined;
+    const answer = await this.#ask((id) => ({ type: 'check', id, check }));
+    return answer?.type === 'checked' ? answer.outcome : undefined;
   }
 
   async look(): Promise<void> {
@@ -69,12 +103,16 @@ export class PodProbe implements ChannelEvents<FromProbe> {
     this.#listeners.onChange();
   }
 
-  #ask(question: (id: number) => ToProbe): Promise<FromProbe | undefined> {
+  #ask(
+    question: (id: number) => ToProbe,
+    onEarly?: (outcomes: (Outcome | null)[]) => void,
+  ): Promise<FromProbe | undefined> {
     if (!this.#isOpen) return Promise.resolve(undefined);
     const id = ++this.#lastId;
     return new Promise((resolve) => {
       const timer = setTimeout(() => this.channel?.reset(), ANSWER_TIMEOUT_MS);
       this.#waiting.set(id, (answer) => {
+        if (answer?.type === 'early') return onEarly?.(answer.outcomes);
         clearTimeout(timer);
         this.#waiting.delete(id);
         resolve(answer);

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { PlannedPeer } from '@podpath/snapshot/wire';
-import { afterAll, describe, expect, it } from 'vitest';
+import { afterAll, describe, expect, it, vi } from 'vitest';
 import type { Job, Target } from '../probing/target.ts';
 import { PassRecord } from './pass-record.ts';
 import { Prober } from './prober.ts';
@@ -27,6 +27,7 @@ function peer(number: number, more: Partial<PlannedPeer> = {}): PlannedPeer {
 /** A node on a network that loses whatever `isLost` selects. */
 class Simulation {
   isLost: (target: Target, job: Job) => boolean = () => false;
+  measuredLoss = 0;
   sent: Job[] = [];
   readonly record: PassRecord;
   readonly results: Results;
@@ -35,11 +36,11 @@ class Simulation {
   constructor(peers: PlannedPeer[], runDir = mkdtempSync(join(scratch, 'run-')), bootId = 'boot') {
     this.record = new PassRecord(runDir, bootId);
     this.results = new Results(this.record);
-    const dispatch = async (jobs: Job[]) => {
+    const dispatch = (jobs: Job[]) => {
       this.sent.push(...jobs);
-      return jobs.map((job) => ({ passed: job.target.kind === 'tunnel' || !this.isLost(job.target, job) }));
+      return jobs.map(async (job) => ({ passed: job.target.kind === 'tunnel' || !this.isLost(job.target, job) }));
     };
-    this.prober = new Prober(this.results, dispatch, () => {});
+    this.prober = new Prober(this.results, dispatch, { onSample() {}, lossTowards: () => this.measuredLoss });
     this.plan(peers);
   }
 
@@ -135,6 +136,33 @@ describe('probing', () => {
     node.isLost = (_, job) => job.attempts === 1;
     expect(await node.round()).toBe(false);
     expect(node.with('fail')).toEqual([]);
+  });
+
+  it('believes a failure only after a long burst, and spends few tries on the kinds that share a dead path', async () => {
+    const node = await healthy(sixteen);
+    node.isLost = ({ to }, { attempts }) => to === 'n3' && attempts < 50;
+    for (let round = 0; round < 30; round++) expect(await node.round()).toBe(false);
+
+    node.isLost = ({ to }) => to !== undefined && to !== 'self';
+    await node.round();
+    const long = node.sent.filter(({ attempts, target }) => attempts > 50 && node.isLost(target));
+    expect(node.with('fail')).toHaveLength(16 * 6);
+    expect(long.filter(({ target }) => target.kind === 'pod-icmp').length).toBeLessThanOrEqual(1);
+  });
+
+  it('sits out the seconds in which a lossy path loses its ARP requests, but not a lasting silence', async () => {
+    const uptime = vi.spyOn(process, 'uptime').mockReturnValue(0);
+    const node = await healthy([peer(1)]);
+    node.measuredLoss = 0.7;
+    node.isLost = ({ to }) => to === 'n1';
+    for (const seconds of [0, 10, 20]) {
+      uptime.mockReturnValue(seconds);
+      expect(await node.round()).toBe(false);
+    }
+    uptime.mockReturnValue(30);
+    await node.round();
+    uptime.mockRestore();
+    expect(node.with('fail')).toContain('pod n1');
   });
 
   it('has the whole picture of a failure, and of its end, after one round, and wakes only that peer', async () => {

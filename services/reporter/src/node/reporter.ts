@@ -1,16 +1,22 @@
 // One loop does everything in order: collect what is due, probe, look into any change, and only then publish. So each
 // change shows the tables and the probe results of the same moment, and the engine never judges half a picture.
 import type { Collected, NodeEntries, NodeReport, ProbePlan, ReportReply } from '@podpath/snapshot/wire';
+import { type Check, runCheck } from '../checks/check.ts';
+import { Checks } from '../checks/checks.ts';
 import type { Collector } from '../collect/collector.ts';
+import { cpuPressure, readCounters } from '../collect/counters.ts';
+import { CounterWatch } from '../loss/counter-watch.ts';
+import { Quality } from '../loss/quality.ts';
 import type { ProbeRequest } from '../probing/message.ts';
 import type { Identity } from '../probing/target.ts';
 import type { NodeSettings } from '../settings.ts';
+import { lateMs, watchLateness } from '../support/lateness.ts';
 import { log, messageOf } from '../support/log.ts';
 import { Alarm, MINUTE, monotonic, SECOND, sleep } from '../support/time.ts';
 import { createClient } from '../uplink/client.ts';
 import { type Particulars, type Sender, Uplink } from '../uplink/uplink.ts';
 import { Callers } from './callers.ts';
-import { dispatch } from './dispatch.ts';
+import { dispatch, dispatchTrains } from './dispatch.ts';
 import { guardPlan } from './guard.ts';
 import { Heard } from './heard.ts';
 import { OutsideAddress } from './outside-address.ts';
@@ -28,6 +34,7 @@ const MIN_ROUND_GAP_MS = SECOND;
 const HEARD_DELAY_MS = 100;
 /** A probe that was already running reconnects within this, and is not reported gone just because we restarted. */
 const PROBE_RECONNECT_MS = 1500;
+const OLDER_PROBE = { notCollected: 'the pod probe is of an older release' };
 const NO_PROBE = { notCollected: 'the pod probe is not running' };
 
 export class NodeReporter implements Sender {
@@ -41,6 +48,8 @@ export class NodeReporter implements Sender {
   readonly #passRecord: PassRecord;
   readonly #results: Results;
   readonly #prober: Prober;
+  readonly #quality: Quality;
+  readonly #checks: Checks;
   readonly #samples: SampleBook;
   readonly #egress: OutsideAddress;
   readonly #loadBalancer: OutsideAddress;
@@ -49,13 +58,14 @@ export class NodeReporter implements Sender {
   #plan: ProbePlan | undefined;
   #targetsMadeFrom: unknown[] = [];
   #published = '';
+  #hasPublished = false;
   #heardTimer: NodeJS.Timeout | undefined;
   readonly #startedAt = monotonic();
   #lastNewsAt = -Infinity;
   /** Set on publishing and not on reading, so that a report never passes older rules off as newly read. */
   #rulesReadAt: number | undefined;
 
-  constructor(settings: NodeSettings, collector: Collector, signal: AbortSignal) {
+  constructor(settings: NodeSettings, checks: readonly Check[], collector: Collector, signal: AbortSignal) {
     this.#settings = settings;
     this.#collector = collector;
     this.#signal = signal;
@@ -68,10 +78,35 @@ export class NodeReporter implements Sender {
     this.#loadBalancer = new OutsideAddress(settings.probes.loadBalancer?.host);
     this.pod = new PodProbe({ onChange: () => this.#alarm.ring(), onHeard: (request) => this.hear(request) });
     const senders = { pod: this.pod, egress: this.#egress, loadBalancer: this.#loadBalancer };
+    const sender = (): Identity | undefined => (signal.aborted ? undefined : this.identity);
+    this.#quality = new Quality(this.#results, {
+      async send(trains) {
+        const identity = sender();
+        return identity ? dispatchTrains(trains, identity, senders) : [];
+      },
+      lateMs: () => Math.max(lateMs(), this.pod.lateMs),
+      counters: new CounterWatch(() => readCounters(collector.links)),
+      cpuPressure,
+      onChange: () => this.#publishAside(this.#qualityFacts()),
+    });
+    this.#checks = new Checks(checks, {
+      fromPod: (check) => this.pod.check(check),
+      fromHost: runCheck,
+      onChange: () => this.#publishAside({ checks: this.#checks.toFact() }),
+    });
     this.#prober = new Prober(
       this.#results,
-      async (jobs) => (this.identity && !signal.aborted ? dispatch(jobs, this.identity, senders) : []),
-      (target, outcome) => this.#samples.add(target, outcome, Date.now()),
+      (jobs, earlyAfterMs) => {
+        const identity = sender();
+        return identity ? dispatch(jobs, identity, senders, earlyAfterMs) : [];
+      },
+      {
+        onSample: (planned, outcome) => {
+          this.#samples.add(planned.target, outcome, Date.now());
+          this.#quality.meter.sample(planned, outcome, monotonic());
+        },
+        lossTowards: (planned) => this.#quality.meter.lossTowards(planned),
+      },
     );
   }
 
@@ -80,7 +115,10 @@ export class NodeReporter implements Sender {
       'abort',
       this.#collector.watch(() => this.#alarm.ring()),
     );
+    watchLateness();
     const reporting = this.#uplink.run();
+    void this.#quality.run(this.#signal);
+    void this.#checks.run(this.#signal);
     const probeDueAt = monotonic() + PROBE_RECONNECT_MS;
     while (!this.pod.view && !this.#signal.aborted && monotonic() < probeDueAt)
       await this.#alarm.wait(probeDueAt - monotonic());
@@ -97,6 +135,8 @@ export class NodeReporter implements Sender {
   }
 
   hear(request: ProbeRequest): void {
+    if (request.doubt) this.#quality.meter.hearDoubt(request.from, monotonic());
+    if (request.train) return;
     if (request.wake && this.#callers.add(request)) this.#alarm.ring();
     if (!this.#heard.note(request)) return;
     this.#heardTimer ??= setTimeout(() => {
@@ -136,6 +176,7 @@ export class NodeReporter implements Sender {
       if (guarded.refused.length > 0)
         log.warn('refused to probe', { addresses: guarded.refused.slice(0, 20).join(' ') });
       this.#plan = guarded.plan;
+      this.#quality.surveyor.want(guarded.plan.survey);
     } catch (error) {
       log.warn('ignored a malformed probe plan', { reason: messageOf(error) });
       return;
@@ -193,6 +234,7 @@ export class NodeReporter implements Sender {
     const text = JSON.stringify(probeFacts);
     this.#uplink.update(text === this.#published ? collected : { ...collected, ...probeFacts });
     this.#published = text;
+    this.#hasPublished = true;
     this.#rulesReadAt = this.#collector.startedAt(this.#collector.platform.rules);
   }
 
@@ -204,7 +246,23 @@ export class NodeReporter implements Sender {
       probe: [{ running: view !== undefined, podAddresses: view?.addresses ?? [], podPort: view?.port, hostPort }],
       probes: this.#plan ? this.#results.toFact() : { notCollected: 'no probe plan has arrived yet' },
       heard: this.#heard.toFact(),
+      ...this.#qualityFacts(),
+      checks: view ? this.#checks.toFact() : [],
     };
+  }
+
+  /** Sending `counts` promises that a `fail` is no mere loss, and an older probe's short bursts cannot keep that. */
+  #qualityFacts(): Collected<NodeEntries> {
+    const isOlder = this.pod.view !== undefined && !this.pod.view.canCount;
+    return { ...this.#quality.toFacts(), ...(isOlder && { counts: OLDER_PROBE, survey: OLDER_PROBE }) };
+  }
+
+  /** Counts and checks stand alone, so they do not wait for the loop. */
+  #publishAside(facts: Collected<NodeEntries>): void {
+    if (!this.#hasPublished) return;
+    this.#published = '';
+    this.#lastNewsAt = monotonic();
+    this.#uplink.update(facts);
   }
 
   #hasFault(): boolean {

@@ -1,5 +1,5 @@
 import type { ProbeResult } from '@podpath/snapshot/wire';
-import { runsOnHost, type Target } from '../probing/target.ts';
+import { type Outcome, runsOnHost, type Target } from '../probing/target.ts';
 import type { PlannedTarget } from './targets.ts';
 
 export interface PassHistory {
@@ -12,6 +12,7 @@ export class Results {
   readonly #history: PassHistory;
   /** For each target that has been tried, how many times in a row it has failed. */
   readonly #failures = new Map<string, number>();
+  readonly #rttMs = new Map<string, number>();
   #targets: readonly PlannedTarget[] = [];
 
   constructor(history: PassHistory) {
@@ -27,6 +28,7 @@ export class Results {
     this.#targets = targets;
     const ids = new Set(targets.map(({ id }) => id));
     for (const id of this.#failures.keys()) if (!ids.has(id)) this.#failures.delete(id);
+    for (const id of this.#rttMs.keys()) if (!ids.has(id)) this.#rttMs.delete(id);
   }
 
   /** Undefined until it has been tried. */
@@ -38,8 +40,19 @@ export class Results {
     return this.#failures.get(id) ?? 0;
   }
 
+  /** About how long an answer takes. Undefined until one has come. */
+  rttMs({ id }: PlannedTarget): number | undefined {
+    return this.#rttMs.get(id);
+  }
+
+  /** It falls at once and rises by steps, so that one late answer does not slow the next burst. */
+  #noteRtt({ id }: PlannedTarget, ms: number): void {
+    this.#rttMs.set(id, Math.min(ms, 2 * (this.#rttMs.get(id) ?? ms) + 10));
+  }
+
   /** Returns whether that is news. A first pass is none, nor is a filtered port on a peer that is only visited. */
-  record(planned: PlannedTarget, passed: boolean): boolean {
+  record(planned: PlannedTarget, { passed, rttMicros, stalled }: Outcome): boolean {
+    if (rttMicros !== undefined && !stalled) this.#noteRtt(planned, rttMicros / 1000);
     const changed = passed !== (this.passes(planned) ?? true);
     const wasFault = this.isFault(planned);
     this.#failures.set(planned.id, passed ? 0 : this.failuresInARow(planned) + 1);

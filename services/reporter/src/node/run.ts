@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import type { ProbeKind } from '@podpath/snapshot/wire';
 import { FileChannel } from '../channel/files.ts';
 import { listenOnSocket } from '../channel/socket.ts';
+import { readChecks } from '../checks/settings.ts';
 import { Collector, type Platform } from '../collect/collector.ts';
 import { linux } from '../collect/linux.ts';
 import { windows } from '../collect/windows.ts';
@@ -29,9 +30,10 @@ export async function previewNode(env: Environment): Promise<LiveReport> {
 
 export async function runNode(env: Environment, signal: AbortSignal): Promise<void> {
   const settings = readNodeSettings(env);
+  const checks = readChecks(env.PODPATH_CHECKS);
   const { node, runDir, probes } = settings;
   if (IS_WINDOWS) probes.skipped.push(...NOT_FROM_WINDOWS);
-  const reporter = new NodeReporter(settings, new Collector(await platformOf(env)), signal);
+  const reporter = new NodeReporter(settings, checks, new Collector(await platformOf(env)), signal);
   const stopResponder = await startResponder({
     port: probes.hostPort,
     portSetting: 'PODPATH_HOST_PORT',

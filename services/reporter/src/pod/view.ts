@@ -48,6 +48,7 @@ export async function lookAround({ hostRoot, podPort }: ProbeSettings): Promise<
     gateways: defaults.flatMap((one) => (one.device === route?.device && one.gateway) || []),
     mtu: route?.mtu ?? entriesOrNone(podLinks).find((link) => link.name === device)?.mtu,
     canPing,
+    canCount: true,
     facts: { podLinks, podAddresses, podResolver },
   };
 }

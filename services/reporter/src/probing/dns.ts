@@ -1,11 +1,18 @@
 // Node's resolver retries, caches and reuses its port, and each of those would hide a fault.
+import type { ProbeKind } from '@podpath/snapshot/wire';
+
 const HEADER_BYTES = 12;
 const RECURSION_DESIRED = 0x0100;
 const IS_RESPONSE = 0x8000;
 const TYPE_A_CLASS_IN = [0, 1, 0, 1];
 
-export const NO_ERROR = 0;
-export const NO_SUCH_NAME = 3;
+const NO_ERROR = 0;
+const NO_SUCH_NAME = 3;
+
+/** Only an upstream that was reached can say that an outside name does not exist. */
+export function isGoodAnswer(kind: ProbeKind, code: number | undefined): boolean {
+  return code === NO_ERROR || (code === NO_SUCH_NAME && kind === 'dns-upstream');
+}
 
 export function dnsQuery(name: string): Buffer {
   const header = Buffer.alloc(HEADER_BYTES);

@@ -1,6 +1,6 @@
 import { monotonic } from '../support/time.ts';
-import { dnsQuery, NO_ERROR, NO_SUCH_NAME, responseCode } from './dns.ts';
-import { openReply, sealRequest } from './message.ts';
+import { dnsQuery, isGoodAnswer, responseCode } from './dns.ts';
+import { newNonce, openReply, sealRequest } from './message.ts';
 import { ping } from './ping.ts';
 import type { Identity, Job, Outcome, Target } from './target.ts';
 import { type Attempt, overTcp, overUdp } from './transport.ts';
@@ -10,18 +10,25 @@ import { vxlanFrame } from './vxlan.ts';
 const ATTEMPT_TIMEOUT_MS = 1000;
 const LATE_MS = 100;
 const MOST_PATIENCE_MS = 3000;
-/** Far enough apart that one full queue does not take a whole burst. */
-const BURST_SPACING_MS = 200;
+/** The least that the later tries of a burst are given, and all that a brief one gets. */
+const SHORT_TIMEOUT_MS = 400;
+const ANSWERS_TO_RECOVER = 3;
+/** A burst waits a round trip after this many tries, so that a path which works gets few. */
+const PAUSES_AFTER = [1, 5];
+const UNKNOWN_RTT_MS = 100;
+const BURST_SPACING_MS = 5;
+const MOST_RETRIES_PER_MS = 2;
+
+/** The bursts of this process that are past their pauses. They share `MOST_RETRIES_PER_MS`. */
+let fastBursts = 0;
 
 function dnsAttempt(target: Target): Attempt {
   const query = dnsQuery(target.name ?? '');
-  // Only an upstream that was reached can say that an outside name does not exist.
-  const good = target.kind === 'dns-upstream' ? [NO_ERROR, NO_SUCH_NAME] : [NO_ERROR];
   // A reply that missed the reverse NAT comes from the server's own address, and no resolver would take it.
   return overUdp(
     target,
-    query,
-    (reply, sender) => sender === target.address && good.includes(responseCode(query, reply) ?? -1),
+    [query],
+    (reply, sender) => sender === target.address && isGoodAnswer(target.kind, responseCode(query, reply)),
   );
 }
 
@@ -29,15 +36,15 @@ function responderAttempt({ target, failing, wake }: Job, { node, key }: Identit
   const { kind, address, inner } = target;
   // Any probe pod may answer at a node port.
   const to = kind === 'nodeport' ? undefined : target.to;
-  const nonce = Math.random().toString(36).slice(2);
+  const nonce = newNonce();
   const request = sealRequest(key, { nonce, kind, from: node, to, address, failing, wake }, target.bytes);
   const accepts = (packet: Buffer): boolean => {
     const reply = openReply(key, packet);
     // Another network may use the same private address, so an answer from the wrong node is a failure.
     return reply?.nonce === nonce && (to === undefined || reply.node === to);
   };
-  if (inner) return overUdp(target, vxlanFrame(inner, request));
-  if (kind === 'pod-udp' || kind === 'pod-large') return overUdp(target, request, accepts);
+  if (inner) return overUdp(target, [vxlanFrame(inner, request)]);
+  if (kind === 'pod-udp' || kind === 'pod-large') return overUdp(target, [request], accepts);
   return overTcp(target, { request, accepts, pathOnly: kind === 'host' || to === node });
 }
 
@@ -49,44 +56,99 @@ function attemptFor(job: Job, identity: Identity): Attempt {
   return responderAttempt(job, identity);
 }
 
-function tryOnce(attempt: Attempt): Promise<Outcome> {
-  return new Promise((resolve) => {
-    const startedAt = monotonic();
-    let timer: NodeJS.Timeout | undefined;
-    const finish = (outcome: Outcome): void => {
-      if (!timer) return;
-      clearTimeout(timer);
-      timer = undefined;
-      release();
-      resolve(outcome.passed ? { ...outcome, rttMicros: (monotonic() - startedAt) * 1000 } : outcome);
-    };
-    const { release, isConnected } = attempt((passed) => finish({ passed }));
-    const wait = (): void => {
-      const dueAt = monotonic() + ATTEMPT_TIMEOUT_MS;
-      timer = setTimeout(() => {
-        // This process was held up, so the probe may have left late, or its answer may be waiting to be read.
-        if (monotonic() - dueAt > LATE_MS && dueAt - startedAt < MOST_PATIENCE_MS) wait();
-        else finish(isConnected?.() ? { passed: true, stalled: true } : { passed: false });
-      }, ATTEMPT_TIMEOUT_MS);
-    };
-    wait();
-  });
+interface Try {
+  outcome: Promise<Outcome>;
+  isConnected(): boolean;
+  abandon(): void;
 }
 
-/** Sends up to `attempts` probes, overlapping, and stops at the first that turns out as expected. */
+export function tryOnce(attempt: Attempt, timeoutMs = ATTEMPT_TIMEOUT_MS): Try {
+  const startedAt = monotonic();
+  let timer: NodeJS.Timeout | undefined;
+  let connected = false;
+  let resolve: (outcome: Outcome) => void;
+  const outcome = new Promise<Outcome>((settle) => {
+    resolve = settle;
+  });
+  const finish = (result: Outcome): void => {
+    if (!timer) return;
+    clearTimeout(timer);
+    timer = undefined;
+    release();
+    resolve(result.passed ? { ...result, rttMicros: (monotonic() - startedAt) * 1000 } : result);
+  };
+  const { release } = attempt(
+    (passed) => finish({ passed }),
+    () => {
+      connected = true;
+    },
+  );
+  const wait = (): void => {
+    const dueAt = monotonic() + timeoutMs;
+    timer = setTimeout(() => {
+      // This process was held up, so the probe may have left late, or its answer may be waiting to be read.
+      if (monotonic() - dueAt > LATE_MS && dueAt - startedAt < MOST_PATIENCE_MS) wait();
+      else setImmediate(() => finish(connected ? { passed: true, stalled: true } : { passed: false }));
+    }, timeoutMs);
+  };
+  wait();
+  return { outcome, isConnected: () => connected && timer !== undefined, abandon: () => finish({ passed: false }) };
+}
+
+function answersNeeded({ target, attempts, expectPass }: Job): number {
+  // Nothing answers a tunnel frame, so all of them are sent.
+  if (target.kind === 'tunnel') return attempts;
+  return expectPass ? 1 : Math.min(attempts, ANSWERS_TO_RECOVER);
+}
+
+/** Sends up to `attempts` probes, overlapping, and stops once enough are answered. Sixty take about a second. */
 export function runJob(job: Job, identity: Identity): Promise<Outcome> {
-  if (job.target.kind === 'pod-icmp') return ping(job.target.address, job.attempts, job.expectPass ? 1 : job.attempts);
+  const needed = answersNeeded(job);
+  if (job.target.kind === 'pod-icmp') return ping(job.target.address, job.attempts, needed, job.brief);
+  const pauseMs = Math.min(15 + 1.2 * (job.rttMs ?? UNKNOWN_RTT_MS), SHORT_TIMEOUT_MS);
+  const endsAt = monotonic() + (job.brief ? 0 : ATTEMPT_TIMEOUT_MS);
+  const tries: Try[] = [];
+  let [finished, answered] = [0, 0];
+  let isFast = false;
+  let next: NodeJS.Timeout | undefined;
+
+  function stopSending(): void {
+    clearTimeout(next);
+    next = undefined;
+    if (isFast) fastBursts--;
+    isFast = false;
+  }
+
+  function gapMs(): number {
+    if (PAUSES_AFTER.includes(tries.length) && !job.brief) return pauseMs;
+    if (!isFast && tries.length > Math.max(...PAUSES_AFTER)) [isFast, fastBursts] = [true, fastBursts + 1];
+    return Math.max(BURST_SPACING_MS, fastBursts / MOST_RETRIES_PER_MS);
+  }
+
   return new Promise((resolve) => {
-    let started = 0;
-    let finished = 0;
-    let next: NodeJS.Timeout | undefined;
-    const start = async (): Promise<void> => {
-      if (++started < job.attempts) next = setTimeout(start, BURST_SPACING_MS);
-      const outcome = await tryOnce(attemptFor(job, identity));
-      if (++finished < job.attempts && outcome.passed !== job.expectPass) return;
-      clearTimeout(next);
-      resolve(outcome);
+    let isOver = false;
+    const onOutcome = (outcome: Outcome): void => {
+      finished++;
+      if (outcome.passed) answered++;
+      if (isOver || (answered < needed && (next || finished < tries.length))) return;
+      isOver = true;
+      stopSending();
+      for (const one of tries) one.abandon();
+      resolve(answered >= needed ? outcome : { passed: false });
     };
-    void start();
+    const start = (): void => {
+      // A connection has proved the path. More of them would only burden a peer that is slow to answer.
+      if (needed === 1 && tries.some((one) => one.isConnected())) {
+        stopSending();
+        return;
+      }
+      const leftMs = endsAt - monotonic();
+      const one = tryOnce(attemptFor(job, identity), Math.max(leftMs, SHORT_TIMEOUT_MS, 2 * pauseMs));
+      tries.push(one);
+      void one.outcome.then(onOutcome);
+      if (tries.length < job.attempts) next = setTimeout(start, gapMs());
+      else stopSending();
+    };
+    start();
   });
 }

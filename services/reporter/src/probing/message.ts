@@ -11,11 +11,17 @@ export interface ProbeRequest extends Flags {
   to?: string;
   /** The address that the sender aimed at. */
   address: string;
+  /** The train that it belongs to, whose datagrams the responder counts. */
+  train?: string;
 }
 
 export interface ProbeReply {
   nonce: string;
   node: string;
+  /** To a train: how many of its datagrams have arrived. That tells loss on the way out from loss on the way back. */
+  seen?: number;
+  /** To a train: how late the responder's timers run. */
+  lateMs?: number;
 }
 
 /** Signed along with the text, so that a reply sent back to a responder is not a request. */
@@ -27,6 +33,10 @@ const MIN_REQUEST_BYTES = 352;
 /** A request between two nodes with the longest names fits in this. */
 export const MAX_LINE_BYTES = 1024;
 export const NEWLINE = 0x0a;
+
+export function newNonce(): string {
+  return Math.random().toString(36).slice(2);
+}
 
 function sign(key: string, direction: Direction, json: string): string {
   return createHmac('sha256', key).update(`${direction} ${json}`).digest('base64url').slice(0, MAC_CHARACTERS);

@@ -6,6 +6,7 @@ import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { runJob } from './job.ts';
 import { MAX_LINE_BYTES, openReply, openRequest, type ProbeRequest, sealReply, sealRequest } from './message.ts';
 import { startResponder } from './responder.ts';
+import { runTrain } from './train.ts';
 
 const key = 'the-key';
 const address = '127.0.0.1';
@@ -61,6 +62,15 @@ describe('a responder', () => {
     expect(await passes({ kind: 'pod', port: closed })).toBe(false);
   });
 
+  it.each(['pod-udp', 'host'] as const)('counts a train of %s, and passes on only its doubt', async (kind) => {
+    const counts = await runTrain(
+      { target: { kind, to: 'b', address, port }, tries: 12, doubt: true },
+      { node: 'a', key },
+    );
+    expect(counts).toMatchObject({ answered: 12, sent: 10, lost: 0, lostOutbound: 0, peerLateMs: 0 });
+    expect(heard).toMatchObject([{ from: 'a', doubt: true }]);
+  });
+
   it('names the setting when its port is taken', async () => {
     await expect(startResponder(options())).rejects.toThrow(/EADDRINUSE.*set PORT/);
   });
@@ -68,11 +78,11 @@ describe('a responder', () => {
 
 describe('a burst', () => {
   it.each([
-    { expectPass: true, answered: [3], passed: true },
+    { expectPass: true, answered: [60], passed: true },
     { expectPass: true, answered: [], passed: false },
-    { expectPass: false, answered: [1, 3], passed: false },
-    { expectPass: false, answered: [1, 2, 3], passed: true },
-  ])('changes a result only if all three agree: %j', async ({ expectPass, answered, passed }) => {
+    { expectPass: false, answered: [1, 30], passed: false },
+    { expectPass: false, answered: [1, 20, 60], passed: true },
+  ])('takes one answer to keep a path passing, and three to mend it: %j', async ({ expectPass, answered, passed }) => {
     let count = 0;
     const peer = createSocket('udp4', (packet, sender) => {
       const reply = sealReply(key, { nonce: openRequest(key, packet)?.nonce ?? '', node: 'b' });
@@ -80,7 +90,7 @@ describe('a burst', () => {
     });
     await once(peer.bind(0, address), 'listening');
     const target = { kind: 'pod-udp' as const, to: 'b', address, port: peer.address().port };
-    const outcome = await runJob({ target, attempts: 3, expectPass }, { node: 'a', key });
+    const outcome = await runJob({ target, attempts: 60, expectPass, rttMs: 1 }, { node: 'a', key });
     peer.close();
     expect(outcome.passed).toBe(passed);
   });
@@ -91,10 +101,19 @@ describe('messages', () => {
 
   it('never make a reply larger than its request, even with the longest names', () => {
     const name = 'x'.repeat(253);
-    expect(sealReply(key, { nonce: request.nonce, node: name }).length).toBeLessThanOrEqual(
+    expect(sealReply(key, { nonce: request.nonce, node: name, seen: 240, lateMs: 99_999 }).length).toBeLessThanOrEqual(
       sealRequest(key, request).length,
     );
-    const longest = { ...request, from: name, to: name, address: 'f'.repeat(45), failing: true, wake: true } as const;
+    const longest = {
+      ...request,
+      from: name,
+      to: name,
+      address: 'f'.repeat(45),
+      failing: true,
+      wake: true,
+      doubt: true,
+      train: request.nonce,
+    } as const;
     expect(sealRequest(key, longest).length).toBeLessThanOrEqual(MAX_LINE_BYTES);
   });
 

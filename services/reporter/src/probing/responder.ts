@@ -1,6 +1,7 @@
 import { createSocket, type Socket as UdpSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
+import { lateMs } from '../support/lateness.ts';
 import { codeOf, messageOf } from '../support/log.ts';
 import { SECOND } from '../support/time.ts';
 import { openRequest, type ProbeRequest, sealReply } from './message.ts';
@@ -13,21 +14,34 @@ export interface ResponderOptions {
   portSetting: string;
   /** Undefined until the first plan has arrived. Nothing is answered before then. */
   identity: () => Identity | undefined;
-  /** Called for each authentic probe that was meant for this node. */
+  /** Called for each authentic probe that was meant for this node. Of a train, only for the first, if in `doubt`. */
   onProbe: (request: ProbeRequest) => void;
 }
 
 const MAX_CONNECTIONS = 256;
+/** A train lasts a second, and a peer sends one at a time. The oldest count is forgotten. */
+const MAX_TRAINS = 256;
 const CONNECTION_LIFETIME_MS = 3 * SECOND;
 
 /** Answers authentic probes over TCP and UDP, and never with more bytes than it got. Returns how to stop it. */
 export async function startResponder({ port, portSetting, identity, onProbe }: ResponderOptions): Promise<() => void> {
+  const trains = new Map<string, number>();
+
+  function count(train: string): number {
+    const seen = (trains.get(train) ?? 0) + 1;
+    trains.set(train, seen);
+    if (trains.size > MAX_TRAINS) trains.delete(trains.keys().next().value ?? '');
+    return seen;
+  }
+
   function answer(packet: Buffer): Buffer | undefined {
     const self = identity();
     const request = self && openRequest(self.key, packet);
     if (!self || !request) return undefined;
-    if (request.to === self.node && request.from !== self.node) onProbe(request);
-    const reply = sealReply(self.key, { nonce: request.nonce, node: self.node });
+    const seen = request.train === undefined ? undefined : count(request.train);
+    const isNews = seen === undefined || (seen === 1 && request.doubt);
+    if (isNews && request.to === self.node && request.from !== self.node) onProbe(request);
+    const reply = sealReply(self.key, { nonce: request.nonce, node: self.node, seen, lateMs: seen && lateMs() });
     return request.kind !== 'tunnel' && reply.length <= packet.length ? reply : undefined;
   }
 

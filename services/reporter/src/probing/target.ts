@@ -21,13 +21,19 @@ export interface Flags {
   failing?: true;
   /** Something changed, so the peer should look again and report. */
   wake?: true;
+  /** The path seems lossy or slow, so the peer should measure it too. */
+  doubt?: true;
 }
 
 export interface Job extends Flags {
   target: Target;
   attempts: number;
-  /** What was true until now. It stands unless every attempt says otherwise. */
+  /** What was true until now. One answer keeps a path passing, and it takes three to make it pass again. */
   expectPass: boolean;
+  /** The path's last round trip, which paces a burst. */
+  rttMs?: number;
+  /** Silence is what is expected, so it is waited for only briefly. */
+  brief?: true;
 }
 
 export interface Outcome {

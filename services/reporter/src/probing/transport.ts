@@ -11,7 +11,7 @@ interface Destination {
 }
 
 /** Starts one try. The caller keeps the time, and calls `release` at the end. */
-export type Attempt = (settle: (passed: boolean) => void) => { release(): void; isConnected?(): boolean };
+export type Attempt = (settle: (passed: boolean) => void, onConnected: () => void) => { release(): void };
 
 export function ignore(): void {}
 
@@ -35,11 +35,12 @@ interface TcpExchange {
 }
 
 export function overTcp({ address, port }: Destination, { request, accepts, pathOnly = false }: TcpExchange): Attempt {
-  return (settle) => {
+  return (settle, onConnected) => {
     let connected = false;
     let answered = false;
     const socket = connect(port, address, () => {
       connected = true;
+      onConnected();
       if (request) socket.write(request);
       else settle(true);
     });
@@ -52,7 +53,6 @@ export function overTcp({ address, port }: Destination, { request, accepts, path
     return {
       // A reset leaves nothing in TIME_WAIT, and frees the conntrack entry in seconds rather than minutes.
       release: () => (answered && socket.writable ? socket.resetAndDestroy() : socket.destroy()),
-      isConnected: () => connected,
     };
   };
 }
@@ -60,16 +60,19 @@ export function overTcp({ address, port }: Destination, { request, accepts, path
 /** Without `accepts`, no reply is expected and handing the datagram to the kernel is enough. */
 export function overUdp(
   { address, port }: Destination,
-  request: Buffer,
+  requests: readonly Buffer[],
   accepts?: (reply: Buffer, sender: string) => boolean,
 ): Attempt {
   return (settle) => {
     const socket = createSocket(`udp${familyOf(address)}`);
     socket.on('error', () => settle(false));
     socket.on('message', (reply, sender) => accepts?.(reply, sender.address) && settle(true));
-    socket.send(request, port, address, (error) => {
-      if (error || !accepts) settle(!error);
-    });
+    for (const request of requests) {
+      socket.send(request, port, address, (error) => {
+        // A firewall's refusal of one datagram must not close the socket on the answers to the others.
+        if (!accepts || (error && requests.length === 1)) settle(!error);
+      });
+    }
     return { release: () => socket.close() };
   };
 }

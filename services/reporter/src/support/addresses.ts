@@ -52,6 +52,13 @@ export function endpointOf(url: URL): Endpoint {
   return { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || defaultPort) };
 }
 
+/** `HOST:PORT`, or `[IPV6]:PORT`. */
+export function parseEndpoint(text: string): Endpoint | undefined {
+  const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d+)$/i.exec(text) ?? [];
+  const host = bracketed ?? plain;
+  return host && isPort(Number(port)) ? { host, port: Number(port) } : undefined;
+}
+
 export function formatEndpoint({ host, port }: Endpoint): string {
   return familyOf(host) === 6 ? `[${host}]:${port}` : `${host}:${port}`;
 }

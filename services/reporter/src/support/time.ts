@@ -24,6 +24,19 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   return new Alarm(signal).wait(ms);
 }
 
+/** Waits for the work, but no longer than this. Undefined if it has not ended by then. */
+export async function atMost<Value>(ms: number, work: Promise<Value>): Promise<Value | undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  const expiry = new Promise<undefined>((resolve) => {
+    timer = setTimeout(() => resolve(undefined), ms);
+  });
+  try {
+    return await Promise.race([work, expiry]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 /** A sleep that others can cut short. A ring while nobody waits ends the next wait at once. */
 export class Alarm {
   readonly #signal: AbortSignal;
