@@ -3,6 +3,7 @@ import { describeWith } from '../support/requirements.ts';
 import { NEEDS_POSTGRES } from '../support/service.ts';
 import { meetsTarget, percentile } from './benchmark.ts';
 import { BENCHMARKS } from './list.ts';
+import { LOSS_BENCHMARKS } from './loss/index.ts';
 
 it('takes the nearest rank as a percentile', () => {
   const values = Array.from({ length: 200 }, (_, index) => 200 - index);
@@ -14,8 +15,9 @@ it('counts a figure that could not be measured as a miss', () => {
   expect(figures.map(meetsTarget)).toEqual([true, false, false]);
 });
 
-// `reporter` needs the lab, and takes minutes even at its smallest.
-const smoked = BENCHMARKS.filter(({ name }) => name !== 'reporter');
+// These need the lab, and take minutes even at their smallest.
+const inTheLab = ['reporter', ...LOSS_BENCHMARKS.map(({ name }) => name)];
+const smoked = BENCHMARKS.filter(({ name }) => !inTheLab.includes(name));
 
 describeWith(NEEDS_POSTGRES, 'at its smallest, and whatever its speed, the benchmark', () => {
   it.each(smoked)('$name yields its figures', async (benchmark) => {

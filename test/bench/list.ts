@@ -3,9 +3,20 @@ import { coldStart } from './cold-start.ts';
 import { evaluation } from './evaluation.ts';
 import { fleet } from './fleet.ts';
 import { join } from './join.ts';
+import { LOSS_BENCHMARKS } from './loss/index.ts';
 import { quiet } from './quiet.ts';
 import { reads } from './reads.ts';
 import { reporter } from './reporter/index.ts';
 import { storage } from './storage.ts';
 
-export const BENCHMARKS: Benchmark[] = [quiet, fleet, evaluation, join, storage, reads, coldStart, reporter];
+export const BENCHMARKS: Benchmark[] = [
+  quiet,
+  fleet,
+  evaluation,
+  join,
+  storage,
+  reads,
+  coldStart,
+  reporter,
+  ...LOSS_BENCHMARKS,
+];

@@ -11,6 +11,23 @@ export function oneLan(size = 3, options: Partial<ClusterSpec> = {}): ClusterSpe
   return { lans: { rack: { cidr: '10.20.0.0/24' } }, nodes, ...options };
 }
 
+/** `zone-a`, `zone-b` and `zone-c`: routed LANs of one site, with two nodes each. */
+export function threeZones(options: Partial<ClusterSpec> = {}): ClusterSpec {
+  const zones = ['zone-a', 'zone-b', 'zone-c'];
+  return {
+    lans: Object.fromEntries(zones.map((zone, index) => [zone, { cidr: `10.20.${index}.0/24`, site: 'region' }])),
+    nodes: zones.flatMap((zone, index) =>
+      [1, 2].map((number) => ({
+        name: `node-${2 * index + number}`,
+        lan: zone,
+        address: `10.20.${index}.${10 + number}`,
+        labels: { 'topology.kubernetes.io/zone': zone },
+      })),
+    ),
+    ...options,
+  };
+}
+
 export function dualStack(size = 3, options: Partial<ClusterSpec> = {}): ClusterSpec {
   return {
     lans: { rack: { cidr: '10.20.0.0/24', cidr6: '2001:db8:20::/64' } },

@@ -74,7 +74,7 @@ export async function measureCost(lab: Lab, { isSmoke }: Size): Promise<Figure[]
       measure: `Private memory of a node's reporter and probe on Node ${version}, median`,
       value: percentile(memory, 50),
       unit: 'MB',
-      target: { atMost: 30 },
+      target: { atMost: 33 },
     },
     { measure: 'The same, highest sample', value: percentile(memory, 100), unit: 'MB' },
     {

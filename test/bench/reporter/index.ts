@@ -4,7 +4,7 @@ import { measureCost } from './cost.ts';
 import { measureLatency } from './latency.ts';
 import { measurePrometheus, PROGRAMS } from './prometheus.ts';
 
-async function inLab(measure: (lab: Lab, size: Size) => Promise<Figure[]>, size: Size): Promise<Figure[]> {
+export async function inLab(measure: (lab: Lab, size: Size) => Promise<Figure[]>, size: Size): Promise<Figure[]> {
   const lab = new Lab();
   try {
     return await measure(lab, size);

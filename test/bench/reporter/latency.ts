@@ -14,7 +14,7 @@ const GIVE_UP_MS = 40_000;
 /** A round's length, so that faults fall anywhere in it. */
 const JITTER_MS = 2000;
 
-function flagsOfChart(): string[] {
+export function flagsOfChart(): string[] {
   const manifest = helm('template', { url: 'https://example.test', token: 'token', image: { repository: 'image' } });
   return containerOf(manifest, 'podpath-node').command.filter((word) => word.startsWith('--'));
 }
@@ -23,12 +23,8 @@ function flagsOfChart(): string[] {
 async function timeFault(podpath: Podpath, fault: Fault): Promise<{ seconds: number; wrong: number }> {
   const startedAt = Date.now();
   const undo = await fault.inject(podpath.cluster);
-  const alerts = () =>
-    podpath.receiver.requests
-      .filter(({ path, at }) => path === '/webhook' && at >= startedAt)
-      .map(({ at, body }) => ({ at, ...JSON.parse(body) }))
-      .filter(({ type }) => type !== 'incident.resolved');
-  const isRight = ({ data }) => verdictOf(data.incident.finding) === verdictOf(fault);
+  const alerts = () => podpath.webhooksSince(startedAt).filter(({ type }) => type !== 'incident.resolved');
+  const isRight = ({ incident }) => verdictOf(incident.finding) === verdictOf(fault);
   const named = await waitFor(fault.story, () => alerts().find(isRight), GIVE_UP_MS).catch(() => undefined);
   await undo();
   await podpath.waitUntilHealthy();
@@ -56,13 +52,14 @@ export async function measureLatency(lab: Lab, { isSmoke }: Size): Promise<Figur
       measure: `Fault to webhook with the right cause, median of ${seconds.length}`,
       value: percentile(seconds, 50),
       unit: 's',
-      target: { atMost: 10 },
+      target: { atMost: 6 },
     },
     { measure: 'The same, worst', value: percentile(seconds, 100), unit: 's', target: { atMost: 20 } },
     {
       measure: 'Webhooks that named anything else',
       value: timings.reduce((sum, { wrong }) => sum + wrong, 0),
       unit: '',
+      target: { atMost: 0 },
     },
   ];
 }

@@ -18,8 +18,16 @@ interface Intervals {
   hold: number;
 }
 
-const USUAL: Intervals = { scrape: 15, groupWait: 30, hold: 60 };
+export const USUAL: Intervals = { scrape: 15, groupWait: 30, hold: 60 };
 const HURRIED: Intervals = { scrape: 2, groupWait: 1, hold: 1 };
+
+/** What to probe, with which of the exporter's modules, and when to alert. */
+export interface Monitoring {
+  modules: Record<string, object>;
+  probes: [module: string, target: string][];
+  rules: object[];
+}
+
 const FOLDER = '/run/monitoring';
 const RECEIVER_PORT = 9000;
 /** Fills the pod's MTU. Without this probe, which few set up, the baseline would never see a black hole. */
@@ -29,26 +37,26 @@ const LARGE_PING = {
   icmp: { preferred_ip_protocol: 'ip4', payload_size: 1422, dont_fragment: true },
 };
 
-function settings(peer: string, { scrape, groupWait, hold }: Intervals): Record<string, object> {
-  const probes = [
-    ['tcp', `${peer}:${ECHO_PORT}`],
-    ['tcp', `${INTERNET_ADDRESS}:${ECHO_PORT}`],
-    ['large', peer],
-  ];
+function monitoringOf(peer: string, { hold }: Intervals): Monitoring {
   const rule = { expr: 'probe_success == 0' };
   return {
-    blackbox: { modules: { tcp: { prober: 'tcp', timeout: '1s' }, large: LARGE_PING } },
-    rules: {
-      groups: [
-        {
-          name: 'probes',
-          rules: [
-            { alert: 'Usual', for: `${hold}s`, ...rule },
-            { alert: 'AtOnce', ...rule },
-          ],
-        },
-      ],
-    },
+    modules: { tcp: { prober: 'tcp', timeout: '1s' }, large: LARGE_PING },
+    probes: [
+      ['tcp', `${peer}:${ECHO_PORT}`],
+      ['tcp', `${INTERNET_ADDRESS}:${ECHO_PORT}`],
+      ['large', peer],
+    ],
+    rules: [
+      { alert: 'Usual', for: `${hold}s`, ...rule },
+      { alert: 'AtOnce', ...rule },
+    ],
+  };
+}
+
+function settings({ modules, probes, rules }: Monitoring, { scrape, groupWait }: Intervals): Record<string, object> {
+  return {
+    blackbox: { modules },
+    rules: { groups: [{ name: 'probes', rules }] },
     alertmanager: {
       route: { receiver: 'hook', group_by: ['alertname'], group_wait: `${groupWait}s` },
       receivers: [{ name: 'hook', webhook_configs: [{ url: `http://127.0.0.1:${RECEIVER_PORT}` }] }],
@@ -67,8 +75,16 @@ function settings(peer: string, { scrape, groupWait, hold }: Intervals): Record<
   };
 }
 
-async function startMonitoring(pod: Namespace, peer: string, intervals: Intervals): Promise<void> {
-  for (const [name, content] of Object.entries(settings(peer, intervals)))
+/** Returns what receives its webhooks, once every probe passes. */
+export async function startMonitoring(
+  lab: Lab,
+  pod: Namespace,
+  monitoring: Monitoring,
+  intervals: Intervals,
+): Promise<ReturnType<typeof createReceiver>> {
+  const receiver = createReceiver();
+  await lab.doorway(pod).listen(receiver.server, '127.0.0.1', RECEIVER_PORT);
+  for (const [name, content] of Object.entries(settings(monitoring, intervals)))
     await pod.write(`${FOLDER}/${name}.yml`, stringify(content));
   const start = (program: string, name: string, ...flags: string[]) =>
     pod.start(name, [program, `--config.file=${FOLDER}/${name}.yml`, ...flags], { ready: /Listening on/ });
@@ -85,17 +101,17 @@ async function startMonitoring(pod: Namespace, peer: string, intervals: Interval
     JSON.parse(await pod.run(['curl', '-sf', query])).data.result.filter(({ value }) => value[1] === '1');
   await waitFor('every probe to pass', async () => {
     await sleep(intervals.scrape * 200);
-    return (await passing()).length === 3;
+    return (await passing()).length === monitoring.probes.length;
   });
+  return receiver;
 }
 
 /** Seconds to the webhook of each of the two rules. */
 async function timeFault(lab: Lab, fault: Fault, intervals: Intervals): Promise<number[]> {
   const cluster = await Cluster.start(lab, oneLan(2, { controlPlane: false }));
   const { sandbox } = cluster.workloads.pod('echo', 'node-1');
-  const receiver = createReceiver();
-  await lab.doorway(sandbox).listen(receiver.server, '127.0.0.1', RECEIVER_PORT);
-  await startMonitoring(sandbox, cluster.workloads.pod('echo', 'node-2').addresses[0], intervals);
+  const monitoring = monitoringOf(cluster.workloads.pod('echo', 'node-2').addresses[0], intervals);
+  const receiver = await startMonitoring(lab, sandbox, monitoring, intervals);
   await sleep(Math.random() * intervals.scrape * 1000);
   const startedAt = Date.now();
   await fault.inject(cluster);

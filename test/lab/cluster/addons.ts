@@ -109,6 +109,7 @@ export function coreDns(cluster: Cluster): Workload {
     name: 'coredns',
     namespace: 'kube-system',
     kind: 'Deployment',
+    replicas: cluster.spec.dnsPods,
     labels: { 'k8s-app': 'kube-dns' },
     container: { name: 'coredns', image: 'registry.k8s.io/coredns/coredns:v1.12.0' },
     objects: [config],

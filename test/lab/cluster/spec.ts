@@ -38,6 +38,8 @@ export interface ClusterSpec {
   kubeProxy?: 'iptables' | 'nftables' | false;
   /** Default: true. */
   dns?: boolean;
+  /** Default: 1. */
+  dnsPods?: number;
 }
 
 /** IPv4 first, then IPv6 in a dual-stack cluster. */

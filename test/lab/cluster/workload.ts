@@ -27,6 +27,8 @@ export interface Workload {
   container: Container;
   /** A DaemonSet runs on every node, and a Deployment on the first that takes pods. Default: DaemonSet. */
   kind?: 'DaemonSet' | 'Deployment';
+  /** Of a Deployment, each on a node of its own. Default: 1. */
+  replicas?: number;
   hostNetwork?: boolean;
   /** Part of the k3s process: the API shows no trace of it, and it restarts with that service. */
   embedded?: boolean;

@@ -113,10 +113,9 @@ export class Workloads {
 
   private async schedule(workload: Workload, running: LabNode[]): Promise<void> {
     const pods = this.pods(workload.name);
-    const nodes =
-      workload.kind === 'Deployment'
-        ? running.filter((node) => !node.cordoned).slice(0, 1 - pods.length)
-        : running.filter((node) => !pods.some((pod) => pod.node === node));
+    const without = running.filter((node) => !pods.some((pod) => pod.node === node));
+    const missing = Math.max(0, (workload.replicas ?? 1) - pods.length);
+    const nodes = workload.kind === 'Deployment' ? without.filter((node) => !node.cordoned).slice(0, missing) : without;
     await Promise.all(nodes.map((node) => this.run(workload, node)));
   }
 

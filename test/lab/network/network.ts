@@ -112,7 +112,7 @@ export class Network {
     return lan;
   }
 
-  private portsOf(machine: string): Port[] {
+  portsOf(machine: string): Port[] {
     const ports = this.ports.get(machine);
     if (!ports) throw new Error(`No machine called ${machine} is plugged in`);
     return ports;

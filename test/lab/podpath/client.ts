@@ -120,14 +120,21 @@ export class PodpathClient<On extends AnyCluster = AnyCluster> {
     });
   }
 
-  /** The webhooks since then, a line each. */
-  alertsSince(since: number): string[] {
+  webhooksSince(since: number): { at: number; type: string; incident: Incident }[] {
     return this.receiver.requests
       .filter(({ path, at }) => path === '/webhook' && at >= since)
       .map(({ at, body }) => {
         const { type, data } = JSON.parse(body);
-        return `after ${at - since} ms, ${type} ${verdictOf(data.incident.finding)} (${data.incident.finding.confidence})`;
+        return { at, type, incident: data.incident };
       });
+  }
+
+  /** The webhooks since then, a line each. */
+  alertsSince(since: number): string[] {
+    return this.webhooksSince(since).map(
+      ({ at, type, incident: { finding } }) =>
+        `after ${at - since} ms, ${type} ${verdictOf(finding)} (${finding.confidence})`,
+    );
   }
 
   /** What podpath makes of the cluster now, for the message of a failed test. */
