@@ -55,7 +55,7 @@ export class Fleet {
 
   async addCluster(
     nodes: number,
-    { services = nodes, grace }: { services?: number; grace?: object } = {},
+    { services = nodes, grace, model }: { services?: number; grace?: object; model?: ClusterModel } = {},
   ): Promise<SimulatedCluster> {
     const name = `simulated-${this.clusters.length}`;
     const { status, body } = await this.options.call('POST', '/v1/clusters', { name });
@@ -65,7 +65,7 @@ export class Fleet {
       post: (report) => this.#post(body.token, report),
       acknowledged: (change) => this.options.onAcknowledged?.({ cluster: name, node, change }),
     });
-    const cluster = new SimulatedCluster(body, new ClusterModel(nodes, services), lineFor);
+    const cluster = new SimulatedCluster(body, model ?? new ClusterModel(nodes, services), lineFor);
     this.clusters.push(cluster);
     return cluster;
   }

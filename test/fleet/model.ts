@@ -31,8 +31,8 @@ export class ClusterModel {
   readonly #services: number;
   #tables: SharedTables;
 
-  constructor(nodes: number, services = nodes) {
-    this.machines = Array.from({ length: nodes }, (_, index) => new Machine(index));
+  constructor(nodes: number, services = nodes, machineAt = (index: number): Machine => new Machine(index)) {
+    this.machines = Array.from({ length: nodes }, (_, index) => machineAt(index));
     this.#firstNodes = nodes;
     this.#services = services;
     this.#tables = this.#sharedTables();
@@ -51,8 +51,8 @@ export class ClusterModel {
     return machine;
   }
 
-  clusterFacts(): ClusterFacts {
-    return clusterFactsOf(this.machines, this.#tables.workloads);
+  clusterFacts(workloads: readonly Workload[] = this.#tables.workloads): ClusterFacts {
+    return clusterFactsOf(this.machines, workloads);
   }
 
   /** All of a node's facts but its probes' results. */
@@ -63,7 +63,7 @@ export class ClusterModel {
       ...COMMON_FACTS,
       ...firewall,
       ...ownFacts(machine),
-      routes: { chunks: [...chunkEntries('routes', ownRoutes(machine)), ...peerRoutes] },
+      routes: { chunks: [...chunkEntries('routes', this.ownRoutesOf(machine)), ...peerRoutes] },
       neighbours: { chunks: neighbours.without(machine.index) },
       fdb: { chunks: fdb.without(machine.index) },
     };
@@ -77,6 +77,10 @@ export class ClusterModel {
     const dnsHosts = this.machines.slice(0, 2);
     const probes = peers ? probesOf(machine, peers, dnsHosts) : { notCollected: 'no probe plan has arrived yet' };
     return chunkFacts<NodeEntries>({ probes });
+  }
+
+  protected ownRoutesOf(machine: Machine): Route[] {
+    return ownRoutes(machine);
   }
 
   #sharedTables(): SharedTables {

@@ -5,10 +5,18 @@ import { createHash } from 'node:crypto';
 import type { ClusterEntries } from './cluster-facts.ts';
 import type { NodeEntries } from './node-facts.ts';
 import type { FactRef, Manifest, WireChunk } from './report.ts';
+import {
+  byKey,
+  ENTRIES_PER_CHUNK,
+  isPodDevice,
+  type Shelved,
+  type Shelver,
+  shelveIptables,
+  shelveNftables,
+} from './shelves.ts';
 import { type Chunk, type Collected, type Fact, type Facts, isCollected } from './state.ts';
 
-/** Smaller buckets make a change cheaper to send, and the list of hashes longer. */
-const ENTRIES_PER_CHUNK = 48;
+export { isPodDevice };
 
 /** The facts that hold firewall rules: on a busy node, megabytes. */
 export const RULE_SET_FACTS: readonly string[] = [
@@ -21,39 +29,43 @@ export const RULE_SET_FACTS: readonly string[] = [
 ];
 
 type AllEntries = NodeEntries & ClusterEntries;
-type BucketKey<Entry> = (entry: Entry) => string | undefined;
 
-const byChain = (chain: { table: string; name: string }): string => `${chain.table} ${chain.name}`;
+const noKey = (): undefined => undefined;
+const ifPodDevice = (device: string | undefined): string | undefined => (isPodDevice(device) ? device : undefined);
 const byObjectName = (object: { namespace: string; name: string }): string => `${object.namespace}/${object.name}`;
-const byPeerRoute: BucketKey<AllEntries['routes']> = (route) =>
-  route.gateway && !route.destination.endsWith('/0') ? route.destination : undefined;
+/** Routes to one destination share a key, because their order can decide between them. */
+const shelveRoutes = byKey<AllEntries['routes']>(
+  ({ gateway, destination }) => (gateway && !destination.endsWith('/0') ? destination : undefined),
+  ({ gateway, destination, device }) => (!gateway && isPodDevice(device) ? destination : undefined),
+);
 
-/** Entries without a key are particular to their node. They stay together, and out of the shared buckets. */
-const BUCKET_KEYS: { [Name in keyof AllEntries]?: BucketKey<AllEntries[Name]> } = {
-  routes: byPeerRoute,
-  routes6: byPeerRoute,
-  neighbours: (neighbour) => (neighbour.state === 'PERMANENT' ? neighbour.address : undefined),
-  fdb: (entry) => (entry.destination ? entry.mac : undefined),
-  ipcache: (entry) => (entry.endpoint ? entry.prefix : undefined),
-  tunnelMap: (entry) => entry.address,
-  wireguardPeers: (peer) => peer.publicKey,
-  iptables: byChain,
-  ip6tables: byChain,
-  iptablesLegacy: byChain,
-  ip6tablesLegacy: byChain,
-  nftables: byChain,
-  ipsets: (set) => set.name,
-  ipvs: (service) => service.address,
-  hnsEndpoints: (endpoint) => endpoint.id,
-  hnsLoadBalancers: (balancer) => balancer.id,
-  nodes: (node) => node.name,
-  pods: byObjectName,
-  services: byObjectName,
-  endpointSlices: byObjectName,
-  namespaces: (namespace) => namespace.name,
-  policies: (policy) => `${policy.namespace ?? ''}/${policy.name}`,
-  workloads: byObjectName,
-  cniResources: (resource) => `${resource.kind}/${resource.name}`,
+const SHELVERS: { [Name in keyof AllEntries]?: Shelver<AllEntries[Name]> } = {
+  links: byKey(noKey, ({ name }) => ifPodDevice(name)),
+  addresses: byKey(noKey, ({ device }) => ifPodDevice(device)),
+  routes: shelveRoutes,
+  routes6: shelveRoutes,
+  neighbours: byKey((neighbour) => (neighbour.state === 'PERMANENT' ? neighbour.address : undefined)),
+  fdb: byKey((entry) => (entry.destination ? entry.mac : undefined)),
+  ipcache: byKey((entry) => (entry.endpoint ? entry.prefix : undefined)),
+  tunnelMap: byKey((entry) => entry.address),
+  wireguardPeers: byKey((peer) => peer.publicKey),
+  iptables: shelveIptables,
+  ip6tables: shelveIptables,
+  iptablesLegacy: shelveIptables,
+  ip6tablesLegacy: shelveIptables,
+  nftables: shelveNftables,
+  ipsets: byKey((set) => set.name),
+  ipvs: byKey((service) => service.address),
+  hnsEndpoints: byKey((endpoint) => endpoint.id),
+  hnsLoadBalancers: byKey((balancer) => balancer.id),
+  nodes: byKey((node) => node.name),
+  pods: byKey(byObjectName),
+  services: byKey(byObjectName),
+  endpointSlices: byKey(byObjectName),
+  namespaces: byKey((namespace) => namespace.name),
+  policies: byKey((policy) => `${policy.namespace ?? ''}/${policy.name}`),
+  workloads: byKey(byObjectName),
+  cniResources: byKey((resource) => `${resource.kind}/${resource.name}`),
 };
 
 /** 128 bits of SHA-256, as base64url. */
@@ -79,20 +91,27 @@ function spread(key: string): number {
   return (hash ^ (hash >>> 16)) >>> 0;
 }
 
-function splitIntoBuckets<Entry>(entries: readonly Entry[], keyOf: BucketKey<Entry> | undefined): Entry[][] {
-  const own: Entry[] = [];
-  const keyed: { key: string; entry: Entry }[] = [];
-  for (const entry of entries) {
-    const key = keyOf?.(entry);
-    if (key === undefined) own.push(entry);
-    else keyed.push({ key, entry });
-  }
-  // Kernels list entries in their own order. The sort is stable, so entries that share a key keep theirs.
-  keyed.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)));
-  const count = 2 ** Math.max(0, Math.ceil(Math.log2(keyed.length / ENTRIES_PER_CHUNK)));
+const compare = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+
+function splitIntoBuckets<Entry>(shelved: Shelved<Entry>[], entriesPerChunk: number): Entry[][] {
+  // Kernels list entries in their own order. The sort is stable, so entries that share a key and a name keep theirs.
+  shelved.sort((a, b) => compare(a.key, b.key) || compare(a.name ?? '', b.name ?? ''));
+  if (entriesPerChunk === 1) return shelved.map(({ entry }) => [entry]);
+  const count = 2 ** Math.max(0, Math.ceil(Math.log2(shelved.length / entriesPerChunk)));
   const buckets = Array.from({ length: count }, (): Entry[] => []);
-  for (const { key, entry } of keyed) buckets[spread(key) % count]?.push(entry);
-  return [own, ...buckets].filter((bucket) => bucket.length > 0);
+  for (const { key, entry } of shelved) buckets[spread(key) % count]?.push(entry);
+  return buckets.filter((bucket) => bucket.length > 0);
+}
+
+function cut<Entry>(fact: string, entries: readonly Entry[]): Entry[][] {
+  const shelve = (SHELVERS[fact as keyof AllEntries] ?? byKey(noKey)) as Shelver<Entry>;
+  const shelved = shelve(entries);
+  return Object.entries(ENTRIES_PER_CHUNK).flatMap(([name, size]) =>
+    splitIntoBuckets(
+      shelved.filter(({ shelf }) => shelf === name),
+      size,
+    ),
+  );
 }
 
 export function toWireChunk(fact: string, entries: readonly unknown[]): WireChunk {
@@ -100,8 +119,7 @@ export function toWireChunk(fact: string, entries: readonly unknown[]): WireChun
 }
 
 export function chunkEntries<Entry>(fact: string, entries: readonly Entry[]): Chunk<Entry>[] {
-  const keyOf = BUCKET_KEYS[fact as keyof AllEntries] as BucketKey<Entry> | undefined;
-  return splitIntoBuckets(entries, keyOf).map((bucket) => ({
+  return cut(fact, entries).map((bucket) => ({
     hash: chunkHash(toWireChunk(fact, bucket)),
     entries: bucket,
   }));

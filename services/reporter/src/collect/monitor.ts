@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { isPodDevice } from '@podpath/snapshot/wire';
 import { ignore } from '../probing/transport.ts';
 import { MINUTE } from '../support/time.ts';
-import { isPodDevice } from './network.ts';
 import { CHILD_ENV } from './run.ts';
 
 const ARGS = ['-oneline', 'monitor', 'label', 'link', 'address', 'route', 'rule', 'neigh', 'netconf'];

@@ -6,14 +6,9 @@ import {
   parsePolicyRules,
   parseRoutes,
 } from '@podpath/snapshot/parse';
-import type { Collected, Link, NodeEntries, Route } from '@podpath/snapshot/wire';
+import { type Collected, isPodDevice, type Link, type NodeEntries, type Route } from '@podpath/snapshot/wire';
 import { output } from './output.ts';
 import { factFrom } from './run.ts';
-
-/** The host's end of a pod's link, as the bridge plugin, Calico, Cilium, AWS, Azure and GKE name it. */
-export function isPodDevice(name: string | undefined): boolean {
-  return /^(veth|cali|lxc(?!br|_)|eni|azv|gke)/.test(name ?? '');
-}
 
 /** Devices with offloads and a driver worth knowing: network cards and tunnels. */
 export function carriesTraffic({ name, kind }: Link): boolean {

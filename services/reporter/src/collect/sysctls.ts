@@ -1,8 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { isWantedSysctl } from '@podpath/snapshot/parse';
-import type { Setting } from '@podpath/snapshot/wire';
+import { isPodDevice, type Setting } from '@podpath/snapshot/wire';
 import { readIfPossible } from './host-files.ts';
-import { isPodDevice } from './network.ts';
 
 const ROOT = '/proc/sys';
 export const CONNTRACK_COUNT = 'net.netfilter.nf_conntrack_count';
