@@ -16,6 +16,8 @@ export const chunks = pgTable(
     hash: text('hash').notNull(),
     fact: text('fact').notNull(),
     json: text('json').notNull(),
+    /** False if the timeline has no words for any of its entries, and so need not read it. Null if not known. */
+    described: boolean('described'),
     /** When a report last named it, to the hour. Retention must spare a chunk that was named within a day. */
     usedAt: instant('used_at').notNull(),
   },

@@ -1,6 +1,6 @@
 import type { LossLimits } from '@podpath/snapshot/wire';
 import { isNull } from 'drizzle-orm';
-import { boolean, index, json, jsonb, pgTable, text, uniqueIndex, uuid } from 'drizzle-orm/pg-core';
+import { bigint, boolean, index, json, jsonb, pgTable, text, uniqueIndex, uuid } from 'drizzle-orm/pg-core';
 import { instant } from './columns.ts';
 
 export type Labels = Record<string, string>;
@@ -73,6 +73,10 @@ export const clusters = pgTable(
     createdAt: instant('created_at').notNull(),
     /** A deleted cluster stays, unseen and with its id for a name, until its history has been removed. */
     deletedAt: instant('deleted_at'),
+    /** Roughly what its facts and their history take in the database. Ingest adds to it, and retention counts afresh. */
+    storedBytes: bigint('stored_bytes', { mode: 'number' }).notNull().default(0),
+    /** Its organisation is over the limit of storage, so its changes are being refused. */
+    isStorageFull: boolean('is_storage_full').notNull().default(false),
     /** An archived cluster keeps its history and is found by its id alone, so that another may take its name. */
     archivedAt: instant('archived_at'),
   },
