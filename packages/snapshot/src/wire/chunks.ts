@@ -32,7 +32,8 @@ type AllEntries = NodeEntries & ClusterEntries;
 
 const noKey = (): undefined => undefined;
 const ifPodDevice = (device: string | undefined): string | undefined => (isPodDevice(device) ? device : undefined);
-const byObjectName = (object: { namespace: string; name: string }): string => `${object.namespace}/${object.name}`;
+const byObjectName = <Named extends { namespace: string; name: string }>(object: Named): string =>
+  `${object.namespace}/${object.name}`;
 /** Routes to one destination share a key, because their order can decide between them. */
 const shelveRoutes = byKey<AllEntries['routes']>(
   ({ gateway, destination }) => (gateway && !destination.endsWith('/0') ? destination : undefined),
