@@ -70,4 +70,34 @@ describeWith({ programs: ['prometheus-alertmanager'] }, 'a real Alertmanager', (
     await scene.run();
     expect(await firing()).toEqual([]);
   });
+
+  it('stops paging for a silenced alert without resolving it, and pages again when the silence is ended', async () => {
+    const api = await openAlertsApi();
+    onTestFinished(() => api.close());
+    const scene = await startScene(api);
+    const { url, firing } = await startAlertmanager();
+    await scene.ok('POST', '/v1/channels', { type: 'alertmanager', url: `${url}/api/v2/alerts` });
+    const incident = await scene.open();
+    await scene.run();
+    const states = async () => (await firing()).map(({ status }) => status.state);
+    const silences = async () =>
+      (await (await fetch(`${url}/api/v2/silences`)).json()).map(({ status }) => status.state);
+    const silence = () => scene.ok('POST', '/v1/silences', { matchers: { clusters: ['prod'] }, durationSeconds: 7200 });
+
+    const { id } = await silence();
+    await scene.run();
+    expect(await states()).toEqual(['suppressed']);
+    await scene.run(MINUTE);
+    expect([await states(), await silences()]).toEqual([['suppressed'], ['active']]);
+
+    await scene.ok('DELETE', `/v1/silences/${id}`);
+    await scene.run();
+    expect(await states()).toEqual(['active']);
+
+    await silence();
+    await scene.run();
+    await incident.resolve();
+    await scene.run();
+    expect([await states(), await silences()]).toEqual([[], ['expired', 'expired']]);
+  });
 });

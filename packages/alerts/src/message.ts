@@ -11,6 +11,8 @@ export interface Alert extends Blame {
   acknowledged: boolean;
   /** How often the fault has come back soon after it cleared. */
   reopenings: number;
+  /** Set in a message that was queued while a silence muted the incident. */
+  silencedUntil?: number;
   resolution?: { at: number; reason: 'recovered' | 'accepted' | 'cluster-archived' | 'cluster-deleted' };
 }
 

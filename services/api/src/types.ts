@@ -24,7 +24,7 @@ export type {
   Upgrade,
 } from '@podpath/engine';
 export type { Change, Diff, Gate, Performance, Replay, Risk } from './schemas/history.ts';
-export type { List } from './schemas/paging.ts';
+export type { List, PartialList } from './schemas/paging.ts';
 
 export type Channel = z.infer<typeof channelSchema>;
 export type Cluster = z.infer<typeof clusterSchema>;

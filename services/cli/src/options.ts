@@ -16,10 +16,20 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-function collectLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+/** Between two labels that were given as one argument, as in `env=prod,team=net`. */
+const BETWEEN_LABELS = /[\s,;]+(?=[\w./-]+=)/;
+
+function withLabel(labels: Record<string, string>, term: string): Record<string, string> {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(term) ?? [];
   if (key === undefined || value === undefined) throw new InvalidArgumentError('Give it as key=value.');
-  return { ...earlier, [key]: value };
+  if (Object.hasOwn(labels, key) && labels[key] !== value) {
+    throw new InvalidArgumentError(`${key} is given twice, as ${labels[key]} and as ${value}. A label has one value.`);
+  }
+  return { ...labels, [key]: value };
+}
+
+function collectLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  return text.trim().split(BETWEEN_LABELS).reduce(withLabel, earlier);
 }
 
 export function labelOption(meaning: string): Option {

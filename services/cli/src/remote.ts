@@ -1,5 +1,5 @@
 // What the commands that use an API key have in common.
-import type { List } from '@podpath/api/types';
+import type { List, PartialList } from '@podpath/api/types';
 import { connect } from './client.ts';
 
 type Query = Record<string, string | number | undefined>;
@@ -36,4 +36,12 @@ export async function list<Item>(route: string, query: Query = {}, most = Number
     cursor = page.nextCursor ?? undefined;
   } while (cursor !== undefined && items.length < most);
   return items.slice(0, most);
+}
+
+/** Says on stderr how much of a list the key's labels hide, and returns that number. */
+export async function reportHidden(route: string, noun: string): Promise<number> {
+  const { hidden = 0 } = await get<PartialList<unknown>>(route, { limit: 1 });
+  if (hidden > 0)
+    console.error(`This key is limited by label, which hides ${hidden} ${noun}${hidden === 1 ? '' : 's'}.`);
+  return hidden;
 }

@@ -115,11 +115,21 @@ export class Ledger {
         ...afterTelling(kind, situation(thread), now),
         opening,
         memory: thread?.memory ?? null,
-        silencedUntil: muted ?? null,
       };
       this.#threads.set(key, thread);
       this.changedThreads.set(key, thread);
-      this.deliveries.push({ ...ids, kind, alert, clusterLabels: alert.cluster.labels });
+      const { cluster, finding, latestIncidentId } = alert;
+      this.deliveries.push({
+        ...ids,
+        kind,
+        alert: { ...alert, silencedUntil: muted },
+        subject: {
+          cluster: { id: cluster.id, name: cluster.name },
+          finding: { rule: finding.rule, summary: finding.summary },
+        },
+        incidentId: latestIncidentId,
+        clusterLabels: cluster.labels,
+      });
     }
     return nextOwed(situation(thread), now)?.at ?? Infinity;
   }

@@ -11,7 +11,9 @@ const TIMED_OUT = 'The request timed out';
 
 export interface JsonRequest {
   url: string;
-  body: string;
+  /** The default is POST. */
+  method?: 'GET' | 'DELETE';
+  body?: string;
   headers?: Record<string, string>;
   /** The operator set this URL, so it may be private. */
   trusted?: boolean;
@@ -35,7 +37,7 @@ export interface ClientOptions {
 }
 
 export function createClient({ allowPrivateWebhooks, deadline, signal, resolve }: ClientOptions): Post {
-  return async ({ url: address, body, headers, trusted }) => {
+  return async ({ url: address, method = 'POST', body, headers, trusted }) => {
     const url = new URL(address);
     const guarded = !allowPrivateWebhooks && !trusted;
     const refusal = guarded ? urlRefusal(url) : undefined;
@@ -48,7 +50,7 @@ export function createClient({ allowPrivateWebhooks, deadline, signal, resolve }
     const response = await new Promise<IncomingMessage>((onResponse, onError) => {
       const request = url.protocol === 'https:' ? requestHttps : requestHttp;
       const options = {
-        method: 'POST',
+        method,
         headers: { 'content-type': 'application/json', 'user-agent': 'podpath', ...headers },
         // A pooled socket would skip the lookup, and would be dead after a freeze.
         agent: false,

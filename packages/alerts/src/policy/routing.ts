@@ -25,6 +25,8 @@ export interface Told {
   /** The last message that could wake someone. */
   notifiedAt: number;
   sentAt: number;
+  /** The end of the silence that muted it at the last message. */
+  silencedUntil: number | null;
 }
 
 export interface Situation {
@@ -68,12 +70,13 @@ function nextNews(situation: Situation, now: number): Owed | undefined {
 }
 
 /** Messages that keep a receiver's picture true. No silence holds these back. */
-function upkeep({ conversation, channel, openingFailed }: Situation, told: Told, now: number): Owed[] {
+function upkeep({ conversation, channel, openingFailed, silencedUntil }: Situation, told: Told, now: number): Owed[] {
   const { alert, closesAt, edition } = conversation;
-  const { showsAcknowledgement, refreshes, resendEveryMs } = TRAITS[channel.kind];
+  const { showsAcknowledgement, refreshes, resendEveryMs, keepsSilences } = TRAITS[channel.kind];
   const owed: Owed[] = closesAt ? [{ kind: 'resolved', at: closesAt }] : [];
   if (resendEveryMs) owed.push({ kind: openingFailed ? 'opened' : 'refresh', at: told.sentAt + resendEveryMs });
   if (closesAt || openingFailed) return owed;
+  if (keepsSilences && (told.silencedUntil ?? undefined) !== silencedUntil) owed.push({ kind: 'refresh', at: now });
   if (showsAcknowledgement && alert.acknowledged && !told.acknowledged) owed.push({ kind: 'acknowledged', at: now });
   if (refreshes && told.edition < edition) owed.push({ kind: 'refresh', at: told.sentAt + REFRESH_GAP_MS });
   return owed;
@@ -90,7 +93,7 @@ export function nextOwed(situation: Situation, now: number): Owed | undefined {
 }
 
 /** What the channel has been told once a message of this kind is queued. */
-export function afterTelling(kind: MessageKind, { conversation, told }: Situation, now: number): Told {
+export function afterTelling(kind: MessageKind, { conversation, told, silencedUntil }: Situation, now: number): Told {
   const isUpkeep = told && (kind === 'refresh' || kind === 'acknowledged');
   return {
     revision: isUpkeep ? told.revision : conversation.revision,
@@ -99,5 +102,6 @@ export function afterTelling(kind: MessageKind, { conversation, told }: Situatio
     resolved: kind === 'resolved',
     notifiedAt: isUpkeep ? told.notifiedAt : now,
     sentAt: now,
+    silencedUntil: silencedUntil ?? null,
   };
 }

@@ -11,6 +11,8 @@ export interface Traits {
   refreshes?: boolean;
   /** It forgets an alert that is not repeated. */
   resendEveryMs?: number;
+  /** It goes on paging for an alert that is repeated, so it is given a silence of its own. */
+  keepsSilences?: boolean;
 }
 
 export const TRAITS: Record<DestinationKind, Traits> = {
@@ -18,5 +20,5 @@ export const TRAITS: Record<DestinationKind, Traits> = {
   'slack-webhook': { paced: true },
   'slack-bot': { paced: true, showsAcknowledgement: true, refreshes: true },
   pagerduty: { keepsAlerts: true, showsAcknowledgement: true },
-  alertmanager: { keepsAlerts: true, refreshes: true, resendEveryMs: 60_000 },
+  alertmanager: { keepsAlerts: true, refreshes: true, resendEveryMs: 60_000, keepsSilences: true },
 };

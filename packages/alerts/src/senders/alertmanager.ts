@@ -1,11 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Alert, incidentUrl } from '../message.ts';
 import { detailFields } from '../wording.ts';
+import { mirrorSilence } from './alertmanager-silences.ts';
 import { endpoint, judgeReply, type Sender } from './sender.ts';
 
 /** Far longer than the resend interval, so that an outage of podpath does not read as a recovery. */
 const FIRING_FOR_MS = 60 * 60_000;
 const TEST_FIRING_FOR_MS = 2 * 60_000;
+
+/** Marks, among the remembered labels, an alert that has been given a silence. No label of ours has this name. */
+const SILENCED = '__silenced__';
 
 function labelsOf({ cluster, finding, incidentId }: Alert): Record<string, string> {
   const clusterLabels = Object.entries(cluster.labels).map(([name, value]) => [
@@ -23,7 +27,9 @@ function labelsOf({ cluster, finding, incidentId }: Alert): Record<string, strin
 }
 
 export const sendAlertmanager: Sender<{ url: string; token?: string }> = async ({ url, token }, [message], context) => {
-  const { alert, kind, memory } = message;
+  const { alert, kind } = message;
+  const { [SILENCED]: wasSilenced, ...remembered } = message.memory ?? {};
+  const memory = message.memory && remembered;
   const now = context.now;
   // A resend goes on through a silence, so it must not start a new alert under new labels.
   const labels = (kind === 'refresh' && memory) || labelsOf(alert);
@@ -39,10 +45,14 @@ export const sendAlertmanager: Sender<{ url: string; token?: string }> = async (
   // Labels are an alert's identity there. When ours change, the alert under the old ones has to end.
   const relabelled = memory && !isDeepStrictEqual(memory, labels);
   const alerts = [...(kind === 'resolved' || relabelled ? [ended] : []), ...(kind === 'resolved' ? [] : [firing])];
-  const reply = await context.post({
-    url: endpoint(url, '/api/v2/alerts'),
-    headers: token ? { authorization: `Bearer ${token}` } : {},
-    body: JSON.stringify(alerts),
-  });
-  return { ...judgeReply(reply, now), memory: labels };
+  const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
+  const reply = await context.post({ url: endpoint(url, '/api/v2/alerts'), headers, body: JSON.stringify(alerts) });
+  const outcome = judgeReply(reply, now);
+
+  // A silence ends with its alert, because Alertmanager would mute the resolution too.
+  const until = kind !== 'resolved' && (alert.silencedUntil ?? 0) > now ? alert.silencedUntil : undefined;
+  if (outcome.result !== 'delivered' || (until === undefined && !wasSilenced)) return { ...outcome, memory: labels };
+  const server = { url: url.replace(/\/api\/v2\/alerts\/?(?=$|\?)/, ''), headers };
+  const mirrored = await mirrorSilence(server, alert.incidentId, until, context);
+  return { ...mirrored, memory: until === undefined ? labels : { ...labels, [SILENCED]: 'true' } };
 };

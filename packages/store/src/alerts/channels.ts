@@ -7,7 +7,7 @@ import { found, Refusal } from '../refusal.ts';
 import { channels, threads } from '../schema/index.ts';
 import { reviewConversations } from './conversations.ts';
 import { withAlertLock } from './lock.ts';
-import { selectsWithinReach } from './reach.ts';
+import { countOutOfReach, selectsWithinReach } from './reach.ts';
 import { type Channel, holdDeliveries, resumeDeliveries } from './sending.ts';
 
 export type ChannelSpec = Pick<Channel, 'name' | 'kind' | 'sealed' | 'target' | 'filter' | 'remindAfterSeconds'>;
@@ -28,6 +28,10 @@ export async function listChannels(ctx: OrgContext, page: PageRequest): Promise<
     .orderBy(asc(channels.name))
     .limit(page.limit + 1);
   return toPage(rows, page, ({ name }) => ({ key: name }));
+}
+
+export function countHiddenChannels(ctx: OrgContext): Promise<number> {
+  return countOutOfReach(ctx, channels, channels.filter);
 }
 
 export function enabledChannels(ctx: OrgContext): Promise<Channel[]> {

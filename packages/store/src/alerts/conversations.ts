@@ -22,7 +22,10 @@ import { conversations, deliveries, incidentEvents, threads } from '../schema/in
 
 export type Thread = typeof threads.$inferSelect;
 export type ConversationRow = Omit<typeof conversations.$inferSelect, 'orgId'>;
-export type NewDelivery = Pick<typeof deliveries.$inferSelect, 'channelId' | 'kind' | 'alert' | 'clusterLabels'> & {
+export type NewDelivery = Pick<
+  typeof deliveries.$inferSelect,
+  'channelId' | 'kind' | 'alert' | 'subject' | 'incidentId' | 'clusterLabels'
+> & {
   conversationId: string;
 };
 

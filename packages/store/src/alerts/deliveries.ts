@@ -4,14 +4,14 @@ import { audit, type OrgContext } from '../context.ts';
 import { hasId } from '../database/sql.ts';
 import { newestFirst, type Page, type PageRequest, toPage } from '../paging.ts';
 import { found, Refusal } from '../refusal.ts';
-import { channels, deliveries, deliveryAttempts } from '../schema/index.ts';
+import { channels, type DeliverySubject, deliveries, deliveryAttempts } from '../schema/index.ts';
 import { getChannel } from './channels.ts';
 import { withAlertLock } from './lock.ts';
 import { containsLabels } from './reach.ts';
-import type { Channel, Delivery, DeliveryAttempt } from './sending.ts';
+import { type Channel, type Delivery, type DeliveryAttempt, resumeDeliveries, setChannelHealth } from './sending.ts';
 
 export interface DeliveryRecord {
-  delivery: Omit<Delivery, 'alert'>;
+  delivery: Omit<Delivery, 'alert' | 'subject'> & { subject: DeliverySubject };
   channel: Pick<Channel, 'id' | 'name' | 'kind' | 'disabledReason'>;
   attempts: DeliveryAttempt[];
 }
@@ -25,7 +25,11 @@ export interface DeliveryFilter {
 const ATTEMPTS_IN_A_LIST = 20;
 
 function selectDeliveries(ctx: OrgContext, condition: SQL | undefined) {
-  const { alert: _, ...delivery } = getTableColumns(deliveries);
+  const { alert, subject, ...columns } = getTableColumns(deliveries);
+  const delivery = {
+    ...columns,
+    subject: sql`coalesce(${subject}, ${alert})`.mapWith(subject) as SQL<DeliverySubject>,
+  };
   const { id, name, kind, disabledReason } = channels;
   const visible = ctx.clusterLabels && containsLabels(deliveries.clusterLabels, ctx.clusterLabels);
   return ctx.db
@@ -104,7 +108,7 @@ export function resendDelivery(ctx: OrgContext, id: string): Promise<DeliveryRec
   });
 }
 
-/** Records a test message, which is tried once and never queued. */
+/** Records a test message, which is tried once and never queued. The channel's health follows it, as any attempt. */
 export function recordTest(
   ctx: OrgContext,
   channel: Channel,
@@ -115,7 +119,12 @@ export function recordTest(
   const outcome = { status: result === 'delivered' ? result : 'failed', attemptCount: 1, dueAt: at } as const;
   const owner = { orgId: ctx.orgId, channelId: channel.id, clusterLabels: channel.filter.labels ?? {} };
   return withAlertLock(ctx, async (tx) => {
-    await getChannel(tx, channel.id);
+    const { sealed, failingSince, disabledReason } = await getChannel(tx, channel.id);
+    if (sealed === channel.sealed) {
+      const hasArrived = result === 'delivered';
+      await setChannelHealth(tx, channel, { failingSince: hasArrived ? null : (failingSince ?? at) });
+      if (hasArrived && failingSince !== null && disabledReason === null) await resumeDeliveries(tx, channel);
+    }
     await tx.db
       .insert(deliveries)
       .values({ ...owner, ...outcome, id, kind: 'test', alert, createdAt: at, queuedAt: at });

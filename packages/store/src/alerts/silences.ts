@@ -4,10 +4,10 @@ import { hasId, onlyRow } from '../database/sql.ts';
 import { newestFirst, type Page, type PageRequest, toPage } from '../paging.ts';
 import { found, Refusal } from '../refusal.ts';
 import { silences } from '../schema/index.ts';
-import { checkWithinReach, getCluster } from '../tenancy/clusters.ts';
+import { type Cluster, checkWithinReach, getCluster } from '../tenancy/clusters.ts';
 import { reviewConversations } from './conversations.ts';
 import { withAlertLock } from './lock.ts';
-import { selectsWithinReach } from './reach.ts';
+import { countOutOfReach, selectsWithinReach } from './reach.ts';
 
 export type Silence = typeof silences.$inferSelect;
 export type SilenceSpec = Pick<Silence, 'matchers' | 'comment' | 'startsAt' | 'endsAt'>;
@@ -51,6 +51,11 @@ export function activeSilences(ctx: OrgContext, now: number): Promise<Silence[]>
   return selectSilences(ctx, hasStatus('active', now));
 }
 
+/** How many silences that have not ended a key that is limited by label cannot see. */
+export function countHiddenSilences(ctx: OrgContext): Promise<number> {
+  return countOutOfReach(ctx, silences, silences.matchers, gt(silences.endsAt, ctx.now()));
+}
+
 export async function getSilence(ctx: OrgContext, id: string): Promise<Silence> {
   return found(await selectSilences(ctx, hasId(silences.id, id)), `silence ${id}`);
 }
@@ -70,21 +75,42 @@ export async function createSilence(ctx: OrgContext, spec: SilenceSpec): Promise
     const values = { ...spec, matchers, orgId: tx.orgId, createdAt: tx.now(), createdBy: tx.actor };
     const silence = onlyRow(await tx.db.insert(silences).values(values).returning());
     await audit(tx, 'silence.created', silence, { matchers, endsAt: new Date(spec.endsAt) });
+    await reviewConversations(tx);
     return silence;
   });
 }
 
 /** The silence stays on record, since it explains why nobody was told. */
+async function endNow(tx: OrgContext, silence: Silence): Promise<void> {
+  const now = tx.now();
+  await tx.db
+    .update(silences)
+    .set({ startsAt: Math.min(silence.startsAt, now), endsAt: now })
+    .where(eq(silences.id, silence.id));
+  await audit(tx, 'silence.ended', silence);
+}
+
 export function endSilence(ctx: OrgContext, id: string): Promise<void> {
   return withAlertLock(ctx, async (tx) => {
     const silence = await getSilence(tx, id);
-    const now = tx.now();
-    if (silence.endsAt <= now) return;
-    await tx.db
-      .update(silences)
-      .set({ startsAt: Math.min(silence.startsAt, now), endsAt: now })
-      .where(eq(silences.id, silence.id));
-    await audit(tx, 'silence.ended', silence);
+    if (silence.endsAt <= tx.now()) return;
+    await endNow(tx, silence);
     await reviewConversations(tx);
+  });
+}
+
+/** Takes a deleted cluster out of every silence that names it, so that none mutes the next cluster of that name. */
+export function releaseSilences(ctx: OrgContext, cluster: Cluster): Promise<void> {
+  return withAlertLock({ ...ctx, clusterLabels: undefined }, async (tx) => {
+    for (const silence of await selectSilences(tx, gt(silences.endsAt, tx.now()))) {
+      const { clusters = [] } = silence.matchers;
+      const others = clusters.filter((name) => name !== cluster.name && name.toLowerCase() !== cluster.id);
+      if (others.length === clusters.length) continue;
+      if (others.length === 0) await endNow(tx, silence);
+      else {
+        const matchers = { ...silence.matchers, clusters: others };
+        await tx.db.update(silences).set({ matchers }).where(eq(silences.id, silence.id));
+      }
+    }
   });
 }

@@ -1,6 +1,7 @@
 // A long history is millions of rows, too many for one statement. So a cluster is first put out of sight, in one short
 // transaction, and then emptied in batches.
 import { and, eq, inArray, isNotNull } from 'drizzle-orm';
+import { releaseSilences } from '../alerts/silences.ts';
 import { audit, inTransaction, type OrgContext } from '../context.ts';
 import { recordEvents } from '../incidents/events.ts';
 import { found } from '../refusal.ts';
@@ -42,7 +43,7 @@ async function removeIncidents(tx: OrgContext, cluster: Cluster): Promise<void> 
   );
 }
 
-/** Ends the cluster's tokens, incidents and work, and frees its name. `purgeCluster` removes the rest. */
+/** Ends the cluster's tokens, silences, incidents and work, and frees its name. `purgeCluster` removes the rest. */
 export function deleteCluster(ctx: OrgContext, cluster: Cluster): Promise<void> {
   return inTransaction(ctx, async (tx) => {
     // An evaluation that is committing holds this row, so no incident can open unseen.
@@ -51,6 +52,7 @@ export function deleteCluster(ctx: OrgContext, cluster: Cluster): Promise<void> 
       .where(eq(evaluations.clusterId, cluster.id))
       .returning({ fence: evaluations.fence });
     found(work, `cluster ${cluster.name}`);
+    await releaseSilences(tx, cluster);
     await removeIncidents(tx, cluster);
     for (const table of [clusterTokens, replays, hourSummaries]) {
       await tx.db.delete(table).where(eq(table.clusterId, cluster.id));

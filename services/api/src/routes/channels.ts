@@ -9,6 +9,7 @@ import {
 } from '@podpath/alerts';
 import {
   type Channel,
+  countHiddenChannels,
   createChannel,
   deleteChannel,
   findChannel,
@@ -22,7 +23,7 @@ import { Problem } from '../http/problem.ts';
 import { defineRoute } from '../http/route.ts';
 import { channelFilter, channelParams, channelSchema, presentChannel } from '../schemas/alerts.ts';
 import { resourceName } from '../schemas/common.ts';
-import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+import { pageQuery, partialListOf, toList } from '../schemas/paging.ts';
 import type { Services } from '../services.ts';
 import { moveTo, sealFields } from './channel-destination.ts';
 
@@ -180,8 +181,11 @@ const list = defineRoute({
   summary: 'List the channels',
   permission: 'read',
   query: pageQuery,
-  response: listOf(channelSchema),
-  handle: async ({ ctx, query }) => toList(await listChannels(ctx, query), presentChannel),
+  response: partialListOf(channelSchema),
+  handle: async ({ ctx, query }) => ({
+    ...toList(await listChannels(ctx, query), presentChannel),
+    hidden: (await countHiddenChannels(ctx)) || undefined,
+  }),
 });
 
 const get = defineRoute({

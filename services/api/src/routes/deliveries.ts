@@ -18,7 +18,7 @@ const test = defineRoute({
   params: channelParams,
   response: deliverySchema,
   problems: ['encryption-key-missing'],
-  async handle({ ctx, params, services: { settings, secrets } }) {
+  async handle({ ctx, params, services: { settings, secrets, waker } }) {
     const channel = await getChannel(ctx, params.channel);
     const id = randomUUID();
     const at = ctx.now();
@@ -31,7 +31,9 @@ const test = defineRoute({
     );
     const { result, status: httpStatus = null, error = null } = outcome;
     const attempt = { deliveryId: id, number: 1, at, durationMs: ctx.now() - at, result, httpStatus, error };
-    return presentDelivery(await recordTest(ctx, channel, alert, attempt));
+    const record = await recordTest(ctx, channel, alert, attempt);
+    waker.wake('deliver', channel.id);
+    return presentDelivery(record);
   },
 });
 

@@ -1,4 +1,5 @@
 import {
+  countHiddenSilences,
   createSilence,
   endSilence,
   getSilence,
@@ -12,7 +13,9 @@ import { Problem } from '../http/problem.ts';
 import { defineRoute } from '../http/route.ts';
 import { ruleIds } from '../schemas/alerts.ts';
 import { actor, idParams, labels, timeInput, timestamp, toTimestamp } from '../schemas/common.ts';
-import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+import { pageQuery, partialListOf, toList } from '../schemas/paging.ts';
+
+const LONGEST_SECONDS = 10 * 365 * 86_400;
 
 const name = z.string().min(1).max(256);
 
@@ -66,18 +69,30 @@ const create = defineRoute({
     ),
     comment: z.string().max(1000).default(''),
     startsAt: timeInput.optional().describe('By default, now.'),
-    endsAt: timeInput,
+    endsAt: timeInput.optional(),
+    durationSeconds: z
+      .int()
+      .min(1)
+      .max(LONGEST_SECONDS)
+      .optional()
+      .describe("In place of endsAt, by the service's clock."),
   }),
   status: 201,
   response: silenceSchema,
   problems: ['conflict', 'not-found'],
-  async handle({ ctx, body }) {
+  async handle({ ctx, body, services }) {
     const now = ctx.now();
-    const { startsAt = now, endsAt } = body;
+    const { matchers, comment, startsAt = now, durationSeconds } = body;
+    if ((body.endsAt === undefined) === (durationSeconds === undefined)) {
+      throw new Problem('invalid-request', 'body.endsAt: Expected either endsAt or durationSeconds');
+    }
+    const endsAt = body.endsAt ?? Math.min(startsAt + (durationSeconds ?? 0) * 1000, Date.UTC(9999));
     if (endsAt <= Math.max(startsAt, now)) {
       throw new Problem('invalid-request', 'body.endsAt: Expected a time in the future, and after startsAt');
     }
-    return presentSilence(await createSilence(ctx, { ...body, startsAt }), now);
+    const silence = await createSilence(ctx, { matchers, comment, startsAt, endsAt });
+    services.waker.wake('notify', ctx.orgId);
+    return presentSilence(silence, now);
   },
 });
 
@@ -88,9 +103,11 @@ const list = defineRoute({
   summary: 'List the silences, newest first',
   permission: 'read',
   query: pageQuery.extend({ status: z.enum(SILENCE_STATUSES).optional() }),
-  response: listOf(silenceSchema),
-  handle: async ({ ctx, query }) =>
-    toList(await listSilences(ctx, query.status, query), (silence) => presentSilence(silence, ctx.now())),
+  response: partialListOf(silenceSchema),
+  handle: async ({ ctx, query }) => ({
+    ...toList(await listSilences(ctx, query.status, query), (silence) => presentSilence(silence, ctx.now())),
+    hidden: (await countHiddenSilences(ctx)) || undefined,
+  }),
 });
 
 const get = defineRoute({

@@ -63,6 +63,11 @@ export const deliverySchema = z
     id: z.uuid().describe("The same on every attempt. It is a webhook's webhook-id."),
     channel: z.object({ id: z.uuid(), name: z.string(), type: z.enum(CHANNEL_TYPES) }),
     incidentId: z.uuid().nullable().describe('Null for a test message.'),
+    subject: z
+      .object({ cluster: z.object({ id: z.string(), name: z.string() }), rule: z.string(), summary: z.string() })
+      .nullable()
+      .describe('What the message is about. Null for a test message.'),
+    heldBecause: z.string().nullable().describe('Of a held delivery: why its channel is disabled.'),
     kind: z.enum(MESSAGE_KINDS),
     status: z
       .enum(DELIVERY_STATUSES)
@@ -75,10 +80,15 @@ export const deliverySchema = z
 
 export function presentDelivery({ delivery, channel, attempts }: DeliveryRecord): z.infer<typeof deliverySchema> {
   const { id, conversationId, kind, status, createdAt, dueAt } = delivery;
+  const { cluster, finding } = delivery.subject;
   return {
     id,
     channel: { id: channel.id, name: channel.name, type: channelType(channel.kind) },
     incidentId: conversationId,
+    subject: conversationId
+      ? { cluster: { id: cluster.id, name: cluster.name }, rule: finding.rule, summary: finding.summary }
+      : null,
+    heldBecause: status === 'held' ? channel.disabledReason : null,
     kind,
     status,
     createdAt: toTimestamp(createdAt),

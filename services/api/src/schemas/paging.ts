@@ -39,6 +39,16 @@ export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<List<Item>> {
   return z.object({ data: z.array(item), nextCursor: z.string().nullable() });
 }
 
+/** A list of which a key that is limited by label sees only a part. */
+export interface PartialList<Item> extends List<Item> {
+  hidden?: number;
+}
+
+export function partialListOf<Item>(item: z.ZodType<Item>): z.ZodType<PartialList<Item>> {
+  const hidden = z.int().optional().describe("How many more there are that the key's labels hide from it, if any.");
+  return z.object({ data: z.array(item), nextCursor: z.string().nullable(), hidden });
+}
+
 export function toList<Row, Item>({ rows, next }: Page<Row>, present: (row: Row) => Item): List<Item> {
   return {
     data: rows.map((row) => present(row)),

@@ -3,11 +3,12 @@ import { Argument, type Command } from 'commander';
 import { collect, type JsonOption, jsonOption, labelOption, remoteHelp } from '../options.ts';
 import { printable, printResult } from '../output/style.ts';
 import { labelList, printList, relativeTime } from '../output/table.ts';
-import { list, path, send } from '../remote.ts';
+import { get, list, path, reportHidden, send } from '../remote.ts';
 
 interface AddOptions extends JsonOption {
   name?: string;
   url?: string;
+  secret?: string;
   token?: string;
   slackChannel?: string;
   routingKey?: string;
@@ -16,12 +17,20 @@ interface AddOptions extends JsonOption {
   rule?: string[];
 }
 
+interface EditOptions extends AddOptions {
+  clearFilter?: true;
+  rotateSecret?: true;
+}
+
+type Saved = Channel & { secret?: string };
+
 const TYPES: Channel['type'][] = ['slack', 'webhook', 'pagerduty', 'alertmanager'];
 
 const HELP = remoteHelp(
   'channels add slack --name ops --url "$SLACK_WEBHOOK_URL"',
   `channels add slack --token "$SLACK_BOT_TOKEN" --slack-channel '#network'`,
   'channels add pagerduty --routing-key "$ROUTING_KEY" --severity critical -l env=prod',
+  'channels edit ops --url "$NEW_URL" --severity critical',
   'channels test ops',
 );
 
@@ -31,7 +40,9 @@ function stateOf({ enabled, disabledReason, failingSince }: Channel): string {
 }
 
 async function listAll(options: JsonOption): Promise<void> {
-  printList(await list<Channel>('/v1/channels'), options, 'No channels. See `podpath channels add --help`.', {
+  const hidden = await reportHidden('/v1/channels', 'channel');
+  const whenEmpty = hidden ? 'It can see no others.' : 'No channels. See `podpath channels add --help`.';
+  printList(await list<Channel>('/v1/channels'), options, whenEmpty, {
     NAME: (channel) => channel.name,
     TYPE: (channel) => channel.type,
     TARGET: (channel) => channel.target,
@@ -41,13 +52,36 @@ async function listAll(options: JsonOption): Promise<void> {
   });
 }
 
-async function add(type: string, options: AddOptions): Promise<void> {
-  const { name, url, token, routingKey, slackChannel, label, severity, rule } = options;
-  const filter = { labels: label, severities: severity, rules: rule };
-  const body = { type, name, url, token, routingKey, channel: slackChannel, filter };
-  const channel = await send<Channel & { secret?: string }>('POST', '/v1/channels', body);
+function bodyOf({ name, url, token, secret, routingKey, slackChannel }: AddOptions): object {
+  return { name, url, token, secret, routingKey, channel: slackChannel };
+}
+
+/** Each part that is given replaces that part of the old filter. */
+function filterOf({ label, severity, rule }: AddOptions, old: Channel['filter'] = {}): object {
+  return { ...old, labels: label ?? old.labels, severities: severity ?? old.severities, rules: rule ?? old.rules };
+}
+
+function printSaved(verb: string, channel: Saved, options: JsonOption): void {
   const secret = channel.secret ? ` Its signing secret, shown only this once:\n\n  ${channel.secret}\n` : '';
-  printResult(channel, options, `Added ${channel.name}.${secret}\nTry it: podpath channels test ${channel.name}`);
+  printResult(channel, options, `${verb} ${channel.name}.${secret}\nTry it: podpath channels test ${channel.name}`);
+}
+
+async function add(type: string, options: AddOptions): Promise<void> {
+  const body = { type, ...bodyOf(options), filter: filterOf(options) };
+  printSaved('Added', await send<Saved>('POST', '/v1/channels', body), options);
+}
+
+async function edit(name: string, options: EditOptions): Promise<void> {
+  const { json: _, ...changes } = options;
+  if (Object.keys(changes).length === 0) throw new Error('say what to change; see `podpath channels edit --help`');
+  const { id, filter } = await get<Channel>(path`/v1/channels/${name}`);
+  const body = { ...bodyOf(options), filter: filterOf(options, options.clearFilter ? {} : filter) };
+  const saved = await send<Saved>('PATCH', path`/v1/channels/${id}`, body);
+  printSaved(
+    'Changed',
+    options.rotateSecret ? await send<Saved>('POST', path`/v1/channels/${id}/secret`) : saved,
+    options,
+  );
 }
 
 async function test(name: string, options: JsonOption): Promise<void> {
@@ -68,6 +102,20 @@ async function remove(name: string): Promise<void> {
   console.log(`Removed ${name}.`);
 }
 
+function withChannelOptions(command: Command): Command {
+  return command
+    .option('--name <name>', 'what to call it')
+    .option('--url <url>', 'where to send')
+    .option('--secret <secret>', "a webhook's signing secret, if podpath is not to make one")
+    .option('--token <token>', "a Slack bot's token, or a bearer token for Alertmanager")
+    .option('--slack-channel <channel>', 'where a Slack bot posts')
+    .option('--routing-key <key>', "a PagerDuty service's integration key")
+    .addOption(labelOption('only clusters with this label'))
+    .option('--severity <severity>', 'only critical or warning; may be repeated', collect)
+    .option('--rule <id>', 'only this rule; may be repeated', collect)
+    .addOption(jsonOption());
+}
+
 export function registerChannels(program: Command): void {
   const channels = program.command('channels').description('manage where alerts go').addHelpText('afterAll', HELP);
   channels
@@ -75,25 +123,20 @@ export function registerChannels(program: Command): void {
     .description('list the channels')
     .addOption(jsonOption())
     .action(listAll);
-  channels
-    .command('add')
+  withChannelOptions(channels.command('add'))
     .description('add a channel')
     .addArgument(new Argument('<type>').choices(TYPES))
-    .option('--name <name>', 'what to call it')
-    .option('--url <url>', 'where to send')
-    .option('--token <token>', "a Slack bot's token, or a bearer token for Alertmanager")
-    .option('--slack-channel <channel>', 'where a Slack bot posts')
-    .option('--routing-key <key>', "a PagerDuty service's integration key")
-    .addOption(labelOption('only clusters with this label'))
-    .option('--severity <severity>', 'only critical or warning; may be repeated', collect)
-    .option('--rule <id>', 'only this rule; may be repeated', collect)
-    .addOption(jsonOption())
     .action(add);
+  withChannelOptions(channels.command('edit <name>'))
+    .description('change a channel; a new destination is given whole, and gets the alerts that were held')
+    .option('--clear-filter', 'drop the parts of the filter that are not given here')
+    .option('--rotate-secret', 'give a webhook a new signing secret; the old one signs too for a day')
+    .action(edit);
   channels
     .command('test <name>')
     .description('send a test message; exit 1 if it fails')
     .addOption(jsonOption())
     .action(test);
   channels.command('enable <name>').description('enable a channel that was disabled').action(enable);
-  channels.command('remove <name>').description('delete a channel').action(remove);
+  channels.command('remove <name>').description('delete a channel, and the alerts that are held for it').action(remove);
 }

@@ -1,9 +1,9 @@
 import type { Cluster, Registration, Rotation } from '@podpath/api/types';
 import type { Command } from 'commander';
-import { type JsonOption, jsonOption, labelOption, remoteHelp } from '../options.ts';
-import { printResult, wrap } from '../output/style.ts';
+import { collect, type JsonOption, jsonOption, labelOption, remoteHelp } from '../options.ts';
+import { printable, printResult, wrap } from '../output/style.ts';
 import { labelList, printList, relativeTime } from '../output/table.ts';
-import { list, path, send } from '../remote.ts';
+import { get, list, path, send } from '../remote.ts';
 import { parseDuration } from '../time.ts';
 
 type LabelOptions = JsonOption & { label?: Record<string, string> };
@@ -71,6 +71,19 @@ async function setContext(name: string, context: string | undefined, options: Js
   );
 }
 
+async function relabel(name: string, options: LabelOptions & { remove?: string[] }): Promise<void> {
+  const { label, remove: unwanted } = options;
+  if (!(label ?? unwanted)) throw new Error('say what to change with --label or --remove');
+  const { id, labels: old } = await get<Cluster>(path`/v1/clusters/${name}`);
+  const labels = { ...Object.fromEntries(Object.entries(old).filter(([key]) => !unwanted?.includes(key))), ...label };
+  const cluster = await send<Cluster>('PATCH', path`/v1/clusters/${id}`, { labels });
+  printResult(
+    cluster,
+    options,
+    printable(`${cluster.name} is labelled ${labelList(cluster.labels) || 'with nothing'}.`),
+  );
+}
+
 async function rotateToken(name: string, options: JsonOption & { overlap?: number }): Promise<void> {
   const overlapSeconds = options.overlap === undefined ? undefined : options.overlap / 1000;
   const rotated = await send<Rotation>('POST', path`/v1/clusters/${name}/tokens`, { overlapSeconds });
@@ -103,6 +116,13 @@ export function registerClusters(program: Command): void {
     .option('--context <name>', 'the kubectl context that the commands of its fixes should name')
     .addOption(jsonOption())
     .action(add);
+  clusters
+    .command('label <name>')
+    .description("set or remove some of a cluster's labels")
+    .addOption(labelOption('a label to set'))
+    .option('--remove <key>', 'a label to remove; may be repeated', collect)
+    .addOption(jsonOption())
+    .action(relabel);
   clusters
     .command('set-context <name> [context]')
     .description('set the kubectl context that the commands of its fixes name; leave it out to name none')

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { collect, type JsonOption, jsonOption, labelOption, remoteHelp } from '../options.ts';
 import { printResult } from '../output/style.ts';
 import { labelList, printList, relativeTime } from '../output/table.ts';
-import { list, path, send } from '../remote.ts';
+import { list, path, reportHidden, send } from '../remote.ts';
 import { parseDuration, parseTime } from '../time.ts';
 
 interface AddOptions extends JsonOption {
@@ -22,7 +22,8 @@ function matchersOf({ matchers: { labels, ...lists } }: Silence): string {
 }
 
 async function listAll(options: JsonOption): Promise<void> {
-  printList(await list<Silence>('/v1/silences'), options, 'No silences.', {
+  const hidden = await reportHidden('/v1/silences', 'silence');
+  printList(await list<Silence>('/v1/silences'), options, hidden ? 'It can see no others.' : 'No silences.', {
     ID: (silence) => silence.id,
     STATUS: (silence) => silence.status,
     MATCHES: matchersOf,

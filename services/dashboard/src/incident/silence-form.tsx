@@ -29,8 +29,11 @@ function scopesOf({ cluster, finding }: Subject): Map<string, Silence['matchers'
 function SilenceForm({ close, ...subject }: Subject & { close(): void }): ReactNode {
   const scopes = scopesOf(subject);
   const action = useAction(async ({ scope = '', hours, comment }: Values) => {
-    const endsAt = new Date(Date.now() + Number(hours) * 3_600_000).toISOString();
-    await request('POST', '/v1/silences', { matchers: scopes.get(scope), endsAt, comment });
+    await request('POST', '/v1/silences', {
+      matchers: scopes.get(scope),
+      durationSeconds: Number(hours) * 3600,
+      comment,
+    });
     close();
   });
   return (

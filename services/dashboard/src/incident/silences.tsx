@@ -7,6 +7,7 @@ import { labelTerms } from '../lib/labels.ts';
 import { someOf } from '../lib/words.ts';
 import { ActionButton } from '../ui/action-button.tsx';
 import { Badge } from '../ui/badge.tsx';
+import { Hidden, useHidden } from '../ui/hidden.tsx';
 import { PageHead } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
@@ -26,6 +27,7 @@ function describe({ clusters, labels, nodes, rules }: Silence['matchers'], known
 export function Silences(): ReactNode {
   const query = usePages<Silence>('/v1/silences');
   const clusters = useAll<Cluster>('/v1/clusters', {}, SLOW_REFRESH_MS).data ?? [];
+  const hidden = useHidden('/v1/silences');
   const { respond } = usePermissions();
   const columns: Column<Silence>[] = [
     { name: 'Status', kind: 'lead', cell: ({ status }) => <Badge state={status} /> },
@@ -53,13 +55,14 @@ export function Silences(): ReactNode {
     },
   ];
   const empty = (
-    <Empty icon={Bell} title="Nothing is silenced">
+    <Empty icon={Bell} title={hidden === 0 ? 'Nothing is silenced' : 'No silence that this key can see'}>
       <p>Silence alerts from an incident's page, or from a cluster's before you work on it.</p>
     </Empty>
   );
   return (
     <>
       <PageHead title="Silences" />
+      <Hidden amount={hidden} noun="silence" />
       <Loaded query={query}>
         {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} empty={empty} />}
       </Loaded>

@@ -8,6 +8,7 @@ import { labelTerms } from '../lib/labels.ts';
 import { ActionButton } from '../ui/action-button.tsx';
 import { Badge, type State } from '../ui/badge.tsx';
 import { ConfirmButton, DialogButton } from '../ui/dialog.tsx';
+import { Hidden, useHidden } from '../ui/hidden.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { ChannelForm } from './channel-form.tsx';
@@ -29,7 +30,8 @@ function TestOutcome({ status, attempts }: Delivery): ReactNode {
   );
 }
 
-function Actions({ channel: { id, name, enabled } }: { channel: Channel }): ReactNode {
+function Actions({ channel }: { channel: Channel }): ReactNode {
+  const { id, name, enabled } = channel;
   const path = url`/v1/channels/${id}`;
   return (
     <div className="row">
@@ -39,11 +41,15 @@ function Actions({ channel: { id, name, enabled } }: { channel: Channel }): Reac
       >
         Send a test
       </ActionButton>
+      <DialogButton label="Edit" title={`Edit ${name}`}>
+        {(close) => <ChannelForm channel={channel} close={close} />}
+      </DialogButton>
       <ActionButton act={() => request('PATCH', path, { enabled: !enabled })}>
         {enabled ? 'Disable' : 'Enable'}
       </ActionButton>
       <ConfirmButton verb="Delete" title={`Delete ${name}?`} act={() => request('DELETE', path)}>
-        It gets no more alerts, and the record of its deliveries goes with it.
+        It gets no more alerts. Those that are held for it are lost, with the record of its deliveries. To send them
+        somewhere else, edit the channel instead.
       </ConfirmButton>
     </div>
   );
@@ -83,6 +89,8 @@ const NO_CHANNELS = (
 
 export function Channels(): ReactNode {
   const query = useAll<Channel>('/v1/channels');
+  const hidden = useHidden('/v1/channels');
+  const empty = hidden === 0 ? NO_CHANNELS : <Empty icon={Megaphone} title="No channel that this key can see" />;
   const { administer } = usePermissions();
   const columns = administer ? [...COLUMNS, ACTIONS] : COLUMNS;
   return (
@@ -95,8 +103,9 @@ export function Channels(): ReactNode {
           </DialogButton>
         )}
       </div>
+      <Hidden amount={hidden} noun="channel" />
       <Loaded query={query}>
-        {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} empty={NO_CHANNELS} />}
+        {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} empty={empty} />}
       </Loaded>
     </>
   );

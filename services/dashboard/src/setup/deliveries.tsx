@@ -9,14 +9,21 @@ import { milliseconds } from '../lib/words.ts';
 import { ActionButton } from '../ui/action-button.tsx';
 import { Badge } from '../ui/badge.tsx';
 import { Choices } from '../ui/form.tsx';
+import { Prose } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { When } from '../ui/time.tsx';
 
 const STATUSES = ['all', 'delivered', 'pending', 'held', 'failed', 'skipped'] as const;
 
-function LastAttempt({ delivery: { attempts, nextAttemptAt } }: { delivery: Delivery }): ReactNode {
+function LastAttempt({ delivery: { attempts, nextAttemptAt, heldBecause } }: { delivery: Delivery }): ReactNode {
   const last = attempts.at(-1);
+  if (heldBecause)
+    return (
+      <>
+        Held until its channel is enabled or edited<small>{heldBecause}</small>
+      </>
+    );
   if (!last) return <span className="muted">Not tried</span>;
   return (
     <>
@@ -33,14 +40,22 @@ function LastAttempt({ delivery: { attempts, nextAttemptAt } }: { delivery: Deli
   );
 }
 
+function Subject({ delivery: { kind, incidentId, subject } }: { delivery: Delivery }): ReactNode {
+  if (!incidentId || !subject) return kind;
+  return (
+    <>
+      <Link to={url`/incidents/${incidentId}`}>incident {kind}</Link> in <b>{subject.cluster.name}</b>
+      <small>
+        <code>{subject.rule}</code> · <Prose text={subject.summary} />
+      </small>
+    </>
+  );
+}
+
 const COLUMNS: Column<Delivery>[] = [
   { name: 'Status', kind: 'lead', cell: ({ status }) => <Badge state={status} /> },
   { name: 'Channel', kind: 'lead', cell: ({ channel }) => <b>{channel.name}</b> },
-  {
-    name: 'Message',
-    cell: ({ kind, incidentId }) =>
-      incidentId ? <Link to={url`/incidents/${incidentId}`}>incident {kind}</Link> : kind,
-  },
+  { name: 'Message', kind: 'wide', cell: (delivery) => <Subject delivery={delivery} /> },
   { name: 'Last attempt', kind: 'wide', cell: (delivery) => <LastAttempt delivery={delivery} /> },
   { name: 'Made', cell: ({ createdAt }) => <When time={createdAt} /> },
 ];
