@@ -21,6 +21,7 @@ export {
 export { type Exception, withAcceptance } from './incidents/exceptions.ts';
 export type { OpenIncident, Tracking, Transition } from './incidents/incident.ts';
 export * from './incidents/inquiries.ts';
+export { describeTurn, type IncidentState, likelyCures, overallFinding } from './incidents/story.ts';
 export { type Plan, planFor } from './plan/plan.ts';
 export type { Roster } from './plan/roster.ts';
 export { RULE_GROUPS, ruleCatalogue } from './rules/catalogue.ts';

@@ -23,7 +23,7 @@ export interface Silence {
   matchers: Matchers;
 }
 
-type Subject = Pick<Alert, 'cluster' | 'finding'>;
+type Subject = Pick<Alert, 'cluster'> & { finding: Pick<Alert['finding'], 'rule' | 'nodes'> };
 
 function allows<T>(wanted: readonly T[] | undefined, ...values: T[]): boolean {
   return !wanted?.length || values.some((value) => wanted.includes(value));

@@ -7,6 +7,7 @@ import { blameColumns, reviseBlame } from '../history/blame.ts';
 import { type EpochWrites, writeEpochs } from '../history/epochs.ts';
 import { type UpgradeWrites, writeUpgrades } from '../history/upgrades.ts';
 import { type NewEvent, recordEvents } from '../incidents/events.ts';
+import { closingColumns } from '../incidents/history.ts';
 import { captures, diagnoses, evaluations, incidents, revisions } from '../schema/index.ts';
 import { isHeld, type Lease, type PendingCapture } from './lease.ts';
 
@@ -42,7 +43,13 @@ function judgedColumns(lease: Lease, judgement: Judgement): Partial<typeof evalu
   const rosterHash = hashOf(roster);
   const headlines = diagnosis.findings
     .filter(({ accepted }) => !accepted)
-    .map(({ rule, severity, summary }) => ({ rule, severity, summary }));
+    .map(({ rule, severity, summary, impact }) => ({
+      rule,
+      severity,
+      summary,
+      affectedNodes: impact.nodes.length,
+      failingPaths: impact.failingPaths,
+    }));
   return {
     evaluatedAt: at,
     dueAt: nextDueAt ?? null,
@@ -64,7 +71,13 @@ async function applyTransition(
     const resolvedAt = sql`greatest(${incidents.openedAt}, ${sqlTime(at)})`;
     const rows = await tx.db
       .update(incidents)
-      .set({ ...blame, resolvedAt, closedAs: transition.closedAs, updatedAt: resolvedAt })
+      .set({
+        ...blame,
+        ...(await closingColumns(tx, transition.id)),
+        resolvedAt,
+        closedAs: transition.closedAs,
+        updatedAt: resolvedAt,
+      })
       .where(eq(incidents.id, transition.id))
       .returning();
     return { type: 'incident.resolved', incident: onlyRow(rows) };

@@ -24,6 +24,9 @@ export interface Headline {
   rule: string;
   severity: Severity;
   summary: string;
+  /** Of its impact. A diagnosis that an older release stored lacks these. */
+  affectedNodes?: number;
+  failingPaths?: number;
 }
 
 export const evaluations = pgTable('evaluations', {

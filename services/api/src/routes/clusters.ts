@@ -5,7 +5,6 @@ import {
   deleteCluster,
   getCluster,
   getOverview,
-  type Labels,
   listClusters,
   type OrgContext,
   purgeCluster,
@@ -18,8 +17,10 @@ import { defineRoute } from '../http/route.ts';
 import { installInstructions, installSchema } from '../install.ts';
 import { clusterParams, labels, resourceName, timestamp, tokenHash, toTimestamp } from '../schemas/common.ts';
 import { severity, status } from '../schemas/findings.ts';
+import { labelSelector } from '../schemas/label-selector.ts';
 import { listOf, pageQuery, toList } from '../schemas/paging.ts';
 import type { Services } from '../services.ts';
+import { type ClusterSilence, silencesOf } from '../silencing.ts';
 import { currentStatus } from '../standing.ts';
 
 const MOST_HEADLINES = 10;
@@ -77,8 +78,20 @@ const clusterFields = {
   nodeCount: z.int(),
   reportingNodeCount: z.int(),
   openIncidentCount: z.int(),
+  silencedIncidentCount: z.int(),
+  silencedUntil: timestamp
+    .nullable()
+    .describe('Set while the whole cluster is silenced, or all of its open incidents are.'),
   headlines: z
-    .array(z.object({ rule: z.string(), severity, summary: z.string() }))
+    .array(
+      z.object({
+        rule: z.string(),
+        severity,
+        summary: z.string(),
+        affectedNodes: z.int().optional(),
+        failingPaths: z.int().optional(),
+      }),
+    )
     .describe('Its worst findings, in brief.'),
 };
 
@@ -92,7 +105,11 @@ export const registrationSchema = z
   })
   .meta({ id: 'Registration' });
 
-function presentCluster(overview: ClusterOverview, now: number): z.infer<typeof clusterSchema> {
+function presentCluster(
+  overview: ClusterOverview,
+  silences: Map<string, ClusterSilence>,
+  now: number,
+): z.infer<typeof clusterSchema> {
   const { cluster } = overview;
   return {
     id: cluster.id,
@@ -109,12 +126,15 @@ function presentCluster(overview: ClusterOverview, now: number): z.infer<typeof 
     nodeCount: overview.nodeCount,
     reportingNodeCount: overview.reportingNodes,
     openIncidentCount: overview.openIncidents,
+    silencedIncidentCount: silences.get(cluster.id)?.incidentCount ?? 0,
+    silencedUntil: toTimestamp(silences.get(cluster.id)?.until ?? null),
     headlines: overview.headlines.slice(0, MOST_HEADLINES),
   };
 }
 
 async function showCluster(ctx: OrgContext, idOrName: string): Promise<z.infer<typeof clusterSchema>> {
-  return presentCluster(await getOverview(ctx, idOrName), ctx.now());
+  const overview = await getOverview(ctx, idOrName);
+  return presentCluster(overview, await silencesOf(ctx, [overview.cluster]), ctx.now());
 }
 
 async function showRegistration(
@@ -123,10 +143,6 @@ async function showRegistration(
   { cluster, token }: Registration,
 ): Promise<z.infer<typeof registrationSchema>> {
   return { ...(await showCluster(ctx, cluster.id)), token, install: installInstructions(settings, token) };
-}
-
-function parseSelector(selector: string): Labels {
-  return Object.fromEntries(selector.split(',').map((term) => term.split(/=(.*)/s, 2)));
 }
 
 const specFields = {
@@ -175,17 +191,15 @@ const list = defineRoute({
   path: '/v1/clusters',
   summary: 'List the clusters by name, each with its status',
   permission: 'read',
-  query: pageQuery.extend({
-    labels: z
-      .string()
-      .regex(/^[^=,]+=[^,]*(,[^=,]+=[^,]*)*$/, 'Expected key=value, or several with commas between')
-      .transform(parseSelector)
-      .optional()
-      .describe('Only clusters with all of these labels, such as env=prod,team=net.'),
-  }),
+  query: pageQuery.extend({ labels: labelSelector }),
   response: listOf(clusterSchema),
   async handle({ ctx, query }) {
-    return toList(await listClusters(ctx, query.labels, query), (overview) => presentCluster(overview, ctx.now()));
+    const page = await listClusters(ctx, query.labels, query);
+    const silences = await silencesOf(
+      ctx,
+      page.rows.map(({ cluster }) => cluster),
+    );
+    return toList(page, (overview) => presentCluster(overview, silences, ctx.now()));
   },
 });
 

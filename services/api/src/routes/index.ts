@@ -5,6 +5,7 @@ import { channelRoutes } from './channels.ts';
 import { clusterRoutes } from './clusters.ts';
 import { deliveryRoutes } from './deliveries.ts';
 import { healthRoutes } from './health.ts';
+import { incidentHistoryRoutes } from './incident-history.ts';
 import { incidentRoutes } from './incidents.ts';
 import { keyRoutes } from './keys.ts';
 import { metricRoutes } from './metrics.ts';
@@ -36,6 +37,7 @@ export function createRoutes(services: Services): Route[] {
     ...performanceRoutes,
     ...replayRoutes,
     ...incidentRoutes,
+    ...incidentHistoryRoutes,
     ...ruleRoutes,
     ...metricRoutes(),
     ...channelRoutes,
