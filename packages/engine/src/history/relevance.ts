@@ -10,13 +10,27 @@ function identifiersIn(text: string): Set<string> {
   return new Set(words.filter((word) => word.length > 3 && /[\d._-]/.test(word)));
 }
 
+/** `KIND NAMESPACE/NAME` or `KIND NAME`. */
+const POLICY = /\b[A-Z]\w*Policy (?:([a-z\d-]+)\/)?[a-z\d](?:[\w.-]*\w)?/g;
+
+/** Deleting or narrowing a policy that admitted the traffic also denies it, and the finding cannot name that one. */
+function relevanceOfPolicy(said: string, { text }: StateChange): number {
+  const named = [...said.matchAll(POLICY)];
+  const [ref, namespace] = [...text.matchAll(POLICY)][0] ?? [];
+  if (named.some(([own]) => own === ref)) return 4;
+  return named.length > 0 && (namespace === undefined || said.includes(` ${namespace}/`)) ? 2 : 0;
+}
+
 /** Zero for a change that has nothing to do with the finding. */
 function relevanceTo(finding: Finding): (change: StateChange) => number {
   const { node = [], cluster = [] } = RULES.find(({ id }) => id === finding.rule)?.needs ?? {};
   const needed = new Set<string>([...node, ...cluster]);
-  const mentioned = identifiersIn([finding.summary, ...finding.evidence.map(({ text }) => text)].join(' '));
+  const said = [finding.summary, ...finding.evidence.map(({ text }) => text)].join(' ');
+  const mentioned = identifiersIn(said);
   for (const name of [...finding.nodes, ...finding.impact.nodes]) mentioned.delete(name.toLowerCase());
-  return ({ fact, text }) => {
+  return (change) => {
+    const { fact, text } = change;
+    if (fact === 'policies') return relevanceOfPolicy(said, change);
     const shared = [...identifiersIn(text)].filter((word) => mentioned.has(word)).length;
     return fact === 'probes' ? 0 : 2 * shared + Number(needed.has(fact));
   };

@@ -2,6 +2,7 @@
 import type { ClusterEntries, NodeEntries } from '@podpath/snapshot/wire';
 import { CNI_FIREWALLS, knownDevice, PER_NODE_KINDS, PER_POD_RULE_PRIORITIES } from '../cni/index.ts';
 import { isRoutable, meaningOf } from '../view/index.ts';
+import { policyItem } from './policy-wording.ts';
 
 type Value = string | number | boolean | undefined;
 
@@ -180,6 +181,12 @@ const CLUSTER_WORDINGS: Wordings<ClusterEntries> = {
     name: `ConfigMap ${namespace}/${name}`,
     fields: {},
     lines: Object.entries(data).flatMap(([key, text]) => text.split('\n').map((line) => `${key}: ${line.trim()}`)),
+  }),
+  policies: policyItem,
+  // A label can bring a whole namespace under a policy. Workloads are left out: each release would be a change.
+  namespaces: ({ name, labels = {} }) => ({
+    name: `namespace ${name}`,
+    fields: Object.fromEntries(Object.entries(labels).map(([key, value]) => [`label ${key}`, value])),
   }),
   cniResources: ({ kind, name, spec }) =>
     PER_NODE_KINDS.includes(kind) ? undefined : { name: `${kind} ${name}`, fields: flatten(spec) },
