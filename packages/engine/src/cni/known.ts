@@ -9,7 +9,7 @@ import { installationOf } from './agent.ts';
 import type { CniDefinition } from './definition.ts';
 import { detectCni, runningAgents } from './detect.ts';
 import { CNIS } from './list.ts';
-import { type BackendSetting, type DeviceSign, isAgent } from './shared/signs.ts';
+import { type BackendSetting, type ChainDrop, type DeviceSign, isAgent } from './shared/signs.ts';
 import type { Network } from './types.ts';
 import { unmodelled } from './unmodelled/index.ts';
 
@@ -65,6 +65,10 @@ export const CNI_FIREWALLS = {
   policyTables: distinct(FIREWALLS.map(({ policyTable }) => policyTable)),
   policyResources: FIREWALLS.flatMap(({ policyResources = [] }) => policyResources),
 };
+
+export function policiesBehindChain(drop: ChainDrop): string[] {
+  return FIREWALLS.flatMap((firewall) => firewall.policiesBehind?.(drop) ?? []);
+}
 
 /** A program that keeps chains of its own in iptables. */
 export interface FirewallWriter {

@@ -8,6 +8,7 @@ import { baseChains, ipsetNamed, type Layer, missingRulesets, nftSetNamed } from
 import type { Branch, Refusal } from './firewall/traversal.ts';
 import type { Journey } from './journey.ts';
 import { type NatSide, type Packet, socketAddress, tupleKey } from './packet.ts';
+import { policiesBehind } from './policy-chains.ts';
 import { routesBack } from './reverse-path.ts';
 import { localRoute } from './route.ts';
 import { noteBackend, refuseService } from './service.ts';
@@ -54,8 +55,10 @@ function recordRefusal(journey: Journey, node: NodeView, { branch, action, rule 
   const [inDevice, outDevice] = [passage.inDevice || undefined, passage.outDevice || undefined];
   const decider = rule.rule === undefined ? 'The policy' : `Rule ${rule.position}`;
   const reached = rule.path.length > 1 ? `, reached by ${rule.path.join(' > ')}` : '';
-  const text = `${decider} of chain ${rule.chain} in table ${rule.table} ${action}s it${reached}`;
-  journey.drop(at, { reason: 'firewall', action, inDevice, outDevice, ...rule }, text);
+  const policies = policiesBehind(journey.view, node, rule, branch.packet.family);
+  const origin = policies.length > 0 ? `. It enforces ${listOf(policies)}` : '';
+  const text = `${decider} of chain ${rule.chain} in table ${rule.table} ${action}s it${reached}${origin}`;
+  journey.drop(at, { reason: 'firewall', action, inDevice, outDevice, ...rule, ...(origin && { policies }) }, text);
 }
 
 function recordTranslation(

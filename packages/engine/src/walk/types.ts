@@ -65,6 +65,7 @@ export type Encapsulation = 'vxlan' | 'ipip' | 'wireguard';
 
 export type Stage =
   | 'pod'
+  | 'policy'
   | 'bridge'
   | 'firewall'
   | 'nat'
@@ -164,7 +165,16 @@ export type DropCause =
   | { reason: 'bridge-netfilter-off'; sysctl: string; bridge: string }
   /** NAT was not undone, so the sender does not know the reply for its own. `expected` is what it had called. */
   | { reason: 'reply-untranslated'; expected: string }
-  | ({ reason: 'firewall'; action: 'drop' | 'reject'; inDevice?: string; outDevice?: string } & FirewallRuleRef)
+  | ({
+      reason: 'firewall';
+      action: 'drop' | 'reject';
+      inDevice?: string;
+      outDevice?: string;
+      /** The network policies that the rule was made from, where the CNI's chains show them. */
+      policies?: string[];
+    } & FirewallRuleRef)
+  /** Only a trace finds this: the policy objects deny it, whatever the tables show. */
+  | { reason: 'policy'; policies: string[] }
   /** Nothing translated the service address. */
   | { reason: 'no-service-rule'; address: string; port?: number }
   /** kube-proxy knows the service, and has no backend for it. */
@@ -199,7 +209,8 @@ export interface Crossing {
 
 export interface MissingFact {
   node: string;
-  fact: keyof NodeEntries;
+  /** `policies` belong to the cluster, and are listed under the node at which they would first apply. */
+  fact: keyof NodeEntries | 'policies';
 }
 
 export interface Walk {

@@ -1,6 +1,7 @@
 import { asRanges, configMap, resourcesOf } from '../../view/index.ts';
 import { pluginOf } from '../shared/config-files.ts';
 import { policyOnlyPenalty, type Signs } from '../shared/signs.ts';
+import { policiesBehind } from './policy/chains.ts';
 
 export const CALICO_PREFIX = 'projectcalico.org/';
 
@@ -33,6 +34,7 @@ export const calicoSigns: Signs = {
     masqueradeChain: 'cali-nat-outgoing',
     nftTables: /^calico/,
     policyTable: 'calico',
+    policiesBehind,
     policyResources: ['globalnetworkpolicies.crd.projectcalico.org', 'hostendpoints.crd.projectcalico.org'],
   },
   annotations: { endpoint: `${CALICO_PREFIX}IPv4Address`, addresses: /\/IPv[46]Address$/ },

@@ -1,6 +1,6 @@
 // What a CNI leaves on a cluster. Signs hold whether or not the CNI still runs, so they take no model.
 
-import type { CniFile, CniResource, KubeDaemonSet, KubePod } from '@podpath/snapshot/wire';
+import type { CniFile, CniResource, KubeDaemonSet, KubePod, KubePolicy } from '@podpath/snapshot/wire';
 import { type ClusterView, distinct, type NodeView } from '../../view/index.ts';
 
 export type Workload = KubePod | KubeDaemonSet;
@@ -41,6 +41,15 @@ export interface BackendSetting {
   owners: string;
 }
 
+/** A rule that drops a packet, with the chains around it and the cluster's policies. */
+export interface ChainDrop {
+  chain: string;
+  /** Counted from 1. */
+  position: number | undefined;
+  rulesOf(chain: string): readonly string[] | undefined;
+  policies: readonly KubePolicy[];
+}
+
 /** Patterns for the names of firewall chains. */
 export interface FirewallSigns {
   chains?: RegExp;
@@ -61,6 +70,8 @@ export interface FirewallSigns {
   policyTable?: string;
   /** Its own kinds of network policy, as kubectl names them. */
   policyResources?: readonly string[];
+  /** The policies from which it made the rule that drops, as `KIND NAMESPACE/NAME`. */
+  policiesBehind?(drop: ChainDrop): string[];
 }
 
 /** What detection found of one CNI. The shares are of a sample of nodes. */

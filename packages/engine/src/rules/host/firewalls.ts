@@ -1,7 +1,7 @@
 // Whose rules a node's firewall holds: the cluster's own, or those of a program that manages it for the host.
 import type { IpFamily, IptablesChain } from '@podpath/snapshot/wire';
 import { CNI_FIREWALLS } from '../../cni/index.ts';
-import { type ClusterView, memoize, type NodeView, type Probe } from '../../view/index.ts';
+import { type ClusterView, listOf, memoize, type NodeView, type Probe } from '../../view/index.ts';
 import type { FirewallBackend } from '../../walk/index.ts';
 import { type DropFor, dropsOf, type ProbeDrop, unmeasuredPaths } from '../probe-walks.ts';
 import type { FactList } from '../rule.ts';
@@ -79,7 +79,8 @@ export function dropText(drop: FirewallDrop): string {
   const traffic = drop.tunnel ? `the tunnel's ${protocol} packets` : `${protocol} packets`;
   const port = destinationPort === undefined ? '' : ` port ${destinationPort}`;
   const way = drop.path.length > 1 ? ` They get there by ${drop.path.join(' > ')}.` : '';
-  return `On ${drop.node}, ${placeOf(drop)} ${drop.action}s ${traffic} from ${source} to ${destination}${port}.${way}`;
+  const origin = drop.policies ? ` It enforces ${listOf(drop.policies)}.` : '';
+  return `On ${drop.node}, ${placeOf(drop)} ${drop.action}s ${traffic} from ${source} to ${destination}${port}.${way}${origin}`;
 }
 
 export function holdsSameRule(node: NodeView | undefined, drop: FirewallDrop): boolean {
