@@ -4,6 +4,7 @@ import { evaluation } from './evaluation.ts';
 import { fleet } from './fleet.ts';
 import { join } from './join.ts';
 import { LOSS_BENCHMARKS } from './loss/index.ts';
+import { podChurn } from './pod-churn.ts';
 import { quiet } from './quiet.ts';
 import { reads } from './reads.ts';
 import { reporter } from './reporter/index.ts';
@@ -15,6 +16,7 @@ export const BENCHMARKS: Benchmark[] = [
   evaluation,
   join,
   storage,
+  podChurn,
   reads,
   coldStart,
   reporter,
