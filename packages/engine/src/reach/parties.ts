@@ -12,6 +12,7 @@ import {
   type NodeView,
   parseIp,
 } from '../view/index.ts';
+import { type Placement, runningPod, runningPodAt } from './running-pods.ts';
 
 /** A pod, a workload, a node or an address. It has several ends where a workload's pods differ in their labels. */
 export interface Party {
@@ -20,12 +21,6 @@ export interface Party {
   ends: readonly End[];
   /** The workload's entry for each end. Empty for a node or an address. */
   workloads: readonly KubeWorkload[];
-}
-
-/** Where one pod is. */
-export interface Placement {
-  node?: string;
-  addresses?: readonly string[];
 }
 
 export const nameOf = ({ namespace, name }: { namespace: string; name: string }): string => `${namespace}/${name}`;
@@ -46,7 +41,7 @@ export function workloadsByName(view: ClusterView): ReadonlyMap<string, KubeWork
   return groupedByName(view.entries('workloads') ?? NO_WORKLOADS);
 }
 
-export function podNamed(view: ClusterView, name: string): KubePod | undefined {
+function podNamed(view: ClusterView, name: string): KubePod | undefined {
   return podsByName(view.entries('pods') ?? NO_PODS).get(name);
 }
 
@@ -95,7 +90,8 @@ export function workloadParty(view: ClusterView, workloads: readonly KubeWorkloa
 
 export function podParty(view: ClusterView, pod: KubePod): Party {
   const { namespace, node, ips: addresses } = pod;
-  const entries = workloadsByName(view).get(nameOf({ namespace, name: controllerOf(pod.name, pod.owner).name })) ?? [];
+  const ofOwner = workloadsByName(view).get(nameOf({ namespace, name: controllerOf(pod.name, pod.owner).name }));
+  const entries = ofOwner ?? runningPod(view, nameOf(pod))?.workloads ?? [];
   const fitting = entries.filter(({ labels }) =>
     Object.entries(pod.labels ?? {}).every(([key, value]) => labels[key] === value),
   );
@@ -103,6 +99,14 @@ export function podParty(view: ClusterView, pod: KubePod): Party {
   const name = nameOf(pod);
   const end: End = pod.hostNetwork ? hostEnd(view, name, { node }) : { kind: 'unseen', name, node, addresses };
   return { name, ends: [end], workloads: [] };
+}
+
+/** `path` is `NAMESPACE/POD`. */
+export function runningPodParty(view: ClusterView, path: string): Party | undefined {
+  const listed = podNamed(view, path);
+  if (listed) return podParty(view, listed);
+  const pod = runningPod(view, path);
+  return pod && workloadParty(view, pod.workloads, pod);
 }
 
 /** With `address`, the one that the node sends from or is reached at. */
@@ -117,7 +121,9 @@ function holderOf(view: ClusterView, address: string): Party | undefined {
   const holds = (node: NodeView): boolean =>
     addressesOfNode(view, node).includes(address) || node.kube?.externalIps.includes(address) === true;
   const node = view.nodes.find(holds);
-  return node && nodeParty(view, node.name);
+  if (node) return nodeParty(view, node.name);
+  const serving = runningPodAt(view, address);
+  return serving && workloadParty(view, serving.workloads, serving);
 }
 
 /** Whatever holds the address: a pod, a node, or something outside. A service's address is not translated here. */

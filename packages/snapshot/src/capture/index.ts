@@ -1,4 +1,5 @@
 export { captureToReports, stateOfCapture } from './convert.ts';
 export { CaptureError } from './files.ts';
 export type { CapturedNode } from './node-folder.ts';
+export { type PolicyFile, readPolicyFile } from './policy-file.ts';
 export { type Capture, readCapture } from './read.ts';
