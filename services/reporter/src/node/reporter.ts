@@ -161,8 +161,10 @@ export class NodeReporter implements Sender {
 
   /** Brisk while the plan is still filling up or a failure is fresh, and easing off as it ages. */
   paceMs(): number {
-    if (monotonic() - this.#startedAt < 20 * SECOND) return 3 * SECOND;
     const age = monotonic() - this.#lastNewsAt;
+    // An incident opens 2 s after its finding, if both ends have reported again by then.
+    if (age < 3 * SECOND) return 2 * SECOND;
+    if (monotonic() - this.#startedAt < 20 * SECOND) return 3 * SECOND;
     if (age > 10 * SECOND && !this.#hasFault()) return Infinity;
     if (age < MINUTE) return 3 * SECOND;
     return age < 10 * MINUTE ? 10 * SECOND : Infinity;
