@@ -1,3 +1,4 @@
+export { type DiagnosisByHand, type Doubt, diagnoseByHand, type Errand, withDoubts } from './diagnosis/by-hand.ts';
 export { diagnose } from './diagnosis/diagnose.ts';
 export type * from './finding.ts';
 export { diagnosisInContext, findingInContext, isContextName, MAX_CONTEXT_LENGTH, PROBES_PASS } from './fixes/index.ts';

@@ -23,7 +23,7 @@ import { LIMITS } from '../schema/limits.ts';
 import type { ClusterEntries, ClusterInfo, CniResource, Collected } from '../wire/index.ts';
 import { readDescription } from './description.ts';
 import { readDocument } from './documents.ts';
-import { blaming, checkEntries, type Folder } from './files.ts';
+import { blaming, CaptureError, checkEntries, type Folder } from './files.ts';
 import { addEntries, type Gathered, markUnknown, noteExtent, partialFacts, toCollected } from './merge.ts';
 import { outputOf } from './pasted.ts';
 import { listsPolicies, policyTrimmerOf, type Trimmer, withoutRepeats } from './policy-objects.ts';
@@ -33,7 +33,7 @@ import { readTable } from './tables.ts';
 export const UNRELATED = /^(?:readme|notes?|expected)\b|\.(?:md|png|jpe?g|pdf|sh|zip|gz|tgz)$/i;
 
 /** Where files disagree, the later format here wins: a table shows the least. */
-export const FORMATS: Section['format'][] = ['table', 'description', 'yaml', 'json'];
+const FORMATS: Section['format'][] = ['table', 'description', 'yaml', 'json'];
 
 function trimNamespace(namespace: JsonObject): ClusterInfo | undefined {
   const { name, uid } = metadataOf(namespace);
@@ -113,12 +113,16 @@ function gatherEntry(gathered: Gathered, fileName: string, object: JsonObject, [
   }
 }
 
-function gatherSection(gathered: Gathered, fileName: string, section: Section): void {
-  const { format, lines, firstLine, namespace, isPartial } = section;
+/** Adds to `facts` the name of each fact that the section gives. */
+function gatherSection(gathered: Gathered, fileName: string, section: Section, facts: Set<string>): void {
+  const { format, lines, firstLine, namespace } = section;
   const use = (object: JsonObject): void => {
     gatherObject(gathered, fileName, object);
-    const [fact] = trimmerOf(textOf(object.kind) ?? '') ?? [];
-    if (fact) noteExtent(gathered, fact, isPartial);
+    const own = isBalancerResource(object) ? BALANCER_TRIMMER : trimmerOf(textOf(object.kind) ?? '');
+    // A pod also gives a workload, which is not worth a mention of its own.
+    const trimmer = (object.kind === 'Namespace' ? undefined : own) ?? policyTrimmerOf(object);
+
+    if (trimmer && gathered.has(trimmer[0])) facts.add(trimmer[0]);
   };
   try {
     if (format === 'table') readTable(lines, use, namespace);
@@ -126,8 +130,11 @@ function gatherSection(gathered: Gathered, fileName: string, section: Section): 
     else if (format !== 'failure') {
       const { listedKind = '', objects } = readDocument(lines.join('\n'), format);
       const [fact] = trimmerOf(listedKind) ?? [];
-      if (fact && fact !== 'info' && objects.length === 0) addEntries(gathered, fact, []);
-      if (objects.length === 0 && listsPolicies(fileName, listedKind)) addEntries(gathered, 'policies', []);
+      const listed = listsPolicies(fileName, listedKind) ? 'policies' : fact;
+      if (listed && listed !== 'info' && objects.length === 0) {
+        addEntries(gathered, listed, []);
+        facts.add(listed);
+      }
       objects.forEach(use);
     }
   } catch (error) {
@@ -152,18 +159,43 @@ function gatherFacts(gathered: Gathered, text: string): void {
   }
 }
 
-export function readClusterFolder(folder: Folder): { cluster: Collected<ClusterEntries>; partial?: string[] } {
+/** With one of these, a damaged file ends nothing: it gives what stands before the damage, as a partial list. */
+export interface ClusterListener {
+  onFact(fileName: string, fact: string): void;
+  onDamage(fileName: string, error: CaptureError): void;
+}
+
+export function readClusterFolder(
+  folder: Folder,
+  listener?: ClusterListener,
+): { cluster: Collected<ClusterEntries>; partial?: string[] } {
+  const attempt = <Result>(fileName: string, read: () => Result): Result | undefined => {
+    try {
+      return blaming(join(folder.path, fileName), read);
+    } catch (error) {
+      if (!listener || !(error instanceof CaptureError)) throw error;
+      listener.onDamage(fileName, error);
+      return undefined;
+    }
+  };
   const sections: { fileName: string; section: Section }[] = [];
   for (const fileName of folder.files.filter((name) => name !== 'facts.json' && !UNRELATED.test(name))) {
-    const path = join(folder.path, fileName);
-    const found = blaming(path, () => splitSections(folder.read(fileName)));
+    const found = attempt(fileName, () => splitSections(folder.read(fileName))) ?? [];
     for (const section of found) sections.push({ fileName, section });
   }
   sections.sort((a, b) => FORMATS.indexOf(a.section.format) - FORMATS.indexOf(b.section.format));
 
   const gathered: Gathered = new Map();
   for (const { fileName, section } of sections) {
-    blaming(join(folder.path, fileName), () => gatherSection(gathered, fileName, section));
+    const facts = new Set<string>();
+    const isDamaged = !attempt(fileName, () => {
+      gatherSection(gathered, fileName, section, facts);
+      return true;
+    });
+    for (const fact of facts) {
+      noteExtent(gathered, fact, section.isPartial || isDamaged);
+      listener?.onFact(fileName, fact);
+    }
   }
   if (folder.files.includes('facts.json')) {
     const path = join(folder.path, 'facts.json');

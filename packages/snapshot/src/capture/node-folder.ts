@@ -84,7 +84,7 @@ function addMixedRoutes(facts: Collected<NodeEntries>, text: string | undefined)
 }
 
 /** A full `nft list ruleset` repeats the tables of iptables-nft. Without the iptables dump, it is the only copy. */
-function dropRepeatedTables(facts: Collected<NodeEntries>): void {
+export function dropRepeatedTables(facts: Collected<NodeEntries>): void {
   if (!Array.isArray(facts.nftables)) return;
   const tablesOf = (dump: Collected<NodeEntries>['iptables']): Set<string> =>
     new Set(Array.isArray(dump) ? dump.map((chain) => chain.table) : []);

@@ -16,7 +16,7 @@ export interface Section {
 
 const YAML_KEY = /^([a-z]\w*):(?: |$)/;
 
-export function formatStartedBy(line: string): Section['format'] | undefined {
+function formatStartedBy(line: string): Section['format'] | undefined {
   if (/^[[{]/.test(line)) return 'json';
   if (!/^\w/.test(line)) return undefined;
   if (/^(?:NAMESPACE|NAME|LAST SEEN)\s+[A-Z]/.test(line)) return 'table';

@@ -83,19 +83,24 @@ function renderGap({ what, nodes, reason, collect }: NotChecked): string {
 }
 
 /** Gaps are spelled out only when they could change the answer. */
-function renderGaps({ status, findings, notChecked }: Diagnosis): string[] {
+function renderGaps({ status, findings, notChecked }: Diagnosis, isBrief: boolean): string[] {
   if (notChecked.length === 0) return [];
   const isSure =
     status !== 'unknown' &&
     findings.every(({ confidence, severity }) => confidence === 'confirmed' || severity === 'info');
-  if (!isSure) return [[paint('bold', 'Not checked'), ...notChecked.map(renderGap)].join('\n')];
+  if (!isSure && !isBrief) return [[paint('bold', 'Not checked'), ...notChecked.map(renderGap)].join('\n')];
   const gaps = [...new Set(notChecked.map(({ what }) => what))].join('; ');
   return [paint('dim', wrap(`Not checked: ${gaps}. With --json, each says how to collect it.`))];
 }
 
-export function renderDiagnosis(diagnosis: Diagnosis): string {
+/** `hasBriefGaps` is for a caller that goes on to say what to collect. */
+export function renderDiagnosis(diagnosis: Diagnosis, hasBriefGaps = false): string {
   const alarms = diagnosis.findings.filter(({ severity, accepted }) => severity !== 'info' && !accepted).length;
-  return [verdict(diagnosis, alarms), ...diagnosis.findings.map(renderFinding), ...renderGaps(diagnosis)].join('\n\n');
+  return [
+    verdict(diagnosis, alarms),
+    ...diagnosis.findings.map(renderFinding),
+    ...renderGaps(diagnosis, hasBriefGaps),
+  ].join('\n\n');
 }
 
 export const EXIT_CODES: Record<Status, number> = { healthy: 0, degraded: 1, broken: 1, unknown: 2 };
