@@ -74,6 +74,7 @@ describe('the demo', () => {
       windows: 'windows-masquerade-off',
       'prod-eu': 'vtep-mac-mismatch',
       'prod-us': 'healthy',
+      'prod-asia': 'packet-loss',
       'multicloud-dev': 'healthy',
       'dual-stack': 'healthy',
     });

@@ -3,7 +3,18 @@ import { type Cluster, checkKept, type OrgContext } from '@podpath/store';
 import type { Services } from './services.ts';
 
 /** What the list of nodes and the matrix are made from. The peer tables and firewalls stay in the database. */
-const OUTLINE_FACTS = ['info', 'nodes', 'host', 'probe', 'probes', 'heard', 'hnsNetworks'];
+const OUTLINE_FACTS = [
+  'info',
+  'nodes',
+  'host',
+  'probe',
+  'probes',
+  'heard',
+  'counts',
+  'starved',
+  'survey',
+  'hnsNetworks',
+];
 
 export async function loadOutline(
   { states }: Services,

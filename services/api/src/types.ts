@@ -1,5 +1,5 @@
 // What the API answers, for its own clients: the command line and the dashboard.
-import type { PROBES_PASS } from '@podpath/engine';
+import type { NodeSummary as NodeOutline, PodFigures, PROBES_PASS } from '@podpath/engine';
 import type { z } from 'zod';
 import type { clusterSchema, registrationSchema } from './routes/clusters.ts';
 import type { healthSchema } from './routes/health.ts';
@@ -17,7 +17,6 @@ export type {
   Hop,
   Matrix,
   MatrixCell,
-  NodeSummary,
   NotChecked,
   Path,
   StateChange,
@@ -27,6 +26,7 @@ export type {
 export type { Change, Diff, Gate, Performance, Replay, Risk } from './schemas/history.ts';
 export type { List, PartialList } from './schemas/paging.ts';
 
+export type NodeSummary = NodeOutline & PodFigures;
 export type Channel = z.infer<typeof channelSchema>;
 export type Cluster = z.infer<typeof clusterSchema>;
 export type Delivery = z.infer<typeof deliverySchema>;

@@ -1,5 +1,6 @@
 // Runs the rules. Each is told only what the rules that are deeper than it have found, so every order that obeys the
 // graph gives the same result.
+import type { Finding } from '../finding.ts';
 import { withVersions } from '../rules/general/versions.ts';
 import { CAUSES } from '../rules/graph.ts';
 import type { CauseGraph } from '../rules/relation.ts';
@@ -42,6 +43,7 @@ export interface Causes {
 export interface RunOptions {
   regressions?: readonly Regression[];
   sightings?: Sightings;
+  open?: readonly Finding[];
   graph?: CauseGraph;
   /** Any order in which each rule comes after those that are deeper. */
   order?: readonly Rule[];
@@ -61,7 +63,7 @@ function isEffectOf(deeper: Result, { explains, nodes }: Cause): boolean {
   return nodes.length > 0 ? nodes.every((node) => deeperNodes.has(node)) : deeperNodes.size === 0;
 }
 
-type Past = Pick<RuleContext, 'regressions' | 'sightings'>;
+type Past = Pick<RuleContext, 'regressions' | 'sightings' | 'open'>;
 
 class Run {
   readonly failures: RuleFailure[] = [];
@@ -132,7 +134,7 @@ function rootOf(result: Result): Result {
 /** Keeps one entry for each cause. */
 export function findCauses(view: ClusterView, options: RunOptions = {}): Causes {
   const { regressions = [], sightings = new Sightings(view.state.at), graph = CAUSES, order = graph.rules } = options;
-  const run = new Run(view, graph, { regressions, sightings });
+  const run = new Run(view, graph, { regressions, sightings, open: options.open ?? [] });
   for (const rule of order) run.ask(rule);
   const cited = new Set(run.results.flatMap(({ cause }) => (cause.severity === 'info' ? [] : (cause.cites ?? []))));
   const results = run.results.filter(({ cause }) => !cause.about || !cited.has(cause.about));

@@ -13,7 +13,7 @@ import { hasNodeFacts, isAtHand } from './facts.ts';
 /** One cause, on however many nodes. */
 export interface Cause
   extends Omit<Finding, 'rule' | 'impact' | 'docs'>,
-    Pick<Description, 'harm' | 'sufferers' | 'needsRepair' | 'hasWaited'> {
+    Pick<Description, 'harm' | 'sufferers' | 'needsRepair' | 'hasWaited' | 'isMeasured'> {
   /** The failing probes that it accounts for, without those that fail in their wake. */
   explains: readonly Probe[];
   about?: object;
@@ -65,7 +65,7 @@ export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRi
       severity: 'info',
       confidence: 'possible',
       nodes,
-      summary: explains.length > 0 ? summary : `${summary} No probe shows any harm from it.`,
+      summary: explains.length > 0 || description.isMeasured ? summary : `${summary} No probe shows any harm from it.`,
       evidence,
       toConfirm: description.toConfirm || TRY_THE_TRAFFIC,
       fix,
@@ -88,6 +88,7 @@ export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRi
     sufferers,
     needsRepair,
     hasWaited: description.hasWaited,
+    isMeasured: description.isMeasured,
     explains: allExplained,
   };
 }

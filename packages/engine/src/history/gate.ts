@@ -3,6 +3,7 @@ import type { Diagnosis, Upgrade } from '../finding.ts';
 import { ClusterView, distinct, listOf } from '../view/index.ts';
 import type { Fault } from './faults.ts';
 import { churningNodesIn, excusedNodesIn, probeJudge } from './outcomes.ts';
+import { worseThanBefore } from './partial-regressions.ts';
 import { describeUpgrade, type UpgradeRecord } from './upgrades.ts';
 
 export interface GateInput {
@@ -12,6 +13,8 @@ export interface GateInput {
   upgrades: readonly UpgradeRecord[];
   faults: readonly Fault[];
   since: number;
+  /** The cluster at `since`. It is needed only where `mayBeWorse`. */
+  before?: ClusterState;
   node?: string;
   /** Only reports made after this count as passing. A script that has just finished its work gives the present. */
   probedAfter?: number;
@@ -56,19 +59,21 @@ function nodesWithFailures(view: ClusterView, diagnosis: Diagnosis, names: reado
 /** Stale data is never clean: the nodes must be passing now, whatever they did before. */
 function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: string): Ruling {
   const { state, diagnosis, since, probedAfter = since } = input;
+  const view = new ClusterView(state);
+  const nodes = names.flatMap((name) => view.node(name) ?? []);
+  const worse = input.before && worseThanBefore(view, input.before, nodes);
+  if (worse) return { verdict: 'regressed', reason: worse };
   const findings = diagnosis.findings.filter(({ accepted }) => !accepted);
   const critical = findings.find(({ severity }) => severity === 'critical');
   if (critical)
     return cannotTell(`A critical finding that this change does not explain hides its effect: ${critical.summary}`);
 
-  const view = new ClusterView(state);
   const judge = probeJudge(view, diagnosis);
   const after = state.timeless ? since : Math.max(since, probedAfter);
-  const nodes = names.flatMap((name) => view.node(name) ?? []);
-  const failed = nodes.filter((node) => judge(node, after) === 'failed').map(({ name }) => name);
+  const failed = nodes.filter((node) => judge(node, after, since) === 'failed').map(({ name }) => name);
   if (failed.length > 0) return cannotTell(`A finding that this change does not explain names ${listOf(failed)}.`);
-  const waiting = nodes.filter((node) => judge(node, after) === 'waiting').map(({ name }) => name);
-  if (waiting.length > 0) return notYet(`No fresh, passing probe results from ${listOf(waiting)}.`, waiting);
+  const waiting = nodes.filter((node) => judge(node, after, since) === 'waiting').map(({ name }) => name);
+  if (waiting.length > 0) return notYet(`Not enough fresh, passing probe results from ${listOf(waiting)}.`, waiting);
   const failing = state.timeless ? [] : nodesWithFailures(view, diagnosis, names);
   const isFailing = new Set(failing);
   const explanation = findings.find(
@@ -89,7 +94,7 @@ function ruleOnPresent(input: GateInput, names: readonly string[], cleanReason: 
   return { verdict: 'clean', reason: cleanReason };
 }
 
-function ruleOnNode(input: GateInput, node: string): Ruling {
+function ruleOnNode(input: GateInput, node: string, judged: readonly UpgradeRecord[]): Ruling {
   const { faults, since, state } = input;
   const fault = faults.find(
     ({ rule, onsets, resolvedAt }) =>
@@ -99,7 +104,9 @@ function ruleOnNode(input: GateInput, node: string): Ruling {
   );
   if (fault) return { verdict: 'regressed', reason: `${fault.rule} began on ${node} after the given time.` };
   if (!new ClusterView(state).node(node)) return notYet(`The cluster has no node ${node}.`, [node]);
-  return ruleOnPresent(input, [node], `${node} has reported since, and its probes pass.`);
+  const present = ruleOnPresent(input, [node], `${node} has reported since, and its probes pass.`);
+  const isAwaited = present.verdict === 'clean' && judged.some(({ awaiting }) => awaiting.includes(node));
+  return isAwaited ? notYet(`Waiting for the first probe results of ${node}.`, [node]) : present;
 }
 
 function ruleOnUpgrades(input: GateInput, judged: readonly UpgradeRecord[]): Ruling {
@@ -122,7 +129,7 @@ export function gate(input: GateInput): GateAnswer {
   );
   const upgrades = judged.map(({ upgrade }) => upgrade);
   const answer = (ruling: Ruling): GateAnswer => ({ pending: false, waitingFor: [], upgrades, ...ruling });
-  if (node !== undefined) return answer(ruleOnNode(input, node));
+  if (node !== undefined) return answer(ruleOnNode(input, node, judged));
   const isAccepted = (rule: string): boolean => {
     const findings = input.diagnosis.findings.filter((finding) => finding.rule === rule && finding.severity !== 'info');
     return findings.length > 0 && findings.every(({ accepted }) => accepted);

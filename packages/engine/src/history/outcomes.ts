@@ -1,5 +1,6 @@
 import { type Diagnosis, type Finding, IN_GRACE_PERIOD } from '../finding.ts';
 import { type ClusterView, type NodeView, WAITS } from '../view/index.ts';
+import { hasEnoughProbes } from './partial-regressions.ts';
 
 /** Why a node is in a grace period, when it is not coming or going. */
 export const BEING_CONFIRMED = 'a failure is being confirmed';
@@ -16,8 +17,14 @@ export function excusedNodesIn({ findings }: Diagnosis): Set<string> {
   return new Set(findings.flatMap(({ accepted, impact }) => (accepted && impact.failingPaths > 0 ? impact.nodes : [])));
 }
 
-/** Judges a node's probes by a report made after a given time. A failure that is another node's fault does not count. */
-export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: NodeView, after: number) => ProbeOutcome {
+/**
+ * Judges a node's probes by a report made after a given time. A failure that is another node's fault does not count.
+ * `changeAt` is the time from which probes count towards ruling out loss.
+ */
+export function probeJudge(
+  view: ClusterView,
+  diagnosis: Diagnosis,
+): (node: NodeView, after: number, changeAt?: number) => ProbeOutcome {
   const inGrace = new Set(diagnosis.notChecked.flatMap(({ what, nodes }) => (what === IN_GRACE_PERIOD ? nodes : [])));
   const breaking = diagnosis.findings.filter(
     ({ severity, impact, accepted }) =>
@@ -28,7 +35,8 @@ export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: Node
   const failing = new Set(view.probes.faults.flatMap(({ from, to }) => (inGrace.has(to ?? '') ? [] : from)));
   const excused = excusedNodesIn(diagnosis);
   const isAlone = view.nodes.length === 1;
-  return ({ name, fresh, source }, after) => {
+  return (node, after, changeAt = after) => {
+    const { name, fresh, source } = node;
     if (!fresh) return 'waiting';
     if (atFault.has(name)) return 'failed';
     const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.timeless ? 0 : WAITS.probeRoundTrip);
@@ -37,7 +45,7 @@ export function probeJudge(view: ClusterView, diagnosis: Diagnosis): (node: Node
     const reachesPeer = view.probes
       .from(name)
       .some(({ ok, kind, to }) => ok && kind === 'pod' && (isAlone || to !== name));
-    if (reachesPeer) return 'passed';
+    if (reachesPeer) return view.state.timeless || isAlone || hasEnoughProbes(node, changeAt) ? 'passed' : 'waiting';
     if (suffering.has(name)) return 'failed';
     return excused.has(name) ? 'passed' : 'waiting';
   };

@@ -1,4 +1,4 @@
-import type { KubePod } from '@podpath/snapshot/wire';
+import { type KubePod, shortHash } from '@podpath/snapshot/wire';
 import { isCniAgent } from '../cni/index.ts';
 import type { Component } from '../finding.ts';
 import { type ClusterView, compareText, memoize, type NodeView } from '../view/index.ts';
@@ -44,4 +44,15 @@ export function versionsOf(view: ClusterView, node: NodeView, dns: string | unde
   const versions: Versions = {};
   for (const component of COMPONENTS) if (found[component]) versions[component] = found[component];
   return versions;
+}
+
+/** A short name for what each node runs. A reporter surveys its paths anew whenever its plan holds another. */
+export function surveyNames(view: ClusterView): (node: NodeView) => string {
+  const [dns, names] = [dnsVersion(view), new Map<string, string>()];
+  return (node) => {
+    const versions = Object.values(versionsOf(view, node, dns)).join();
+    const name = names.get(versions) ?? shortHash(versions).slice(0, 8);
+    names.set(versions, name);
+    return name;
+  };
 }

@@ -5,6 +5,7 @@ import { diagnosisOf } from '../diagnosis/diagnose.ts';
 import { factsAtHand } from '../diagnosis/facts.ts';
 import { toFinding, trafficPaths } from '../diagnosis/findings.ts';
 import type { Diagnosis, Finding } from '../finding.ts';
+import { surveyNames } from '../history/versions.ts';
 import { buildRoster, type Roster } from '../plan/roster.ts';
 import type { Regression } from '../rules/rule.ts';
 import { type SightingMemory, Sightings } from '../rules/sightings.ts';
@@ -14,11 +15,14 @@ import {
   DEFAULT_GRACE,
   type Grace,
   graceWaits,
+  type Probe,
   pathKey,
   type ViewOptions,
+  WAITS,
 } from '../view/index.ts';
 import { earliestAfter, heldProbePolls, pollAfter, sightingPolls, silenceDeadlines } from './due.ts';
 import { acceptanceOf, type Exception, withAcceptance } from './exceptions.ts';
+import { type FlakyMemory, judgeFlaky } from './flaky.ts';
 import { applyGrace, type GraceMemory, NO_GRACE } from './grace.ts';
 import type { Candidate, OpenIncident, Transition } from './incident.ts';
 import { isSecondOpinion, matchIncidents } from './match.ts';
@@ -31,6 +35,7 @@ import { type Dating, trackingOf } from './tracking.ts';
 /** Carried from one evaluation of a cluster to the next, as JSON. */
 export interface IncidentMemory {
   grace?: GraceMemory;
+  flaky?: FlakyMemory;
   pending?: PendingMemory;
   sightings?: SightingMemory;
   /** The often filtered kinds of probe that have passed in this cluster, so that their failure is a fault. */
@@ -123,15 +128,21 @@ export function evaluate({
   const verdict = state.timeless
     ? NO_GRACE
     : applyGrace({ view: whole, waits, tracked, previous: memory?.grace, clocks });
-  const { settling, isHeld } = verdict;
+  const { settling } = verdict;
+  const flaky = judgeFlaky(whole, verdict, open, memory?.flaky);
+  const isHeld = (probe: Probe): boolean => verdict.isHeld(probe) || flaky.isFlaky(probe);
   const held = whole.probes.faults.filter(isHeld);
-  const isAllJudged = settling.size === 0 && !whole.probes.failing.some(isHeld);
-  const view = isAllJudged
-    ? whole
-    : new ClusterView(state, { ...options, settlingNodes: new Set(settling.keys()), isHeld });
+  const isAllJudged = settling.size === 0 && !flaky.memory && !whole.probes.failing.some(isHeld);
+  const holding: ViewOptions = {
+    ...options,
+    settlingNodes: new Set(settling.keys()),
+    isHeld,
+    isAftermath: flaky.isAftermath,
+  };
+  const view = isAllJudged ? whole : new ClusterView(state, holding);
 
   const sightings = new Sightings(state.at, memory?.sightings);
-  const causes = findCauses(view, { regressions, sightings });
+  const causes = findCauses(view, { regressions, sightings, open: open.map(({ finding }) => finding) });
   const found = causes.found.map((cause): Candidate => {
     const [finding, paths] = [withAcceptance(toFinding(view, cause), exceptions), trafficPaths(cause)];
     const needsRepair = cause.cause.needsRepair === true;
@@ -143,6 +154,7 @@ export function evaluate({
       facts,
       waitsByItself,
       needsRepair,
+      isMeasured: cause.cause.isMeasured === true,
       isSecondOpinion: isSecondOpinion(finding, paths, open),
     };
   });
@@ -169,7 +181,9 @@ export function evaluate({
 
   // A failure that is waiting to be judged may be a fault, so the cluster cannot be called healthy meanwhile.
   const unjudged = [held, ...pending.waiting.map(({ candidate }) => candidate.paths)];
-  const isInDoubt = unjudged.some((probes) => !probes.every(verdict.isAtChurningNode));
+  const isInDoubt =
+    unjudged.some((probes) => !probes.every(verdict.isAtChurningNode)) ||
+    pending.waiting.some(({ candidate }) => candidate.isMeasured);
   const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...quiet], causes, isInDoubt);
   diagnosis.notChecked.unshift(...graceNotes(verdict, held, pending));
 
@@ -178,6 +192,7 @@ export function evaluate({
   const everPassed = state.timeless ? memory?.everPassed : [...whole.probes.everPassed].sort();
   const dueTimes = [
     ...sightingPolls(state.at, seen),
+    ...(found.some(({ isMeasured }) => isMeasured) ? [state.at + WAITS.slowestPoll] : []),
     ...verdict.endings,
     ...silenceDeadlines(whole),
     ...heldProbePolls(whole, held, open, verdict.failingSince),
@@ -186,9 +201,9 @@ export function evaluate({
   return {
     diagnosis,
     transitions,
-    memory: { grace: verdict.memory, pending: pending.memory, sightings: seen, everPassed },
+    memory: { grace: verdict.memory, flaky: flaky.memory, pending: pending.memory, sightings: seen, everPassed },
     nextDueAt: state.timeless ? undefined : earliestAfter(state.at, dueTimes),
-    roster: buildRoster(whole),
+    roster: buildRoster(whole, surveyNames(whole)),
     ruleFailures: causes.failures,
   };
 }

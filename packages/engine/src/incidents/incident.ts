@@ -32,5 +32,6 @@ export interface Candidate {
   facts: FactList;
   waitsByItself: boolean;
   needsRepair: boolean;
+  isMeasured: boolean;
   isSecondOpinion: boolean;
 }

@@ -79,6 +79,7 @@ export function planFor(roster: Roster, node: string, now: number): Plan {
     service: roster.service,
     dnsEndpoints: roster.dnsEndpoints,
     dnsEndpointsOnOtherPorts: roster.dnsEndpointsOnOtherPorts,
+    survey: self?.survey,
   };
   const plan = { id: shortHash(JSON.stringify(content)), ...content };
   if (self) plans.set(node, { epoch, plan });

@@ -23,6 +23,7 @@ export interface Member {
   group: number;
   /** The peers with which a pod probe is failing, either way. */
   failing?: string[];
+  survey?: ProbePlan['survey'];
 }
 
 type DnsTargets = Pick<ProbePlan, 'dnsEndpoints' | 'dnsEndpointsOnOtherPorts'>;
@@ -110,7 +111,7 @@ function dnsTargets(view: ClusterView): DnsTargets {
   };
 }
 
-export function buildRoster(view: ClusterView): Roster {
+export function buildRoster(view: ClusterView, surveyOf?: (node: NodeView) => string): Roster {
   const senders = groupBy(view.nodes, (node) => node.source?.remoteAddress);
   const groups = new Map<string, number>();
   const members = view.nodes.flatMap((node): Member[] => {
@@ -128,7 +129,8 @@ export function buildRoster(view: ClusterView): Roster {
     groups.set(traits, group);
     const hostAddresses = hostAddressesOf(node, own, senders.get(node.source?.remoteAddress)?.length === 1);
     const peer = { node: node.name, ...own.agent, hostAddresses, tunnel: own.tunnel };
-    return [{ peer, position: ringPosition(node.name), group, failing: failingPeersOf(view, node.name) }];
+    const survey = node.has('counts') ? surveyOf?.(node) : undefined;
+    return [{ peer, position: ringPosition(node.name), group, failing: failingPeersOf(view, node.name), survey }];
   });
   return {
     members: members.sort((a, b) => a.position - b.position),

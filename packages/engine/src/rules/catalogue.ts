@@ -8,6 +8,7 @@ export const RULE_GROUPS: Record<RuleMetadata['group'], string> = {
   addresses: 'Addresses and agents',
   services: 'Services and DNS',
   windows: 'Windows',
+  partial: 'Partial failures',
   general: 'Any cluster',
 };
 

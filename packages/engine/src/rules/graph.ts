@@ -37,6 +37,11 @@ import { tunnelSettingsDiffer } from './overlay/tunnel-settings-differ.ts';
 import { underlayDown } from './overlay/underlay-down.ts';
 import { vtepMacMismatch } from './overlay/vtep-mac-mismatch.ts';
 import { wireguardPeerBroken } from './overlay/wireguard-peer-broken.ts';
+import { checkFailing } from './partial/check-failing.ts';
+import { dnsDegraded } from './partial/dns-degraded.ts';
+import { highLatency } from './partial/high-latency.ts';
+import { nodeStarved } from './partial/node-starved.ts';
+import { packetLoss } from './partial/packet-loss.ts';
 import { CauseGraph, inTurn, link } from './relation.ts';
 import { apiEndpointUnreachable } from './services/api-endpoint-unreachable.ts';
 import { controlPlaneBlocked } from './services/control-plane-blocked.ts';
@@ -86,6 +91,8 @@ const RANKS = inTurn(
   windowsMasqueradeOff,
   // Limits
   [conntrackFull, podSandboxFailing],
+  // Measured. It comes before the rules that compare probes, since on a lossy path any probe may fail by chance.
+  packetLoss,
   // Inferred from probes
   wireguardPeerBroken,
   endpointUnreachable,
@@ -95,6 +102,9 @@ const RANKS = inTurn(
   [directRouteDropped, tunnelBlocked],
   // DNS and the way in, once the path beneath is known to work
   [dnsLoop, dnsDown, externalServiceBroken],
+  // What else is measured
+  [highLatency, nodeStarved],
+  [dnsDegraded, checkFailing],
   // Versions, and what is left
   knownBadVersion,
   [controlPlaneBlocked, unexplainedLoss, probesFiltered, performanceRegression],
@@ -115,7 +125,20 @@ const EFFECTS = [
   ...link(tunnelDeviceDown, 'outranks', vtepMacMismatch),
   ...link(routeOverridden, 'causes', peerEntryMissing),
   ...link(windowsHnsBroken, 'causes', podSandboxFailing),
-  ...link(dnsLoop, 'causes', dnsDown),
+  ...link(dnsLoop, 'causes', [dnsDown, dnsDegraded]),
+  ...link(conntrackFull, 'causes', [packetLoss, dnsDegraded]),
+  ...link(packetLoss, 'causes', highLatency),
+];
+
+const HARMLESS_TO_API_CALLS = [
+  reporterSilent,
+  dnsLoop,
+  dnsDown,
+  dnsDegraded,
+  externalServiceBroken,
+  highLatency,
+  nodeStarved,
+  checkFailing,
 ];
 
 /**
@@ -123,9 +146,7 @@ const EFFECTS = [
  * failures are on their way: those towards a dead node are only if it holds one of the called pods.
  */
 const LOST_API_CALLS = link(
-  distinct(RANKS.map(({ deeper }) => deeper)).filter(
-    (rule) => ![reporterSilent, dnsLoop, dnsDown, externalServiceBroken].includes(rule),
-  ),
+  distinct(RANKS.map(({ deeper }) => deeper)).filter((rule) => !HARMLESS_TO_API_CALLS.includes(rule)),
   'causes',
   controlPlaneBlocked,
 );

@@ -1,7 +1,7 @@
 // The contract of a rule. A rule finds clues and says how to describe them. The runner, in `diagnosis`, decides which
 // clues count, how sure and how severe the finding is, and what it may claim.
 import type { ClusterEntries, NodeEntries, ProbeKind } from '@podpath/snapshot/wire';
-import type { Component, Evidence, FixStep } from '../finding.ts';
+import type { Component, Evidence, Finding, FixStep } from '../finding.ts';
 import type { ClusterView, Probe } from '../view/index.ts';
 import type { Sightings } from './sightings.ts';
 
@@ -15,7 +15,7 @@ export interface RuleMetadata {
   /** Public, and the name of the rule's file. */
   id: string;
   title: string;
-  group: 'overlay' | 'host' | 'addresses' | 'services' | 'windows' | 'general';
+  group: 'overlay' | 'host' | 'addresses' | 'services' | 'windows' | 'partial' | 'general';
   firesWhen: string;
   /** Healthy states that resemble the fault, and do not fire. */
   lookAlikes: string[];
@@ -47,6 +47,8 @@ export interface RuleContext {
   regressions: readonly Regression[];
   /** For a rule that times what it sees. Without history, everything is seen for the first time. */
   sightings: Sightings;
+  /** The findings of the open incidents, for a rule whose figure wanders around a limit. */
+  open: readonly Finding[];
 }
 
 export interface Regression {
@@ -130,4 +132,6 @@ export type Description = Certainty & {
   needsRepair?: boolean;
   /** The rule has timed its clues with `sightings`, so the incident needs no further grace period. */
   hasWaited?: true;
+  /** It rests on counts, not on failing probes. The cluster is not healthy while it waits, and is judged again unasked. */
+  isMeasured?: true;
 };

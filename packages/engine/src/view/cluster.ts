@@ -26,7 +26,7 @@ const byName = memoize(
     new Map(nodes.toSorted((a, b) => compareText(a.name, b.name)).map((node) => [node.name, node])),
 );
 
-export interface ViewOptions extends Pick<ProbeOptions, 'isHeld' | 'sentSince' | 'passedBefore'> {
+export interface ViewOptions extends Pick<ProbeOptions, 'isHeld' | 'isAftermath' | 'sentSince' | 'passedBefore'> {
   /** How long a reporter may be silent before that is a finding. */
   silentAfterMs?: number;
   settlingNodes?: ReadonlySet<string>;

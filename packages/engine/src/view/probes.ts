@@ -23,6 +23,8 @@ export interface ProbeOptions {
   sentSince?: (path: Path) => number | undefined;
   /** What `everPassed` gave at the last evaluation. A node forgets at each boot which probes have passed. */
   passedBefore?: readonly string[];
+  /** Whether a path's samples still hold the probes that were lost in a reboot or a break. */
+  isAftermath?: (path: { from: string; to?: string }) => boolean;
 }
 
 /** `telling`: it only tells causes apart. The others are the lists of `Probes`. */
@@ -85,6 +87,10 @@ export class Probes {
   get everPassed(): ReadonlySet<string> {
     this.#everPassed ??= this.#findEverPassed();
     return this.#everPassed;
+  }
+
+  isAftermath(path: { from: string; to?: string }): boolean {
+    return this.#options.isAftermath?.(path) ?? false;
   }
 
   /** Passing and failing. */

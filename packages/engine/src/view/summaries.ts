@@ -1,8 +1,7 @@
-// The view as the API shows it: the list of nodes, and the matrix of probe results.
-import type { ClusterState, IpFamily, NodeVersions, ProbeKind, Samples, Tally } from '@podpath/snapshot/wire';
+// The list of nodes, as the API shows it.
+import type { ClusterState, NodeVersions } from '@podpath/snapshot/wire';
 import { ClusterView } from './cluster.ts';
 import type { NodeView } from './node.ts';
-import type { Probe } from './probes.ts';
 
 export interface NodeSummary {
   name: string;
@@ -20,24 +19,6 @@ export interface NodeSummary {
   failingProbes: number;
 }
 
-export interface MatrixCell {
-  kind: ProbeKind;
-  from: string;
-  to: string | null;
-  address: string | null;
-  family: IpFamily;
-  result: 'ok' | 'fail';
-  /** Of the last minute or so. Only `pod` is measured by peer; other kinds show the sending node's figure for the kind. */
-  lossRatio: number | null;
-  latencyMs: number | null;
-}
-
-export interface Matrix {
-  nodes: Pick<NodeSummary, 'name' | 'zone' | 'pool'>[];
-  /** A pair that is absent was not probed. */
-  cells: MatrixCell[];
-}
-
 const POOL_LABELS = [
   'eks.amazonaws.com/nodegroup',
   'karpenter.sh/nodepool',
@@ -50,7 +31,7 @@ export function poolOf(labels: Record<string, string> | undefined): string | und
   return POOL_LABELS.map((label) => labels?.[label]).find((pool) => pool !== undefined);
 }
 
-function placeOf({ name, kube }: NodeView): Matrix['nodes'][number] {
+export function placeOf({ name, kube }: NodeView): Pick<NodeSummary, 'name' | 'zone' | 'pool'> {
   return { name, zone: kube?.labels?.['topology.kubernetes.io/zone'] ?? null, pool: poolOf(kube?.labels) ?? null };
 }
 
@@ -75,41 +56,4 @@ export function nodeSummaries(state: ClusterState): NodeSummary[] {
       failingProbes: faultsFrom.get(node.name) ?? 0,
     };
   });
-}
-
-function toCell(
-  { kind, from, to, address, family, ok }: Probe,
-  [sent, lost, rttMicros]: Tally = [0, 0, 0],
-): MatrixCell {
-  return {
-    kind,
-    from,
-    to: to ?? null,
-    address: address ?? null,
-    family,
-    result: ok ? 'ok' : 'fail',
-    lossRatio: sent > 0 ? lost / sent : null,
-    latencyMs: sent > lost ? rttMicros / 1000 : null,
-  };
-}
-
-function cellsFrom(view: ClusterView, node: NodeView, samples: Samples | undefined): MatrixCell[] {
-  const byPeer = new Map(Object.entries(samples?.peers ?? {}));
-  const probes = view.probes.from(node.name);
-  const listed = new Set(probes.filter((probe) => probe.kind === 'pod').map((probe) => probe.to));
-  // Passing results for rotating peers travel only in the samples.
-  const rotating = [...byPeer]
-    .filter(([to, [sent, lost]]) => node.fresh && !listed.has(to) && view.node(to) && sent > lost)
-    .map(([to]): Probe => ({ kind: 'pod', from: node.name, to, family: 4, ok: true }));
-  return [...probes, ...rotating].map((probe) =>
-    toCell(probe, probe.kind === 'pod' ? byPeer.get(probe.to ?? '') : samples?.kinds[probe.kind]),
-  );
-}
-
-export function matrixOf(state: ClusterState, samples: ReadonlyMap<string, Samples> = new Map()): Matrix {
-  const view = new ClusterView(state);
-  return {
-    nodes: view.nodes.map(placeOf),
-    cells: view.nodes.flatMap((node) => cellsFrom(view, node, samples.get(node.name))),
-  };
 }

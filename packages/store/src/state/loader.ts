@@ -95,7 +95,7 @@ export class StateLoader {
     await (costOfSlots(unread) > this.limit * LARGE_SHARE ? this.#inTurn(read) : read());
 
     const held = new Map(survey.sources.map((source) => [source.source, refreshed(source)]));
-    const state = toState(survey, held);
+    const state = { ...toState(survey, held), lossLimits: cluster.lossLimits };
     if (question.at !== undefined) this.#sourcesOfPast.set(state, held);
     this.#update(cluster, holding, () => {
       for (const slot of survey.slots.values()) holding.add(slot);

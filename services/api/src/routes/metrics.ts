@@ -1,5 +1,5 @@
 // Written as text, cluster by cluster: a registry would hold an object for each of a fleet's 300,000 series.
-import { entriesOf, type ProbeResult, type Samples } from '@podpath/snapshot/wire';
+import { entriesOf, type ProbeResult, type RecentSamples, type Samples } from '@podpath/snapshot/wire';
 import {
   type ClusterOverview,
   type Cursor,
@@ -21,13 +21,14 @@ type Series = [labels: Record<string, string>, value: number];
 interface Standing {
   overview: ClusterOverview;
   /** Of the nodes that are reporting. */
-  samples: Map<string, Samples>;
+  samples: Map<string, RecentSamples>;
   now: number;
 }
 
 interface Family {
   name: string;
   help: string;
+  type?: 'counter';
   series(standing: Standing): Series[];
 }
 
@@ -55,7 +56,28 @@ function podLatencies({ samples }: Standing): Series[] {
   });
 }
 
+function latencies({ samples }: Standing): Series[] {
+  return [...samples].flatMap(([node, { kinds }]) =>
+    Object.entries(kinds)
+      .filter(([, [sent, lost, rttMicros]]) => sent > lost && rttMicros > 0)
+      .map(([kind, [, , rttMicros]]): Series => [{ node, kind }, rttMicros / 1e6]),
+  );
+}
+
+function totalsOf({ samples }: Standing, pick: (total: [sent: number, lost: number]) => number): Series[] {
+  return [...samples].flatMap(([node, { totals = {} }]) =>
+    Object.entries(totals).map(([kind, total]): Series => [{ node, kind }, pick(total)]),
+  );
+}
+
+/** As kube-state-metrics names them. Of two labels that come to the same name, the later one in sort order stays. */
+function infoLabels({ overview: { cluster } }: Standing): Series[] {
+  const labels = Object.entries(cluster.labels).sort(([a], [b]) => (a < b ? -1 : 1));
+  return [[Object.fromEntries(labels.map(([key, value]) => [`label_${key.replace(/\W/g, '_')}`, value])), 1]];
+}
+
 const FAMILIES: Family[] = [
+  { name: 'podpath_cluster_info', help: "Always 1. It carries the cluster's labels, for joins.", series: infoLabels },
   {
     name: 'podpath_cluster_status',
     help: '1 for the status that the cluster has, and 0 for the others.',
@@ -89,6 +111,23 @@ const FAMILIES: Family[] = [
     help: "The mean round trip of a node's pod probes in the last minute.",
     series: podLatencies,
   },
+  {
+    name: 'podpath_probe_latency_seconds',
+    help: "The mean round trip of a node's probes of one kind in the last minute.",
+    series: latencies,
+  },
+  {
+    name: 'podpath_probes_sent_total',
+    help: "The scheduled probes that a node's reporter has sent since it started.",
+    type: 'counter',
+    series: (standing) => totalsOf(standing, ([sent]) => sent),
+  },
+  {
+    name: 'podpath_probes_lost_total',
+    help: 'Those of them that got no answer.',
+    type: 'counter',
+    series: (standing) => totalsOf(standing, ([, lost]) => lost),
+  },
 ];
 
 function toLine(name: string, cluster: string, [labels, value]: Series): string {
@@ -120,7 +159,7 @@ async function samplesOf(
   ctx: OrgContext,
   overview: ClusterOverview,
   services: Services,
-): Promise<Map<string, Samples>> {
+): Promise<Map<string, RecentSamples>> {
   const live = await loadSamples(ctx, overview.cluster);
   if (live.size > 0 || overview.reportingNodes === 0) return live;
   const { timeless, nodes } = await loadOutline(services, ctx, overview.cluster);
@@ -141,7 +180,7 @@ export function metricRoutes(): Route[] {
     async handle({ services, ctx, query, http }) {
       const sections = FAMILIES.map((family) => ({
         ...family,
-        parts: [`# HELP ${family.name} ${family.help}\n# TYPE ${family.name} gauge\n`],
+        parts: [`# HELP ${family.name} ${family.help}\n# TYPE ${family.name} ${family.type ?? 'gauge'}\n`],
       }));
       const overviews = query.cluster === undefined ? everyCluster(ctx) : [await getOverview(ctx, query.cluster)];
       for await (const overview of overviews) {

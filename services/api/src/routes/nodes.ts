@@ -1,4 +1,4 @@
-import { type Matrix, matrixOf, type NodeSummary, nodeSummaries } from '@podpath/engine';
+import { type Matrix, matrixOf, type NodeSummary, nodeSummaries, type PodFigures, podFiguresOf } from '@podpath/engine';
 import { entriesOf, type Fact, isCollected, type NodeFacts } from '@podpath/snapshot/wire';
 import { forgetNode, found, getCluster, loadSamples, toPage } from '@podpath/store';
 import { z } from 'zod';
@@ -22,9 +22,11 @@ const nodeFields = {
   podCidrs: addresses,
   versions: z.object({ kubelet: z.string(), kernel: z.string(), os: z.string(), runtime: z.string() }).partial(),
   failingProbes: z.int(),
+  lossRatio: z.number().nullable().describe("The share of its round trips to its peers' pods that are lost."),
+  latencyMs: z.number().nullable().describe('Their typical time.'),
 };
 
-const nodeSchema: z.ZodType<NodeSummary> = z.object(nodeFields).meta({ id: 'Node' });
+const nodeSchema: z.ZodType<NodeSummary & PodFigures> = z.object(nodeFields).meta({ id: 'Node' });
 
 const factSchema = z.union([
   z.object({ entries: z.array(z.unknown()).readonly(), since: timestamp.nullable() }),
@@ -46,8 +48,10 @@ const cell = z.object({
   address: z.string().nullable(),
   family: ipFamily,
   result: z.enum(['ok', 'fail']),
+  quality: z.enum(['passing', 'lossy', 'slow', 'failing']).describe('A lossy or slow path still has the result ok.'),
   lossRatio: z.number().nullable(),
   latencyMs: z.number().nullable(),
+  usualLatencyMs: z.number().nullable().describe('Only while the path is slow.'),
 });
 
 const matrixSchema: z.ZodType<Matrix> = z
@@ -90,11 +94,13 @@ export function nodeRoutes(): Route[] {
     response: listOf(nodeSchema),
     problems: ['time-not-kept'],
     async handle({ services, ctx, params, query }) {
-      const state = await loadOutline(services, ctx, await getCluster(ctx, params.cluster), query.at);
+      const cluster = await getCluster(ctx, params.cluster);
+      const state = await loadOutline(services, ctx, cluster, query.at);
+      const figuresOf = podFiguresOf(state, await loadSamples(ctx, cluster, query.at));
       const rest = nodeSummaries(state).filter(({ name }) => name > (query.cursor?.key ?? ''));
       return toList(
         toPage(rest, query, ({ name }) => ({ key: name })),
-        (node) => node,
+        (node) => ({ ...node, ...figuresOf(node.name) }),
       );
     },
   });
@@ -111,13 +117,19 @@ export function nodeRoutes(): Route[] {
     problems: ['time-not-kept'],
     async handle({ services, ctx, params: { cluster: name, node }, query: { at } }) {
       const cluster = await getCluster(ctx, name);
-      const summaries = nodeSummaries(await loadOutline(services, ctx, cluster, at));
+      const outline = await loadOutline(services, ctx, cluster, at);
+      const figures = podFiguresOf(outline, await loadSamples(ctx, cluster, at))(node);
       const summary = found(
-        summaries.filter((candidate) => candidate.name === node),
+        nodeSummaries(outline).filter((candidate) => candidate.name === node),
         `node ${node} in ${cluster.name}`,
       );
       const source = (await services.states.load(ctx, cluster, { at, sources: [node] })).nodes.get(node);
-      return { ...summary, remoteAddress: source?.remoteAddress ?? null, facts: presentFacts(source?.facts ?? {}) };
+      return {
+        ...summary,
+        ...figures,
+        remoteAddress: source?.remoteAddress ?? null,
+        facts: presentFacts(source?.facts ?? {}),
+      };
     },
   });
 
@@ -126,7 +138,8 @@ export function nodeRoutes(): Route[] {
     method: 'get',
     path: '/v1/clusters/{cluster}/matrix',
     summary: 'Show probe results, node by node',
-    description: 'Loss and latency are of the last minute, or for a past time, of the hour around it.',
+    description:
+      'Loss and latency are of the last minute, or for a past time, of the hour around it. For a path in trouble they are since the trouble began.',
     permission: 'read',
     params: clusterParams,
     query: atQuery.extend({ kind: probeKind.optional().describe('Only this kind of probe.') }),

@@ -1,4 +1,4 @@
-import { exposureTo, gate, type Precedent } from '@podpath/engine';
+import { exposureTo, gate, mayBeWorse, type Precedent } from '@podpath/engine';
 import {
   type ClusterIdentity,
   type Cursor,
@@ -112,7 +112,11 @@ export function upgradeRoutes(): Route[] {
       if (!diagnosis) return notYet(`${cluster.name} has not reported yet.`);
       if (isOverdue(dueAt, ctx.now())) return notYet("The service's workers have stopped, or are minutes behind.");
       const [upgrades, faults] = [await readUpgrades(ctx, cluster, query.since), await openFaults(ctx, cluster)];
-      return gate({ ...query, upgrades, faults, state, diagnosis });
+      const facts = ['nodes', 'probes', 'counts', 'starved', 'survey'];
+      const before = mayBeWorse(state)
+        ? await services.states.load(ctx, cluster, { at: query.since, facts })
+        : undefined;
+      return gate({ ...query, upgrades, faults, state, diagnosis, before });
     },
   });
 

@@ -22,6 +22,11 @@ function neverReported(nodes: readonly NodeSummary[]): string[] {
   return nodes.filter((node) => node.reporting === 'never').map((node) => node.name);
 }
 
+/** A capture has no figures, and an older service sends none. */
+function figure(value: number | null | undefined, format: (value: number) => string): string | undefined {
+  return typeof value === 'number' ? format(value) : undefined;
+}
+
 async function showFleet(options: Options): Promise<void> {
   const rows: (Cluster & { neverReported: string[] })[] = [];
   for (const cluster of await list<Cluster>('/v1/clusters')) {
@@ -56,6 +61,8 @@ async function showCluster(cluster: string, options: Options): Promise<void> {
     REPORTING: (node) => node.reporting,
     'LAST REPORT': (node) => relativeTime(node.lastSeenAt),
     'FAILING PROBES': (node) => node.failingProbes,
+    LOSS: ({ lossRatio }) => figure(lossRatio, (ratio) => `${(ratio * 100).toFixed(1)}%`),
+    LATENCY: ({ latencyMs }) => figure(latencyMs, (time) => `${time.toFixed(1)} ms`),
     KUBELET: (node) => node.versions.kubelet,
     KERNEL: (node) => node.versions.kernel,
   });

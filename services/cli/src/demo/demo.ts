@@ -5,12 +5,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import type { Services } from '@podpath/api';
 import type { Health, Registration } from '@podpath/api/types';
 import { localUrl, readSettings } from '@podpath/runtime';
 import { captureToReports, readCapture } from '@podpath/snapshot/capture';
 import { type Client, connect } from '../client.ts';
 import { runService } from '../service/run.ts';
 import fleet from './fleet.json' with { type: 'json' };
+import { addLossyCluster, LOSSY_CLUSTER } from './lossy-cluster.ts';
 
 /** The build copies the fleet's captures to beside the bundled command. */
 const CAPTURES = fileURLToPath(new URL('demo', import.meta.url));
@@ -31,14 +33,16 @@ async function addCluster(url: string, admin: Client, { history, ...cluster }: (
   }
 }
 
-async function fill(url: string, key: string): Promise<void> {
+async function fill(services: Services, url: string, key: string): Promise<void> {
   const admin = connect('PODPATH_KEY', { PODPATH_URL: url, PODPATH_KEY: key });
   for (const [index, cluster] of fleet.entries()) {
-    console.log(`Adding ${cluster.name} (${index + 1} of ${fleet.length})`);
+    console.log(`Adding ${cluster.name} (${index + 1} of ${fleet.length + 1})`);
     await addCluster(url, admin, cluster);
   }
+  console.log(`Adding ${LOSSY_CLUSTER.name} (${fleet.length + 1} of ${fleet.length + 1})`);
+  await addLossyCluster(services, url, admin, readCapture(join(CAPTURES, LOSSY_CLUSTER.capture)));
   const deadline = Date.now() + EVALUATION_LIMIT_MS;
-  for (const { name } of fleet) {
+  for (const { name } of [...fleet, LOSSY_CLUSTER]) {
     while (Date.now() < deadline && (await admin.request<Health>('GET', `/v1/clusters/${name}/health`)).pending) {
       await sleep(100);
     }
@@ -72,7 +76,7 @@ export async function runDemo(): Promise<void> {
   });
   await runService(settings, { api: true, worker: true }, async (services) => {
     const url = localUrl(services.settings);
-    await fill(url, key);
+    await fill(services, url, key);
     console.log(welcome(url, key));
   });
 }

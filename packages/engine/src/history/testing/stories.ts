@@ -1,5 +1,7 @@
-// Invents clusters' histories, and knows the truth of each. It imports nothing from the engine: what can cause what,
+// Invents clusters' histories, and knows the truth of each. It uses none of the engine's logic: what can cause what,
 // and when evidence is enough, are said here afresh, in terms of what happens to machines.
+
+import { seeded } from '../../testing/random.ts';
 
 export type Part = 'kubelet' | 'kernel' | 'os' | 'runtime' | 'cni' | 'kube-proxy' | 'dns';
 
@@ -70,18 +72,10 @@ const FUSES = { prompt: [0, 20_000], slow: [MINUTE, 20 * MINUTE], reboot: [0, 20
 type Fuse = keyof typeof FUSES;
 
 class Dice {
-  #state: number;
+  readonly next: () => number;
 
   constructor(seed: number) {
-    this.#state = seed;
-  }
-
-  /** mulberry32 */
-  next(): number {
-    this.#state = (this.#state + 0x6d2b79f5) | 0;
-    let bits = Math.imul(this.#state ^ (this.#state >>> 15), this.#state | 1);
-    bits ^= bits + Math.imul(bits ^ (bits >>> 7), bits | 61);
-    return ((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32;
+    this.next = seeded(seed);
   }
 
   chance(share: number): boolean {

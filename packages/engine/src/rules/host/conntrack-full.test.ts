@@ -15,9 +15,17 @@ describe(ID, () => {
     expect(commandsOf(cluster.finding(ID), 'now')).toContain('nf_conntrack_max=262144');
   });
 
-  it('is only a risk while there is room, or while probes pass', () => {
-    expect(cutOff(tracking(120_000), 'pi-2').finding(ID).severity).toBe('info');
-    expect(tracking(131_072).verdicts()).toEqual([]);
+  it('warns before probes fail, and explains no failure while there is room', () => {
+    expect(tracking(120_000).finding(ID).severity).toBe('warning');
+    expect(cutOff(tracking(120_000), 'pi-2').finding(ID).impact.failingPaths).toBe(0);
+    expect(tracking(110_000).verdicts()).toEqual([]);
+  });
+
+  it('keeps its warning until the table has room to spare', () => {
+    const open = [tracking(120_000).finding(ID)];
+
+    expect(tracking(110_000).diagnose({ open }).status).toBe('degraded');
+    expect(tracking(100_000).diagnose({ open }).status).toBe('healthy');
   });
 
   it('says nothing without the limit', () => {

@@ -8,6 +8,8 @@ const KEY = 'net.netfilter.nf_conntrack_max';
 /** Entries expire all the time, so a table that is dropping packets reads a little under its limit. */
 const FULL = 0.98;
 const NEARLY_FULL = 0.9;
+/** A warning stands until the table has this much room, so that a count which hovers pages only once. */
+const ROOMY = 0.8;
 /** kube-proxy's own least size. */
 const LEAST_LIMIT = 131_072;
 
@@ -16,13 +18,15 @@ interface Table extends Suspect {
   isFull: boolean;
 }
 
-function crowdedTable(node: NodeView, failing: readonly Probe[]): Table[] {
+function crowdedTable(node: NodeView, failing: readonly Probe[], isKnown: boolean): Table[] {
   const count = node.gauges?.conntrackCount;
   const limit = Number(node.sysctl(KEY) ?? node.sysctl('net.nf_conntrack_max'));
-  if (count === undefined || !(limit > 0) || count < limit * NEARLY_FULL) return [];
+  if (count === undefined || !(limit > 0) || count < limit * (isKnown ? ROOMY : NEARLY_FULL)) return [];
   const isFull = count >= limit * FULL;
   const text = `${node.name} tracks ${count} connections, and ${KEY} is ${limit}.`;
-  return [{ node: node.name, text, limit, isFull, explains: isFull ? touching(failing, node.name) : [] }];
+  return [
+    { node: node.name, text, limit, isFull, effect: 'shown', explains: isFull ? touching(failing, node.name) : [] },
+  ];
 }
 
 export const conntrackFull: Rule = {
@@ -30,14 +34,15 @@ export const conntrackFull: Rule = {
   title: 'The connection tracking table is full',
   group: 'host',
   firesWhen:
-    "A node's table is within 2% of `nf_conntrack_max`, and probes through it fail. From 90%, or while probes pass, it is `info`.",
+    "A node's table holds 90% of `nf_conntrack_max`, which is a warning until it is below 80%. Within 2% of the limit, it also explains the probes that fail through it.",
   lookAlikes: ['A busy table with room left.'],
   remedy: "Raise the limit, in kube-proxy's settings too, and find what opens so many connections.",
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['kube-proxy'],
-  check({ view, unexplained }) {
+  check({ view, unexplained, open }) {
+    const known = new Set(open.flatMap(({ rule, nodes }) => (rule === 'conntrack-full' ? nodes : [])));
     return caseOf(
-      view.nodes.flatMap((node) => crowdedTable(node, unexplained)),
+      view.nodes.flatMap((node) => crowdedTable(node, unexplained, known.has(node.name))),
       (tables) => {
         const limit = String(tables.reduce((most, table) => Math.max(most, table.limit * 2), LEAST_LIMIT));
         const state = tables.every(({ isFull }) => isFull) ? 'full' : 'nearly full';
@@ -50,6 +55,9 @@ export const conntrackFull: Rule = {
         return {
           seenIn: { node: ['sysctls'] },
           summary: `The connection tracking table is ${state} on ${whereOf(tables)}; at its limit the kernel drops new connections.`,
+          harm: state === 'full' ? 'Some new connections are dropped.' : 'A burst of new connections would be dropped.',
+          isMeasured: true,
+          needsRepair: state === 'full',
           fix: [
             ...steps.map((step) => (step.purpose === 'lasting' ? { ...step, title: lastingTitle } : step)),
             ...investigate(
