@@ -27,6 +27,14 @@ export { describeTurn, type IncidentState, likelyCures, overallFinding } from '.
 export { type Matrix, type MatrixCell, matrixOf, type PodFigures, podFiguresOf } from './loss/matrix.ts';
 export { type Plan, planFor } from './plan/plan.ts';
 export type { Roster } from './plan/roster.ts';
+export {
+  POLICY_PROTOCOLS,
+  ReachError,
+  type ReachOptions,
+  type ReachPage,
+  type ReachRow,
+  reach,
+} from './reach/index.ts';
 export { RULE_GROUPS, ruleCatalogue } from './rules/catalogue.ts';
 export type { Regression, RuleMetadata } from './rules/rule.ts';
 export { type NodeSummary, nodeSummaries } from './view/summaries.ts';

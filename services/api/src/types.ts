@@ -7,6 +7,7 @@ import type { incidentEventSchema } from './routes/incident-history.ts';
 import type { incidentDetailSchema, incidentSchema } from './routes/incidents.ts';
 import type { keySchema } from './routes/keys.ts';
 import type { meSchema } from './routes/orgs.ts';
+import type { reachSchema } from './routes/reach.ts';
 import type { silenceSchema } from './routes/silences.ts';
 import type { rotationSchema } from './routes/tokens.ts';
 import type { channelSchema, deliverySchema } from './schemas/alerts.ts';
@@ -19,6 +20,7 @@ export type {
   MatrixCell,
   NotChecked,
   Path,
+  ReachRow,
   StateChange,
   Trace,
   Upgrade,
@@ -36,6 +38,7 @@ export type IncidentDetail = z.infer<typeof incidentDetailSchema>;
 export type IncidentEvent = z.infer<typeof incidentEventSchema>;
 export type Key = z.infer<typeof keySchema>;
 export type Me = z.infer<typeof meSchema>;
+export type Reach = z.infer<typeof reachSchema>;
 export type Registration = z.infer<typeof registrationSchema>;
 export type Rotation = z.infer<typeof rotationSchema>;
 export type Silence = z.infer<typeof silenceSchema>;

@@ -12,6 +12,7 @@ import { registerIncidents } from './commands/incidents.ts';
 import { registerKeys } from './commands/keys.ts';
 import { registerMigrate } from './commands/migrate.ts';
 import { registerPush } from './commands/push.ts';
+import { registerReach } from './commands/reach.ts';
 import { registerReporter } from './commands/reporter.ts';
 import { registerServe } from './commands/serve.ts';
 import { registerSilences } from './commands/silences.ts';
@@ -41,6 +42,7 @@ const commands: ((program: Command) => void)[] = [
   registerStatus,
   registerIncidents,
   registerTrace,
+  registerReach,
   registerDiff,
   registerUpgrades,
   registerGate,

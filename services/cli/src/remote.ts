@@ -9,7 +9,7 @@ export function path(parts: TemplateStringsArray, ...values: string[]): string {
   return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 }
 
-function withQuery(route: string, query: Query): string {
+export function withQuery(route: string, query: Query): string {
   const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
   return given.length > 0 ? `${route}?${new URLSearchParams(Object.fromEntries(given))}` : route;
 }

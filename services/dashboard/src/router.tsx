@@ -7,6 +7,7 @@ import { Fleet } from './fleet/fleet.tsx';
 import { IncidentPage } from './incident/incident.tsx';
 import { Incidents } from './incident/list.tsx';
 import { Silences } from './incident/silences.tsx';
+import { ReachPage } from './reach/reach.tsx';
 import { AddCluster } from './setup/add-cluster.tsx';
 import { Channels } from './setup/channels.tsx';
 import { Connect } from './setup/connect.tsx';
@@ -31,6 +32,7 @@ export const router = createBrowserRouter([
         children: [
           { index: true, Component: ClusterHealth },
           { path: 'nodes', Component: ClusterNodes },
+          { path: 'reach', Component: ReachPage },
           { path: 'timeline', Component: Timeline },
           { path: 'connect', Component: Connect },
         ],

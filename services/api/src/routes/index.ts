@@ -13,6 +13,7 @@ import { nodeRoutes } from './nodes.ts';
 import { operationRoutes } from './operations.ts';
 import { orgRoutes } from './orgs.ts';
 import { performanceRoutes } from './performance.ts';
+import { reachRoutes } from './reach.ts';
 import { replayRoutes } from './replays.ts';
 import { reportRoutes } from './reports.ts';
 import { ruleRoutes } from './rules.ts';
@@ -32,6 +33,7 @@ export function createRoutes(services: Services): Route[] {
     ...healthRoutes,
     ...nodeRoutes(),
     ...traceRoutes(),
+    ...reachRoutes(),
     ...changeRoutes,
     ...upgradeRoutes(),
     ...performanceRoutes,

@@ -20,6 +20,7 @@ function Tabs({ base, at }: { base: string; at: string | undefined }): ReactNode
         Health
       </NavLink>
       <NavLink to={withQuery(`${base}/nodes`, { at })}>Nodes</NavLink>
+      <NavLink to={withQuery(`${base}/reach`, { at })}>Reach</NavLink>
       <NavLink to={`${base}/timeline`}>Timeline</NavLink>
       <NavLink to={`${base}/connect`}>Connect</NavLink>
     </nav>

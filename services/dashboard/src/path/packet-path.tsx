@@ -32,25 +32,42 @@ function nameOf({ stage }: Stop): string {
   return STAGE_NAMES[stage] ?? stage;
 }
 
+interface StopButtonProps {
+  name: string;
+  mark: Stop['mark'];
+  isChosen: boolean;
+  choose(): void;
+}
+
+export function StopButton({ name, mark, isChosen, choose }: StopButtonProps): ReactNode {
+  const [words, Icon] = MARKS[mark];
+  return (
+    <li className={`stop ${mark}`}>
+      <button type="button" aria-pressed={isChosen} title={words} onClick={choose}>
+        <span className="dot" aria-hidden>
+          {Icon ? <Icon /> : '?'}
+        </span>
+        {name}
+        <span className="unseen">: {words}</span>
+      </button>
+    </li>
+  );
+}
+
 function DrawnLeg({ leg, chosen, choose }: { leg: Leg } & Selection): ReactNode {
   return (
     <li className={leg.node === undefined ? 'leg between' : 'leg'} style={{ flexGrow: leg.stops.length }}>
       <b>{leg.node ?? 'Network'}</b>
       <ol>
-        {leg.stops.map((stop) => {
-          const [words, Icon] = MARKS[stop.mark];
-          return (
-            <li key={stop.id} className={`stop ${stop.mark}`}>
-              <button type="button" aria-pressed={stop === chosen} title={words} onClick={() => choose(stop.id)}>
-                <span className="dot" aria-hidden>
-                  {Icon ? <Icon /> : '?'}
-                </span>
-                {nameOf(stop)}
-                <span className="unseen">: {words}</span>
-              </button>
-            </li>
-          );
-        })}
+        {leg.stops.map((stop) => (
+          <StopButton
+            key={stop.id}
+            name={nameOf(stop)}
+            mark={stop.mark}
+            isChosen={stop === chosen}
+            choose={() => choose(stop.id)}
+          />
+        ))}
       </ol>
     </li>
   );
