@@ -8,6 +8,7 @@ export {
   addressParty,
   nodeParty,
   type Party,
+  partyAt,
   podParty,
   runningPodParty,
   workloadParty,

@@ -136,3 +136,10 @@ export function addressParty(view: ClusterView, typed: string): Party {
   const kind = rangesOfPods(view).some((range) => contains(range, address)) ? 'unseen' : 'outside';
   return { name: typed, ends: [{ kind, name: typed, addresses }], workloads: [] };
 }
+
+/** As `addressParty`, but a pod is named after its workload. */
+export function partyAt(view: ClusterView, address: string): Party {
+  const party = addressParty(view, address);
+  const [workload] = party.workloads;
+  return workload ? { ...party, name: nameOf(workload) } : party;
+}

@@ -1,7 +1,7 @@
 // A packet's way through a BPF datapath whose agent has reported its state. Each function gives `unseen` where that
 // state does not settle the step, and `unseen.ts` then goes on by assumption.
 import { knownDevice } from '../cni/index.ts';
-import { ipcacheEntryFor, type NodeView } from '../view/index.ts';
+import { ipcacheEntryFor, isForOneAddress, type NodeView } from '../view/index.ts';
 import type { Journey, Next, StepTo } from './journey.ts';
 import { isWrongEndpoint, mappedWay } from './maps.ts';
 import { knownPodOwner } from './owners.ts';
@@ -58,9 +58,10 @@ export function deviceIntoStack(journey: Journey, node: NodeView, packet: Packet
 }
 
 function toOwnPod(journey: Journey, { node, packet }: StepTo<'transmit'>, device: string): Next | 'unseen' {
-  const exists =
-    knownPodOwner(journey.view, packet.destination) === node ||
-    ipcacheEntryFor(node, packet.destination)?.prefix.startsWith(`${packet.destination}/`);
+  // A whole listing that has only a wider entry shows that no pod has the address. A summary leaves own pods out.
+  const entry = ipcacheEntryFor(node, packet.destination);
+  const isOwn = entry ? isForOneAddress(entry) : journey.podOwner(packet.destination) === node;
+  const exists = isOwn || knownPodOwner(journey.view, packet.destination) === node;
   return exists ? enterPod(journey, node, packet, device) : 'unseen';
 }
 

@@ -38,6 +38,14 @@ const traceSchema = z
     outcome: z.enum(['delivered', 'dropped', 'unknown']),
     hops: z.array(hop),
     drop: z.object({ node: z.string(), reason: z.string(), text: z.string() }).optional(),
+    policy: z
+      .object({
+        verdict: z.enum(['allowed', 'denied', 'unknown']),
+        policies: z.array(z.string()),
+        reason: z.string(),
+      })
+      .optional()
+      .describe('What network policies do with the request. Absent where they were not collected.'),
     notChecked: z.array(z.object({ node: z.string(), fact: z.string() })),
   })
   .meta({ id: 'Trace' });
@@ -61,8 +69,8 @@ export function traceRoutes(): Route[] {
     permission: 'read',
     params: clusterParams,
     query: atQuery.extend({
-      from: end.describe('A node, a pod or an address.'),
-      to: end.describe('A node, a pod, a service or an address.'),
+      from: end.describe('A node, a pod, a workload or an address.'),
+      to: end.describe("A node, a pod, a workload, a service, a service's DNS name or an address."),
       protocol: z.enum(TRACE_PROTOCOLS).optional(),
       port: z.coerce.number().int().optional(),
       family: z

@@ -14,12 +14,13 @@ interface Options extends JsonOption, Omit<TraceOptions, 'family'> {
 }
 
 const HELP = `
-Each end is a node (meaning a pod on it), namespace/pod or an address; the destination may also be
-namespace/service[:port]. --cluster needs PODPATH_KEY; --capture works offline.
+Each end is a node (meaning a pod on it), namespace/pod, namespace/workload or an address; the destination
+may also be namespace/service[:port], or its DNS name. --cluster needs PODPATH_KEY; --capture works offline.
 Exit code: 0 delivered, 1 dropped, 2 unknown.
 
 Examples:
   podpath trace -c prod worker-1 worker-2
+  podpath trace -c prod shop/web db.shop.svc.cluster.local:5432
   podpath trace -c prod worker-1 kube-system/kube-dns:53 --protocol udp --at 2h
   podpath trace --capture ./capture worker-1 worker-2 --size 1450`;
 

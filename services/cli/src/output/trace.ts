@@ -42,17 +42,18 @@ function hopLines({ verdict, stage, text, entry, packet, tunnel }: Hop): string[
 }
 
 function gaps({ notChecked }: Trace): string[] {
-  const nodes = [...new Set(notChecked.map(({ node }) => node))];
-  const factsOf = (node: string): string[] => notChecked.filter((gap) => gap.node === node).map(({ fact }) => fact);
+  const placeOf = ({ node, fact }: Trace['notChecked'][number]): string => (fact === 'policies' ? 'the cluster' : node);
+  const nodes = [...new Set(notChecked.map(placeOf))];
+  const factsOf = (node: string): string[] => notChecked.filter((gap) => placeOf(gap) === node).map(({ fact }) => fact);
   const lines = nodes.map((node) => wrap(`${node}: ${factsOf(node).join(', ')}`, '  '));
   return lines.length > 0 ? ['', paint('bold', 'Not collected'), ...lines] : [];
 }
 
-/** The verdict comes last, where it stays on the screen. */
+/** The verdict comes first, and is what most people need. */
 export function renderTrace(trace: Trace): string {
   const { flow, hops, outcome, summary } = trace;
   const lead = `${outcome.toUpperCase()}: `;
   const verdict = paint('bold', paint(OUTCOME_COLOURS[outcome], lead)) + wrap(summary, lead).slice(lead.length);
   const steps = hops.flatMap((hop, index) => [...headings(hop, hops[index - 1]), ...hopLines(hop)]);
-  return [wrap(question(flow)), ...steps, ...gaps(trace), '', verdict].join('\n');
+  return [verdict, '', wrap(question(flow)), ...steps, ...gaps(trace)].join('\n');
 }

@@ -1,9 +1,11 @@
 import type { ClusterState, IpFamily, KubeService, ServicePort } from '@podpath/snapshot/wire';
-import { ClusterView, familyOf, formatIp, listOf, parseIp } from '../../view/index.ts';
+import { ClusterView, distinct, familyOf, formatIp, listOf, parseIp } from '../../view/index.ts';
 import type { Destination, Flow, Origin, Protocol, ServiceEndpoint, Walk } from '../types.ts';
 import { walk } from '../walk.ts';
 import { TraceError } from './error.ts';
 import { lookUpEnd, type Named } from './names.ts';
+import { type JudgedWalk, withPolicies } from './policy-step.ts';
+import { endedBy, troubleWith } from './service-health.ts';
 
 export const TRACE_PROTOCOLS: readonly Protocol[] = ['tcp', 'udp', 'sctp', 'icmp'];
 
@@ -19,9 +21,9 @@ export interface TraceOptions {
   backend?: string;
 }
 
-export interface Trace extends Walk {
+export interface Trace extends JudgedWalk {
   flow: Flow;
-  /** The outcome in a sentence. */
+  /** The outcome, and what was assumed or not checked. */
   summary: string;
 }
 
@@ -70,12 +72,11 @@ function pinBackend(view: ClusterView, end: ServiceEndpoint, service: KubeServic
   const slices = view
     .entries('endpointSlices')
     ?.filter((slice) => slice.namespace === service.namespace && slice.service === service.name);
-  const ready = view
-    .endpointsOf(service)
-    ?.find(({ address, ready }) => ready && familyOf(address) === familyOf(end.address));
-  const backendPort = slices
-    ?.flatMap(({ ports }) => ports)
-    .find(({ name, protocol }) => name === port.name && protocol === port.protocol)?.port;
+  const isThisPort = ({ name, protocol }: ServicePort): boolean => name === port.name && protocol === port.protocol;
+  const ready = slices
+    ?.flatMap(({ ports, endpoints }) => (ports.some(isThisPort) ? endpoints : []))
+    .find(({ address, ready }) => ready && familyOf(address) === familyOf(end.address));
+  const backendPort = slices?.flatMap(({ ports }) => ports).find(isThisPort)?.port;
   return { ...end, backend: end.backend ?? ready?.address, backendPort };
 }
 
@@ -104,13 +105,18 @@ function target(
     return { to: pinBackend(view, { kind: 'service', address, backend }, to.service, port), protocol, port: port.port };
   }
   const { protocol = 'tcp' } = options;
-  const port = typedPort === undefined ? undefined : Number(typedPort);
+  const declared = to.declared?.find((own) => own.protocol === protocol && [undefined, own.name].includes(typedPort));
+  const port = typedPort === undefined ? undefined : (declared?.port ?? Number(typedPort));
   checkRange('port', port, 1);
   if (protocol === 'icmp' && port !== undefined) throw new TraceError('invalid', 'ICMP has no ports');
   if (to.kind === 'service') return { to: { kind: 'service', address, backend }, protocol, port };
   const end: Destination =
     to.kind === 'outside' ? { kind: to.kind, address } : { kind: to.kind, node: to.node, address };
-  return { to: end, protocol, port: port ?? (to.kind === 'pod' && protocol !== 'icmp' ? to.defaultPort : undefined) };
+  return {
+    to: end,
+    protocol,
+    port: port ?? (to.kind === 'pod' && protocol !== 'icmp' ? (to.defaultPort ?? declared?.port) : undefined),
+  };
 }
 
 function origin(from: Named, address: string | undefined): Origin {
@@ -124,6 +130,7 @@ function origin(from: Named, address: string | undefined): Origin {
 }
 
 function summarise({ outcome, drop, completed, hops }: Walk): string {
+  if (drop?.reason === 'policy') return `${drop.text}.`;
   if (drop) {
     const caveat = drop.afterUnknown ? ', unless an earlier step that could not be judged decides otherwise' : '';
     return `The ${drop.direction}${drop.tunnel ? "'s outer packet" : ''} is dropped on ${drop.node}${caveat}. ${drop.text}.`;
@@ -131,6 +138,16 @@ function summarise({ outcome, drop, completed, hops }: Walk): string {
   if (outcome === 'delivered') return 'The request and its reply pass every table.';
   if (completed) return 'No table that could be judged drops the request or its reply, but some steps are unknown.';
   return `The packet cannot be followed to its end. ${hops.findLast(({ verdict }) => verdict === 'unknown')?.text}.`;
+}
+
+/** What the outcome does not say already. */
+function aboutPolicies({ policy, drop, outcome, notChecked }: JudgedWalk): string | undefined {
+  if (!policy) {
+    const isUnread = !drop && notChecked.some(({ fact }) => fact === 'policies');
+    return isUnread ? 'Network policies were not collected, so they are not checked.' : undefined;
+  }
+  if (policy.verdict === 'allowed') return outcome === 'delivered' ? 'No network policy denies it.' : undefined;
+  return drop?.reason === 'policy' ? undefined : policy.reason;
 }
 
 /** Walks a packet between two ends, named as people type them. Throws a `TraceError` for a mistake in the question. */
@@ -141,7 +158,7 @@ export function trace(state: ClusterState, from: string, to: string, options: Tr
   checkRange('port', port, 1);
   checkRange('size', size, MIN_PACKET_BYTES);
   const view = new ClusterView(state);
-  const [start, end] = [lookUpEnd(view, from), lookUpEnd(view, to)];
+  const [start, end] = [lookUpEnd(view, from, true), lookUpEnd(view, to, false)];
   if (start.kind === 'outside' && end.kind === 'outside')
     throw new TraceError('invalid', 'neither end is known in the cluster');
   const { source, destination } = chooseAddresses(start, end, family);
@@ -154,5 +171,10 @@ export function trace(state: ClusterState, from: string, to: string, options: Tr
       `the rules do not lead to ${backend}, only to ${listOf(result.service.backends, 8)}`,
     );
   }
-  return { summary: summarise(result), flow, ...result };
+  const service = end.kind === 'service' ? end.service : undefined;
+  const trouble = service && troubleWith(view, service, servicePort(service, String(flow.port), flow.protocol));
+  const judged = withPolicies(view, flow, endedBy(trouble, flow, result), { from: start.party, to: end.party });
+  const told = trouble?.isFatal && judged.drop ? [trouble.text, summarise(judged)] : [summarise(judged), trouble?.text];
+  const summary = distinct([...told, aboutPolicies(judged), start.note, end.note]).join(' ');
+  return { summary, flow, ...judged };
 }
