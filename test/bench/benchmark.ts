@@ -12,6 +12,8 @@ export interface Size {
   share: number;
   /** Only shows that the benchmark works: the fewest repeats, and the shortest periods. */
   isSmoke: boolean;
+  /** The `podpath.js` of another build, for the benchmarks that compare with one. */
+  baseline?: string;
 }
 
 export interface Benchmark {

@@ -1,9 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FAULTS, type SimulatedCluster } from '../fleet/index.ts';
-import { type Receiver, startReceiver } from '../support/receiver.ts';
+import type { SimulatedCluster } from '../fleet/index.ts';
+import type { Receiver } from '../support/receiver.ts';
 import { type Benchmark, type Figure, percentile, type Size, scaled } from './benchmark.ts';
+import {
+  alertedClusters,
+  BRISK_MS,
+  failedReports,
+  secondsToAlert,
+  startMeter,
+  withReceiver,
+} from './support/faults.ts';
 import { evaluateAll, seed } from './support/seed.ts';
-import { onStage, type Stage, until } from './support/stage.ts';
+import { onStage, type Stage } from './support/stage.ts';
 
 interface Wave {
   name: string;
@@ -17,18 +25,6 @@ const WAVES: Wave[] = [
 ];
 const PERIOD_MS = 60_000;
 const REPORT_INTERVAL_MS = 25_000;
-
-/** From the moment that a node has a fault to report, to the arrival of the webhook that names it. */
-async function secondsToAlert(receiver: Receiver, cluster: SimulatedCluster, turn: number): Promise<number> {
-  const fault = FAULTS[turn % FAULTS.length] ?? FAULTS[0];
-  const startedAt = Date.now();
-  const { name } = cluster.inject(2 + (turn % (cluster.nodes.length - 2)), fault);
-  const alert = () => receiver.requests.find(({ body }) => body.includes(cluster.id));
-  await until(`${cluster.name} is alerted of ${fault}`, () => alert() !== undefined, 250);
-  const { rule, nodes } = JSON.parse(alert()?.body ?? '').data.incident.finding;
-  if (rule !== fault || nodes.join() !== name) throw new Error(`${fault} on ${name} was taken for ${rule} on ${nodes}`);
-  return ((alert()?.at ?? 0) - startedAt) / 1000;
-}
 
 /** Each process's share of a core, and the database's write-ahead log, while the work runs. */
 async function costOf(stage: Stage, when: string, work: () => Promise<unknown>): Promise<Figure[]> {
@@ -73,7 +69,7 @@ async function underFaults(
   const cost = await costOf(stage, when, async () => {
     const inTurn = async (cluster: SimulatedCluster, turn: number): Promise<number> => {
       await sleep((periodMs * turn) / stricken.length);
-      return secondsToAlert(receiver, cluster, turn);
+      return secondsToAlert(stage, receiver, cluster, turn);
     };
     alerts = await Promise.all(stricken.map(inTurn));
   }).finally(() => clearInterval(watch));
@@ -90,46 +86,80 @@ async function underFaults(
   ];
 }
 
-function failedReports({ fleet: { traffic } }: Stage): number {
-  const failures = Object.entries(traffic.statuses).filter(([status]) => status !== '200' && status !== '409');
-  return failures.reduce((sum, [, count]) => sum + count, 0);
+interface Run {
+  figures: Figure[];
+  /** The CPU time of the API, the worker, Postgres and Redis together, in ms. */
+  cpu: { nodeMinute: number; fault: number };
 }
 
-async function measureFleet(stage: Stage, receiver: Receiver, size: Size): Promise<Figure[]> {
+async function measureFleet(stage: Stage, receiver: Receiver, size: Size): Promise<Run> {
   const first = await seed(stage, size.isSmoke ? 20 : 100, { count: scaled(200, size, 1 + WAVES.length) });
   await evaluateAll(stage);
   await stage.hearFromAll();
 
   for (const reporter of first.reporters) reporter.start(REPORT_INTERVAL_MS);
-  const idle = await secondsToAlert(receiver, first, 0);
+  const idle = await secondsToAlert(stage, receiver, first, 0);
   stage.fleet.start();
-  const oneInterval = () => sleep(size.isSmoke ? 100 : REPORT_INTERVAL_MS);
-  const firstRound = await costOf(stage, 'First round', oneInterval);
-  const healthy = await costOf(stage, 'Steady', oneInterval);
+  const pause = (ms: number) => sleep(size.isSmoke ? 100 : ms);
+  const firstRound = await costOf(stage, 'First round', () => pause(BRISK_MS));
+  const steady = startMeter(stage);
+  const healthy = await costOf(stage, 'Steady', () => pause(2 * REPORT_INTERVAL_MS));
+  const { cores } = steady();
+
   const unharmed = stage.fleet.clusters.slice(1);
   const waves: Figure[] = [];
+  const stormy = startMeter(stage);
   for (const { name, faults } of WAVES)
     waves.push(...(await underFaults(stage, receiver, name, unharmed.splice(0, scaled(faults, size)), size)));
-  const falseAlerts = receiver.requests.length - (stage.fleet.clusters.length - unharmed.length);
+  await pause(BRISK_MS);
+  const storm = stormy();
+  const stricken = stage.fleet.clusters.length - unharmed.length;
+  const nodes = stage.fleet.clusters.length * first.nodes.length;
+  const falseAlerts = receiver.requests.length - alertedClusters(stage, receiver);
+  return {
+    cpu: { nodeMinute: (cores * 60_000) / nodes, fault: ((storm.cores - cores) * storm.ms) / (stricken - 1) },
+    figures: [
+      { measure: 'Baseline: report to webhook, idle service', value: idle, unit: 's' },
+      ...firstRound,
+      ...healthy,
+      ...waves,
+      { measure: 'Other webhooks', value: falseAlerts, unit: '', target: { atMost: 0 } },
+      { measure: 'Reports refused or unanswered', value: failedReports(stage), unit: '', target: { atMost: 0 } },
+      { measure: 'Peak memory, API', value: stage.peakMegabytes('api'), unit: 'MB' },
+      { measure: 'Peak memory, worker', value: stage.peakMegabytes('worker'), unit: 'MB' },
+    ],
+  };
+}
+
+function runFleet(size: Size, program?: string): Promise<Run> {
+  return onStage(async (stage) => {
+    if (program) await stage.switchTo(program);
+    return withReceiver(stage, (receiver) => measureFleet(stage, receiver, size));
+  });
+}
+
+function cpuFigures(measure: string, value: number, baseline: number | undefined): Figure[] {
+  const own = { measure, value, unit: 'ms' };
+  if (baseline === undefined) return [own];
   return [
-    { measure: 'Baseline: report to webhook, idle service', value: idle, unit: 's' },
-    ...firstRound,
-    ...healthy,
-    ...waves,
-    { measure: 'Other webhooks', value: falseAlerts, unit: '', target: { atMost: 0 } },
-    { measure: 'Reports refused or unanswered', value: failedReports(stage), unit: '', target: { atMost: 0 } },
-    { measure: 'Peak memory, API', value: stage.peakMegabytes('api'), unit: 'MB' },
-    { measure: 'Peak memory, worker', value: stage.peakMegabytes('worker'), unit: 'MB' },
+    own,
+    { measure: `${measure}, the other build`, value: baseline, unit: 'ms' },
+    { measure: `${measure}, beside the other build`, value: value / baseline, unit: '×', target: { atMost: 0.5 } },
   ];
 }
 
 export const fleet: Benchmark = {
   name: 'fleet',
-  title: '20,000 nodes in 200 clusters: two healthy rounds of reports, then a fault every 3 s, then one every second',
-  run: (size) =>
-    onStage(async (stage) => {
-      const receiver = await startReceiver();
-      await stage.service.call('POST', '/v1/channels', { type: 'webhook', url: receiver.url });
-      return measureFleet(stage, receiver, size).finally(() => receiver.close());
-    }),
+  title: '20,000 nodes in 200 clusters: healthy rounds of reports, then a fault every 3 s, then one every second',
+  async run(size) {
+    const { figures, cpu } = await runFleet(size);
+    const other = size.baseline === undefined ? undefined : await runFleet(size, size.baseline);
+    const delays = other?.figures.filter(({ measure }) => measure.includes('webhook, p99')) ?? [];
+    return [
+      ...figures,
+      ...cpuFigures('CPU for a node and minute', cpu.nodeMinute, other?.cpu.nodeMinute),
+      ...cpuFigures('CPU for a fault', cpu.fault, other?.cpu.fault),
+      ...delays.map(({ measure, value, unit }) => ({ measure: `${measure}, the other build`, value, unit })),
+    ];
+  },
 };

@@ -4,6 +4,7 @@ import { evaluation } from './evaluation.ts';
 import { fleet } from './fleet.ts';
 import { join } from './join.ts';
 import { LOSS_BENCHMARKS } from './loss/index.ts';
+import { overload } from './overload.ts';
 import { podChurn } from './pod-churn.ts';
 import { quiet } from './quiet.ts';
 import { reads } from './reads.ts';
@@ -13,6 +14,7 @@ import { storage } from './storage.ts';
 export const BENCHMARKS: Benchmark[] = [
   quiet,
   fleet,
+  overload,
   evaluation,
   join,
   storage,

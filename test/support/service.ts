@@ -30,6 +30,8 @@ export interface Service {
   port: number;
   /** The settings of its processes. Changes apply at the next `start`. */
   env: Record<string, string | undefined>;
+  /** The `podpath.js` that its processes run. A change applies at the next `start`. */
+  program: string;
   /** With the admin key. */
   call: Call;
   /** The API first. In the embedded mode there is no other. */
@@ -97,6 +99,7 @@ export async function startService(
     url,
     port,
     env,
+    program: PODPATH,
     call: clientOf(url, ADMIN_KEY),
     processes: [],
     postgres,
@@ -105,7 +108,9 @@ export async function startService(
     stop: (signal) => Promise.all(service.processes.map((running) => running.stop(signal))),
     async start() {
       const commands = mode === 'postgres' ? ['api', 'worker'] : ['serve'];
-      service.processes = commands.map((command) => launchPodpath([command], { prefix, env }));
+      service.processes = commands.map((command) =>
+        launch([process.execPath, service.program, command], { prefix, env }),
+      );
       everStarted.push(...service.processes);
       await Promise.all(service.processes.map((running) => running.waitForOutput(/is listening on|worker is running/)));
     },

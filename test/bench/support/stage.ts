@@ -38,15 +38,15 @@ export class Stage {
     return this.service.env.DATABASE_URL ?? '';
   }
 
-  get #pids(): { api: number; worker: number } {
+  get pids(): { api: number; worker: number } {
     const [api = 0, worker = 0] = this.service.processes.map(({ pid }) => pid);
     return { api, worker };
   }
 
   cpuSeconds(): Record<string, number> {
     return {
-      API: cpuSeconds(this.#pids.api),
-      worker: cpuSeconds(this.#pids.worker),
+      API: cpuSeconds(this.pids.api),
+      worker: cpuSeconds(this.pids.worker),
       Postgres: cpuSecondsWithChildren(this.service.postgres?.pid() ?? 0),
       Redis: cpuSeconds(this.service.redis?.pid() ?? 0),
       simulator: (process.cpuUsage().user + process.cpuUsage().system) / 1e6,
@@ -54,7 +54,7 @@ export class Stage {
   }
 
   peakMegabytes(process: 'api' | 'worker'): number {
-    return peakMegabytes(this.#pids[process]);
+    return peakMegabytes(this.pids[process]);
   }
 
   /** By the worker's own metrics: each is from the claim to the commit. */
@@ -89,6 +89,19 @@ export class Stage {
     await this.sql`vacuum full ${this.sql(tables.map(({ relname }) => relname))}`;
     const [total] = await this.sql`select sum(pg_total_relation_size(relid)) as bytes from pg_stat_user_tables`;
     return Number(total?.bytes);
+  }
+
+  /** The CPU time of the service's own processes and servers. */
+  serviceSeconds(): number {
+    const { simulator: _, ...service } = this.cpuSeconds();
+    return Object.values(service).reduce((sum, seconds) => sum + seconds, 0);
+  }
+
+  /** Replaces the API and the worker with those of another build. The schema stays that of this one. */
+  async switchTo(program: string): Promise<void> {
+    await this.service.stop();
+    this.service.program = program;
+    await this.service.start();
   }
 
   async expectStatus(cluster: string, expected: string): Promise<void> {
