@@ -18,10 +18,18 @@ describeWith({ programs: ['redis-server', 'redis-cli'] }, 'Redis in cluster mode
     const carrier = await connectCarrier(redis.url, { trouble });
     onTestFinished(carrier.close);
     await expect.poll(() => carrier.ready, { timeout: 30_000 }).toBe(true);
-    carrier.consume('evaluate', 1, run);
-    carrier.wake('evaluate', 'a-cluster');
+    carrier.consume('evaluate', { concurrency: 1, isUrgent: true }, run);
+    carrier.wake('evaluate', 'a-cluster', { isUrgent: true });
     await expect.poll(() => [...run.mock.calls, ...trouble.mock.calls], { timeout: 30_000 }).not.toEqual([]);
     expect(trouble.mock.calls).toEqual([]);
     expect(run.mock.calls).toEqual([['a-cluster']]);
+
+    const woken = vi.fn();
+    carrier.listen('warm', woken);
+    await expect.poll(() => ask('pubsub', 'channels'), { timeout: 30_000 }).toContain('warm');
+    for (const workerId of ['cold', 'warm']) carrier.wake('evaluate', `for-${workerId}`, { workerId });
+    await expect
+      .poll(() => woken.mock.calls, { timeout: 30_000 })
+      .toEqual([['evaluate', 'for-warm', { isUrgent: false }]]);
   });
 });

@@ -18,6 +18,15 @@ function optionsFor(key: string) {
   return { deduplication: { id: key, keepLastIfActive: true }, removeOnComplete: true, removeOnFail: true };
 }
 
+function queueName(kind: string, isUrgent: boolean | undefined): string {
+  return isUrgent ? `${kind}-urgent` : kind;
+}
+
+/** A channel, where a queue for each worker would leave its keys behind when the worker died. */
+function channelOf(workerId: string): string {
+  return `${PREFIX}:worker:${workerId}`;
+}
+
 export async function connectBullmq(url: string, observer: Observer): Promise<Carrier> {
   const onError = (error: unknown): void => observer.trouble('Redis is unreachable; the sweep stands in', error);
   const retryStrategy = (): number => RECONNECT_MS;
@@ -26,7 +35,8 @@ export async function connectBullmq(url: string, observer: Observer): Promise<Ca
     onError,
   );
   const queues = new Map<string, Queue>();
-  const consumers: { worker: Worker; connection: Redis }[] = [];
+  const workers: Worker[] = [];
+  const connections = [producer];
   const inFlight = new Set<Promise<unknown>>();
   const isReady = (): boolean => producer.status === 'ready' && inFlight.size < MAX_IN_FLIGHT;
 
@@ -35,6 +45,12 @@ export async function connectBullmq(url: string, observer: Observer): Promise<Ca
     const queue = queues.get(kind) ?? new Queue(kind, options).on('error', onError);
     queues.set(kind, queue);
     return queue;
+  }
+
+  function connect(): Redis {
+    const connection = new Redis(url, { retryStrategy, maxRetriesPerRequest: null }).on('error', onError);
+    connections.push(connection);
+    return connection;
   }
 
   async function flush(): Promise<void> {
@@ -47,26 +63,32 @@ export async function connectBullmq(url: string, observer: Observer): Promise<Ca
     get ready() {
       return isReady();
     },
-    wake(kind, key) {
+    wake(kind, key, { isUrgent, workerId } = {}) {
       if (!isReady()) return;
-      const sent = queueFor(kind)
-        .add(kind, { key }, optionsFor(key))
-        .catch(onError)
-        .finally(() => inFlight.delete(sent));
+      const sending: Promise<unknown> = workerId
+        ? producer.publish(channelOf(workerId), `${kind} ${key} ${isUrgent ? 'urgent' : 'usual'}`)
+        : queueFor(queueName(kind, isUrgent)).add(kind, { key }, optionsFor(key));
+      const sent = sending.catch(onError).finally(() => inFlight.delete(sent));
       inFlight.add(sent);
     },
-    consume(kind, concurrency, run) {
-      const connection = new Redis(url, { retryStrategy, maxRetriesPerRequest: null }).on('error', onError);
-      const options = { connection, prefix: PREFIX, concurrency, runRetryDelay: RECONNECT_MS };
-      const worker = new Worker<{ key: string }>(kind, (job) => run(job.data.key), options).on('error', onError);
-      consumers.push({ worker, connection });
+    consume(kind, { concurrency, isUrgent }, run) {
+      const options = { connection: connect(), prefix: PREFIX, concurrency, runRetryDelay: RECONNECT_MS };
+      const worker = new Worker<{ key: string }>(queueName(kind, isUrgent), (job) => run(job.data.key), options);
+      workers.push(worker.on('error', onError));
+    },
+    listen(workerId, wake) {
+      const subscriber = connect().on('message', (_channel, message) => {
+        const [kind = '', key = '', urgency] = message.split(' ');
+        wake(kind, key, { isUrgent: urgency === 'urgent' });
+      });
+      subscriber.subscribe(channelOf(workerId)).catch(onError);
     },
     flush,
     async close() {
       await flush();
-      const closing = [...consumers.map(({ worker }) => worker), ...queues.values()].map((part) => part.close());
+      const closing = [...workers, ...queues.values()].map((part) => part.close());
       await Promise.race([Promise.allSettled(closing), sleep(RECONNECT_MS)]);
-      for (const connection of [producer, ...consumers.map((consumer) => consumer.connection)]) connection.disconnect();
+      for (const connection of connections) connection.disconnect();
     },
   };
 }

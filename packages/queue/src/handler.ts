@@ -1,19 +1,29 @@
 // Postgres is the only truth about what is due. Everything in this package merely gets a handler to look sooner, so a
 // wake-up may be lost or repeated without harm.
 
+export interface Hints {
+  /** It goes before the work that is not. */
+  isUrgent?: boolean;
+  /** The worker process that should do it. If that one is gone, the sweep finds another. */
+  workerId?: string;
+}
+
 export interface Waker {
   /** Says that work has been committed. It never throws and never waits. */
-  wake(kind: string, key: string): void;
+  wake(kind: string, key: string, hints?: Hints): void;
 }
 
 export interface DueWork {
   key: string;
   dueAt: number;
+  isUrgent?: boolean;
 }
 
 export interface Job extends Waker {
   /** Aborts at shutdown, and at a drain's deadline. Stop soon, and leave the rest due. */
   signal: AbortSignal;
+  /** This process, if it lives long enough for work to be kept for it. */
+  workerId?: string;
 }
 
 export interface Handler {
@@ -28,6 +38,8 @@ export interface Handler {
    * key twice at once, but two processes may: take a lease in Postgres. After a throw, the sweep tries again.
    */
   run(key: string, job: Job): Promise<number | undefined>;
+  /** Whether the run that a key's last one asked for is urgent. Only a handler that has this gets urgent wake-ups. */
+  isUrgent?(key: string): boolean;
 }
 
 /** How the queue tells its process what happens. */

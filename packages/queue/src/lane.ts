@@ -6,15 +6,20 @@ const TIMER_HORIZON_MS = 12_000;
 /** A key that fails rests for this long, so that it cannot keep its lane busy. */
 const REST_AFTER_FAILURE_MS = 2000;
 
-/** Runs one kind of job in this process: first come, first served, and each key at most once at a time. */
+/** After this many urgent jobs in a row, the one that has waited longest has its turn. So nothing starves. */
+const MOST_URGENT_IN_A_ROW = 7;
+
+/** Runs one kind of job in this process: the urgent first, otherwise in order, and each key at most once at a time. */
 export class Lane {
   readonly #handler: Handler;
   readonly #job: Job;
   readonly #observer: Observer;
   readonly #waiting = new Map<string, (() => void)[]>();
+  readonly #urgent = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #resting = new Set<string>();
+  #urgentInARow = 0;
 
   constructor(handler: Handler, job: Job, observer: Observer) {
     this.#handler = handler;
@@ -41,13 +46,19 @@ export class Lane {
     return this.#waiting.has(key) || this.#running.has(key) || this.#resting.has(key);
   }
 
+  /** Moves a key to the front, if it is waiting. */
+  hurry(key: string): void {
+    if (this.#waiting.has(key)) this.#urgent.add(key);
+  }
+
   /** Resolves once a run that began after this call has ended, or the lane has declined. It never rejects. */
-  run(key: string): Promise<void> {
+  run(key: string, isUrgent = false): Promise<void> {
     if (this.#job.signal.aborted || this.#resting.has(key)) return Promise.resolve();
     return new Promise((resolve) => {
       const callers = this.#waiting.get(key);
       if (callers) callers.push(resolve);
       else this.#waiting.set(key, [resolve]);
+      if (isUrgent) this.hurry(key);
       this.#startWaiting();
     });
   }
@@ -56,11 +67,24 @@ export class Lane {
     while (this.busy) await Promise.all(this.#running.values());
   }
 
+  #firstFree(keys: Iterable<string>): string | undefined {
+    for (const key of keys) if (!this.#running.has(key)) return key;
+    return undefined;
+  }
+
+  #next(): string | undefined {
+    const urgent = this.#urgentInARow < MOST_URGENT_IN_A_ROW ? this.#firstFree(this.#urgent) : undefined;
+    this.#urgentInARow = urgent === undefined ? 0 : this.#urgentInARow + 1;
+    return urgent ?? this.#firstFree(this.#waiting.keys());
+  }
+
   #startWaiting(): void {
-    for (const [key, callers] of this.#waiting) {
-      if (this.#running.size >= this.#handler.concurrency) return;
-      if (this.#running.has(key)) continue;
+    while (this.#running.size < this.#handler.concurrency) {
+      const key = this.#next();
+      if (key === undefined) return;
+      const callers = this.#waiting.get(key) ?? [];
       this.#waiting.delete(key);
+      this.#urgent.delete(key);
       const finished = this.#execute(key).then(() => {
         this.#running.delete(key);
         for (const resolve of callers) resolve();
@@ -81,7 +105,7 @@ export class Lane {
       // A run that came early and found nothing to do says nothing, and the key's timer stands.
       if (dueAt !== undefined) this.#cancelTimer(key);
       const delay = (dueAt ?? Infinity) - Date.now();
-      if (delay < TIMER_HORIZON_MS) this.#after(key, delay, () => this.run(key));
+      if (delay < TIMER_HORIZON_MS) this.#after(key, delay, () => this.run(key, this.#handler.isUrgent?.(key)));
     } catch (failure) {
       error = failure;
       this.#resting.add(key);
@@ -109,5 +133,6 @@ export class Lane {
   #dropWaiting(): void {
     for (const resolve of [...this.#waiting.values()].flat()) resolve();
     this.#waiting.clear();
+    this.#urgent.clear();
   }
 }

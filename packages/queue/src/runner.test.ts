@@ -73,10 +73,31 @@ it('tries a failed job again, and outlives a failed sweep', async () => {
 
 it('runs work itself when the carrier swallows it', async () => {
   const handler = outbox('work', ['a']);
-  const carrier = { ready: true, wake: vi.fn(), consume: vi.fn() };
+  const carrier = { ready: true, wake: vi.fn(), consume: vi.fn(), listen: vi.fn() };
   runner = startRunner({ handlers: [handler], observer, carrier });
   await eventually(() => expect(handler.started).toEqual(['a']));
-  expect(carrier.wake).toHaveBeenCalledWith('work', 'a');
+  expect(carrier.wake).toHaveBeenCalledWith('work', 'a', {});
+});
+
+it('runs urgent work first, and still gives the rest a turn', async () => {
+  const handler = { ...outbox('work', []), concurrency: 1 };
+  runner = startRunner({ handlers: [handler], observer });
+  for (const key of 'abc') runner.wake('work', key);
+  for (const key of '123456789') runner.wake('work', key, { isUrgent: true });
+  await eventually(() => expect(handler.started.join('')).toBe('a1234567b89c'));
+});
+
+it('moves up work that has become urgent while it waited', async () => {
+  const released = new AbortController();
+  const work = () => released.signal.aborted || once(released.signal, 'abort');
+  const handler = { ...outbox('work', ['a', 'b', 'c'], work), concurrency: 1 };
+  const sweeps = [];
+  const due = async () => {
+    if (sweeps.push(1) === 2) setImmediate(() => released.abort());
+    return (await handler.due()).map((found) => ({ ...found, isUrgent: sweeps.length > 1 && found.key === 'c' }));
+  };
+  runner = startRunner({ handlers: [{ ...handler, due }], observer });
+  await eventually(() => expect(handler.started.slice(0, 2)).toEqual(['a', 'c']));
 });
 
 it('drains what is due, and what that makes due', async () => {

@@ -9,6 +9,7 @@ export interface Metrics {
   reports: Counter<'kind' | 'outcome'>;
   jobSeconds: Histogram<'kind' | 'outcome'>;
   queueLag: Gauge<'kind'>;
+  overloaded: Gauge;
   ruleFailures: Counter<'rule'>;
   deliveries: Counter<'type' | 'outcome'>;
 }
@@ -42,6 +43,11 @@ export function createMetrics(): Metrics {
       name: 'podpath_queue_lag_seconds',
       help: 'How long the oldest due work has waited.',
       labelNames: ['kind'],
+      registers,
+    }),
+    overloaded: new Gauge({
+      name: 'podpath_overloaded',
+      help: '1 while this API process is asking quiet nodes to report less often.',
       registers,
     }),
     ruleFailures: new Counter({

@@ -2,17 +2,21 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import { recordIngestUp } from '@podpath/store';
 import type { Hono } from 'hono';
-import type { Services } from './services.ts';
+
+export { LoadWatch } from './load-watch.ts';
 
 /** Longer than a load balancer's usual 60 s, so that it never reuses a connection that is closing. */
 const KEEP_ALIVE_MS = 75_000;
 const REQUEST_LIMIT_MS = 60_000;
 const FINISH_REQUESTS_MS = 10_000;
 
-const UPTIME_INTERVAL_MS = 5000;
-const UPTIME_VALID_MS = 20_000;
+/**
+ * The kernel hands over waiting connections oldest first. If there are more than can be served in the 15 s that a
+ * reporter waits, each has been given up by the time that it is served, and none succeeds again. Beyond this many, the
+ * callers' kernels try again instead, at no cost to us.
+ */
+const MOST_WAITING_CONNECTIONS = 256;
 
 export interface Listener {
   port: number;
@@ -20,10 +24,16 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-export async function listen(app: Hono, host: string, port: number): Promise<Listener> {
+/** Told of each request as it ends: whether it was answered, or else turned away or given up by its caller. */
+export type OnRequestEnd = (wasServed: boolean) => void;
+
+export async function listen(app: Hono, host: string, port: number, onEnd?: OnRequestEnd): Promise<Listener> {
   const options = { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: REQUEST_LIMIT_MS };
   const server = createServer(options, getRequestListener(app.fetch));
-  await once(server.listen({ host, port, backlog: 4096 }), 'listening');
+  server.on('request', (_request, response) => {
+    response.on('close', () => onEnd?.(response.writableEnded && response.statusCode !== 503));
+  });
+  await once(server.listen({ host, port, backlog: MOST_WAITING_CONNECTIONS }), 'listening');
   return {
     port: (server.address() as AddressInfo).port,
     async close() {
@@ -35,13 +45,4 @@ export async function listen(app: Hono, host: string, port: number): Promise<Lis
       clearTimeout(closeAll);
     },
   };
-}
-
-/** Keeps saying that reports are being taken, so that a cluster's silence counts. Returns how to stop. */
-export function announceIngestUp({ db, now, log }: Services): () => void {
-  const announce = (): Promise<void> =>
-    recordIngestUp(db, now(), UPTIME_VALID_MS).catch((err: unknown) => log.warn({ err }, 'cannot record uptime'));
-  void announce();
-  const timer = setInterval(announce, UPTIME_INTERVAL_MS);
-  return () => clearInterval(timer);
 }

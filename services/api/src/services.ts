@@ -7,6 +7,8 @@ export interface Services extends Runtime {
   db: Database;
   states: StateLoader;
   waker: Waker;
+  /** Absent where a process does not live long enough to tell. */
+  load?: { readonly isOverloaded: boolean };
   /** Whether each part that this process can do without is working, for /readyz. */
   checks?: () => Record<string, boolean>;
 }

@@ -1,4 +1,4 @@
-import type { Handler } from '@podpath/queue';
+import type { Handler, Job } from '@podpath/queue';
 import {
   claimEvaluation,
   commitEvaluation,
@@ -18,7 +18,15 @@ const CONCURRENCY = 4;
 
 const RETRY_AFTER_FAILURE_MS = 5000;
 
+/** If the cluster is being kept for the worker that has it in memory, tells that worker. */
+async function passOn(services: WorkerServices, clusterId: string, job: Job): Promise<undefined> {
+  const [due] = job.workerId ? await dueEvaluations(services, 1, { clusterId }) : [];
+  if (due?.workerId && due.workerId !== job.workerId)
+    job.wake('evaluate', clusterId, { workerId: due.workerId, isUrgent: due.isUrgent });
+}
+
 export function evaluateHandler(services: WorkerServices): Handler {
+  const confirming = new Set<string>();
   let freedAt = 0;
   return {
     kind: 'evaluate',
@@ -28,11 +36,15 @@ export function evaluateHandler(services: WorkerServices): Handler {
         freedAt = services.now();
         await endFrozenSessions(services.db);
       }
-      return dueEvaluations(services, limit);
+      const due = await dueEvaluations(services, limit);
+      // In a backlog this long, a new failure would not be among the longest due.
+      return due.length < limit ? due : [...due, ...(await dueEvaluations(services, limit, { urgent: true }))];
     },
+    isUrgent: (clusterId) => confirming.has(clusterId),
     async run(clusterId, job) {
-      const lease = await claimEvaluation(services, clusterId);
-      if (!lease) return undefined;
+      const lease = await claimEvaluation(services, clusterId, job.workerId);
+      confirming.delete(clusterId);
+      if (!lease) return passOn(services, clusterId, job);
       // A renewal that fails only lets the lease lapse sooner, and the commit is fenced.
       const renewal = setInterval(() => holdLeaseFor(lease, LEASE_MS).catch(() => {}), LEASE_MS / 4);
       try {
@@ -42,6 +54,7 @@ export function evaluateHandler(services: WorkerServices): Handler {
           services.log.error({ rule, clusterId, err: error }, 'a rule failed, and is listed as not checked');
         }
         const nextDueAt = await commitEvaluation(lease, outcome);
+        if (outcome.judgement?.isConfirming) confirming.add(clusterId);
         if (outcome.judgement?.transitions.length || outcome.revisedBlame?.length)
           job.wake('notify', lease.cluster.orgId);
         return nextDueAt;

@@ -1,6 +1,7 @@
 import { diagnose, evaluate } from '@podpath/engine';
 import { type ClusterState, entriesOf } from '@podpath/snapshot/wire';
 import {
+  heardIn,
   type Judgement,
   type Lease,
   nextWholeMoment,
@@ -13,6 +14,9 @@ import {
 import { endDeletedNodes } from './deleted-nodes.ts';
 import { withHistory } from './history.ts';
 
+/** The engine asks to look again this soon while a new failure awaits its confirmation, and seldom otherwise. */
+const CONFIRMING_WITHIN_MS = 5000;
+
 /** Every evaluation that can open an incident passes through here, live or captured. */
 async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
   const open = await openIncidents(lease);
@@ -24,7 +28,9 @@ async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
     regressions: lease.regressions,
   });
   const nodeCount = entriesOf(state.cluster?.facts.nodes)?.length || state.nodes.size;
-  return { ...evaluation, at: state.at, nodeCount };
+  const { diagnosis, nextDueAt = Number.POSITIVE_INFINITY } = evaluation;
+  const isConfirming = diagnosis.status !== 'healthy' && nextDueAt - state.at < CONFIRMING_WITHIN_MS;
+  return { ...evaluation, at: state.at, nodeCount, heard: heardIn(state), isConfirming };
 }
 
 /** A capture from before what was already judged fills in the timeline, and leaves incidents and alerts alone. */

@@ -22,10 +22,13 @@ it('fails all of a failed batch, and is not held up by one that hangs', async ()
   expect(await results).toEqual(Array(2).fill({ status: 'rejected', reason: 'down' }));
 });
 
-it('keeps a batch to 200', async () => {
+it('keeps a batch to 32, and gathers for longer after a large one', async () => {
   const run = vi.fn(async (items) => items);
   const batcher = new Batcher(5, run);
-  for (let item = 0; item < 250; item++) void batcher.add(item);
+  const sizes = () => run.mock.calls.map(([items]) => items.length);
+  for (let item = 0; item < 40; item++) void batcher.add(item);
+  await vi.advanceTimersByTimeAsync(20);
+  expect(sizes()).toEqual([1, 32]);
   await vi.advanceTimersByTimeAsync(5);
-  expect(run.mock.calls.map(([items]) => items.length)).toEqual([1, 200, 49]);
+  expect(sizes()).toEqual([1, 32, 7]);
 });

@@ -1,4 +1,8 @@
-const MOST_PER_BATCH = 200;
+/** Beyond this many, sharing saves little more. */
+const MOST_PER_BATCH = 32;
+
+/** The more callers shared the last batch, the longer the next may gather, up to this many gaps. */
+const MOST_GAPS = 5;
 
 interface Waiting<Item, Result> {
   item: Item;
@@ -15,6 +19,7 @@ export class Batcher<Item, Result> {
   readonly #run: (items: Item[]) => Promise<Result[]>;
   readonly #waiting: Waiting<Item, Result>[] = [];
   #sentAt = Number.NEGATIVE_INFINITY;
+  #gaps = 1;
   #timer?: NodeJS.Timeout;
 
   /** `run` returns a result for each item, in order. */
@@ -26,7 +31,7 @@ export class Batcher<Item, Result> {
   add(item: Item): Promise<Result> {
     return new Promise((resolve, reject) => {
       const count = this.#waiting.push({ item, resolve, reject });
-      const waitMs = this.#sentAt + this.#gapMs - performance.now();
+      const waitMs = this.#sentAt + this.#gaps * this.#gapMs - performance.now();
       if (waitMs <= 0 || count === MOST_PER_BATCH) void this.#send();
       else this.#timer ??= setTimeout(() => this.#send(), waitMs);
     });
@@ -37,6 +42,7 @@ export class Batcher<Item, Result> {
     this.#timer = undefined;
     this.#sentAt = performance.now();
     const batch = this.#waiting.splice(0);
+    this.#gaps = Math.min(batch.length, MOST_GAPS);
     try {
       const results = await this.#run(batch.map(({ item }) => item));
       for (const [index, result] of results.entries()) batch[index]?.resolve(result);

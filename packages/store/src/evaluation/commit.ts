@@ -10,6 +10,7 @@ import { type NewEvent, recordEvents } from '../incidents/events.ts';
 import { closingColumns } from '../incidents/history.ts';
 import { captures, diagnoses, evaluations, incidents, revisions } from '../schema/index.ts';
 import { isHeld, type Lease, type PendingCapture } from './lease.ts';
+import type { Heard } from './overview.ts';
 
 /** An incident keeps the blame that it has, unless a transition brings another. Blame names a new one by its id. */
 export type BlamedTransition = Transition & { id?: string; blame?: Blame };
@@ -18,6 +19,8 @@ export type BlamedTransition = Transition & { id?: string; blame?: Blame };
 export interface Judgement extends Evaluation {
   at: number;
   nodeCount: number;
+  heard: Heard;
+  isConfirming: boolean;
   transitions: BlamedTransition[];
 }
 
@@ -38,7 +41,7 @@ function hashOf(value: unknown): string {
 
 /** The two large documents are written only when they differ. */
 function judgedColumns(lease: Lease, judgement: Judgement): Partial<typeof evaluations.$inferInsert> {
-  const { at, diagnosis, roster, memory, nodeCount, nextDueAt } = judgement;
+  const { at, diagnosis, roster, memory, nodeCount, nextDueAt, heard, isConfirming } = judgement;
   const diagnosisHash = hashOf(diagnosis);
   const rosterHash = hashOf(roster);
   const headlines = diagnosis.findings
@@ -55,6 +58,8 @@ function judgedColumns(lease: Lease, judgement: Judgement): Partial<typeof evalu
     dueAt: nextDueAt ?? null,
     memory,
     nodeCount,
+    ...heard,
+    isConfirming,
     ...(diagnosisHash !== lease.diagnosisHash && { diagnosis, diagnosisHash, status: diagnosis.status, headlines }),
     ...(rosterHash !== lease.rosterHash && { roster, rosterHash }),
   };
@@ -124,7 +129,7 @@ export function commitEvaluation(lease: Lease, outcome: Outcome): Promise<number
   const reviewed = upgrades && { upgradesVersion: epochsVersion, upgradesDueAt: upgrades.dueAt ?? null };
   const judged = judgement && judgedColumns(lease, judgement);
   // More captures may be waiting, so only a run that finds none catches up with the revision.
-  const progress = capture ? {} : { evaluatedRevision: lease.revision, dueAt: null };
+  const progress = capture ? {} : { evaluatedRevision: lease.revision, dueAt: null, isConfirming: false };
   return inTransaction(lease.ctx, async (tx) => {
     const [work] = await tx.db
       .update(evaluations)

@@ -1,6 +1,7 @@
 import type { IncidentMemory, OpenIncident, Regression } from '@podpath/engine';
-import { and, eq, gt, isNotNull, isNull, lte, or, type SQL, sql } from 'drizzle-orm';
+import { and, eq, gt, isNotNull, isNull, lte, not, or, type SQL, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
+import { sqlTime } from '../database/sql.ts';
 import { captures, evaluations, incidents, revisions } from '../schema/index.ts';
 import { type Cluster, clusterOfJob } from '../tenancy/clusters.ts';
 
@@ -32,9 +33,24 @@ export type PendingCapture = typeof captures.$inferSelect;
 
 const hasNews = gt(revisions.revision, evaluations.evaluatedRevision);
 
+/** A cluster that changes faster than it is evaluated always has news, but none older than its last evaluation. */
+const newsSince = sql`case when ${hasNews} then greatest(${revisions.waitingSince}, ${evaluations.evaluatedAt}) end`;
+
 /** When the cluster's next evaluation is, or was, due. The query must join `revisions` and `evaluations`. */
-export const evaluationDueAt: SQL<number | null> =
-  sql`least(case when ${hasNews} then ${revisions.waitingSince} end, ${evaluations.dueAt})`.mapWith(evaluations.dueAt);
+export const evaluationDueAt: SQL<number | null> = sql`least(${newsSince}, ${evaluations.dueAt})`.mapWith(
+  evaluations.dueAt,
+);
+
+const isUrgent = sql<boolean>`(${revisions.alarmRevision} > ${evaluations.evaluatedRevision} or ${evaluations.isConfirming})`;
+
+/**
+ * A cluster waits for the worker that has it in memory for about as long as another would take to load it: half a
+ * second, and a millisecond for each node. So a worker that is busy or gone loses its clusters to those that are not.
+ */
+function isKeptForAnother(workerId: string, now: number): SQL {
+  const patience = sql`least(500 + ${evaluations.nodeCount}, 5000) * interval '1 millisecond'`;
+  return sql`coalesce(${evaluations.workerId} <> ${workerId} and ${evaluationDueAt} + ${patience} > ${sqlTime(now)}, false)`;
+}
 
 function isClaimable(now: number): SQL | undefined {
   return and(
@@ -43,28 +59,54 @@ function isClaimable(now: number): SQL | undefined {
   );
 }
 
-export async function dueEvaluations({ db, now }: Access, limit: number): Promise<{ key: string; dueAt: number }[]> {
-  const rows = await db
-    .select({ key: evaluations.clusterId, dueAt: evaluationDueAt })
-    .from(evaluations)
-    .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
-    .where(isClaimable(now()))
-    .orderBy(evaluationDueAt)
-    .limit(limit);
-  return rows.map(({ key, dueAt }) => ({ key, dueAt: dueAt ?? now() }));
+export interface DueEvaluation {
+  key: string;
+  dueAt: number;
+  /** It has a failure that has yet to be judged or confirmed. */
+  isUrgent: boolean;
+  /** The worker that took it last. */
+  workerId: string | null;
 }
 
-/** Undefined if nothing is due, or another worker has it. */
-export async function claimEvaluation(access: Access, clusterId: string): Promise<Lease | undefined> {
+/** Longest due first. */
+export async function dueEvaluations(
+  { db, now }: Access,
+  limit: number,
+  only?: { urgent: true } | { clusterId: string },
+): Promise<DueEvaluation[]> {
+  const filter = only && ('urgent' in only ? isUrgent : eq(evaluations.clusterId, only.clusterId));
+  const rows = await db
+    .select({ key: evaluations.clusterId, dueAt: evaluationDueAt, isUrgent, workerId: evaluations.workerId })
+    .from(evaluations)
+    .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
+    .where(and(isClaimable(now()), filter))
+    .orderBy(evaluationDueAt)
+    .limit(limit);
+  return rows.map((row) => ({ ...row, dueAt: row.dueAt ?? now() }));
+}
+
+/** Undefined if nothing is due, or another worker has it or is given a moment to take it. */
+export async function claimEvaluation(
+  access: Access,
+  clusterId: string,
+  workerId?: string,
+): Promise<Lease | undefined> {
   const { db, now } = access;
   const { fence, evaluatedAt, memory, diagnosisHash, rosterHash, epochsVersion } = evaluations;
   const { revision, regressions } = revisions;
   const serverStartedAt = sql<string>`pg_postmaster_start_time()::text`;
   const [claim] = await db
     .update(evaluations)
-    .set({ fence: sql`${fence} + 1`, leasedUntil: now() + LEASE_MS })
+    .set({ fence: sql`${fence} + 1`, leasedUntil: now() + LEASE_MS, workerId: workerId ?? null })
     .from(revisions)
-    .where(and(eq(evaluations.clusterId, clusterId), eq(revisions.clusterId, clusterId), isClaimable(now())))
+    .where(
+      and(
+        eq(evaluations.clusterId, clusterId),
+        eq(revisions.clusterId, clusterId),
+        isClaimable(now()),
+        workerId ? not(isKeptForAnother(workerId, now())) : undefined,
+      ),
+    )
     .returning({
       fence,
       evaluatedAt,

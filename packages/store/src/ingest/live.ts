@@ -23,6 +23,8 @@ export interface LiveReport extends Heartbeat {
   reporterVersion: string;
   /** Oldest first. Their chunks are already stored. */
   changes: TimedChange[];
+  /** It tells of a failing probe. */
+  isAlarm?: boolean;
 }
 
 interface Replay {
@@ -149,7 +151,7 @@ async function storePresent(
     processSince: sameProcess?.processSince ?? first.at,
     // A mere repeat must not push back the time of a change that is still on its way.
     changedAt: moments.at(-1)?.at ?? sameProcess?.changedAt ?? heardAt,
-    revision: await raiseRevision(tx, cluster.id),
+    revision: await raiseRevision(tx, cluster.id, report),
   };
   await tx.db
     .insert(sources)

@@ -23,7 +23,7 @@ import { Turns } from '../http/turns.ts';
 import type { Services } from '../services.ts';
 import { ChunkRequests } from './chunk-requests.ts';
 import { checkChunks } from './chunks.ts';
-import { toCapture, toHours, toLiveReport } from './convert.ts';
+import { tellsOfFailure, toCapture, toHours, toLiveReport } from './convert.ts';
 import { Planner, quietReply } from './replies.ts';
 import { LossAlarm } from './sampled-loss.ts';
 
@@ -47,9 +47,10 @@ export class Ingest {
     else if (report.kind === 'capture') changed = await this.#capture(ctx, cluster, report);
     else changed = await this.#live(ctx, cluster, report, remoteAddress);
 
-    if (changed) this.#services.waker.wake('evaluate', cluster.id);
+    if (changed) this.#services.waker.wake('evaluate', cluster.id, { isUrgent: tellsOfFailure(report) });
     this.#services.metrics.reports.inc({ kind: report.kind, outcome: changed ? 'changed' : 'quiet' });
-    return report.kind === 'node' ? this.#planner.replyTo(ctx, cluster, report) : quietReply(cluster);
+    const quiet = quietReply(cluster, this.#services.load?.isOverloaded);
+    return report.kind === 'node' ? this.#planner.replyTo(ctx, cluster, report, quiet) : quiet;
   }
 
   #chunks(ctx: OrgContext, cluster: Cluster, { chunks = [] }: ChunksReport): Promise<void> {
@@ -101,7 +102,7 @@ export class Ingest {
       await storeRollups(ctx, cluster, report.processId, toHours(report, ctx.now()));
     }
     if (changed || !this.#lossAlarm.rings(cluster.id, live.gauges)) return changed;
-    await raiseRevision(ctx, cluster.id);
+    await raiseRevision(ctx, cluster.id, { isAlarm: true });
     return true;
   }
 }

@@ -6,15 +6,18 @@ import { RecentLookups } from '../http/recent.ts';
 /** Under 30 s with room for a slow request. */
 const QUIET_SECONDS = 25;
 
+/** Under overload. It leaves time to retry a lost report before the node counts as stale. */
+const OVERLOADED_QUIET_SECONDS = 60;
+
 /** For a node whose plan is about to change, or whose change the engine may want to see confirmed. */
 const SOON_SECONDS = 3;
 
 const NO_ROSTER: Roster = { members: [], dnsEndpoints: [] };
 
 /** A cluster with a short grace for silence hears from its reporters four times within it. */
-export function quietReply({ grace }: Cluster): ReportReply {
+export function quietReply({ grace }: Cluster, isOverloaded = false): ReportReply {
   const { silentSeconds = DEFAULT_GRACE.silentSeconds } = grace;
-  return { nextReportSeconds: Math.min(QUIET_SECONDS, silentSeconds / 4) };
+  return { nextReportSeconds: Math.min(isOverloaded ? OVERLOADED_QUIET_SECONDS : QUIET_SECONDS, silentSeconds / 4) };
 }
 
 /** Hands each node its probe plan, from the roster of its cluster's last evaluation. */
@@ -25,10 +28,14 @@ export class Planner {
     this.#rosters = new RecentLookups(2000, now);
   }
 
-  async replyTo(ctx: OrgContext, cluster: Cluster, report: NodeReport): Promise<ReportReply> {
+  async replyTo(
+    ctx: OrgContext,
+    cluster: Cluster,
+    report: NodeReport,
+    { nextReportSeconds }: ReportReply,
+  ): Promise<ReportReply> {
     const stored = await this.#rosters.get(cluster.id, async (known) => loadRoster(ctx, cluster, await known));
     const plan = planFor(stored?.roster ?? NO_ROSTER, report.node, ctx.now());
-    const { nextReportSeconds } = quietReply(cluster);
     const soon = plan.peers.length === 0 || Boolean(report.changes?.length);
     return {
       nextReportSeconds: soon ? Math.min(SOON_SECONDS, nextReportSeconds) : nextReportSeconds,

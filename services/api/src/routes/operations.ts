@@ -23,13 +23,14 @@ const ready = defineRoute({
   method: 'get',
   path: '/readyz',
   summary: 'Say whether the process can do its work',
-  description: 'Without the database it cannot. Without Redis it can, a few seconds slower, and says `degraded`.',
+  description:
+    'Without the database it cannot. Without Redis, or when overloaded, it can, more slowly, and says `degraded`.',
   permission: 'public',
   response: z.object({ status: z.enum(['ok', 'degraded']), checks: z.record(z.string(), z.boolean()) }),
   problems: ['unavailable'],
   async handle({ services }) {
     const database = await Promise.race([isReachable(services.db), sleep(DATABASE_PATIENCE_MS, false, { ref: false })]);
-    const checks = { database, ...services.checks?.() };
+    const checks = { database, ...services.checks?.(), ...(services.load?.isOverloaded && { capacity: false }) };
     if (!database) throw new Problem('unavailable', 'The database is not answering.', { checks, retryAfterSeconds: 3 });
     return { status: Object.values(checks).every(Boolean) ? ('ok' as const) : ('degraded' as const), checks };
   },

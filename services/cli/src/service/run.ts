@@ -1,5 +1,5 @@
 import { createApp, createOperationsApp, type Services } from '@podpath/api';
-import { announceIngestUp, type Listener, listen } from '@podpath/api/node';
+import { type Listener, LoadWatch, listen, type OnRequestEnd } from '@podpath/api/node';
 import { connectCarrier, drain, startRunner, type Waker } from '@podpath/queue';
 import { addProcessMetrics, localUrl, type Settings, shutdownRequested } from '@podpath/runtime';
 import { createHandlers, observeQueue, sendHeartbeat } from '@podpath/workers';
@@ -26,9 +26,10 @@ async function listenOn(
   host: string,
   port: number,
   setting: string,
+  onEnd?: OnRequestEnd,
 ): Promise<Listener> {
   try {
-    return await listen(app, host, port);
+    return await listen(app, host, port, onEnd);
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     const portIsAtFault = code === 'EADDRINUSE' || code === 'EACCES';
@@ -58,10 +59,12 @@ async function startQueue(service: OpenService, roles: Roles, stops: Stop[]): Pr
 async function startHttp(services: Services, roles: Roles, stops: Stop[]): Promise<void> {
   const { settings } = services;
   if (roles.api) {
-    const listener = await listenOn(createApp(services), settings.host, settings.port, 'PORT');
+    const load = new LoadWatch(services);
+    const app = createApp({ ...services, load });
+    const listener = await listenOn(app, settings.host, settings.port, 'PORT', (wasServed) => load.count(wasServed));
     // PORT=0 asks for any free port, and links must name the real one.
     settings.port = listener.port;
-    stops.push(listener.close, announceIngestUp(services));
+    stops.push(listener.close, load.start());
     console.log(`podpath is listening on ${localUrl(settings)}`);
   } else if (settings.workerPort === undefined) {
     console.log('podpath worker is running');

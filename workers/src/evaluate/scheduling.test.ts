@@ -1,0 +1,139 @@
+import { LoadWatch } from '@podpath/api/node';
+import { claimEvaluation, commitEvaluation, evaluations, ingestUpSince } from '@podpath/store';
+import { afterAll, beforeEach, expect, it, vi } from 'vitest';
+import { HOUR, iso, MINUTE, openTestService } from '../testing/index.ts';
+import { evaluateHandler } from './handler.ts';
+import { evaluateNext } from './judge.ts';
+
+const { clock, services, close, newCluster, job, as } = await openTestService();
+afterAll(close);
+
+// The clusters of earlier tests are never due again.
+beforeEach(async () => {
+  clock.now += HOUR;
+  await services.db.delete(evaluations);
+});
+
+const handler = evaluateHandler(services);
+const probes = (to: string, result: string) => ({ probes: [{ kind: 'pod', to, result }] });
+
+async function pair() {
+  const cluster = await newCluster();
+  const [a, b] = [cluster.reporter('a'), cluster.reporter('b')];
+  await cluster.send(a.change(probes('b', 'ok')));
+  await cluster.send(b.change(probes('a', 'ok')));
+  await cluster.evaluate();
+  const due = async () => (await handler.due(100)).find(({ key }) => key === cluster.id);
+  return { ...cluster, a, b, due };
+}
+
+it('is urgent from the report of a failure until its incident opens', async () => {
+  const { id, a, b, send, due, incidents } = await pair();
+  await send(a.change({ links: [] }));
+  expect((await due()).isUrgent).toBe(false);
+  await send(a.change(probes('b', 'fail')));
+  await send(b.change(probes('a', 'fail')));
+  expect((await due()).isUrgent).toBe(true);
+
+  clock.now = await handler.run(id, job);
+  expect([(await due()).isUrgent, handler.isUrgent(id)]).toEqual([true, true]);
+  for (const reporter of [a, b]) await send(reporter.quiet());
+  await handler.run(id, job);
+  await send(a.change({ routes: [] }));
+  expect([(await incidents()).length, (await due()).isUrgent, handler.isUrgent(id)]).toEqual([1, false, false]);
+});
+
+it('finds an urgent cluster behind more than it asks for', async () => {
+  const [first, last] = [await pair(), await pair()];
+  await first.send(first.a.change({ links: [] }));
+  clock.now += 1000;
+  await last.send(last.a.change(probes('b', 'fail')));
+  expect((await handler.due(1)).map(({ key }) => key)).toEqual([first.id, last.id]);
+});
+
+it('does not count a cluster as behind because it changes during every evaluation', async () => {
+  const { id, a, send, due } = await pair();
+  await send(a.change({ links: [] }));
+  for (let minutes = 0; minutes < 3; minutes++) {
+    clock.now += MINUTE;
+    const lease = await claimEvaluation(services, id);
+    const outcome = await evaluateNext(lease, services.states);
+    await send(a.change({ sysctls: [{ key: 'net.core.somaxconn', value: String(minutes) }] }));
+    await commitEvaluation(lease, outcome);
+  }
+  expect(clock.now - (await due()).dueAt).toBeLessThan(1000);
+});
+
+it('leaves a cluster to the worker that has it in memory, but only for a moment', async () => {
+  const { id, a, send, due } = await pair();
+  const wake = vi.fn();
+  const runAs = (workerId: string) => handler.run(id, { ...job, wake, workerId });
+  await send(a.change({ links: [] }));
+  await runAs('warm');
+  await send(a.change({ routes: [] }));
+  await runAs('cold');
+  expect(wake.mock.calls).toEqual([['evaluate', id, { workerId: 'warm', isUrgent: false }]]);
+  expect(await due()).toBeDefined();
+  clock.now += 1000;
+  await runAs('cold');
+  expect(await due()).toBeUndefined();
+});
+
+it('slows quiet reports and says so while the workers are behind, and not for long after', async () => {
+  const load = new LoadWatch(services);
+  Object.assign(services, { load });
+  const clusters = [await pair(), await pair(), await pair(), await pair(), await pair()];
+  const [{ a, b, send }] = clusters;
+  await send(b.change({ probe: [{ running: true, podAddresses: ['10.0.0.2'], hostPort: 9787 }] }));
+  await send(a.change({ probe: [{ running: true, podAddresses: ['10.0.0.1'], hostPort: 9787 }] }));
+  await clusters[0].evaluate();
+  const afterLooking = async (ms: number) => {
+    clock.now += ms;
+    await load.look(0, 2500);
+    return [(await send(a.quiet())).body.nextReportSeconds, (await as()('GET', '/readyz')).body.status];
+  };
+  for (const cluster of clusters) await cluster.send(cluster.b.change({ links: [] }));
+  expect(await afterLooking(4000)).toEqual([25, 'ok']);
+  expect(await afterLooking(2000)).toEqual([60, 'degraded']);
+  await services.db.update(evaluations).set({ evaluatedRevision: 1000, dueAt: null });
+  expect(await afterLooking(MINUTE)).toEqual([60, 'degraded']);
+  expect(await afterLooking(2 * MINUTE)).toEqual([25, 'ok']);
+});
+
+it('counts no silence while it is too busy to answer every report', async () => {
+  const load = new LoadWatch(services);
+  async function upFor(lost: number): Promise<number> {
+    for (let look = 0; look < 10; look++) {
+      clock.now += 2500;
+      for (let request = 0; request < 100; request++) load.count(request >= lost);
+      await load.look(1, 2500);
+    }
+    return clock.now - (await ingestUpSince(services.db, clock.now));
+  }
+  expect([await upFor(0), load.isOverloaded]).toEqual([22_500, true]);
+  expect(await upFor(5)).toBe(0);
+});
+
+it('lists the reporting nodes of a large cluster as they fall silent and return', async () => {
+  const { reporter, send, evaluate, call } = await newCluster();
+  const nodes = Array.from({ length: 30 }, (_, index) => reporter(`node-${10 + index}`));
+  const listed = async () => {
+    const [{ reportingNodeCount, lastReportAt }] = (await call('GET', '/v1/clusters')).body.data;
+    return [reportingNodeCount, lastReportAt];
+  };
+  for (const node of nodes) await send(node.change({ links: [] }));
+  await evaluate();
+  clock.now += MINUTE;
+  for (const node of nodes.slice(0, 28)) await send(node.quiet());
+  const heardAt = iso(clock.now);
+  expect(await listed()).toEqual([30, heardAt]);
+  clock.now += 45_000;
+  await evaluate();
+  expect(await listed()).toEqual([28, heardAt]);
+  await send(nodes[29].quiet());
+  await evaluate();
+  expect(await listed()).toEqual([29, iso(clock.now)]);
+  // With no worker left, the stored count must not stand.
+  clock.now += HOUR;
+  expect((await listed())[0]).toBe(0);
+});
