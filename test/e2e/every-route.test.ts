@@ -67,7 +67,8 @@ describeInBothModes('every route', (mode) => {
 
     const guarded = operations.filter(({ template }) => /^\/(v1|metrics)/.test(template));
     expect(guarded.length).toBeGreaterThan(30);
-    expect(operations.filter(({ method, permission }) => method !== 'GET' && permission === 'public')).toEqual([]);
+    const openToAll = operations.filter(({ method, permission }) => method !== 'GET' && permission === 'public');
+    expect(openToAll.map(({ name }) => name)).toEqual(['POST /auth/token']);
     for (const operation of guarded) {
       const { name, method, template, permission, body } = operation;
       const path = withQuery(await pathFor(operation, owner.call), operation.query);

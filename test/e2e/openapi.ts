@@ -37,7 +37,7 @@ export function operationsOf(document, url: string): Operation[] {
       default:
         if (schema.format === 'date-time')
           return new Date(Date.now() + (/^(ends|expires)/.test(name) ? 3_600_000 : 0)).toISOString();
-        return /url/i.test(name) ? url : 'example';
+        return /url|issuer/i.test(name) ? url : 'example';
     }
   }
 

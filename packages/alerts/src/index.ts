@@ -1,4 +1,5 @@
 export * from './destination.ts';
+export * from './http/fetch.ts';
 export * from './message.ts';
 export * from './policy/conversation.ts';
 export * from './policy/matching.ts';

@@ -2,6 +2,7 @@
 import { VERSION } from '@podpath/snapshot/wire';
 import { Command } from 'commander';
 import { registerApi } from './commands/api.ts';
+import { registerAudit } from './commands/audit.ts';
 import { registerCapture } from './commands/capture.ts';
 import { registerChannels } from './commands/channels.ts';
 import { registerClusters } from './commands/clusters.ts';
@@ -10,6 +11,7 @@ import { registerDiff } from './commands/diff.ts';
 import { registerGate } from './commands/gate.ts';
 import { registerIncidents } from './commands/incidents.ts';
 import { registerKeys } from './commands/keys.ts';
+import { registerLogin } from './commands/login.ts';
 import { registerMigrate } from './commands/migrate.ts';
 import { registerPush } from './commands/push.ts';
 import { registerReach } from './commands/reach.ts';
@@ -49,6 +51,8 @@ const commands: ((program: Command) => void)[] = [
   registerChannels,
   registerSilences,
   registerKeys,
+  registerLogin,
+  registerAudit,
 ];
 for (const register of commands) register(program);
 

@@ -44,5 +44,5 @@ export function parseCount(text: string): number {
 /** The end of the help of a command that calls the API. */
 export function remoteHelp(...examples: string[]): string {
   const lines = examples.map((example) => `  podpath ${example}`).join('\n');
-  return `\nNeeds PODPATH_KEY, and PODPATH_URL unless the service is on this machine.\n\nExamples:\n${lines}`;
+  return `\nNeeds PODPATH_KEY or \`podpath login\`, and PODPATH_URL unless the service is on this machine.\n\nExamples:\n${lines}`;
 }

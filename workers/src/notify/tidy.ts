@@ -1,19 +1,19 @@
 import type { Handler } from '@podpath/queue';
 import { MissingEncryptionKey } from '@podpath/runtime';
-import { allSealedDestinations, pruneAlerts, resealDestination } from '@podpath/store';
+import { allSealedSecrets, pruneAlerts, pruneSessions, resealSecret } from '@podpath/store';
 import type { WorkerServices } from '../services.ts';
 
 const INTERVAL_MS = 10 * 60_000;
 
-/** Moves every destination to the newest encryption key, so that older keys can be dropped. */
+/** Moves every stored secret to the newest encryption key, so that older keys can be dropped. */
 async function reseal({ db, secrets, log }: WorkerServices): Promise<void> {
-  const outdated = (await allSealedDestinations(db)).filter(({ sealed }) => !secrets.isCurrent(sealed));
-  for (const channel of outdated) {
+  const outdated = (await allSealedSecrets(db)).filter(({ sealed }) => !secrets.isCurrent(sealed));
+  for (const secret of outdated) {
     try {
-      await resealDestination(db, channel, secrets.seal(secrets.open(channel.sealed, channel.orgId), channel.orgId));
+      await resealSecret(db, secret, secrets.seal(secrets.open(secret.sealed, secret.orgId), secret.orgId));
     } catch (error) {
       if (!(error instanceof MissingEncryptionKey)) throw error;
-      log.error({ channelId: channel.id }, error.message);
+      log.error({ [`${secret.of}Id`]: secret.id }, error.message);
     }
   }
 }
@@ -29,6 +29,7 @@ export function tidyHandler(services: WorkerServices): Handler {
     async run() {
       await reseal(services);
       await pruneAlerts(db, now());
+      await pruneSessions(db, now());
       dueAt = now() + INTERVAL_MS;
       return undefined;
     },

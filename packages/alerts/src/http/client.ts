@@ -12,7 +12,7 @@ const TIMED_OUT = 'The request timed out';
 export interface JsonRequest {
   url: string;
   /** The default is POST. */
-  method?: 'GET' | 'DELETE';
+  method?: string;
   body?: string;
   headers?: Record<string, string>;
   /** The operator set this URL, so it may be private. */
@@ -22,6 +22,7 @@ export interface JsonRequest {
 export interface Reply {
   status: number;
   retryAfter?: string;
+  contentType?: string;
   body: string;
 }
 
@@ -65,6 +66,7 @@ export function createClient({ allowPrivateWebhooks, deadline, signal, resolve }
     return {
       status: response.statusCode ?? 0,
       retryAfter: response.headers['retry-after'],
+      contentType: response.headers['content-type'],
       body: await readStart(response),
     };
   };

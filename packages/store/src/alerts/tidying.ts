@@ -1,17 +1,7 @@
 // Upkeep across all organisations.
 import { and, eq, inArray, isNotNull, isNull, lt, notExists, or } from 'drizzle-orm';
 import type { Database } from '../database/database.ts';
-import {
-  channels,
-  clusters,
-  conversations,
-  deliveries,
-  incidentEvents,
-  incidents,
-  silences,
-  threads,
-} from '../schema/index.ts';
-import type { Channel } from './sending.ts';
+import { clusters, conversations, deliveries, incidentEvents, incidents, silences, threads } from '../schema/index.ts';
 
 const KEEP_MS = 30 * 24 * 60 * 60_000;
 /** Long enough to see that a deleted cluster's resolutions went out. */
@@ -47,20 +37,4 @@ export async function pruneAlerts(db: Database, now: number): Promise<void> {
   // The last events of deleted clusters.
   const incident = db.select().from(incidents).where(eq(incidents.id, incidentEvents.incidentId));
   await db.delete(incidentEvents).where(and(isNotNull(incidentEvents.routedAt), notExists(incident)));
-}
-
-export function allSealedDestinations(db: Database): Promise<Pick<Channel, 'id' | 'orgId' | 'sealed'>[]> {
-  return db.select({ id: channels.id, orgId: channels.orgId, sealed: channels.sealed }).from(channels);
-}
-
-/** Stores the same destination under another key, unless it has been changed meanwhile. */
-export async function resealDestination(
-  db: Database,
-  old: Pick<Channel, 'id' | 'sealed'>,
-  sealed: string,
-): Promise<void> {
-  await db
-    .update(channels)
-    .set({ sealed })
-    .where(and(eq(channels.id, old.id), eq(channels.sealed, old.sealed)));
 }

@@ -1,21 +1,27 @@
 // The one place that looks across organisations: it finds which one a secret belongs to.
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { type Database, perDatabase } from '../database/database.ts';
-import { apiKeys, clusters, clusterTokens } from '../schema/index.ts';
+import { actorOf } from '../people/sessions.ts';
+import { type Actor, apiKeys, clusters, clusterTokens, sessions } from '../schema/index.ts';
 import type { Cluster } from './clusters.ts';
 import type { ApiKey } from './keys.ts';
 
 /** Last use is kept to the minute, so that a busy credential costs no more writes than an idle one. */
 const LAST_USE_PRECISION_MS = 60_000;
 
+/** A key, or a person who has signed in. Routes treat the two alike. */
+export interface Principal extends Omit<ApiKey, 'orgId' | 'hash' | 'fromSettings' | 'revokedAt'> {
+  actor: Actor;
+}
+
 export type Credential = { orgId: string; id: string; expiresAt: number | null } & (
-  | { type: 'key'; key: ApiKey }
+  | { type: 'key' | 'session'; principal: Principal }
   | { type: 'token'; cluster: Cluster }
 );
 
 async function noteUse(
   db: Database,
-  table: typeof apiKeys | typeof clusterTokens,
+  table: typeof apiKeys | typeof sessions | typeof clusterTokens,
   { id, lastUsedAt, expiresAt }: Pick<ApiKey, 'id' | 'lastUsedAt' | 'expiresAt'>,
   now: number,
 ): Promise<void> {
@@ -32,6 +38,14 @@ const keyQuery = perDatabase((db) =>
     .prepare('find_key'),
 );
 
+const sessionQuery = perDatabase((db) =>
+  db
+    .select()
+    .from(sessions)
+    .where(eq(sessions.hash, sql.placeholder('hash')))
+    .prepare('find_session'),
+);
+
 const tokenQuery = perDatabase((db) =>
   db
     .select({ token: clusterTokens, cluster: clusters })
@@ -41,12 +55,19 @@ const tokenQuery = perDatabase((db) =>
     .prepare('find_token'),
 );
 
-/** The key or token with this hash, even if it has expired. Keys come first: a token's hash is the caller's choice. */
+/** The key, session or token with this hash, even if it has expired. Tokens come last: their hashes are callers' choice. */
 export async function findCredential(db: Database, hash: string, now: number): Promise<Credential | undefined> {
   const [key] = await keyQuery(db).execute({ hash });
   if (key) {
     await noteUse(db, apiKeys, key, now);
-    return { type: 'key', key, id: key.id, orgId: key.orgId, expiresAt: key.expiresAt };
+    const { id, name, orgId, expiresAt } = key;
+    return { type: 'key', id, orgId, expiresAt, principal: { ...key, actor: { type: 'key', id, name } } };
+  }
+  const [session] = await sessionQuery(db).execute({ hash });
+  if (session) {
+    await noteUse(db, sessions, session, now);
+    const { id, orgId, expiresAt } = session;
+    return { type: 'session', id, orgId, expiresAt, principal: { ...session, hint: null, actor: actorOf(session) } };
   }
   const [row] = await tokenQuery(db).execute({ hash });
   if (!row) return undefined;

@@ -9,6 +9,7 @@ import { BODY_LIMITS } from './limits.ts';
 import { PROBLEMS, Problem, problemResponse, toProblem } from './problem.ts';
 import { type Route, successStatus } from './route.ts';
 import { validate } from './validate.ts';
+import { unknownNames, withWarnings } from './warnings.ts';
 
 /** A proxy's own request id is kept if it is safe to log and to send back. */
 const USABLE_REQUEST_ID = /^[\w.=-]{8,128}$/;
@@ -27,15 +28,21 @@ export function createDispatcher(services: Services): (route: Route, http: Conte
   const budget = new BodyBudget();
 
   async function answer(route: Route, http: Context, requestId: string): Promise<Response> {
-    const credential = await access.admit(route.permission, http.req.header('authorization'));
+    const credential = await access.admit(route.permission, http);
     if (http.req.url.includes('%00')) throw new Problem('invalid-request', 'The URL may not hold a NUL character.');
     const params = validate<unknown>(route.params ?? NO_PARAMETERS, http.req.param(), 'path');
     const query = validate<unknown>(route.query ?? NO_PARAMETERS, http.req.query(), 'query');
     const ctx = credential && contextOf(services, credential, requestId);
+    const warnings = unknownNames(
+      'query parameter',
+      Object.keys(http.req.query()),
+      Object.keys(route.query?.shape ?? {}),
+    );
+    const warn = (more: string[]): void => void warnings.push(...more);
     const result = await budget.within(credential?.orgId ?? '', async (reserve) => {
       const json = route.body && (await readJson(http.req, route.bodyLimits ?? BODY_LIMITS, reserve));
       const body = route.body && validate(route.body, json, 'body', route.invalidBody);
-      const request = { ctx, credential, params, query, body, services, access, requestId, http };
+      const request = { ctx, credential, params, query, body, services, access, requestId, http, warn };
       http.status(successStatus(route));
       http.header('x-request-id', requestId);
       http.header('cache-control', 'no-store');
@@ -43,7 +50,7 @@ export function createDispatcher(services: Services): (route: Route, http: Conte
       return route.handle(request);
     });
     if (result instanceof Response) return result;
-    return route.response ? http.json(result) : http.body(null);
+    return route.response ? http.json(withWarnings(result, warnings)) : http.body(null);
   }
 
   return async (route, http) => {

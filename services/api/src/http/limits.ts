@@ -20,6 +20,9 @@ export const MAX_PAGE_SIZE = 1000;
 /** A credential may use this many seconds' worth of its rate at once. */
 export const BURST_SECONDS = 5;
 
+/** Requests a second from one address, to the routes that call an organisation's OpenID provider. */
+export const SIGN_IN_RATE = 20;
+
 /** How long a process trusts what it looked up, and so how long a revoked credential may go on working. */
 export const LOOKUP_TTL_MS = 3000;
 

@@ -6,10 +6,13 @@ import type { Access, Permission } from './access.ts';
 import type { BodyLimits } from './limits.ts';
 import type { ProblemCode } from './problem.ts';
 
-/** Only a key or a token belongs to an organisation. */
+/** Only a key, a session or a token belongs to an organisation. */
 type Caller<Allowed extends Permission> = Allowed extends 'public' | 'operator'
   ? unknown
-  : { ctx: OrgContext; credential: Extract<Credential, { type: Allowed extends 'report' ? 'token' : 'key' }> };
+  : {
+      ctx: OrgContext;
+      credential: Extract<Credential, { type: Allowed extends 'report' ? 'token' : 'key' | 'session' }>;
+    };
 
 export type RouteRequest<Allowed extends Permission, Params, Query, Body> = Caller<Allowed> & {
   params: Params;
@@ -20,6 +23,8 @@ export type RouteRequest<Allowed extends Permission, Params, Query, Body> = Call
   requestId: string;
   /** For headers, and for a status other than the route's own. */
   http: Context;
+  /** Adds to the reply's `warnings`. */
+  warn(warnings: string[]): void;
 };
 
 export interface RouteSpec<Allowed extends Permission, Params, Query, Body, Result> {
@@ -38,7 +43,7 @@ export interface RouteSpec<Allowed extends Permission, Params, Query, Body, Resu
   /** The code for a body that does not fit its schema, if not `invalid-request`. */
   invalidBody?: ProblemCode;
   /** By default 200, or 204 without a `response`. */
-  status?: 200 | 201 | 202;
+  status?: 200 | 201 | 202 | 302;
   response?: z.ZodType<Result>;
   /** For a handler that returns a `Response` that is not JSON. */
   contentType?: string;
@@ -56,6 +61,6 @@ export function defineRoute<Allowed extends Permission, Params, Query, Body, Res
   return spec as Route;
 }
 
-export function successStatus(route: Route): 200 | 201 | 202 | 204 {
+export function successStatus(route: Route): 200 | 201 | 202 | 204 | 302 {
   return route.status ?? (route.response ? 200 : 204);
 }

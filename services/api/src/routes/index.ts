@@ -1,5 +1,7 @@
 import type { Route } from '../http/route.ts';
 import type { Services } from '../services.ts';
+import { auditRoutes } from './audit.ts';
+import { authRoutes } from './auth.ts';
 import { changeRoutes } from './changes.ts';
 import { channelRoutes } from './channels.ts';
 import { clusterRoutes } from './clusters.ts';
@@ -17,6 +19,7 @@ import { reachRoutes } from './reach.ts';
 import { replayRoutes } from './replays.ts';
 import { reportRoutes } from './reports.ts';
 import { ruleRoutes } from './rules.ts';
+import { signInRoutes } from './sign-in.ts';
 import { silenceRoutes } from './silences.ts';
 import { tokenRoutes } from './tokens.ts';
 import { traceRoutes } from './trace.ts';
@@ -28,6 +31,9 @@ export function createRoutes(services: Services): Route[] {
     ...operationRoutes,
     ...orgRoutes,
     ...keyRoutes,
+    ...authRoutes(services),
+    ...signInRoutes,
+    ...auditRoutes,
     ...clusterRoutes,
     ...tokenRoutes,
     ...healthRoutes,

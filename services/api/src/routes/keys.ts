@@ -1,8 +1,8 @@
-import { type ApiKey, createKey, listKeys, ROLES, revokeKey } from '@podpath/store';
+import { createKey, listKeys, type Principal, ROLES, revokeKey } from '@podpath/store';
 import { z } from 'zod';
 import { Problem } from '../http/problem.ts';
 import { defineRoute } from '../http/route.ts';
-import { displayName, idParams, labels, timeInput, timestamp, toTimestamp } from '../schemas/common.ts';
+import { displayName, idParams, labels, someLabels, timeInput, timestamp, toTimestamp } from '../schemas/common.ts';
 import { listOf, pageQuery, toList } from '../schemas/paging.ts';
 
 const keyFields = {
@@ -18,7 +18,7 @@ const keyFields = {
 
 export const keySchema = z.object(keyFields).meta({ id: 'Key' });
 
-export function presentKey(key: ApiKey): z.infer<typeof keySchema> {
+export function presentKey(key: Omit<Principal, 'actor'>): z.infer<typeof keySchema> {
   const { id, name, role, clusterLabels, hint } = key;
   return {
     id,
@@ -41,9 +41,7 @@ const create = defineRoute({
   body: z.strictObject({
     name: displayName.default('unnamed'),
     role: z.enum(ROLES),
-    clusterLabels: labels
-      .refine((value) => Object.keys(value).length > 0, 'Give a label, or leave this out')
-      .optional(),
+    clusterLabels: someLabels.optional(),
     expiresAt: timeInput.optional(),
   }),
   status: 201,

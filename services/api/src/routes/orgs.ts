@@ -1,8 +1,7 @@
-import { createOrg, getOrg, listAudit, ROLES } from '@podpath/store';
+import { createOrg, getOrg, ROLES } from '@podpath/store';
 import { z } from 'zod';
 import { defineRoute } from '../http/route.ts';
-import { actor, displayName, timestamp, toTimestamp } from '../schemas/common.ts';
-import { listOf, pageQuery, toList } from '../schemas/paging.ts';
+import { actor, displayName } from '../schemas/common.ts';
 import { keySchema, presentKey } from './keys.ts';
 
 const create = defineRoute({
@@ -23,45 +22,21 @@ const create = defineRoute({
 export const meSchema = z.object({
   org: z.object({ id: z.uuid(), name: z.string() }),
   role: z.enum(ROLES),
-  key: keySchema,
+  actor,
+  key: keySchema.describe("The key that called, or the person's session."),
 });
 
 const me = defineRoute({
   id: 'getMe',
   method: 'get',
   path: '/v1/me',
-  summary: "Show the calling key's organisation and role",
+  summary: 'Show who is calling, with their organisation and role',
   permission: 'read',
   response: meSchema,
-  async handle({ ctx, credential: { key } }) {
+  async handle({ ctx, credential: { principal } }) {
     const { id, name } = await getOrg(ctx);
-    return { org: { id, name }, role: key.role, key: presentKey(key) };
+    return { org: { id, name }, role: principal.role, actor: principal.actor, key: presentKey(principal) };
   },
 });
 
-const auditEntry = z
-  .object({
-    id: z.uuid(),
-    at: timestamp,
-    actor,
-    action: z.string(),
-    target: z.object({ id: z.string(), name: z.string().optional() }),
-    details: z.record(z.string(), z.unknown()),
-    requestId: z.string().nullable(),
-  })
-  .meta({ id: 'AuditEntry' });
-
-const auditLog = defineRoute({
-  id: 'listAudit',
-  method: 'get',
-  path: '/v1/audit',
-  summary: 'List every change made in the organisation, newest first',
-  permission: 'administer',
-  query: pageQuery,
-  response: listOf(auditEntry),
-  async handle({ ctx, query }) {
-    return toList(await listAudit(ctx, query), ({ orgId: _, ...entry }) => ({ ...entry, at: toTimestamp(entry.at) }));
-  },
-});
-
-export const orgRoutes = [create, me, auditLog];
+export const orgRoutes = [create, me];

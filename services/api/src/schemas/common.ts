@@ -42,6 +42,8 @@ export const labels = z
   .record(labelKey, z.string().max(256))
   .refine((value) => Object.keys(value).length <= MAX_LABELS, `The limit is ${MAX_LABELS} labels`);
 
+export const someLabels = labels.refine((value) => Object.keys(value).length > 0, 'Give a label, or leave this out');
+
 export const idParams = z.object({ id: z.string().max(256) });
 export const clusterParams = z.object({ cluster: z.string().max(256).describe("The cluster's id or name.") });
 
