@@ -4,7 +4,6 @@ import type { ProbeKind } from '@podpath/snapshot/wire';
 import { type Count, isSlow, type Measurement, measurementsIn, pairKey, shareOf, total } from '../../loss/index.ts';
 import { type ClusterView, dnsEndpoints, dnsNodes, groupBy } from '../../view/index.ts';
 import { asksCache } from '../services/dns-cache.ts';
-import { mayMeetDeadPods } from './loss-on-the-way-out.ts';
 
 export interface DnsPart {
   part: 'server' | 'cache' | 'client' | 'upstream';
@@ -20,6 +19,11 @@ export type Judge = (count: Count, nodes: readonly string[]) => boolean;
 
 /** An upstream's time swings with what it has cached, so only a long delay is news. */
 const SLOW_UPSTREAM_MICROS = 250_000;
+
+/** A service that sends part of its queries to a dead pod loses them too, and that pod's trouble has its own rule. */
+function mayMeetDeadPods(view: ClusterView): boolean {
+  return view.probes.faults.some(({ kind }) => kind === 'pod') || view.nodes.some((node) => node.settling);
+}
 
 function isMostlySlow(measurements: readonly Measurement[]): boolean {
   const slow = measurements.filter(

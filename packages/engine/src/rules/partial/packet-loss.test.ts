@@ -113,7 +113,7 @@ describe(ID, () => {
     const finding = mesh(4).add('n3', 'counts', { kind: 'egress', sent: 100, lost: 15 }).finding(ID);
 
     expect([finding.nodes, finding.severity]).toEqual([['n3'], 'warning']);
-    expect(textOf(finding)).toContain('15% of the probes of traffic to the outside');
+    expect(textOf(finding)).toContain('15% of the connections from pods on n3 to the outside');
   });
 
   it('stays one incident while the rate wanders, is never healthy meanwhile, and then resolves', () => {

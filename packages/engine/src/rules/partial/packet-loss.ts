@@ -120,7 +120,7 @@ export const packetLoss: Rule = {
   title: 'Part of the packets are lost',
   group: 'partial',
   firesWhen:
-    "A node, one direction of it, a link, a zone, a pool or a subnet lastingly loses packets between pods; or, with those paths sound, connections to services or to the outside are lost. It is a warning from 2% and critical from 20%, unless the cluster's `lossLimits` say otherwise.",
+    "A node, one direction of it, a link, a zone, a pool or a subnet lastingly loses packets between pods; or, with those paths sound, connections to the outside are lost. It is a warning from 2% and critical from 20%, unless the cluster's `lossLimits` say otherwise.",
   lookAlikes: [
     'A lone lost packet, or the 0.2% that a sound network may lose.',
     'The probes that were lost while a node rebooted or a path was broken.',
