@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { TestReporter } from '@podpath/api/testing';
 import fc from 'fast-check';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { type Account, cookiesOf, startOpenIdProvider } from '../support/openid-provider.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { describeWith, FULL, program } from '../support/requirements.ts';
 import {
@@ -46,6 +47,7 @@ describeInBothModes('every route', (mode) => {
     const endsAt = new Date(Date.now() + 3_600_000).toISOString();
     await call('POST', '/v1/silences', { matchers: { nodes: [PRIVATE] }, endsAt });
     const cluster = await addCluster(service, call, PRIVATE);
+    await call('POST', '/v1/exceptions', { name: PRIVATE, cluster: PRIVATE, rule: 'dns-down', reason: PRIVATE });
     await cluster.push('multicloud', Date.now() - 60_000);
     await call('POST', `/v1/clusters/${PRIVATE}/replays`, {});
     await eventually(async () => expect((await call('GET', '/v1/deliveries')).body.data).not.toEqual([]));
@@ -92,6 +94,58 @@ describeInBothModes('every route', (mode) => {
         expect.soft(reply.status, `${name}, stranger`).toBe(method === 'PUT' ? 400 : 404);
     }
     expect(await auditLog()).toEqual(auditBefore);
+  });
+
+  it("holds a person's session to its role, its labels, its organisation and podpath's own pages", async () => {
+    const [owner, stranger] = [await furnishedOrg(), await newOrg(service)];
+    const addressOf = async ({ call }) => (await call('GET', '/v1/sign-in')).body.redirectUri;
+    const provider = await startOpenIdProvider([await addressOf(owner), await addressOf(stranger)]);
+    onTestFinished(provider.close);
+
+    async function browserOf(org: { call: Call }, account: Account) {
+      const { name } = (await org.call('PUT', '/v1/sign-in', provider.settings)).body.provider;
+      const cookie = cookiesOf(await provider.signIn(`${service.url}/auth/login?org=${name}`, account));
+      return async (method: string, path: string, body?: unknown, site = 'same-origin') => {
+        const headers = { cookie, 'sec-fetch-site': site };
+        const response = await fetch(service.url + path, { method, headers, body: JSON.stringify(body) });
+        return { status: response.status, text: await response.text() };
+      };
+    }
+    const [admin, viewer, ofOtherTeam, signedOut, ofOtherOrg] = [
+      await browserOf(owner, 'admin'),
+      await browserOf(owner, 'viewer'),
+      await browserOf(owner, 'apps'),
+      await browserOf(owner, 'admin'),
+      await browserOf(stranger, 'admin'),
+    ];
+    expect((await signedOut('POST', '/auth/logout')).status).toBe(204);
+    const ownersFleet = async () => (await owner.call('GET', '/v1/fleet')).body;
+    const fleetBefore = await ownersFleet();
+
+    // The other organisation's admin would end their own session by turning sign-in off, so that comes last.
+    const guarded = operations.filter(({ template }) => template.startsWith('/v1'));
+    const endsSessions = ({ name }: Operation) => Number(name === 'DELETE /v1/sign-in');
+    for (const operation of guarded.sort((a, b) => endsSessions(a) - endsSessions(b))) {
+      const { name, method, template, permission, body } = operation;
+      const path = withQuery(await pathFor(operation, owner.call), operation.query);
+      expect.soft((await signedOut(method, path, body)).status, `${name}, signed out`).toBe(401);
+      expect.soft((await admin(method, path, body, 'cross-site')).status, `${name}, cross-site`).toBe(403);
+      const mayRead = method === 'GET' && permission === 'read';
+      expect
+        .soft(mayRead ? [200, 400, 404] : [403], `${name}, viewer`)
+        .toContain((await viewer(method, path, body)).status);
+      for (const [who, outsider] of Object.entries({ ofOtherTeam, ofOtherOrg })) {
+        const { status, text } = await outsider(method, path, body);
+        expect.soft(text, `${name}, ${who}`).not.toContain(PRIVATE);
+        expect.soft(status, `${name}, ${who}`).not.toBe(401);
+        if (who === 'ofOtherTeam' && permission === 'administer') expect.soft(status, `${name}, ${who}`).toBe(403);
+        else if (template.includes('{')) expect.soft(status, `${name}, ${who}`).toBe(method === 'PUT' ? 400 : 404);
+      }
+    }
+    // The other team has only added things of its own.
+    const isPrivate = ({ name }) => name === PRIVATE;
+    for (const [list, items] of Object.entries(await ownersFleet()))
+      expect(items.filter(isPrivate)).toEqual(fleetBefore[list]);
   });
 
   it('answers bad input in time, and never with a 500', async () => {

@@ -1,5 +1,6 @@
 import type { Handler } from '@podpath/queue';
 import { evaluateHandler } from './evaluate/handler.ts';
+import { exceptionEndsHandler } from './housekeep/exceptions.ts';
 import { retentionHandler } from './housekeep/retention.ts';
 import { summariesHandler } from './housekeep/summaries.ts';
 import { notifyHandlers } from './notify/index.ts';
@@ -18,5 +19,6 @@ export function createHandlers(services: WorkerServices): Handler[] {
     replayHandler(services),
     retentionHandler(services),
     summariesHandler(services),
+    exceptionEndsHandler(services),
   ];
 }

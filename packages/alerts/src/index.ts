@@ -2,6 +2,7 @@ export * from './destination.ts';
 export * from './http/fetch.ts';
 export * from './message.ts';
 export * from './policy/conversation.ts';
+export * from './policy/filters.ts';
 export * from './policy/matching.ts';
 export * from './policy/pacing.ts';
 export * from './policy/retries.ts';

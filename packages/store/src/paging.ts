@@ -30,3 +30,10 @@ export function toPage<Row>(rows: Row[], { limit }: PageRequest, cursorOf: (row:
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return { rows: rows.slice(0, limit), next: last && cursorOf(last) };
 }
+
+const LARGEST_PAGE = 1000;
+
+export async function everyRow<Row>(read: (page: PageRequest) => Promise<Page<Row>>, cursor?: Cursor): Promise<Row[]> {
+  const { rows, next } = await read({ limit: LARGEST_PAGE, cursor });
+  return next ? [...rows, ...(await everyRow(read, next))] : rows;
+}

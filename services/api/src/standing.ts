@@ -1,7 +1,5 @@
 import type { Status } from '@podpath/engine';
-
-/** Evaluations take seconds. One that is this late means that the workers have stopped, or are far behind. */
-const OVERDUE_MS = 120_000;
+import { OVERDUE_MS } from '@podpath/store';
 
 export function isOverdue(dueAt: number | null, now: number): boolean {
   return dueAt !== null && now - dueAt > OVERDUE_MS;

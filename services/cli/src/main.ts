@@ -2,12 +2,14 @@
 import { VERSION } from '@podpath/snapshot/wire';
 import { Command } from 'commander';
 import { registerApi } from './commands/api.ts';
+import { registerApply } from './commands/apply.ts';
 import { registerAudit } from './commands/audit.ts';
 import { registerCapture } from './commands/capture.ts';
 import { registerChannels } from './commands/channels.ts';
 import { registerClusters } from './commands/clusters.ts';
 import { registerDiagnose } from './commands/diagnose.ts';
 import { registerDiff } from './commands/diff.ts';
+import { registerExceptions } from './commands/exceptions.ts';
 import { registerGate } from './commands/gate.ts';
 import { registerIncidents } from './commands/incidents.ts';
 import { registerKeys } from './commands/keys.ts';
@@ -15,6 +17,7 @@ import { registerLogin } from './commands/login.ts';
 import { registerMigrate } from './commands/migrate.ts';
 import { registerPush } from './commands/push.ts';
 import { registerReach } from './commands/reach.ts';
+import { registerReport } from './commands/report.ts';
 import { registerReporter } from './commands/reporter.ts';
 import { registerServe } from './commands/serve.ts';
 import { registerSilences } from './commands/silences.ts';
@@ -50,6 +53,9 @@ const commands: ((program: Command) => void)[] = [
   registerGate,
   registerChannels,
   registerSilences,
+  registerExceptions,
+  registerApply,
+  registerReport,
   registerKeys,
   registerLogin,
   registerAudit,

@@ -1,10 +1,12 @@
 import { diagnose, evaluate } from '@podpath/engine';
 import { type ClusterState, entriesOf } from '@podpath/snapshot/wire';
 import {
+  exceptionsFor,
   heardIn,
   type Judgement,
   type Lease,
   nextWholeMoment,
+  noteUnwatched,
   type Outcome,
   oldestPendingCapture,
   openIncidents,
@@ -26,6 +28,7 @@ async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
     memory: lease.memory ?? undefined,
     grace: lease.cluster.grace,
     regressions: lease.regressions,
+    exceptions: await exceptionsFor(lease.ctx, lease.cluster),
   });
   const nodeCount = entriesOf(state.cluster?.facts.nodes)?.length || state.nodes.size;
   const { diagnosis, nextDueAt = Number.POSITIVE_INFINITY } = evaluation;
@@ -46,6 +49,8 @@ async function evaluateCapture(lease: Lease, capture: PendingCapture, states: St
 
 /** One step: the oldest capture that is waiting, or else the present. */
 export async function evaluateNext(lease: Lease, states: StateLoader): Promise<Outcome> {
+  if (lease.cluster.archivedAt !== null) return {};
+  await noteUnwatched(lease.ctx, lease.cluster, lease.dueAt);
   const capture = await oldestPendingCapture(lease);
   if (capture) return evaluateCapture(lease, capture, states);
   const state = await states.load(lease.ctx, lease.cluster);

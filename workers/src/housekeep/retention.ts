@@ -6,6 +6,7 @@ import {
   clusterOfJob,
   dueHousekeeping,
   type Horizons,
+  keepStatuses,
   LEASE_MS,
   type OrgContext,
   pruneBatch,
@@ -58,6 +59,7 @@ export function retentionHandler(services: WorkerServices, batchSize = ROWS_PER_
       if (!(await scheduleHousekeeping(ctx, cluster, now() + LEASE_MS, { ifDue: true }))) return undefined;
       const facts = await advanceHorizon(ctx, cluster, now() - settings.retentionDays * DAY_MS);
       const summaries = Math.min(facts, now() - settings.summaryRetentionDays * DAY_MS);
+      await keepStatuses(ctx, cluster, facts);
       const isDone = await prune(ctx, cluster, { facts, summaries }, batchSize, signal);
       const dueAt = now() + (isDone ? INTERVAL_MS : 0);
       await scheduleHousekeeping(ctx, cluster, dueAt);

@@ -7,6 +7,7 @@ import {
   type IncidentState,
   muting,
   nextOwed,
+  recipientsOf,
   type Situation,
 } from '@podpath/alerts';
 import type { Channel, ConversationRow, IncidentEvent, NewDelivery, Silence, Thread } from '@podpath/store';
@@ -21,7 +22,7 @@ interface Loaded {
 
 function incidentState(event: IncidentEvent): IncidentState {
   const { type, cluster, incidentId, finding, blame, openedAt, acknowledged, at } = event;
-  const reason = event.clusterDeleted ? 'cluster-deleted' : 'recovered';
+  const reason = event.clusterDeleted ? 'cluster-deleted' : (event.closedAs ?? 'recovered');
   return {
     cluster,
     incidentId,
@@ -79,7 +80,10 @@ export class Ledger {
     const { alert, closesAt } = conversation;
     const { incidentId: id, latestIncidentId, cluster } = alert;
     const muted = muting(silences, alert, now)?.until;
-    const dueAt = Math.min(...channels.map((channel) => this.#tellChannel(conversation, channel, muted)));
+    const recipients = new Set(recipientsOf(channels, alert));
+    const dueAt = Math.min(
+      ...channels.map((channel) => this.#tellChannel(conversation, channel, recipients.has(channel), muted)),
+    );
     this.#conversations.set(id, conversation);
     this.changedConversations.set(id, {
       id,
@@ -92,7 +96,7 @@ export class Ledger {
   }
 
   /** Queues what the channel is owed now, and returns when it is next owed something. */
-  #tellChannel(conversation: Conversation, channel: Channel, muted: number | undefined): number {
+  #tellChannel(conversation: Conversation, channel: Channel, isRecipient: boolean, muted: number | undefined): number {
     const { now } = this.#loaded;
     const { alert } = conversation;
     const ids = { conversationId: alert.incidentId, channelId: channel.id };
@@ -100,6 +104,7 @@ export class Ledger {
     const situation = (told?: Thread): Situation => ({
       conversation,
       channel,
+      isRecipient,
       told,
       openingFailed: told?.opening === 'failed',
       silencedUntil: muted,

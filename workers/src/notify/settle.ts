@@ -12,6 +12,7 @@ import {
   recordAttempts,
   releaseChannel,
   resumeDeliveries,
+  reviewConversations,
   saveThreadOutcomes,
   setChannelHealth,
   skipDeliveries,
@@ -97,7 +98,11 @@ export function settle(ctx: OrgContext, leased: Channel, round: FinishedRound): 
 
     const failingSince = isWorking ? null : (channel.failingSince ?? sent[0]?.at ?? null);
     await setChannelHealth(tx, channel, { disabledReason, failingSince, pausedUntil, refilledAt: round.refilledAt });
-    if (disabledReason !== channel.disabledReason) await audit(tx, 'channel.disabled', channel, { disabledReason });
+    if (disabledReason !== channel.disabledReason) {
+      await audit(tx, 'channel.disabled', channel, { disabledReason });
+      // A fallback may now be owed what this channel had.
+      await reviewConversations(tx);
+    }
     if (disabledReason !== null) await holdDeliveries(tx, channel);
 
     const nextAt = await nextDeliveryAt(tx, channel);

@@ -1,6 +1,6 @@
 import type { Handler } from '@podpath/queue';
 import { MissingEncryptionKey } from '@podpath/runtime';
-import { allSealedSecrets, pruneAlerts, pruneSessions, resealSecret } from '@podpath/store';
+import { allSealedSecrets, pruneAlerts, pruneExceptions, pruneSessions, resealSecret } from '@podpath/store';
 import type { WorkerServices } from '../services.ts';
 
 const INTERVAL_MS = 10 * 60_000;
@@ -29,6 +29,7 @@ export function tidyHandler(services: WorkerServices): Handler {
     async run() {
       await reseal(services);
       await pruneAlerts(db, now());
+      await pruneExceptions(services);
       await pruneSessions(db, now());
       dueAt = now() + INTERVAL_MS;
       return undefined;

@@ -1,17 +1,10 @@
-// Which alerts a channel wants, and which a silence mutes. A field that is left out matches everything.
-import type { Severity } from '@podpath/engine';
+// Which alerts a silence mutes. A field that is left out matches everything.
 import type { Alert } from '../message.ts';
+import { allows, hasAllLabels } from './filters.ts';
 
-interface Selector {
+export interface Matchers {
   labels?: Record<string, string>;
   rules?: string[];
-}
-
-export interface Filter extends Selector {
-  severities?: Severity[];
-}
-
-export interface Matchers extends Selector {
   /** Ids or names. */
   clusters?: string[];
   nodes?: string[];
@@ -25,16 +18,8 @@ export interface Silence {
 
 type Subject = Pick<Alert, 'cluster'> & { finding: Pick<Alert['finding'], 'rule' | 'nodes'> };
 
-function allows<T>(wanted: readonly T[] | undefined, ...values: T[]): boolean {
-  return !wanted?.length || values.some((value) => wanted.includes(value));
-}
-
-function selects({ labels = {}, rules }: Selector, { cluster, finding }: Subject): boolean {
-  return allows(rules, finding.rule) && Object.entries(labels).every(([name, value]) => cluster.labels[name] === value);
-}
-
-export function passesFilter(filter: Filter, alert: Alert): boolean {
-  return selects(filter, alert) && allows(filter.severities, alert.finding.severity);
+function selects({ labels, rules }: Matchers, { cluster, finding }: Subject): boolean {
+  return allows(rules, finding.rule) && hasAllLabels(cluster, labels);
 }
 
 /**

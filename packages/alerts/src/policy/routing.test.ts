@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { alert, finding } from '../testing/fixtures.ts';
 import { advance, begin } from './conversation.ts';
+import { recipientsOf } from './filters.ts';
 import { muting } from './matching.ts';
 import { afterTelling, nextOwed } from './routing.ts';
 
@@ -20,7 +21,12 @@ function play(story, { silences = [], minutes = 90, ...settings } = {}) {
     if (story[time]) apply(threads, story[time], now);
     for (const thread of threads.filter(({ dueAt }) => dueAt <= now)) {
       const { conversation } = thread;
-      const situation = () => ({ ...thread, channel, silencedUntil: muting(silences, conversation.alert, now)?.until });
+      const situation = () => ({
+        ...thread,
+        channel,
+        isRecipient: recipientsOf([channel], conversation.alert).length > 0,
+        silencedUntil: muting(silences, conversation.alert, now)?.until,
+      });
       const owed = nextOwed(situation(), now);
       if (owed?.at <= now) {
         sent.push(`${time} ${owed.kind} ${conversation.alert.incidentId}`);

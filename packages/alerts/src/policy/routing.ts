@@ -3,7 +3,6 @@
 import type { DestinationKind } from '../destination.ts';
 import type { MessageKind } from '../message.ts';
 import type { Conversation } from './conversation.ts';
-import { type Filter, passesFilter } from './matching.ts';
 import { TRAITS } from './traits.ts';
 
 /** Details of a finding can change with every evaluation; an edit that wakes nobody can wait this long. */
@@ -11,7 +10,6 @@ const REFRESH_GAP_MS = 15_000;
 
 export interface RoutedChannel {
   kind: DestinationKind;
-  filter: Filter;
   remindAfterSeconds: number | null;
   createdAt: number;
 }
@@ -32,6 +30,8 @@ export interface Told {
 export interface Situation {
   conversation: Conversation;
   channel: RoutedChannel;
+  /** Whether the filters send this alert to the channel. One that was told stays told, whatever they say later. */
+  isRecipient: boolean;
   told?: Told;
   /** The receiver refused the opening, so it knows nothing yet. */
   openingFailed?: boolean;
@@ -62,8 +62,7 @@ function nextNews(situation: Situation, now: number): Owed | undefined {
   const { conversation, channel, told, openingFailed } = situation;
   const { alert } = conversation;
   if (alert.resolution) return undefined;
-  if (!told)
-    return passesFilter(channel.filter, alert) ? { kind: 'opened', at: openingTime(situation, now) } : undefined;
+  if (!told) return situation.isRecipient ? { kind: 'opened', at: openingTime(situation, now) } : undefined;
   if (told.revision < conversation.revision) return { kind: openingFailed ? 'opened' : 'updated', at: now };
   const at = alert.acknowledged ? undefined : reminderAfter(told.notifiedAt, channel);
   return at === undefined ? undefined : { kind: openingFailed ? 'opened' : 'reminder', at };

@@ -4,10 +4,10 @@ import { isUuid, onlyRow } from '../database/sql.ts';
 import { type Page, type PageRequest, toPage } from '../paging.ts';
 import { changesIn } from '../patch.ts';
 import { found, Refusal } from '../refusal.ts';
-import { channels, threads } from '../schema/index.ts';
+import { type ChannelFilter, channels, threads } from '../schema/index.ts';
 import { reviewConversations } from './conversations.ts';
 import { withAlertLock } from './lock.ts';
-import { countOutOfReach, selectsWithinReach } from './reach.ts';
+import { countOutOfReach, labelsWithinReach, selectsWithinReach } from './reach.ts';
 import { type Channel, holdDeliveries, resumeDeliveries } from './sending.ts';
 
 export type ChannelSpec = Pick<Channel, 'name' | 'kind' | 'sealed' | 'target' | 'filter' | 'remindAfterSeconds'>;
@@ -56,15 +56,20 @@ async function checkNameIsFree(tx: OrgContext, name: string): Promise<void> {
   if (taken > 0) throw new Refusal('name-taken', `There is already a channel called ${name}.`);
 }
 
+function filterWithinReach(ctx: OrgContext, filter: ChannelFilter): ChannelFilter {
+  return ctx.clusterLabels ? { ...filter, labels: labelsWithinReach(ctx, filter.labels) } : filter;
+}
+
 export function createChannel(ctx: OrgContext, spec: ChannelSpec): Promise<Channel> {
   return withAlertLock(ctx, async (tx) => {
     await checkNameIsFree(tx, spec.name);
     if ((await tx.db.$count(channels, eq(channels.orgId, tx.orgId))) >= MAX_CHANNELS) {
       throw new Refusal('conflict', `An organisation may have at most ${MAX_CHANNELS} channels.`);
     }
-    const values = { ...spec, orgId: tx.orgId, createdAt: tx.now() };
+    const filter = filterWithinReach(tx, spec.filter);
+    const values = { ...spec, filter, orgId: tx.orgId, createdAt: tx.now() };
     const channel = onlyRow(await tx.db.insert(channels).values(values).returning());
-    await audit(tx, 'channel.created', channel, { kind: spec.kind, target: spec.target, filter: spec.filter });
+    await audit(tx, 'channel.created', channel, { kind: spec.kind, target: spec.target, filter });
     await reviewConversations(tx);
     return channel;
   });
@@ -72,7 +77,7 @@ export function createChannel(ctx: OrgContext, spec: ChannelSpec): Promise<Chann
 
 /** Read `channel` under the alert lock, and keep holding it. A patch that changes nothing leaves no trace. */
 export async function updateChannel(tx: OrgContext, channel: Channel, patch: ChannelPatch): Promise<Channel> {
-  const changes = changesIn(patch, channel);
+  const changes = changesIn({ ...patch, filter: patch.filter && filterWithinReach(tx, patch.filter) }, channel);
   if (!changes) return channel;
   if (changes.name) await checkNameIsFree(tx, changes.name);
 
@@ -96,5 +101,7 @@ export function deleteChannel(ctx: OrgContext, idOrName: string): Promise<void> 
     const channel = await getChannel(tx, idOrName);
     await tx.db.delete(channels).where(eq(channels.id, channel.id));
     await audit(tx, 'channel.deleted', channel);
+    // A fallback may now be owed what this channel had.
+    await reviewConversations(tx);
   });
 }

@@ -2,6 +2,7 @@
 import { and, type Column, eq, not, type SQL, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import type { channels, Labels, silences } from '../schema/index.ts';
+import { checkWithinReach } from '../tenancy/clusters.ts';
 
 export function containsLabels(document: Column | SQL, labels: Labels): SQL {
   return sql`${document} @> ${JSON.stringify(labels)}::text::jsonb`;
@@ -20,4 +21,11 @@ export async function countOutOfReach(
 ): Promise<number> {
   const isSeen = selectsWithinReach(ctx, selector);
   return isSeen ? ctx.db.$count(table, and(eq(table.orgId, ctx.orgId), not(isSeen), condition)) : 0;
+}
+
+/** What a caller who is limited by label makes gets those labels too, so that it reaches only that caller's clusters. */
+export function labelsWithinReach(ctx: OrgContext, wanted: Labels | undefined): Labels {
+  const labels = { ...ctx.clusterLabels, ...wanted };
+  checkWithinReach(ctx, labels);
+  return labels;
 }

@@ -4,10 +4,10 @@ import { hasId, onlyRow } from '../database/sql.ts';
 import { newestFirst, type Page, type PageRequest, toPage } from '../paging.ts';
 import { found, Refusal } from '../refusal.ts';
 import { silences } from '../schema/index.ts';
-import { type Cluster, checkWithinReach, getCluster } from '../tenancy/clusters.ts';
+import { type Cluster, getCluster } from '../tenancy/clusters.ts';
 import { reviewConversations } from './conversations.ts';
 import { withAlertLock } from './lock.ts';
-import { countOutOfReach, selectsWithinReach } from './reach.ts';
+import { countOutOfReach, labelsWithinReach, selectsWithinReach } from './reach.ts';
 
 export type Silence = typeof silences.$inferSelect;
 export type SilenceSpec = Pick<Silence, 'matchers' | 'comment' | 'startsAt' | 'endsAt'>;
@@ -62,8 +62,7 @@ export async function getSilence(ctx: OrgContext, id: string): Promise<Silence> 
 
 /** The silence of a key that is limited by label gets those labels too, so that it mutes only what the key sees. */
 export async function createSilence(ctx: OrgContext, spec: SilenceSpec): Promise<Silence> {
-  const labels = { ...ctx.clusterLabels, ...spec.matchers.labels };
-  checkWithinReach(ctx, labels);
+  const labels = labelsWithinReach(ctx, spec.matchers.labels);
   const matchers = ctx.clusterLabels ? { ...spec.matchers, labels } : spec.matchers;
   return withAlertLock(ctx, async (tx) => {
     // A mistyped name would otherwise mute nothing, and say so to nobody.

@@ -19,6 +19,8 @@ export interface Lease {
   revision: number;
   /** Differs after a restart of Postgres, or a failover. */
   serverStartedAt: string;
+  /** When this evaluation became due. */
+  dueAt: number | null;
   evaluatedAt: number | null;
   memory: IncidentMemory | null;
   diagnosisHash: string | null;
@@ -109,6 +111,7 @@ export async function claimEvaluation(
     )
     .returning({
       fence,
+      dueAt: evaluationDueAt,
       evaluatedAt,
       memory,
       diagnosisHash,

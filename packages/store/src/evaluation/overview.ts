@@ -1,6 +1,6 @@
 import type { Status } from '@podpath/engine';
 import type { ClusterState } from '@podpath/snapshot/wire';
-import { and, asc, eq, gt, isNull, type SQL, sql } from 'drizzle-orm';
+import { and, asc, eq, gt, isNotNull, isNull, type SQL, sql } from 'drizzle-orm';
 import { hasLabels, type OrgContext, visibleClusters } from '../context.ts';
 import { sqlTime } from '../database/sql.ts';
 import { REPORTING_WITHIN_MS } from '../ingest/last-seen.ts';
@@ -106,15 +106,19 @@ export async function listClusters(
   ctx: OrgContext,
   labels: Labels | undefined,
   page: PageRequest,
+  { archived = false } = {},
 ): Promise<Page<ClusterOverview>> {
+  // Archived clusters may share a name.
+  const key = archived ? sql`(${clusters.name} || ' ' || ${clusters.id})` : sql`${clusters.name}`;
+  const isListed = archived ? isNotNull(clusters.archivedAt) : isNull(clusters.archivedAt);
   const rows = await selectOverviews(
     ctx,
     heardLately(ctx),
-    and(labels && hasLabels(labels), page.cursor && gt(clusters.name, page.cursor.key)),
+    and(isListed, labels && hasLabels(labels), page.cursor && gt(key, page.cursor.key)),
   )
-    .orderBy(asc(clusters.name))
+    .orderBy(asc(key))
     .limit(page.limit + 1);
-  return toPage(rows, page, ({ cluster }) => ({ key: cluster.name }));
+  return toPage(rows, page, ({ cluster: { name, id } }) => ({ key: archived ? `${name} ${id}` : name }));
 }
 
 export async function getOverview(ctx: OrgContext, idOrName: string): Promise<ClusterOverview> {

@@ -55,7 +55,11 @@ export async function regressedClusterIds(ctx: OrgContext, since: number): Promi
   return new Set(rows.map(({ id }) => id));
 }
 
-export function visibleClusterIdentities(ctx: OrgContext): Promise<ClusterIdentity[]> {
-  const { id, name, labels } = clusters;
-  return ctx.db.select({ id, name, labels }).from(clusters).where(visibleClusters(ctx)).orderBy(name);
+export function visibleClusterIdentities(ctx: OrgContext, { withArchived = false } = {}): Promise<ClusterIdentity[]> {
+  const { id, name, labels, archivedAt } = clusters;
+  return ctx.db
+    .select({ id, name, labels })
+    .from(clusters)
+    .where(and(visibleClusters(ctx), withArchived ? undefined : isNull(archivedAt)))
+    .orderBy(name);
 }

@@ -16,6 +16,8 @@ import {
   replays,
   rollups,
   sourceHistory,
+  statusChanges,
+  unwatchedSpans,
   upgrades,
 } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
@@ -42,7 +44,8 @@ function hasOther(table: PgTable, key: readonly string[], condition: SQL): SQL {
   return sql`exists (select from ${table} other where ${sql.raw(sameKey)} and ${condition})`;
 }
 
-type Timeline = typeof factHistory | typeof sourceHistory | typeof diagnoses | typeof captures | typeof epochs;
+type Timeline =
+  typeof factHistory | typeof sourceHistory | typeof diagnoses | typeof captures | typeof epochs | typeof statusChanges;
 
 function replacedRows(
   table: Timeline,
@@ -88,6 +91,14 @@ function spentEvents(cluster: Cluster, horizon: number): Pruning {
   return { table: incidentEvents, where: and(eq(orgId, cluster.orgId), lt(routedAt, horizon), eq(notify, false)) };
 }
 
+/** A gap stays while a status from before its end does, which would otherwise seem to have held through it. */
+function spentGaps(cluster: Cluster, horizon: number): Pruning {
+  const { clusterId, to } = unwatchedSpans;
+  const isNeeded = sql`exists (
+    select from ${statusChanges} where ${eq(statusChanges.clusterId, cluster.id)} and ${lt(statusChanges.at, to)})`;
+  return { table: unwatchedSpans, where: and(eq(clusterId, cluster.id), lt(to, horizon), sql`not ${isNeeded}`) };
+}
+
 /** In the order in which to run them. */
 export function pruningsFor(cluster: Cluster, { facts, summaries }: Horizons): Pruning[] {
   const own = (
@@ -112,6 +123,8 @@ export function pruningsFor(cluster: Cluster, { facts, summaries }: Horizons): P
     { table: ingestSpans, where: lt(ingestSpans.upUntil, summaries) },
     own(hourSummaries, lt(hourSummaries.hour, summaries)),
     own(upgrades, lt(upgrades.lastChangeAt, summaries)),
+    replacedRows(statusChanges, [], cluster, summaries),
+    spentGaps(cluster, summaries),
     replacedRows(epochs, ['node'], cluster, summaries),
     tombstones(epochs, ['node'], cluster, summaries, eq(epochs.gone, true)),
   ];

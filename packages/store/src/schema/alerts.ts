@@ -18,8 +18,12 @@ import { type Actor, type Labels, orgReference } from './tenancy.ts';
 
 export interface ChannelFilter {
   labels?: Labels;
+  anyLabels?: Record<string, string[]>;
+  clusters?: string[];
   severities?: Exclude<Severity, 'info'>[];
   rules?: string[];
+  exclude?: { labels?: Record<string, string[]>; clusters?: string[]; rules?: string[] };
+  fallback?: boolean;
 }
 
 export const channels = pgTable(

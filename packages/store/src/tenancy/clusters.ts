@@ -5,6 +5,7 @@ import { audit, inTransaction, type OrgContext, systemContext, visibleClusters }
 import { isUniqueViolation } from '../database/errors.ts';
 import { isUuid } from '../database/sql.ts';
 import { raiseRevision } from '../evaluation/revisions.ts';
+import { reconsider } from '../exceptions/in-force.ts';
 import { changesIn } from '../patch.ts';
 import { found, Refusal } from '../refusal.ts';
 import { clusters, evaluations, type GraceOverrides, type Labels, revisions } from '../schema/index.ts';
@@ -26,6 +27,8 @@ export interface Registration {
   created: boolean;
   /** Only when podpath has just made it. */
   token?: string;
+  /** A cluster that was there has been given another `tokenHash`. */
+  rotated?: boolean;
 }
 
 export type ClusterPatch = Partial<
@@ -42,8 +45,9 @@ export function checkWithinReach({ clusterLabels = {} }: OrgContext, labels: Lab
   if (lacking) throw new Refusal('forbidden', `This key is limited to clusters labelled ${lacking.join('=')}.`);
 }
 
-export function isCluster(idOrName: string): SQL {
-  return eq(isUuid(idOrName) ? clusters.id : clusters.name, idOrName);
+/** An archived cluster has given up its name, and is found only by its id. */
+export function isCluster(idOrName: string): SQL | undefined {
+  return isUuid(idOrName) ? eq(clusters.id, idOrName) : and(eq(clusters.name, idOrName), isNull(clusters.archivedAt));
 }
 
 export async function getCluster(ctx: OrgContext, idOrName: string): Promise<Cluster> {
@@ -52,6 +56,13 @@ export async function getCluster(ctx: OrgContext, idOrName: string): Promise<Clu
     .from(clusters)
     .where(and(visibleClusters(ctx), isCluster(idOrName)));
   return found(rows, `cluster ${idOrName}`);
+}
+
+/** For a change. An archived cluster can only be read and deleted. */
+export async function getClusterInUse(ctx: OrgContext, idOrName: string): Promise<Cluster> {
+  const cluster = await getCluster(ctx, idOrName);
+  if (cluster.archivedAt !== null) throw new Refusal('conflict', `${cluster.name} is archived.`);
+  return cluster;
 }
 
 /** By cluster id. A cluster that has been removed is left out. */
@@ -65,7 +76,8 @@ export async function kubectlContextsOf(ctx: OrgContext, ids: string[]): Promise
 
 /** Registrations that run side by side may pass the limit by a few. */
 async function checkClusterCount(tx: OrgContext, limit: number): Promise<void> {
-  const count = await tx.db.$count(clusters, and(eq(clusters.orgId, tx.orgId), isNull(clusters.deletedAt)));
+  const isInUse = and(eq(clusters.orgId, tx.orgId), isNull(clusters.deletedAt), isNull(clusters.archivedAt));
+  const count = await tx.db.$count(clusters, isInUse);
   if (count > limit) throw new Refusal('too-many-clusters', `The limit is ${limit} clusters for each organisation.`);
 }
 
@@ -106,11 +118,11 @@ export function putCluster(ctx: OrgContext, spec: ClusterSpec, maxClusters: numb
     if (registration) return registration;
     const { name, labels, grace, lossLimits, kubectlContext, tokenHash } = spec;
     const cluster = await updateCluster(tx, await getCluster(tx, name), { labels, grace, lossLimits, kubectlContext });
-    if (tokenHash) {
-      const current = (await listTokens(tx, cluster)).find((token) => token.expiresAt === null);
-      if (current?.hash !== tokenHash) await rotateToken(tx, cluster, { tokenHash });
-    }
-    return { cluster, created: false };
+    if (!tokenHash) return { cluster, created: false };
+    const current = (await listTokens(tx, cluster)).find((token) => token.expiresAt === null);
+    const rotated = current?.hash !== tokenHash;
+    if (rotated) await rotateToken(tx, cluster, { tokenHash });
+    return { cluster, created: false, rotated };
   });
 }
 
@@ -127,7 +139,9 @@ export async function updateCluster(ctx: OrgContext, cluster: Cluster, patch: Cl
         .returning();
       const updated = found(rows, `cluster ${cluster.name}`);
       await audit(tx, 'cluster.updated', updated, changes);
-      if (changes.grace || changes.lossLimits) await raiseRevision(tx, cluster.id);
+      // Other labels may bring other exceptions.
+      if (changes.labels) await reconsider(tx, cluster.id);
+      else if (changes.grace || changes.lossLimits) await raiseRevision(tx, cluster.id);
       return updated;
     });
   } catch (error) {

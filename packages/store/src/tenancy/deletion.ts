@@ -14,6 +14,7 @@ import {
   diagnoses,
   epochs,
   evaluations,
+  exceptions,
   factHistory,
   hourSummaries,
   incidentEvents,
@@ -54,7 +55,7 @@ export function deleteCluster(ctx: OrgContext, cluster: Cluster): Promise<void> 
     found(work, `cluster ${cluster.name}`);
     await releaseSilences(tx, cluster);
     await removeIncidents(tx, cluster);
-    for (const table of [clusterTokens, replays, hourSummaries]) {
+    for (const table of [clusterTokens, exceptions, replays, hourSummaries]) {
       await tx.db.delete(table).where(eq(table.clusterId, cluster.id));
     }
     await tx.db.update(clusters).set({ name: cluster.id, deletedAt: tx.now() }).where(eq(clusters.id, cluster.id));

@@ -10,6 +10,7 @@ export interface BodyLimits {
 }
 
 export const BODY_LIMITS: BodyLimits = { sentBytes: MIB / 4, inflatedBytes: MIB / 4, values: 50_000 };
+export const FLEET_LIMITS: BodyLimits = { sentBytes: 4 * MIB, inflatedBytes: 4 * MIB, values: 250_000 };
 export const REPORT_LIMITS: BodyLimits = { sentBytes: 8 * MIB, inflatedBytes: 16 * MIB, values: 250_000 };
 
 export const MAX_NESTING = 32;

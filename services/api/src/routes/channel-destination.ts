@@ -18,7 +18,7 @@ interface SealedDestination {
 }
 
 /** A channel whose key is lost can still be given a new destination. */
-function readableDestination({ secrets }: Services, channel: Channel): Destination | undefined {
+export function readableDestination({ secrets }: Services, channel: Channel): Destination | undefined {
   try {
     return openDestination(secrets, channel);
   } catch (error) {

@@ -9,18 +9,23 @@ import {
 } from '@podpath/alerts';
 import {
   type Channel,
+  type ChannelFilter,
   countHiddenChannels,
   createChannel,
   deleteChannel,
   findChannel,
   getChannel,
   listChannels,
+  type OrgContext,
   updateChannel,
+  visibleClusterIdentities,
   withAlertLock,
 } from '@podpath/store';
 import { z } from 'zod';
 import { Problem } from '../http/problem.ts';
 import { defineRoute } from '../http/route.ts';
+import { unknownNames } from '../http/warnings.ts';
+import { unknownRules } from '../known-rules.ts';
 import { channelFilter, channelParams, channelSchema, presentChannel } from '../schemas/alerts.ts';
 import { resourceName } from '../schemas/common.ts';
 import { pageQuery, partialListOf, toList } from '../schemas/paging.ts';
@@ -37,7 +42,7 @@ const remindAfterSeconds = z
   .nullable()
   .describe('Repeats an open incident until someone acknowledges it. Null: never.');
 
-const channelInput = z.strictObject({
+export const channelInput = z.strictObject({
   type: z.enum(CHANNEL_TYPES),
   name: resourceName.optional(),
   ...destinationFields.shape,
@@ -55,20 +60,64 @@ function wakeFor({ waker }: Services, channel: Channel): void {
   waker.wake('deliver', channel.id);
 }
 
+/** A cluster that is not there yet may be named, so that is only a warning too. */
+export async function filterWarnings(
+  ctx: OrgContext,
+  { rules, clusters = [], exclude }: ChannelFilter = {},
+): Promise<string[]> {
+  const named = [...clusters, ...(exclude?.clusters ?? [])];
+  const known = named.length > 0 ? await visibleClusterIdentities(ctx) : [];
+  const names = named.filter((name) => !known.some(({ id }) => id === name));
+  return [
+    ...unknownRules(rules, exclude?.rules),
+    ...unknownNames(
+      'cluster',
+      names,
+      known.map(({ name }) => name),
+    ),
+  ];
+}
+
+/** Creates the channel, or brings it in line. `moved`: it was there, with another destination. */
+export function saveChannel(
+  ctx: OrgContext,
+  services: Services,
+  name: string,
+  input: z.infer<typeof channelInput>,
+): Promise<{ channel: Channel; secret?: string; created: boolean; moved: boolean }> {
+  const { type, filter, remindAfterSeconds } = input;
+  return withAlertLock(ctx, async (tx) => {
+    const existing = await findChannel(tx, name);
+    if (existing && channelType(existing.kind) !== type) {
+      throw new Problem(
+        'conflict',
+        `${name} is a ${channelType(existing.kind)} channel. Delete it to change its type.`,
+      );
+    }
+    const destination = sealFields(services, tx, type, input, existing);
+    const channel = existing
+      ? await updateChannel(tx, existing, { filter, remindAfterSeconds, ...moveTo(existing, destination) })
+      : await createChannel(tx, { name, filter, remindAfterSeconds, ...destination.columns });
+    const moved = existing !== undefined && existing.sealed !== channel.sealed;
+    return { channel, secret: destination.secret, created: !existing, moved };
+  });
+}
+
 const create = defineRoute({
   id: 'createChannel',
   method: 'post',
   path: '/v1/channels',
   summary: 'Create a channel for alerts',
-  permission: 'administer',
+  permission: 'manage',
   body: channelInput,
   status: 201,
   response: savedChannel,
   problems: ['name-taken', 'conflict', 'encryption-key-missing'],
-  async handle({ ctx, body, services }) {
+  async handle({ ctx, body, services, warn }) {
     const { type, filter, remindAfterSeconds, name = `${type}-${randomBytes(4).toString('hex')}` } = body;
     const { columns, secret } = sealFields(services, ctx, type, body);
     const channel = await createChannel(ctx, { name, filter, remindAfterSeconds, ...columns });
+    warn(await filterWarnings(ctx, filter));
     return { ...presentChannel(channel), secret };
   },
 });
@@ -79,30 +128,17 @@ const put = defineRoute({
   path: '/v1/channels/{channel}',
   summary: 'Create or replace a channel by name',
   description: 'Answers 201 if it made the channel. Applying the same body again changes nothing.',
-  permission: 'administer',
+  permission: 'manage',
   params: z.object({ channel: resourceName }),
   body: channelInput,
   response: savedChannel,
   problems: ['conflict', 'encryption-key-missing'],
-  async handle({ ctx, params: { channel: name }, body, services, http }) {
-    const { type, filter, remindAfterSeconds } = body;
+  async handle({ ctx, params: { channel: name }, body, services, http, warn }) {
     if ((body.name ?? name) !== name) throw new Problem('invalid-request', 'body.name: Expected the name in the path');
-    const { channel, secret } = await withAlertLock(ctx, async (tx) => {
-      const existing = await findChannel(tx, name);
-      if (existing && channelType(existing.kind) !== type) {
-        throw new Problem(
-          'conflict',
-          `${name} is a ${channelType(existing.kind)} channel. Delete it to change its type.`,
-        );
-      }
-      const destination = sealFields(services, tx, type, body, existing);
-      const channel = existing
-        ? await updateChannel(tx, existing, { filter, remindAfterSeconds, ...moveTo(existing, destination) })
-        : await createChannel(tx, { name, filter, remindAfterSeconds, ...destination.columns });
-      if (!existing) http.status(201);
-      return { channel, secret: destination.secret };
-    });
+    const { channel, secret, created } = await saveChannel(ctx, services, name, body);
+    if (created) http.status(201);
     wakeFor(services, channel);
+    warn(await filterWarnings(ctx, body.filter));
     return { ...presentChannel(channel), secret };
   },
 });
@@ -113,7 +149,7 @@ const patch = defineRoute({
   path: '/v1/channels/{channel}',
   summary: 'Change, disable or re-enable a channel',
   description: 'A new destination is given whole, so that a stored token is never sent to a new URL.',
-  permission: 'administer',
+  permission: 'manage',
   params: channelParams,
   body: z
     .strictObject({
@@ -126,7 +162,7 @@ const patch = defineRoute({
     .partial(),
   response: savedChannel,
   problems: ['name-taken', 'encryption-key-missing'],
-  async handle({ ctx, params, body, services }) {
+  async handle({ ctx, params, body, services, warn }) {
     const { name, filter, remindAfterSeconds, enabled, ...fields } = body;
     const { channel, secret } = await withAlertLock(ctx, async (tx) => {
       const existing = await getChannel(tx, params.channel);
@@ -139,6 +175,7 @@ const patch = defineRoute({
         changes.disabledReason = enabled ? null : (existing.disabledReason ?? 'Disabled by an admin');
       return { channel: await updateChannel(tx, existing, changes), secret: destination?.secret };
     });
+    warn(await filterWarnings(ctx, filter));
     wakeFor(services, channel);
     return { ...presentChannel(channel), secret };
   },
@@ -149,7 +186,7 @@ const rotateSecret = defineRoute({
   method: 'post',
   path: '/v1/channels/{channel}/secret',
   summary: 'Give a webhook a new signing secret',
-  permission: 'administer',
+  permission: 'manage',
   params: channelParams,
   body: z.strictObject({
     overlapSeconds: z
@@ -204,7 +241,7 @@ const remove = defineRoute({
   method: 'delete',
   path: '/v1/channels/{channel}',
   summary: 'Delete a channel and its deliveries',
-  permission: 'administer',
+  permission: 'manage',
   params: channelParams,
   handle: ({ ctx, params }) => deleteChannel(ctx, params.channel),
 });

@@ -1,9 +1,11 @@
 import { isContextName, MAX_CONTEXT_LENGTH } from '@podpath/engine';
 import {
+  archiveCluster,
   type ClusterOverview,
   createCluster,
   deleteCluster,
   getCluster,
+  getClusterInUse,
   getOverview,
   listClusters,
   type OrgContext,
@@ -15,6 +17,7 @@ import {
 import { z } from 'zod';
 import { defineRoute } from '../http/route.ts';
 import { installInstructions, installSchema } from '../install.ts';
+import { warnOfUncovered } from '../routing.ts';
 import { clusterParams, labels, resourceName, timestamp, tokenHash, toTimestamp } from '../schemas/common.ts';
 import { severity, status } from '../schemas/findings.ts';
 import { labelSelector } from '../schemas/label-selector.ts';
@@ -72,6 +75,7 @@ const clusterFields = {
   kubectlContext,
   uid: z.string().nullable().describe('The UID of the kube-system namespace that it is bound to.'),
   createdAt: timestamp,
+  archivedAt: timestamp.nullable(),
   status,
   evaluatedAt: timestamp.nullable(),
   lastReportAt: timestamp.nullable(),
@@ -120,6 +124,7 @@ function presentCluster(
     kubectlContext: cluster.kubectlContext,
     uid: cluster.uid,
     createdAt: toTimestamp(cluster.createdAt),
+    archivedAt: toTimestamp(cluster.archivedAt),
     status: currentStatus(overview, now),
     evaluatedAt: toTimestamp(overview.evaluatedAt),
     lastReportAt: toTimestamp(overview.lastReportAt),
@@ -153,18 +158,23 @@ const specFields = {
   tokenHash: tokenHash.optional(),
 };
 
+export const clusterInput = z.strictObject({ name: resourceName, ...specFields });
+
 const create = defineRoute({
   id: 'createCluster',
   method: 'post',
   path: '/v1/clusters',
   summary: 'Register a cluster, and get its token',
   permission: 'manage',
-  body: z.strictObject({ name: resourceName, ...specFields }),
+  body: clusterInput,
   status: 201,
   response: registrationSchema,
   problems: ['name-taken', 'conflict', 'too-many-clusters'],
-  handle: async ({ ctx, services, body }) =>
-    showRegistration(ctx, services, await createCluster(ctx, body, services.settings.maxClusters)),
+  async handle({ ctx, services, body, warn }) {
+    const registration = await createCluster(ctx, body, services.settings.maxClusters);
+    warn(await warnOfUncovered(ctx, [registration.cluster]));
+    return showRegistration(ctx, services, registration);
+  },
 });
 
 const put = defineRoute({
@@ -178,9 +188,10 @@ const put = defineRoute({
   body: z.strictObject(specFields),
   response: registrationSchema,
   problems: ['conflict', 'too-many-clusters'],
-  async handle({ ctx, services, params, body, http }) {
+  async handle({ ctx, services, params, body, http, warn }) {
     const registration = await putCluster(ctx, { name: params.cluster, ...body }, services.settings.maxClusters);
     if (registration.created) http.status(201);
+    warn(await warnOfUncovered(ctx, [registration.cluster]));
     return showRegistration(ctx, services, registration);
   },
 });
@@ -191,10 +202,13 @@ const list = defineRoute({
   path: '/v1/clusters',
   summary: 'List the clusters by name, each with its status',
   permission: 'read',
-  query: pageQuery.extend({ labels: labelSelector }),
+  query: pageQuery.extend({
+    labels: labelSelector,
+    archived: z.stringbool().default(false).describe('True lists the archived clusters instead.'),
+  }),
   response: listOf(clusterSchema),
   async handle({ ctx, query }) {
-    const page = await listClusters(ctx, query.labels, query);
+    const page = await listClusters(ctx, query.labels, query, query);
     const silences = await silencesOf(
       ctx,
       page.rows.map(({ cluster }) => cluster),
@@ -233,12 +247,32 @@ const patch = defineRoute({
     })
     .partial(),
   response: clusterSchema,
-  problems: ['name-taken'],
-  async handle({ ctx, services, access, params, body }) {
-    const { id } = await updateCluster(ctx, await getCluster(ctx, params.cluster), body);
+  problems: ['name-taken', 'conflict'],
+  async handle({ ctx, services, access, params, body, warn }) {
+    const cluster = await updateCluster(ctx, await getClusterInUse(ctx, params.cluster), body);
+    const { id } = cluster;
+    if (body.name ?? body.labels) warn(await warnOfUncovered(ctx, [cluster]));
     access.forgetAll();
     services.waker.wake('evaluate', id);
     return showCluster(ctx, id);
+  },
+});
+
+const archive = defineRoute({
+  id: 'archiveCluster',
+  method: 'post',
+  path: '/v1/clusters/{cluster}/archive',
+  summary: 'Archive a cluster: keep its history, close its incidents, end its tokens and free its name',
+  description: 'From then on it is found by its id alone, and can only be read and deleted.',
+  permission: 'manage',
+  params: clusterParams,
+  response: clusterSchema,
+  async handle({ ctx, services, access, params }) {
+    const cluster = await getCluster(ctx, params.cluster);
+    await archiveCluster(ctx, cluster);
+    access.forgetAll();
+    services.waker.wake('notify', ctx.orgId);
+    return showCluster(ctx, cluster.id);
   },
 });
 
@@ -258,4 +292,4 @@ const remove = defineRoute({
   },
 });
 
-export const clusterRoutes = [create, put, list, get, patch, remove];
+export const clusterRoutes = [create, put, list, get, patch, archive, remove];

@@ -14,7 +14,7 @@ const test = defineRoute({
   path: '/v1/channels/{channel}/test',
   summary: 'Send a test message now',
   description: "It is tried once, even on a disabled channel. The delivery's status says whether it arrived.",
-  permission: 'administer',
+  permission: 'manage',
   params: channelParams,
   response: deliverySchema,
   problems: ['encryption-key-missing'],
@@ -72,12 +72,14 @@ const resend = defineRoute({
   method: 'post',
   path: '/v1/deliveries/{id}/resend',
   summary: 'Send a delivery again, under the same id',
-  permission: 'administer',
+  permission: 'manage',
   params: idParams,
   status: 202,
   response: deliverySchema,
   problems: ['conflict'],
   async handle({ ctx, params, services }) {
+    // A team sees its clusters' deliveries to every channel, but may send only to its own.
+    await getChannel(ctx, (await getDelivery(ctx, params.id)).channel.id);
     const record = await resendDelivery(ctx, params.id);
     services.waker.wake('deliver', record.channel.id);
     return presentDelivery(record);

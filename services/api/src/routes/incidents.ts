@@ -3,6 +3,7 @@ import { findingInContext } from '@podpath/engine';
 import { serviceUrl } from '@podpath/runtime';
 import {
   activeSilences,
+  CLOSINGS,
   type ClusterIncident,
   eventsOf,
   getCluster,
@@ -17,6 +18,7 @@ import {
 import { z } from 'zod';
 import { Problem } from '../http/problem.ts';
 import { defineRoute, type Route } from '../http/route.ts';
+import { unknownRules } from '../known-rules.ts';
 import { actor, idParams, labels, timeInput, timestamp, toTimestamp } from '../schemas/common.ts';
 import { findingSchema, severity, stateChangeSchema, upgradeSchema } from '../schemas/findings.ts';
 import { labelSelector } from '../schemas/label-selector.ts';
@@ -38,6 +40,7 @@ const incidentFields = {
   openedAt: timestamp,
   updatedAt: timestamp,
   resolvedAt: timestamp.nullable(),
+  closedAs: z.enum(CLOSINGS).nullable().describe('Set if it ended although its fault was not mended.'),
   acknowledgedAt: timestamp.nullable(),
   acknowledgedBy: z.union([actor, z.null()]),
   silenced: z
@@ -69,6 +72,7 @@ async function presenterFor(ctx: OrgContext, { settings }: Services): Promise<Pr
       openedAt: toTimestamp(incident.openedAt),
       updatedAt: toTimestamp(incident.updatedAt),
       resolvedAt: toTimestamp(resolvedAt),
+      closedAs: incident.closedAs,
       acknowledgedAt: toTimestamp(incident.acknowledgedAt),
       acknowledgedBy: incident.acknowledgedBy,
       silenced: muted
@@ -96,7 +100,8 @@ const list = defineRoute({
   }),
   response: listOf(incidentSchema),
   problems: ['not-found'],
-  async handle({ ctx, services, query }) {
+  async handle({ ctx, services, query, warn }) {
+    warn(unknownRules(query.rule));
     if ((query.from ?? 0) > (query.to ?? Number.POSITIVE_INFINITY)) {
       throw new Problem('invalid-request', 'query.from: Expected a time that is not after `to`');
     }

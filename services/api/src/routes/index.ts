@@ -2,10 +2,13 @@ import type { Route } from '../http/route.ts';
 import type { Services } from '../services.ts';
 import { auditRoutes } from './audit.ts';
 import { authRoutes } from './auth.ts';
+import { availabilityRoutes } from './availability.ts';
 import { changeRoutes } from './changes.ts';
 import { channelRoutes } from './channels.ts';
 import { clusterRoutes } from './clusters.ts';
 import { deliveryRoutes } from './deliveries.ts';
+import { exceptionRoutes } from './exceptions.ts';
+import { fleetRoutes } from './fleet.ts';
 import { healthRoutes } from './health.ts';
 import { incidentHistoryRoutes } from './incident-history.ts';
 import { incidentRoutes } from './incidents.ts';
@@ -18,6 +21,7 @@ import { performanceRoutes } from './performance.ts';
 import { reachRoutes } from './reach.ts';
 import { replayRoutes } from './replays.ts';
 import { reportRoutes } from './reports.ts';
+import { routingRoutes } from './routing.ts';
 import { ruleRoutes } from './rules.ts';
 import { signInRoutes } from './sign-in.ts';
 import { silenceRoutes } from './silences.ts';
@@ -51,5 +55,9 @@ export function createRoutes(services: Services): Route[] {
     ...channelRoutes,
     ...silenceRoutes,
     ...deliveryRoutes,
+    ...routingRoutes,
+    ...exceptionRoutes,
+    ...fleetRoutes,
+    ...availabilityRoutes,
   ];
 }

@@ -11,6 +11,7 @@ import {
 import { z } from 'zod';
 import { Problem } from '../http/problem.ts';
 import { defineRoute } from '../http/route.ts';
+import { unknownRules } from '../known-rules.ts';
 import { ruleIds } from '../schemas/alerts.ts';
 import { actor, idParams, labels, timeInput, timestamp, toTimestamp } from '../schemas/common.ts';
 import { pageQuery, partialListOf, toList } from '../schemas/paging.ts';
@@ -80,7 +81,8 @@ const create = defineRoute({
   status: 201,
   response: silenceSchema,
   problems: ['conflict', 'not-found'],
-  async handle({ ctx, body, services }) {
+  async handle({ ctx, body, services, warn }) {
+    warn(unknownRules(body.matchers.rules));
     const now = ctx.now();
     const { matchers, comment, startsAt = now, durationSeconds } = body;
     if ((body.endsAt === undefined) === (durationSeconds === undefined)) {

@@ -2,6 +2,7 @@ import {
   type ClusterToken,
   DEFAULT_OVERLAP_SECONDS,
   getCluster,
+  getClusterInUse,
   listTokens,
   revokeToken,
   rotateToken,
@@ -61,7 +62,7 @@ const rotate = defineRoute({
   response: rotationSchema,
   problems: ['conflict'],
   async handle({ ctx, services, access, params, body }) {
-    const { token, secret } = await rotateToken(ctx, await getCluster(ctx, params.cluster), body);
+    const { token, secret } = await rotateToken(ctx, await getClusterInUse(ctx, params.cluster), body);
     access.forgetAll();
     return {
       ...presentToken(token),

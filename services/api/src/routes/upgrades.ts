@@ -46,13 +46,13 @@ async function precedentsIn(ctx: OrgContext, fleet: ClusterIdentity[]): Promise<
 
 async function fleetRisks(ctx: OrgContext): Promise<Risk[]> {
   const fleet = await visibleClusterIdentities(ctx);
-  const precedents = await precedentsIn(ctx, fleet);
+  const precedents = await precedentsIn(ctx, await visibleClusterIdentities(ctx, { withArchived: true }));
   const checks = precedents.map((precedent) => ({ ...precedent, exposureOf: exposureTo(precedent) }));
   const risks: Risk[] = [];
   for (const cluster of checks.length > 0 ? fleet : []) {
     const nodes = [...(await latestEpochs(ctx, cluster)).values()];
     for (const { cluster: regressedCluster, upgrade, broke, exposureOf } of checks) {
-      const exposure = regressedCluster !== cluster && exposureOf(nodes);
+      const exposure = regressedCluster.id !== cluster.id && exposureOf(nodes);
       if (exposure) risks.push({ cluster, ...exposure, regressedCluster, upgrade, rules: broke });
     }
   }
@@ -102,6 +102,7 @@ export function upgradeRoutes(): Route[] {
     problems: ['time-not-kept'],
     async handle({ services, ctx, params, query }) {
       const cluster = await getCluster(ctx, params.cluster);
+      if (cluster.archivedAt !== null) return { ...notYet(`${cluster.name} is archived.`), pending: false };
       checkPast('since', query.since, ctx.now());
       checkPast('probedAfter', query.probedAfter, ctx.now());
       // In this order, so that the diagnosis and the upgrades are no older than the state.

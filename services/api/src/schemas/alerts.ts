@@ -1,20 +1,33 @@
 import { CHANNEL_TYPES, channelType, MESSAGE_KINDS, RESULTS } from '@podpath/alerts';
 import { type Channel, DELIVERY_STATUSES, type DeliveryRecord } from '@podpath/store';
 import { z } from 'zod';
-import { labels, timestamp, toTimestamp } from './common.ts';
+import { labelKey, labels, timestamp, toTimestamp } from './common.ts';
 
 export const ruleIds = z.array(z.string().regex(/^[a-z0-9-]{1,64}$/, 'Expected a rule id')).max(200);
 
 export const channelParams = z.object({ channel: z.string().max(256).describe("The channel's id or name.") });
 
+const clusterNames = z.array(z.string().min(1).max(256)).max(1000).describe('Ids or names.');
+const labelChoices = z
+  .record(labelKey, z.array(z.string().max(256)).min(1).max(200))
+  .refine((choices) => Object.keys(choices).length <= 64, 'The limit is 64 labels');
+
 export const channelFilter = z
   .strictObject({
     labels: labels.optional().describe('Only clusters that have all of these labels.'),
+    anyLabels: labelChoices.optional().describe('Only clusters that have one of the values, for each of these labels.'),
+    clusters: clusterNames.optional(),
     severities: z
       .array(z.enum(['critical', 'warning']))
       .max(2)
       .optional(),
     rules: ruleIds.optional(),
+    exclude: z
+      .strictObject({ labels: labelChoices, clusters: clusterNames, rules: ruleIds })
+      .partial()
+      .optional()
+      .describe('An alert that matches any one of these is left out.'),
+    fallback: z.boolean().optional().describe('Only alerts that no other enabled channel wants.'),
   })
   .meta({ id: 'ChannelFilter' });
 

@@ -34,7 +34,7 @@ export const resourceName = z
 /** A name that is only ever shown. */
 export const displayName = z.string().trim().min(1).max(128);
 
-const labelKey = z
+export const labelKey = z
   .string()
   .regex(/^[A-Za-z0-9][\w./-]{0,316}$/, 'Expected a label key, such as env or example.com/team');
 

@@ -1,20 +1,19 @@
 import type { Channel, Delivery } from '@podpath/api/types';
 import { Argument, type Command } from 'commander';
-import { collect, type JsonOption, jsonOption, labelOption, remoteHelp } from '../options.ts';
+import { type JsonOption, jsonOption, remoteHelp } from '../options.ts';
 import { printable, printResult } from '../output/style.ts';
-import { labelList, printList, relativeTime } from '../output/table.ts';
+import { printList, relativeTime } from '../output/table.ts';
 import { get, list, path, reportHidden, send } from '../remote.ts';
+import { type FilterOptions, filterOf, filterText, withFilterOptions } from './channel-filter.ts';
+import { registerRoutingCheck } from './routing.ts';
 
-interface AddOptions extends JsonOption {
+interface AddOptions extends JsonOption, FilterOptions {
   name?: string;
   url?: string;
   secret?: string;
   token?: string;
   slackChannel?: string;
   routingKey?: string;
-  label?: Record<string, string>;
-  severity?: string[];
-  rule?: string[];
 }
 
 interface EditOptions extends AddOptions {
@@ -46,19 +45,13 @@ async function listAll(options: JsonOption): Promise<void> {
     NAME: (channel) => channel.name,
     TYPE: (channel) => channel.type,
     TARGET: (channel) => channel.target,
-    FILTER: ({ filter }) =>
-      [labelList(filter.labels), filter.severities?.join(), filter.rules?.join()].filter(Boolean).join(' '),
+    FILTER: ({ filter }) => filterText(filter),
     STATE: stateOf,
   });
 }
 
 function bodyOf({ name, url, token, secret, routingKey, slackChannel }: AddOptions): object {
   return { name, url, token, secret, routingKey, channel: slackChannel };
-}
-
-/** Each part that is given replaces that part of the old filter. */
-function filterOf({ label, severity, rule }: AddOptions, old: Channel['filter'] = {}): object {
-  return { ...old, labels: label ?? old.labels, severities: severity ?? old.severities, rules: rule ?? old.rules };
 }
 
 function printSaved(verb: string, channel: Saved, options: JsonOption): void {
@@ -103,16 +96,13 @@ async function remove(name: string): Promise<void> {
 }
 
 function withChannelOptions(command: Command): Command {
-  return command
+  return withFilterOptions(command)
     .option('--name <name>', 'what to call it')
     .option('--url <url>', 'where to send')
     .option('--secret <secret>', "a webhook's signing secret, if podpath is not to make one")
     .option('--token <token>', "a Slack bot's token, or a bearer token for Alertmanager")
     .option('--slack-channel <channel>', 'where a Slack bot posts')
     .option('--routing-key <key>', "a PagerDuty service's integration key")
-    .addOption(labelOption('only clusters with this label'))
-    .option('--severity <severity>', 'only critical or warning; may be repeated', collect)
-    .option('--rule <id>', 'only this rule; may be repeated', collect)
     .addOption(jsonOption());
 }
 
@@ -137,6 +127,7 @@ export function registerChannels(program: Command): void {
     .description('send a test message; exit 1 if it fails')
     .addOption(jsonOption())
     .action(test);
+  registerRoutingCheck(channels);
   channels.command('enable <name>').description('enable a channel that was disabled').action(enable);
   channels.command('remove <name>').description('delete a channel, and the alerts that are held for it').action(remove);
 }

@@ -51,7 +51,18 @@ async function add(name: string, options: LabelOptions & { context?: string }): 
   printResult(cluster, options, `Added ${cluster.name}. ${installText(cluster)}`);
 }
 
-async function listAll(options: LabelOptions): Promise<void> {
+async function listArchived(options: LabelOptions): Promise<void> {
+  const query = { labels: labelList(options.label) || undefined, archived: 'true' };
+  printList(await list<Cluster>('/v1/clusters', query), options, 'No archived clusters.', {
+    NAME: (cluster) => cluster.name,
+    ID: (cluster) => cluster.id,
+    ARCHIVED: (cluster) => relativeTime(cluster.archivedAt),
+    LABELS: (cluster) => labelList(cluster.labels),
+  });
+}
+
+async function listAll(options: LabelOptions & { archived?: true }): Promise<void> {
+  if (options.archived) return listArchived(options);
   const clusters = await list<Cluster>('/v1/clusters', { labels: labelList(options.label) || undefined });
   printList(clusters, options, options.label ? 'No cluster has these labels.' : NO_CLUSTERS, {
     NAME: (cluster) => cluster.name,
@@ -90,6 +101,11 @@ async function rotateToken(name: string, options: JsonOption & { overlap?: numbe
   printResult(rotated, options, `Rotated. ${rotationText(rotated)}`);
 }
 
+async function archive(name: string, options: JsonOption): Promise<void> {
+  const cluster = await send<Cluster>('POST', path`/v1/clusters/${name}/archive`);
+  printResult(cluster, options, `Archived ${cluster.name}. Its name is free, and its history is under ${cluster.id}.`);
+}
+
 async function remove(name: string): Promise<void> {
   await send('DELETE', path`/v1/clusters/${name}`);
   console.log(`Removed ${name} and its history.`);
@@ -107,6 +123,7 @@ export function registerClusters(program: Command): void {
     .command('list', { isDefault: true })
     .description('list the clusters')
     .addOption(labelOption('only clusters with this label'))
+    .option('--archived', 'list the archived clusters instead')
     .addOption(jsonOption())
     .action(listAll);
   clusters
@@ -134,6 +151,11 @@ export function registerClusters(program: Command): void {
     .option('--overlap <duration>', 'how long the earlier ones go on working (default: 1d)', parseDuration)
     .addOption(jsonOption())
     .action(rotateToken);
+  clusters
+    .command('archive <name>')
+    .description('retire a cluster for good: keep its history, end its tokens and free its name')
+    .addOption(jsonOption())
+    .action(archive);
   clusters
     .command('remove <name>')
     .description('delete a cluster and its history, and resolve its incidents')

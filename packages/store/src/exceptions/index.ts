@@ -1,0 +1,2 @@
+export * from './exceptions.ts';
+export * from './in-force.ts';
