@@ -5,7 +5,7 @@ const service = process.env.PODPATH_URL || `http://127.0.0.1:${process.env.PORT 
 
 export default defineConfig({
   plugins: [react()],
-  server: { proxy: { '^/(v1/|docs|openapi\\.json)': service } },
+  server: { proxy: { '^/(v1/|auth/|docs|openapi\\.json)': service } },
   build: {
     outDir: '../../dist/dashboard',
     emptyOutDir: true,

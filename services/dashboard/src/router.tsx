@@ -3,11 +3,16 @@ import { createBrowserRouter, Navigate } from 'react-router';
 import { ClusterFrame } from './cluster/frame.tsx';
 import { ClusterHealth } from './cluster/health.tsx';
 import { ClusterNodes } from './cluster/nodes.tsx';
+import { Exceptions } from './exceptions/exceptions.tsx';
 import { Fleet } from './fleet/fleet.tsx';
 import { IncidentPage } from './incident/incident.tsx';
 import { Incidents } from './incident/list.tsx';
 import { Silences } from './incident/silences.tsx';
+import { Audit } from './people/audit.tsx';
+import { People } from './people/people.tsx';
 import { ReachPage } from './reach/reach.tsx';
+import { AvailabilityReport } from './reports/availability.tsx';
+import { RoutingCheck } from './routing/routing.tsx';
 import { AddCluster } from './setup/add-cluster.tsx';
 import { Channels } from './setup/channels.tsx';
 import { Connect } from './setup/connect.tsx';
@@ -40,6 +45,8 @@ export const router = createBrowserRouter([
       { path: 'incidents', Component: Incidents },
       { path: 'incidents/:id', Component: IncidentPage },
       { path: 'silences', Component: Silences },
+      { path: 'exceptions', Component: Exceptions },
+      { path: 'availability', Component: AvailabilityReport },
       {
         path: 'setup',
         Component: SetupFrame,
@@ -47,8 +54,11 @@ export const router = createBrowserRouter([
           { index: true, element: <Navigate to="cluster" replace /> },
           { path: 'cluster', Component: AddCluster },
           { path: 'channels', Component: Channels },
+          { path: 'routing', Component: RoutingCheck },
           { path: 'deliveries', Component: Deliveries },
           { path: 'keys', Component: Keys },
+          { path: 'people', Component: People },
+          { path: 'audit', Component: Audit },
         ],
       },
       { path: '*', Component: NoSuchPage },

@@ -1,6 +1,7 @@
 import { FieldError, inPlainWords } from '../lib/field-error.ts';
 import { setClockBy } from './clock.ts';
-import { loseKey, storedKey } from './key.ts';
+import { isSession, loseKey, storedKey } from './key.ts';
+import { showWarnings } from './warnings.ts';
 
 const TIMEOUT_MS = 30_000;
 
@@ -44,16 +45,24 @@ export async function request<Reply>(method: string, path: string, body?: object
   const askedAt = Date.now();
   const response = await fetch(path, {
     method,
-    headers: { authorization: `Bearer ${key}`, ...(body && { 'content-type': 'application/json' }) },
+    headers: {
+      ...(key && !isSession(key) && { authorization: `Bearer ${key}` }),
+      ...(body && { 'content-type': 'application/json' }),
+    },
     body: JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
     throw new ApiError('podpath does not answer.');
   });
   setClockBy(response, askedAt);
-  if (response.ok) return (response.status === 204 ? undefined : await response.json()) as Reply;
+  if (response.ok) {
+    const reply = response.status === 204 ? undefined : await response.json();
+    if (reply?.warnings || method !== 'GET') showWarnings(reply?.warnings ?? []);
+    return reply as Reply;
+  }
   const problem: Problem = await response.json().catch(() => ({}));
   const message = problem.detail ?? `podpath answered with HTTP ${response.status}.`;
-  if (response.status === 401 && key === storedKey()) loseKey(message);
+  if (response.status === 401 && key && key === storedKey())
+    loseKey(isSession(key) ? 'Your session has ended.' : message);
   throw new ApiError(message, response.status, faultIn(problem));
 }

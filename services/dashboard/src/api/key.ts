@@ -1,8 +1,10 @@
-// The API key that this browser is signed in with.
+// The API key that this browser is signed in with. For a person, it is only a note that the browser has a session's cookie.
 import { useSyncExternalStore } from 'react';
 
 const ITEM = 'podpath.key';
 const REASON_ITEM = 'podpath.signed-out';
+
+const SESSION_NOTE = 'session ';
 
 export function storedKey(): string | null {
   return sessionStorage.getItem(ITEM) ?? localStorage.getItem(ITEM);
@@ -17,6 +19,14 @@ export function storeKey(key: string, lasting: boolean): void {
   sessionStorage.removeItem(REASON_ITEM);
   (lasting ? localStorage : sessionStorage).setItem(ITEM, key);
   announce();
+}
+
+export function storeSession(id: string): void {
+  storeKey(SESSION_NOTE + id, true);
+}
+
+export function isSession(key: string | null): boolean {
+  return key?.startsWith(SESSION_NOTE) === true;
 }
 
 export function forgetKey(): void {

@@ -4,6 +4,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { url } from '../api/client.ts';
 import { useAll, useGet } from '../api/queries.ts';
+import { AcceptButton, AcceptedNote } from '../exceptions/accept.tsx';
 import { Confidence, Evidence, Fix, RuleLink } from '../finding/parts.tsx';
 import { HeatMap } from '../heat-map/heat-map.tsx';
 import { count, someOf } from '../lib/words.ts';
@@ -19,12 +20,15 @@ function incidentOf({ rule, nodes }: Finding, open: Incident[]): Incident | unde
 }
 
 function FindingCard({ finding, incident }: { finding: Finding; incident: Incident | undefined }): ReactNode {
+  const { cluster, at } = useCluster();
   return (
-    <article className={`card finding ${toneOf(finding.severity)}`}>
+    <article className={`card finding ${toneOf(finding.accepted ? 'accepted' : finding.severity)}`}>
       <div className="row">
+        {finding.accepted && <Badge state="accepted" />}
         <Badge state={finding.severity} />
         <Confidence finding={finding} />
         <RuleLink finding={finding} />
+        {!at && <AcceptButton clusterId={cluster.id} finding={finding} />}
         {incident && (
           <Link className="button last" to={url`/incidents/${incident.id}`}>
             Open the incident <ArrowRight />
@@ -35,6 +39,7 @@ function FindingCard({ finding, incident }: { finding: Finding; incident: Incide
         <Prose text={finding.summary} />
       </h2>
       <p className="muted">{finding.impact.summary}</p>
+      <AcceptedNote finding={finding} />
       <details>
         <summary>The fix and the evidence</summary>
         <div className="columns">
@@ -94,7 +99,7 @@ export function ClusterHealth(): ReactNode {
             <FindingCard
               key={`${finding.rule} ${finding.nodes} ${finding.summary}`}
               finding={finding}
-              incident={at ? undefined : incidentOf(finding, open)}
+              incident={at || finding.accepted ? undefined : incidentOf(finding, open)}
             />
           ))}
           <HeatMap findings={health.findings} />

@@ -66,17 +66,19 @@ function choicesFor(channel: Channel | undefined): string[] {
 }
 
 /** The parts of the old filter that the form does not show are kept. */
-function filterOf({ labels = '', severity, rules }: Values, old: Channel['filter'] = {}): object {
+function filterOf({ labels = '', severity, rules, clusters, fallback }: Values, old: Channel['filter'] = {}): object {
   return {
     ...old,
     labels: parseLabels(labels),
     severities: severity && [severity],
     rules: rules?.split(/[\s,]+/).filter(Boolean),
+    clusters: clusters?.split(/[\s,]+/).filter(Boolean),
+    fallback: fallback ? true : undefined,
   };
 }
 
 function FilterFields({
-  filter: { labels, severities = [], rules = [] } = {},
+  filter: { labels, severities = [], rules = [], clusters = [], fallback } = {},
 }: {
   filter?: Channel['filter'];
 }): ReactNode {
@@ -102,6 +104,10 @@ function FilterFields({
         placeholder="dns-down"
         hint="Optional. Only these."
       />
+      <Field label="Clusters" name="clusters" defaultValue={clusters.join(', ')} hint="Optional. Only these." />
+      <label className="check">
+        <input type="checkbox" name="fallback" defaultChecked={fallback} /> Only what no other channel hears of
+      </label>
     </>
   );
 }

@@ -18,8 +18,14 @@ function stateOf({ enabled, failingSince }: Channel): State {
   return failingSince ? 'failing' : 'enabled';
 }
 
-function describeFilter({ filter: { labels = {}, severities = [], rules = [] } }: Channel): string {
-  return [...severities, ...labelTerms(labels), ...rules].join(', ') || 'everything';
+function describeFilter({ filter }: Channel): string {
+  const { labels = {}, anyLabels, clusters = [], severities = [], rules = [], exclude = {}, fallback } = filter;
+  const choices = (values: Record<string, string[]> = {}): string[] =>
+    Object.entries(values).map(([key, any]) => `${key}=${any.join(' or ')}`);
+  const excluded = [...choices(exclude.labels), ...(exclude.clusters ?? []), ...(exclude.rules ?? [])];
+  const terms = [...severities, ...labelTerms(labels), ...choices(anyLabels), ...clusters, ...rules];
+  const wanted = [...terms, ...excluded.map((term) => `not ${term}`)].join(', ') || 'everything';
+  return fallback ? `${wanted}, if no other channel does` : wanted;
 }
 
 function TestOutcome({ status, attempts }: Delivery): ReactNode {
@@ -91,13 +97,13 @@ export function Channels(): ReactNode {
   const query = useAll<Channel>('/v1/channels');
   const hidden = useHidden('/v1/channels');
   const empty = hidden === 0 ? NO_CHANNELS : <Empty icon={Megaphone} title="No channel that this key can see" />;
-  const { administer } = usePermissions();
-  const columns = administer ? [...COLUMNS, ACTIONS] : COLUMNS;
+  const { manage } = usePermissions();
+  const columns = manage ? [...COLUMNS, ACTIONS] : COLUMNS;
   return (
     <>
       <div className="row spread">
         <p className="muted">Where alerts go: Slack, PagerDuty, Alertmanager or your own webhook.</p>
-        {administer && (
+        {manage && (
           <DialogButton label="Add a channel" title="Add a channel" className="primary">
             {(close) => <ChannelForm close={close} />}
           </DialogButton>

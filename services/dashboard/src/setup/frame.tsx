@@ -22,8 +22,11 @@ export function SetupFrame(): ReactNode {
       <nav className="tabs" aria-label="Set-up">
         <NavLink to="cluster">Add a cluster</NavLink>
         <NavLink to="channels">Channels</NavLink>
+        <NavLink to="routing">Routing</NavLink>
         <NavLink to="deliveries">Deliveries</NavLink>
         <NavLink to="keys">Keys</NavLink>
+        <NavLink to="people">People</NavLink>
+        <NavLink to="audit">Audit log</NavLink>
       </nav>
       <Loaded query={useMe()}>{() => <Outlet />}</Loaded>
     </>

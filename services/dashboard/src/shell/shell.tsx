@@ -1,10 +1,14 @@
+import { useMutation } from '@tanstack/react-query';
 import { LogOut, Moon, Sun } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link, NavLink, Outlet, ScrollRestoration } from 'react-router';
-import { forgetKey, useKey } from '../api/key.ts';
+import { ApiError, request } from '../api/client.ts';
+import { forgetKey, isSession, storedKey, useKey } from '../api/key.ts';
 import { useMe } from '../api/queries.ts';
+import { Failure } from '../ui/states.tsx';
 import { OutageNotice } from './outage.tsx';
 import { SignIn } from './sign-in.tsx';
+import { Warnings } from './warnings.tsx';
 
 function ThemeSwitch(): ReactNode {
   const [theme, setTheme] = useState(document.documentElement.dataset.theme);
@@ -22,12 +26,26 @@ function ThemeSwitch(): ReactNode {
   );
 }
 
+/** Only the service can end a session, so the page stays signed in until it has. */
+async function signOut(): Promise<void> {
+  if (isSession(storedKey())) await request('POST', '/auth/logout', undefined, null).catch(ignoreEnded);
+  forgetKey();
+}
+
+function ignoreEnded(error: unknown): void {
+  if (!(error instanceof ApiError && error.status === 401)) throw error;
+}
+
 function Account(): ReactNode {
+  const leaving = useMutation({ mutationFn: signOut });
   const me = useMe().data;
   return (
     <>
-      <span className="account">{me && `${me.org.name} · ${me.role}`}</span>
-      <button type="button" className="quiet" aria-label="Sign out" title="Sign out" onClick={forgetKey}>
+      <Failure error={leaving.error} />
+      <span className="account">
+        {me && `${me.actor.type === 'person' ? me.actor.name : me.org.name} · ${me.role}`}
+      </span>
+      <button type="button" className="quiet" aria-label="Sign out" title="Sign out" onClick={() => leaving.mutate()}>
         <LogOut />
       </button>
     </>
@@ -53,6 +71,8 @@ export function Shell(): ReactNode {
               <NavLink to="/">Fleet</NavLink>
               <NavLink to="/incidents">Incidents</NavLink>
               <NavLink to="/silences">Silences</NavLink>
+              <NavLink to="/exceptions">Exceptions</NavLink>
+              <NavLink to="/availability">Availability</NavLink>
               <NavLink to="/setup">Set-up</NavLink>
             </>
           )}
@@ -65,6 +85,7 @@ export function Shell(): ReactNode {
       </header>
       <main id="main">
         <OutageNotice />
+        {key && <Warnings />}
         {key ? <Outlet key={key} /> : <SignIn />}
       </main>
       <ScrollRestoration />

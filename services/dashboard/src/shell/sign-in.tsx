@@ -2,6 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { request } from '../api/client.ts';
 import { storeKey, whySignedOut } from '../api/key.ts';
+import { ProviderSignIn } from '../people/provider-sign-in.tsx';
 import { Field, Form, type Values } from '../ui/form.tsx';
 import { useTitle } from '../ui/layout.tsx';
 
@@ -23,6 +24,7 @@ export function SignIn(): ReactNode {
           You have been signed out. {reason}
         </p>
       )}
+      <ProviderSignIn />
       <Form action={action} submit="Sign in">
         <Field
           label="API key"

@@ -7,6 +7,7 @@ import {
   Info,
   type LucideIcon,
   OctagonX,
+  ShieldCheck,
   TriangleAlert,
   UserCheck,
 } from 'lucide-react';
@@ -49,6 +50,7 @@ const LOOKS = {
   disabled: IDLE,
   info: ['note', Info],
   acknowledged: ['note', UserCheck],
+  accepted: ['note', ShieldCheck],
   silenced: ['note', BellOff],
   active: ['note', BellOff],
   unknown: ['plain', CircleHelp],
