@@ -3,9 +3,10 @@ import { applyFix } from '../fixes.ts';
 import { oneLan, verdictOf, waitFor } from '../index.ts';
 import { addressesLeaked, cniProgramDeleted, freeLeakedAddresses, NEW_POD } from './faults.ts';
 import { isReady } from './pods.ts';
+import { policyCases } from './policy-cases.ts';
 import { describeRealCluster } from './story.ts';
 
-describeRealCluster('new pods that cannot start', oneLan(2), (stage) => {
+describeRealCluster('new pods, and their policies', oneLan(2), (stage) => {
   let earlier = 0;
 
   async function provoke(fault) {
@@ -48,4 +49,6 @@ describeRealCluster('new pods that cannot start', oneLan(2), (stage) => {
 
     await expectRecovery(leaked);
   });
+
+  policyCases(stage);
 });
