@@ -70,5 +70,6 @@ export function clusterFactsOf(machines: readonly Machine[], workloads: readonly
     configMaps: [],
     cniResources: [],
     sandboxEvents: [],
+    policies: [],
   });
 }

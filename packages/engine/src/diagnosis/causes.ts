@@ -63,6 +63,13 @@ function isEffectOf(deeper: Result, { explains, nodes }: Cause): boolean {
   return nodes.length > 0 ? nodes.every((node) => deeperNodes.has(node)) : deeperNodes.size === 0;
 }
 
+/** A clue that fits both denied paths and others keeps only the others. */
+function withoutDenied(clue: Clue, isDenied: (probe: Probe) => boolean): Clue {
+  return clue.explains.some(isDenied) && !clue.explains.every(isDenied)
+    ? { ...clue, explains: clue.explains.filter((probe) => !isDenied(probe)) }
+    : clue;
+}
+
 type Past = Pick<RuleContext, 'regressions' | 'sightings' | 'open'>;
 
 class Run {
@@ -103,18 +110,21 @@ class Run {
     const deeper = this.results.filter((other) => other.cause.severity !== 'info' && graph.isDeeper(other.rule, rule));
     const { isTaken, ...failures } = this.#claims.of(deeper, (other) => graph.has(other.rule, 'hides', rule));
     const hasRivalFailed = [...this.#failed].some((other) => graph.isDeeper(other, rule));
+    const denials = deeper.filter(({ cause }) => cause.isByPolicy);
+    const isDenied = (probe: Probe): boolean => denials.some(({ paths }) => paths.has(probe));
     const isWake = ({ explains }: Clue): boolean => explains.length > 0 && explains.every(isTaken);
 
     const resultOf = (found: Case, clues: Clue[]): Result[] => {
       if (!isSome(clues)) return [];
       const cause = withVersions(view, rule.id, causeOf(view, found, clues, hasRivalFailed));
-      const inItsWake = cause.severity === 'info' ? [] : knockOnFailures(view, cause.explains);
+      const inItsWake = cause.severity === 'info' || cause.isByPolicy ? [] : knockOnFailures(view, cause.explains);
       const foldedInto = deeper.find((other) => graph.has(other.rule, 'causes', rule) && isEffectOf(other, cause));
-      return [{ rule, cause, paths: new Set([...cause.explains, ...inItsWake]), foldedInto }];
+      const paths = new Set([...cause.explains, ...inItsWake].filter((probe) => !isDenied(probe)));
+      return [{ rule, cause, paths, foldedInto }];
     };
 
     return rule.check({ view, ...failures, ...this.#past }).flatMap((found) => {
-      const clues = cluesThatCount(view, rule, found);
+      const clues = cluesThatCount(view, rule, found).map((clue) => withoutDenied(clue, isDenied));
       const own = clues.filter((clue) => !isWake(clue));
       // When deeper causes explain every failure that these clues fit, the clues make no finding of their own.
       // They become evidence of a deeper cause that brings them about, and are otherwise dropped.

@@ -7,7 +7,7 @@ import {
   type ProbeKind,
   type ProbeResult,
 } from '@podpath/snapshot/wire';
-import { type Cni, cniOf } from '../cni/index.ts';
+import { type Cni, cniOf, enforcerOf } from '../cni/index.ts';
 import type { NotChecked } from '../finding.ts';
 import { RULES } from '../rules/graph.ts';
 import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../view/index.ts';
@@ -112,6 +112,18 @@ function missingClusterFacts(view: ClusterView): NotChecked[] {
     }));
 }
 
+/** Where nothing would enforce policies their absence hides nothing, and is mentioned only if a reporter gave a reason. */
+function missingPolicies(view: ClusterView): NotChecked[] {
+  const { collectedByHand, cluster } = view.state;
+  if (view.entries('policies') || !(collectedByHand || view.clusterFresh)) return [];
+  const fact = cluster?.facts.policies;
+  if (!fact && !enforcerOf(view).title) return [];
+  const collect = collectedByHand
+    ? "In the capture's cluster folder: kubectl get networkpolicies -A -o json > networkpolicies.json, and likewise the CNI's own kinds"
+    : "Run the current release of the reporters' chart, with policies.enabled=true.";
+  return [{ what: 'policies', nodes: [], reason: withBlindRules(reasonFor(fact), 'cluster', 'policies'), collect }];
+}
+
 function missingNodes(view: ClusterView): NotChecked[] {
   const absent = view.nodes.filter((node) => !node.fresh);
   const byReason = groupBy(absent, (node) => {
@@ -173,6 +185,7 @@ export function notCheckedIn(view: ClusterView, causes: Causes): NotChecked[] {
     ...unaccountedFailures(causes),
     ...missingNodes(view),
     ...missingClusterFacts(view),
+    ...missingPolicies(view),
     ...missingNodeFacts(view),
     ...missingProbes(view),
   ];

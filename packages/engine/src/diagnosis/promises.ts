@@ -1,19 +1,21 @@
 // What podpath's words promise, in one place. Every finding and every status is made here, so no rule can break these:
 // - `confirmed` needs a mechanism that was seen, harm that shows, and nothing left in doubt.
+// - A cause that only pods' probes show is not `confirmed` while a policy that was not read could fail the same probes.
 // - A sentence that rules something out needs fresh facts of the very nodes that it clears.
 // - A wrong setting that does no harm is only `info`.
 // - `healthy` needs tables, passing probes, and every failing probe accounted for.
 import type { Evidence, Finding, Status } from '../finding.ts';
+import { mayBeDenied, policyDropsAt } from '../rules/policy/probe-verdicts.ts';
 import type { Case, Clue, Description, Some, Statement } from '../rules/rule.ts';
-import { evidenceOf, namesOf } from '../rules/suspects.ts';
-import { type ClusterView, distinct, type Probe } from '../view/index.ts';
+import { evidenceOf, failuresOf, namesOf } from '../rules/suspects.ts';
+import { type ClusterView, distinct, meaningOf, type Probe } from '../view/index.ts';
 import { cautiously } from './caution.ts';
 import { hasNodeFacts, isAtHand } from './facts.ts';
 
 /** One cause, on however many nodes. */
 export interface Cause
   extends Omit<Finding, 'rule' | 'impact' | 'docs'>,
-    Pick<Description, 'harm' | 'sufferers' | 'needsRepair' | 'hasWaited' | 'isMeasured'> {
+    Pick<Description, 'harm' | 'sufferers' | 'needsRepair' | 'hasWaited' | 'isMeasured' | 'isByPolicy'> {
   /** The failing probes that it accounts for, without those that fail in their wake. */
   explains: readonly Probe[];
   about?: object;
@@ -22,6 +24,8 @@ export interface Cause
 
 const TRY_THE_TRAFFIC = 'Send the traffic that depends on it.';
 const COLLECT_THE_PROOF = 'Collect what is listed as not checked, and diagnose again.';
+const RULE_OUT_POLICIES =
+  'A network policy could fail the same probes, and podpath could not rule that out. Collect the policies, or look at those that select these pods.';
 const A_DEEPER_RULE_FAILED = 'A rule that could name a deeper cause has failed: see what was not checked.';
 
 export function doesHarm({ explains, effect }: Clue): boolean {
@@ -40,6 +44,20 @@ function truthfulEvidence(view: ClusterView, statements: readonly Statement[]): 
   });
 }
 
+/** Facts show a mechanism whatever the policies say, and so do probes between hosts. Probes of pods do not. */
+function mayBePolicy(view: ClusterView, clues: readonly Clue[], { seenIn }: Description): boolean {
+  if (typeof seenIn !== 'object' || seenIn.node || seenIn.cluster) return false;
+  const isOfHosts = seenIn.probes?.some((kind) => meaningOf({ kind }).target === 'host');
+  return !isOfHosts && mayBeDenied(view, failuresOf(clues));
+}
+
+/** A datapath that counts drops by policy, where podpath could not judge the policies, points to a rival cause. */
+function signsOfPolicy(view: ClusterView, failures: readonly Probe[]): Evidence[] {
+  const counters = policyDropsAt(view, distinct(failures.flatMap(({ from, to }) => [to, from])));
+  if (counters.length === 0 || !mayBeDenied(view, failures)) return [];
+  return [{ text: 'A network policy that podpath could not read may be the cause instead.' }, ...counters];
+}
+
 /** Undefined when the cause is confirmed. */
 function doubtAbout(
   view: ClusterView,
@@ -50,6 +68,7 @@ function doubtAbout(
   if (description.toConfirm) return description.toConfirm;
   if (clues.every(({ doubt }) => doubt)) return clues[0].doubt;
   if (isUntested(clues)) return TRY_THE_TRAFFIC;
+  if (mayBePolicy(view, clues, description)) return RULE_OUT_POLICIES;
   return description.seenIn && isAtHand(view, description.seenIn, nodes) ? undefined : COLLECT_THE_PROOF;
 }
 
@@ -80,7 +99,7 @@ export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRi
     confidence: toConfirm ? (description.confidence ?? 'likely') : 'confirmed',
     nodes,
     summary,
-    evidence,
+    evidence: toConfirm && !description.isByPolicy ? [...evidence, ...signsOfPolicy(view, explains)] : evidence,
     toConfirm,
     fix: toConfirm ? cautiously(fix, toConfirm) : fix,
     harm:
@@ -89,6 +108,7 @@ export function causeOf(view: ClusterView, found: Case, clues: Some<Clue>, hasRi
     needsRepair,
     hasWaited: description.hasWaited,
     isMeasured: description.isMeasured,
+    isByPolicy: description.isByPolicy,
     explains: allExplained,
   };
 }

@@ -7,6 +7,7 @@ export const RULE_GROUPS: Record<RuleMetadata['group'], string> = {
   host: 'Host',
   addresses: 'Addresses and agents',
   services: 'Services and DNS',
+  policy: 'Network policies',
   windows: 'Windows',
   partial: 'Partial failures',
   general: 'Any cluster',

@@ -42,6 +42,7 @@ import { dnsDegraded } from './partial/dns-degraded.ts';
 import { highLatency } from './partial/high-latency.ts';
 import { nodeStarved } from './partial/node-starved.ts';
 import { packetLoss } from './partial/packet-loss.ts';
+import { networkPolicyDrop } from './policy/network-policy-drop.ts';
 import { CauseGraph, inTurn, link } from './relation.ts';
 import { apiEndpointUnreachable } from './services/api-endpoint-unreachable.ts';
 import { controlPlaneBlocked } from './services/control-plane-blocked.ts';
@@ -64,6 +65,8 @@ const RANKS = inTurn(
   // Dead machines
   nodeDown,
   reporterSilent,
+  // A denied path would fail whatever else is wrong, so it is evidence of nothing else
+  networkPolicyDrop,
   // What keeps an agent from running or from being ready
   cidrOverlap,
   cniLeftover,
@@ -128,10 +131,12 @@ const EFFECTS = [
   ...link(dnsLoop, 'causes', [dnsDown, dnsDegraded]),
   ...link(conntrackFull, 'causes', [packetLoss, dnsDegraded]),
   ...link(packetLoss, 'causes', highLatency),
+  ...link(networkPolicyDrop, 'causes', dnsDegraded),
 ];
 
 const HARMLESS_TO_API_CALLS = [
   reporterSilent,
+  networkPolicyDrop,
   dnsLoop,
   dnsDown,
   dnsDegraded,

@@ -15,7 +15,7 @@ export interface RuleMetadata {
   /** Public, and the name of the rule's file. */
   id: string;
   title: string;
-  group: 'overlay' | 'host' | 'addresses' | 'services' | 'windows' | 'partial' | 'general';
+  group: 'overlay' | 'host' | 'addresses' | 'services' | 'policy' | 'windows' | 'partial' | 'general';
   firesWhen: string;
   /** Healthy states that resemble the fault, and do not fire. */
   lookAlikes: string[];
@@ -128,6 +128,8 @@ export type Description = Certainty & {
   alsoExplains?: readonly Probe[];
   /** Nodes that are not at fault, and on which the faults that it causes may show. */
   sufferers?: readonly string[];
+  /** A policy denies its paths. It picks ports and peers, so nothing fails in their wake, and no other rule may cite them. */
+  isByPolicy?: true;
   /** Waiting will not mend it, so it needs only a short grace period, though no failing probe shows it. */
   needsRepair?: boolean;
   /** The rule has timed its clues with `sightings`, so the incident needs no further grace period. */

@@ -2,6 +2,7 @@
 import type { IpFamily, ProbeKind } from '@podpath/snapshot/wire';
 import type { Evidence } from '../finding.ts';
 import { type ClusterView, distinct, groupBy, listOf, memoize, type Probe } from '../view/index.ts';
+import { undeniedFailuresFrom } from './policy/probe-verdicts.ts';
 import type { Case, Clue, Description, Some } from './rule.ts';
 
 export function isSome<Item>(items: Item[]): items is Some<Item> {
@@ -81,5 +82,5 @@ export function podsReachPeers(view: ClusterView, node: string, family: IpFamily
 /** Whether nothing is known to be wrong with the pod network under a probe to a service. */
 export function podPathHolds(view: ClusterView, probe: Probe): boolean {
   const isBeneath = (other: Probe): boolean => probe.to === undefined || other.to === probe.to;
-  return !view.probes.failingFrom(probe.from).some((other) => other.kind === 'pod' && isBeneath(other));
+  return !undeniedFailuresFrom(view, probe.from).some((other) => other.kind === 'pod' && isBeneath(other));
 }

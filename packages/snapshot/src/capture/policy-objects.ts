@@ -1,5 +1,6 @@
 // The facts that policies are judged from. A pod or a DaemonSet adds to them besides giving its own fact.
 import type { JsonObject } from '../parse/json.ts';
+import { trimWorkloadOfEndpoint } from '../parse/kubernetes/cilium-endpoints.ts';
 import { policyKindOf, trimNamespace, trimPolicy } from '../parse/kubernetes/policies.ts';
 import {
   CONTROLLER_KINDS,
@@ -20,10 +21,20 @@ function trimTemplate(controller: JsonObject): KubeWorkload | undefined {
   return workload;
 }
 
+/** Workloads that were read from CiliumEndpoints, and count only in a capture that has no pods. */
+const standIns = new WeakSet<KubeWorkload>();
+
+function trimEndpoint(endpoint: JsonObject): KubeWorkload | undefined {
+  const workload = trimWorkloadOfEndpoint(endpoint);
+  if (workload) standIns.add(workload);
+  return workload;
+}
+
 export function policyTrimmerOf(object: JsonObject): Trimmer | undefined {
   if (policyKindOf(object)) return ['policies', trimPolicy];
   if (object.kind === 'Namespace') return ['namespaces', trimNamespace];
   if (object.kind === 'Pod') return ['workloads', trimWorkloadOfPod];
+  if (object.kind === 'CiliumEndpoint') return ['workloads', trimEndpoint];
   const isController = CONTROLLER_KINDS.some((kind) => kind === object.kind);
   return isController && /^(?:apps|batch)\//.test(String(object.apiVersion ?? 'apps/'))
     ? ['workloads', trimTemplate]
@@ -39,8 +50,10 @@ export function listsPolicies(fileName: string, listedKind: string): boolean {
 export function withoutRepeats(facts: Collected<ClusterEntries>): Collected<ClusterEntries> {
   const { workloads, policies } = facts;
   if (Array.isArray(workloads)) {
+    const running = workloads.filter((workload) => !templates.has(workload));
+    const ofPods = running.filter((workload) => !standIns.has(workload));
     facts.workloads = distinctWorkloads(
-      workloads.filter((workload) => !templates.has(workload)),
+      ofPods.length > 0 ? ofPods : running,
       workloads.filter((workload) => templates.has(workload)),
     );
     if (facts.workloads.length === 0) delete facts.workloads;

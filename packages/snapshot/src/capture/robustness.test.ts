@@ -5,13 +5,10 @@ import { parseChunk } from '../schema/index.ts';
 import { CAPTURE_NAMES, captureOf, filesOf } from '../testing/captures.ts';
 import { CaptureError, captureToReports } from './index.ts';
 
-/** Some captures hold network policies and Cilium's own state, which podpath passes over. */
-const UNREAD = /networkpolicies|ciliumendpoints/;
-
 /** One real file of each name, under the same node. */
 const SAMPLES = new Map(
   CAPTURE_NAMES.flatMap((name) => Object.entries(filesOf(name)))
-    .filter(([path, text]) => text.trim() !== '' && !UNREAD.test(path) && !/expected|ethtool-.\.(?!eth0)/.test(path))
+    .filter(([path, text]) => text.trim() !== '' && !/expected|ethtool-.\.(?!eth0)/.test(path))
     .map(([path, text]) => [path.replace(/^nodes\/[^/]+/, 'nodes/a'), text]),
 );
 

@@ -13,6 +13,7 @@ import {
   underlayDevice,
   watchTheWire,
 } from '../overlay/shared/wording.ts';
+import { policyVerdictOn } from '../policy/probe-verdicts.ts';
 import type { Rule, Statement } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 
@@ -53,7 +54,21 @@ function isSeenInTables(view: ClusterView): boolean {
   return isModelled && !forwardsInBpf;
 }
 
-function whatIsKnown(view: ClusterView, nodes: readonly string[], breaks: readonly Break[]): Statement[] {
+function aboutPolicies(view: ClusterView, failures: readonly Probe[]): string {
+  if (!view.entries('policies'))
+    return 'Network policies were not collected. One that covers the probed pods would look like this.';
+  const doubtful = failures.some((probe) => policyVerdictOn(view, probe).verdict !== 'allowed');
+  return doubtful
+    ? 'A network policy may deny these paths: ask `podpath reach`.'
+    : 'Ruled out: no network policy denies these paths.';
+}
+
+function whatIsKnown(
+  view: ClusterView,
+  nodes: readonly string[],
+  breaks: readonly Break[],
+  failures: readonly Probe[],
+): Statement[] {
   const linux = nodes.filter((name) => view.node(name)?.os === 'linux');
   const facts = linux.length === 0 ? [] : (Object.keys(SUSPECTS) as (keyof NodeEntries)[]);
   const seen = facts.filter((fact) => linux.every((name) => view.node(name)?.has(fact)));
@@ -78,7 +93,7 @@ function whatIsKnown(view: ClusterView, nodes: readonly string[], breaks: readon
       clears: byProbes,
     },
     unseen.length > 0 && { text: `Not collected on every named node, so still possible: ${names(unseen)}.` },
-    { text: 'Network policies are not read. One that covers the probed pods would look like this.' },
+    { text: aboutPolicies(view, failures) },
   ];
   return statements.filter((statement) => statement !== false);
 }
@@ -137,7 +152,7 @@ export const unexplainedLoss: Rule = {
         summary: `${what}${nodes.length > 0 ? ` at ${listOf(nodes)}` : ''}, and nothing that was collected explains it.`,
         evidence: [
           ...routesRuledOut(view, breaks),
-          ...whatIsKnown(view, nodes, breaks),
+          ...whatIsKnown(view, nodes, breaks, unexplained),
           ...blindSpots(view),
           ...whatFails(unexplained),
         ],

@@ -7,7 +7,7 @@ const OFF = { features: { 'tx-checksum-ip-generic': false } };
 
 describe(RULE, () => {
   it("names every node, ethtool and Calico's lasting setting", () => {
-    const finding = capture('calico-vxlan-offload').finding(RULE);
+    const finding = capture('calico-vxlan-offload').addToCluster('policies').finding(RULE);
     expect(finding).toMatchObject({ nodes: ['master0', 'node1', 'node2'], confidence: 'confirmed' });
     expect(commandsOf(finding, 'now')).toBe('ethtool -K vxlan.calico tx-checksum-ip-generic off');
     expect(commandsOf(finding, 'lasting')).toContain('ChecksumOffloadBroken=true');

@@ -1,9 +1,11 @@
 // What the rules about DNS share.
+
 import type { KubePod } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { MOST_STEPS, sh, withKubectl } from '../../fixes/index.ts';
 import { type ClusterView, distinct, dnsNodes, dnsPods, meaningOf, type Probe } from '../../view/index.ts';
 import { deletePods } from '../daemons.ts';
+import { undeniedFailuresFrom } from '../policy/probe-verdicts.ts';
 
 export const sendersOf = (probes: readonly Probe[]): string[] => distinct(probes.map(({ from }) => from));
 export const nameOfPod = ({ namespace, name }: KubePod): string => `${namespace}/${name}`;
@@ -17,14 +19,15 @@ export function dnsFailures(view: ClusterView, failing: readonly Probe[]): Probe
     const isServiceExcused =
       ends.length > 0 &&
       ends.every((end) => end === probe.from) &&
-      view.probes.failingFrom(probe.from).some(({ kind }) => kind === 'pod');
+      undeniedFailuresFrom(view, probe.from).some(({ kind }) => kind === 'pod');
     const isCutOffFrom = (peer: string | undefined): boolean =>
-      peer !== undefined && view.probes.failingFrom(probe.from).some(({ kind, to }) => kind === 'pod' && to === peer);
+      peer !== undefined &&
+      undeniedFailuresFrom(view, probe.from).some(({ kind, to }) => kind === 'pod' && to === peer);
     const isOnTheWay = ({ kind, to }: Probe): boolean => {
       if (kind === 'service') return probe.kind !== 'dns-direct' && !isServiceExcused && !isCutOffFrom(to);
       return (kind === 'pod' || kind === 'pod-udp') && (ends.length === 0 || ends.includes(to ?? ''));
     };
-    return !view.probes.failingFrom(probe.from).some(isOnTheWay);
+    return !undeniedFailuresFrom(view, probe.from).some(isOnTheWay);
   };
   return failing.filter((probe) => meaningOf(probe).target === 'dns' && hasWay(probe));
 }
