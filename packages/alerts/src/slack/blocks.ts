@@ -1,7 +1,9 @@
 // Block Kit pieces. Users' text goes only where Slack does not read markup, or is escaped.
+import type { KnownBlock, PlainTextElement, RichTextText } from '@slack/types';
 import { clip } from '../wording.ts';
 
-export type Block = Record<string, unknown>;
+/** Slack's own type, so that the compiler holds every message to it. */
+export type Block = KnownBlock;
 
 export interface SlackMessage {
   /** What a notification shows. It has the link, so that it can stand without the blocks. */
@@ -27,7 +29,7 @@ export function link(url: string, label: string): string {
   return `<${escapeMarkup(url)}|${escapeMarkup(label)}>`;
 }
 
-function plainText(text: string, max: number): Block {
+function plainText(text: string, max: number): PlainTextElement {
   return { type: 'plain_text', text: clip(text, max), emoji: false };
 }
 
@@ -50,7 +52,7 @@ export function markup(text: string): Block {
 }
 
 export function titled(title: string, text: string): Block {
-  const elements = [
+  const elements: RichTextText[] = [
     { type: 'text', text: `${title}\n`, style: { bold: true } },
     { type: 'text', text },
   ];

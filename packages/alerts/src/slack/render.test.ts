@@ -45,17 +45,22 @@ it('marks an alternative, and says the usual check once', () => {
   ]);
 });
 
-it('tells a responder everything in one message', () => {
+it('tells a responder everything in one message, led by the cause, the impact and the first step', () => {
   expect(readable(render(blame))).toMatchInlineSnapshot(`
     "🔴 Critical · prod · endpoint-unreachable
     vps-001 advertises 10.64.212.31, which its peers cannot reach
+    Affected
+    Pods cannot reach vps-001
+    Nodes: vps-001, home-1
+    Fix now: Advertise the public address
+    Run with kubectl:
+    kubectl annotate node 'vps-001' ip='198.51.100.31' && echo "\`date\`" > /tmp/done
+    Disruption: None until k3s restarts
+    Verify: The incident resolves
     At fault
     vps-001
     Confidence
     confirmed
-    Affected
-    Pods cannot reach vps-001
-    Nodes: vps-001, home-1
     Upgrade to blame
     kernel 5.15.0 → 6.8.0
     On vps-001, first seen 2025-12-31 23:00 UTC
@@ -63,11 +68,6 @@ it('tells a responder everything in one message', () => {
     • vps-001: flannel.1: MAC changed (2025-12-31 23:01 UTC)
     Evidence
     • home-1: VXLAN does not arrive at 10.64.212.31
-    Fix now: Advertise the public address
-    Run with kubectl:
-    kubectl annotate node 'vps-001' ip='198.51.100.31' && echo "\`date\`" > /tmp/done
-    Disruption: None until k3s restarts
-    Verify: The incident resolves
     <https://podpath.example/incidents/inc_1|Open in podpath> · Open since 2026-01-01 00:00 UTC"
   `);
 });

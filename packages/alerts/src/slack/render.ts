@@ -1,5 +1,5 @@
 import { incidentUrl, type Message } from '../message.ts';
-import { clip, counted, details, headline, readableTime, showFix } from '../wording.ts';
+import { clip, counted, details, headline, readableTime, type ShownStep, showFix } from '../wording.ts';
 import type { Block, SlackMessage } from './blocks.ts';
 import { code, escapeMarkup, header, link, MAX_BLOCKS_BYTES, markup, note, paragraph, titled } from './blocks.ts';
 
@@ -46,23 +46,31 @@ function frame(message: Message, publicUrl: string, body: Block[]): SlackMessage
   };
 }
 
-function fixBlocks({ alert }: Message, budget: number): Block[] {
-  const { steps, closing } = showFix(alert.finding.fix, budget);
-  const blocks = steps.flatMap(({ heading, commands, notes }) => [
-    { type: 'divider' },
-    paragraph(heading),
-    ...(commands ? [code(commands)] : []),
-    note(notes),
-  ]);
-  return closing ? [...blocks, note(closing)] : blocks;
+function stepBlocks({ heading, commands, notes }: ShownStep): Block[] {
+  return [paragraph(heading), ...(commands ? [code(commands)] : []), note(notes)];
+}
+
+/** Slack folds a long message, so the impact and the first step come straight after the cause. */
+function bodyOf({ alert }: Message, budget: number): Block[] {
+  const { steps, closing } = showFix(alert.resolution ? [] : alert.finding.fix, budget);
+  const [first = [], ...later] = steps.map(stepBlocks);
+  const facts = (isImpact: boolean): Block[] =>
+    details(alert).flatMap(({ key, title, text }) => ((key === 'impact') === isImpact ? titled(title, text) : []));
+  const divided = (blocks: Block[]): Block[] => [{ type: 'divider' }, ...blocks];
+  return [
+    ...facts(true),
+    ...first,
+    ...divided(facts(false)),
+    ...later.flatMap(divided),
+    ...(closing ? [note(closing)] : []),
+  ];
 }
 
 /** Everything about an incident. Once it is resolved the fix is left out, so that nobody runs it again. */
 export function renderFull(message: Message, publicUrl: string): SlackMessage {
-  const facts = details(message.alert).map(({ title, text }) => titled(title, text));
-  const fitting = FIX_BUDGETS.map((budget) => (message.alert.resolution ? [] : fixBlocks(message, budget)))
-    .map((fix) => frame(message, publicUrl, [...facts, ...fix]))
-    .find(({ blocks }) => Buffer.byteLength(JSON.stringify(blocks)) <= MAX_BLOCKS_BYTES);
+  const fitting = FIX_BUDGETS.map((budget) => frame(message, publicUrl, bodyOf(message, budget))).find(
+    ({ blocks }) => Buffer.byteLength(JSON.stringify(blocks)) <= MAX_BLOCKS_BYTES,
+  );
   return fitting ?? renderBrief(message, publicUrl);
 }
 
