@@ -23,6 +23,7 @@ export interface Operation {
   summary: string;
   description: string;
   tags: string[];
+  'x-permission': string;
   parameters?: { name: string; in: string; required?: boolean; description?: string; schema: Schema }[];
   requestBody?: { content: Content };
   responses: Record<string, { description: string; content?: Content }>;

@@ -1,6 +1,7 @@
 // /docs: the API's reference, drawn from its OpenAPI document.
 import { html } from 'hono/html';
 import { PROBLEMS } from '../http/problem.ts';
+import { exampleRequest } from './example.ts';
 import { field, fieldsOf, typeOf } from './fields.ts';
 import { docsPage, type Html, prose } from './layout.ts';
 import type { Content, OpenApiDocument, Operation } from './openapi-types.ts';
@@ -39,6 +40,7 @@ function describeEndpoint(endpoint: Endpoint): Html {
     <summary><b class="method ${method}">${method.toUpperCase()}</b><code>${path}</code><span>${summary}</span></summary>
     <div>
       ${description.split('\n\n').map((paragraph) => html`<p>${prose(paragraph)}</p>`)}
+      <h3>Example</h3><div class="code-block"><pre>${exampleRequest(method, path, endpoint)}</pre></div>
       ${parametersOf(endpoint, 'path', 'Path')}
       ${parametersOf(endpoint, 'query', 'Query')}
       ${requestBody && html`<h3>Body</h3>${bodyOf(requestBody.content)}`}
