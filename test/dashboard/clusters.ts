@@ -13,14 +13,17 @@ export async function push(url: string, token: string, folder: string, at?: stri
   expect(await runPodpath(args, { env: { PODPATH_URL: url, PODPATH_TOKEN: token } })).toMatchObject({ code: 0 });
 }
 
-/** `node-0` and so on, in four zones and ten pools. Each probes the next four, and only `node-7` cannot be reached. */
-export async function addLargeCluster(url: string, call: Call, name: string, size: number): Promise<void> {
+/** Nodes in four zones and ten pools, of which each probes the next four. By default only `node-7` cannot be reached. */
+export function largeCapture(
+  size: number,
+  { nameOf = (index: number) => `node-${index}`, isDown = (index: number) => index === 7, kinds = ['pod'] } = {},
+): string {
   const indexes = Array.from({ length: size }, (_, index) => index);
   const items = indexes.map((index) => ({
     apiVersion: 'v1',
     kind: 'Node',
     metadata: {
-      name: `node-${index}`,
+      name: nameOf(index),
       labels: {
         'topology.kubernetes.io/zone': `zone-${'abcd'[index % 4]}`,
         'karpenter.sh/nodepool': `pool-${index % 10}`,
@@ -30,13 +33,17 @@ export async function addLargeCluster(url: string, call: Call, name: string, siz
   const probes = indexes.flatMap((from) =>
     [1, 2, 3, 4]
       .map((step) => (from + step) % size)
-      .map((to) => `node-${from},node-${to},pod,${to === 7 ? 'fail' : 'ok'}`),
+      .flatMap((to) => kinds.map((kind) => `${nameOf(from)},${nameOf(to)},${kind},${isDown(to) ? 'fail' : 'ok'}`)),
   );
   const folder = scratchFolder('large');
   mkdirSync(join(folder, 'cluster'));
   writeFileSync(join(folder, 'cluster/nodes.json'), JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
   writeFileSync(join(folder, 'probes.csv'), ['from,to,kind,result', ...probes].join('\n'));
-  await push(url, (await call('POST', '/v1/clusters', { name })).body.token, folder);
+  return folder;
+}
+
+export async function addLargeCluster(url: string, call: Call, name: string, size: number): Promise<void> {
+  await push(url, (await call('POST', '/v1/clusters', { name })).body.token, largeCapture(size));
 }
 
 /** One live node with twelve hours of figures. In one of them, it lost 4% of its probes. */

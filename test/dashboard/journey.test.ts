@@ -1,7 +1,7 @@
 // One person's first hour, in order: each case goes on from where the last one ended.
-import { fileURLToPath } from 'node:url';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, expect, it } from 'vitest';
+import { captureFolder } from '../support/captures.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { describeWith, FULL } from '../support/requirements.ts';
 import { ADMIN_KEY, type Service, startService } from '../support/service.ts';
@@ -9,10 +9,6 @@ import { launchBrowser, NEEDS_BROWSER, openTab, PATIENTLY, seriousFaults, signIn
 import { push } from './clusters.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
-
-function capture(name: string): string {
-  return fileURLToPath(new URL(`../incidents/captures/${name}`, import.meta.url));
-}
 
 describeWith(NEEDS_BROWSER, 'the dashboard, from sign-in to a silence', () => {
   let service: Service;
@@ -86,7 +82,7 @@ describeWith(NEEDS_BROWSER, 'the dashboard, from sign-in to a silence', () => {
     const command = await clipboard();
     expect(command).toContain('&&\nhelm upgrade --install');
     token = /token=(\S+)/.exec(command)[1];
-    await push(service.url, token, capture('multicloud'));
+    await push(service.url, token, captureFolder('multicloud'));
     await page.getByText('3 of 3 nodes reporting').waitFor();
   });
 
@@ -128,7 +124,7 @@ describeWith(NEEDS_BROWSER, 'the dashboard, from sign-in to a silence', () => {
   });
 
   it('shows by itself that the fix worked', async () => {
-    await push(service.url, token, capture('multicloud-fixed'));
+    await push(service.url, token, captureFolder('multicloud-fixed'));
     await page.getByText('resolved', { exact: true }).waitFor();
     expect(await button('Unacknowledge').count()).toBe(0);
   });

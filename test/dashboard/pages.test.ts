@@ -178,6 +178,30 @@ describeWith(NEEDS_BROWSER, "the dashboard, over the demo's fleet", () => {
     await page.getByRole('heading', { name: 'Fires when' }).waitFor();
   });
 
+  it("shows a lossy cluster's rates on its heat map, its incident and its charts", async () => {
+    await page.goto('/clusters/prod-asia');
+    await page
+      .getByRole('button', { name: /: losing packets, 8%$/ })
+      .first()
+      .click();
+    await page.getByText('The probe loses some of its packets').waitFor();
+    await checkEveryLook(page, 'cluster-lossy');
+
+    await page.getByRole('link', { name: 'Open the incident' }).click();
+    await page.getByRole('button', { name: 'fabric : suffers here' }).waitFor();
+    await page
+      .getByRole('row', { name: /^lossy pod: .* 8% 0.38 ms$/i })
+      .first()
+      .waitFor();
+    await checkEveryLook(page, 'incident-lossy');
+
+    await page.goto('/clusters/prod-asia/timeline');
+    for (const title of ['Loss', 'Mean round trip']) {
+      const dots = page.locator('figure', { hasText: title }).locator('.recharts-line-dot');
+      await expect.poll(() => dots.count(), PATIENTLY).toBeGreaterThan(20);
+    }
+  });
+
   it('looks back to a moment that is typed in', async () => {
     await page.goto('/clusters/multicloud-dev');
     await page.getByRole('button', { name: 'Look back' }).click();

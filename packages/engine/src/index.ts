@@ -1,5 +1,7 @@
 export { type DiagnosisByHand, type Doubt, diagnoseByHand, type Errand, withDoubts } from './diagnosis/by-hand.ts';
 export { diagnose } from './diagnosis/diagnose.ts';
+export type { Break } from './diagnosis/probe-break.ts';
+export { type ProbePath, type ProbeQuestion, probePath } from './diagnosis/probe-path.ts';
 export type * from './finding.ts';
 export { diagnosisInContext, findingInContext, isContextName, MAX_CONTEXT_LENGTH, PROBES_PASS } from './fixes/index.ts';
 export type { Checkpoint } from './history/checkpoint.ts';

@@ -11,6 +11,7 @@ import type { healthSchema } from './routes/health.ts';
 import type { incidentEventSchema } from './routes/incident-history.ts';
 import type { incidentDetailSchema, incidentSchema } from './routes/incidents.ts';
 import type { keySchema } from './routes/keys.ts';
+import type { matrixSchema } from './routes/nodes.ts';
 import type { meSchema } from './routes/orgs.ts';
 import type { reachSchema } from './routes/reach.ts';
 import type { routingSchema } from './routes/routing.ts';
@@ -20,6 +21,7 @@ import type { rotationSchema } from './routes/tokens.ts';
 import type { channelSchema, deliverySchema } from './schemas/alerts.ts';
 
 export type {
+  Break,
   Finding,
   FixStep,
   Hop,
@@ -27,6 +29,7 @@ export type {
   MatrixCell,
   NotChecked,
   Path,
+  ProbePath,
   ReachRow,
   StateChange,
   Trace,
@@ -50,6 +53,7 @@ export type Incident = z.infer<typeof incidentSchema>;
 export type IncidentDetail = z.infer<typeof incidentDetailSchema>;
 export type IncidentEvent = z.infer<typeof incidentEventSchema>;
 export type Key = z.infer<typeof keySchema>;
+export type MatrixReply = z.infer<typeof matrixSchema>;
 export type Me = z.infer<typeof meSchema>;
 export type Reach = z.infer<typeof reachSchema>;
 export type ProviderChoice = z.infer<typeof providerChoiceSchema>;

@@ -43,7 +43,7 @@ function shown(figures: Figures): PodFigures {
   };
 }
 
-function cellsFrom(view: ClusterView, node: NodeView, samples: Samples | undefined): MatrixCell[] {
+export function cellsFrom(view: ClusterView, node: NodeView, samples: Samples | undefined): MatrixCell[] {
   const byPeer = new Map(Object.entries(samples?.peers ?? {}));
   const probes = view.probes.from(node.name);
   const listed = new Set(probes.filter((probe) => probe.kind === 'pod').map((probe) => probe.to));

@@ -1,4 +1,11 @@
-import { type Matrix, matrixOf, type NodeSummary, nodeSummaries, type PodFigures, podFiguresOf } from '@podpath/engine';
+import {
+  type MatrixCell,
+  matrixOf,
+  type NodeSummary,
+  nodeSummaries,
+  type PodFigures,
+  podFiguresOf,
+} from '@podpath/engine';
 import { entriesOf, type Fact, isCollected, type NodeFacts } from '@podpath/snapshot/wire';
 import { forgetNode, found, getCluster, loadSamples, toPage } from '@podpath/store';
 import { z } from 'zod';
@@ -54,8 +61,14 @@ const cell = z.object({
   usualLatencyMs: z.number().nullable().describe('Only while the path is slow.'),
 });
 
-const matrixSchema: z.ZodType<Matrix> = z
-  .object({ nodes: z.array(z.object(place)), cells: z.array(cell).describe('A pair that is absent was not probed.') })
+export const matrixSchema = z
+  .object({
+    kinds: z
+      .array(z.object({ kind: probeKind, failing: z.int(), lossy: z.int(), slow: z.int() }))
+      .describe('Every kind that has a result, whichever was asked for.'),
+    nodes: z.array(z.object(place)),
+    cells: z.array(cell).describe('A pair that is absent was not probed.'),
+  })
   .meta({ id: 'Matrix' });
 
 const nodeParams = clusterParams.extend({ node: z.string().min(1).max(253) });
@@ -64,6 +77,16 @@ function presentFacts(facts: NodeFacts): Record<string, z.infer<typeof factSchem
   const present = (fact: Fact<unknown>): z.infer<typeof factSchema> =>
     isCollected(fact) ? { entries: entriesOf(fact) ?? [], since: toTimestamp(fact.since ?? null) } : fact;
   return Object.fromEntries(Object.entries(facts).map(([name, fact]) => [name, present(fact)]));
+}
+
+function kindsIn(cells: MatrixCell[]): z.infer<typeof matrixSchema>['kinds'] {
+  const kinds = new Map<MatrixCell['kind'], ReturnType<typeof kindsIn>[number]>();
+  for (const { kind, quality } of cells) {
+    const tally = kinds.get(kind) ?? { kind, failing: 0, lossy: 0, slow: 0 };
+    if (quality !== 'passing') tally[quality] += 1;
+    kinds.set(kind, tally);
+  }
+  return [...kinds.values()];
 }
 
 const forget = defineRoute({
@@ -151,7 +174,11 @@ export function nodeRoutes(): Route[] {
         await loadOutline(services, ctx, cluster, at),
         await loadSamples(ctx, cluster, at),
       );
-      return { nodes, cells: kind ? cells.filter((candidate) => candidate.kind === kind) : cells };
+      return {
+        kinds: kindsIn(cells),
+        nodes,
+        cells: kind ? cells.filter((candidate) => candidate.kind === kind) : cells,
+      };
     },
   });
 

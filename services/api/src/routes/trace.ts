@@ -1,17 +1,19 @@
-import { TRACE_PROTOCOLS, type Trace, TraceError, trace } from '@podpath/engine';
-import { answerOnDemand, checkKept, getCluster } from '@podpath/store';
+import { probePath, TRACE_PROTOCOLS, type Trace, TraceError, trace } from '@podpath/engine';
+import { answerOnDemand, checkKept, getCluster, pastHealth, presentHealth } from '@podpath/store';
 import { z } from 'zod';
 import { TRACE_TURNS } from '../http/limits.ts';
 import { Problem } from '../http/problem.ts';
 import { defineRoute, type Route } from '../http/route.ts';
 import { Turns } from '../http/turns.ts';
 import { atQuery, clusterParams } from '../schemas/common.ts';
-import { ipFamily } from '../schemas/findings.ts';
+import { ipFamily, probeKind } from '../schemas/findings.ts';
 
 /** A trace reads these of every node, to learn whose an address is. */
 const ADDRESS_FACTS = ['addresses', 'podAddresses', 'probe', 'subnetEnv', 'wireguardDevices'];
 
 const end = z.string().min(1).max(1000);
+
+const familyQuery = z.enum(['4', '6']).transform((digit) => (digit === '4' ? 4 : 6));
 
 const hop = z.object({
   node: z.string().optional().describe('Absent between nodes.'),
@@ -50,6 +52,32 @@ const traceSchema = z
   })
   .meta({ id: 'Trace' });
 
+const probePathSchema = z
+  .object({
+    result: z.enum(['ok', 'fail', 'not-probed']),
+    quality: z
+      .enum(['passing', 'lossy', 'slow', 'failing'])
+      .nullable()
+      .describe('Of a lossy or slow probe, `break` is where it suffers.'),
+    address: z.string().nullable().describe('What the probe was sent to, if its reporter said.'),
+    verdict: z.string(),
+    rule: z.string().nullable().describe('Of the finding that accounts for the failure.'),
+    trace: z.union([traceSchema, z.null()]).describe('Null where the facts do not say what the probe sent.'),
+    break: z
+      .object({
+        where: z
+          .enum(['table', 'step', 'node', 'network', 'onwards'])
+          .describe(
+            "table: an entry drops it. step, node: the finding's fault is there. onwards: it can be followed no further.",
+          ),
+        hop: z.int().nullable().describe("Its index in the trace's hops. Null if the walk does not get that far."),
+        direction: hop.shape.direction,
+        node: z.string().optional(),
+      })
+      .nullable(),
+  })
+  .meta({ id: 'ProbePath' });
+
 function traceOrRefuse(...question: Parameters<typeof trace>): Trace {
   try {
     return trace(...question);
@@ -73,10 +101,7 @@ export function traceRoutes(): Route[] {
       to: end.describe("A node, a pod, a workload, a service, a service's DNS name or an address."),
       protocol: z.enum(TRACE_PROTOCOLS).optional(),
       port: z.coerce.number().int().optional(),
-      family: z
-        .enum(['4', '6'])
-        .transform((digit) => (digit === '4' ? 4 : 6))
-        .optional(),
+      family: familyQuery.optional(),
       size: z.coerce.number().int().optional().describe('The whole IP packet, in bytes.'),
       backend: end.optional().describe("The address of the service's backend to follow."),
     }),
@@ -94,5 +119,36 @@ export function traceRoutes(): Route[] {
       );
     },
   });
-  return [get];
+  const ofProbe = defineRoute({
+    id: 'getProbePath',
+    method: 'get',
+    path: '/v1/clusters/{cluster}/probe-path',
+    summary: "Walk one probe's own packet, and say where it breaks",
+    description: "The probe's result and the tables are of one moment.",
+    permission: 'read',
+    params: clusterParams,
+    query: atQuery.extend({
+      kind: probeKind,
+      from: end.describe('The node that sends it.'),
+      to: end.optional().describe('Its peer, if it has one.'),
+      family: familyQuery.default(4),
+      address: end.optional().describe('Where the pair has several probes. The default is one that fails.'),
+    }),
+    response: probePathSchema,
+    problems: ['time-not-kept', 'cluster-too-large'],
+    async handle({ services, ctx, params, query: { at, ...question } }) {
+      const cluster = await getCluster(ctx, params.cluster);
+      if (at !== undefined) await checkKept(ctx, cluster, at);
+      const health = await (at === undefined ? presentHealth(ctx, cluster) : pastHealth(ctx, cluster, at));
+      const answer = await turns.take(ctx.orgId, () =>
+        answerOnDemand(services.states, ctx, cluster, {
+          at,
+          likelyFacts: [...ADDRESS_FACTS, 'probes', 'heard'],
+          ask: (state) => probePath(state, question, health?.diagnosis?.findings ?? []),
+        }),
+      );
+      return { ...answer, trace: answer.trace && { ...answer.trace } };
+    },
+  });
+  return [get, ofProbe];
 }

@@ -27,6 +27,15 @@ function figure(value: number | null | undefined, format: (value: number) => str
   return typeof value === 'number' ? format(value) : undefined;
 }
 
+function affectedNodes({ headlines }: Cluster): number {
+  return headlines.reduce((sum, headline) => sum + (headline.affectedNodes ?? 0), 0);
+}
+
+function silenceOf({ silencedUntil, silencedIncidentCount, openIncidentCount }: Cluster): string {
+  if (silencedUntil) return `silenced, ends ${relativeTime(silencedUntil)}`;
+  return silencedIncidentCount > 0 ? `${silencedIncidentCount} of ${openIncidentCount} incidents silenced` : '';
+}
+
 async function showFleet(options: Options): Promise<void> {
   const rows: (Cluster & { neverReported: string[] })[] = [];
   for (const cluster of await list<Cluster>('/v1/clusters')) {
@@ -34,7 +43,9 @@ async function showFleet(options: Options): Promise<void> {
     const nodes = isComplete ? [] : await list<NodeSummary>(path`/v1/clusters/${cluster.id}/nodes`);
     rows.push({ ...cluster, neverReported: neverReported(nodes) });
   }
-  rows.sort((a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status));
+  rows.sort(
+    (a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status) || affectedNodes(b) - affectedNodes(a),
+  );
   printList(rows, options, NO_CLUSTERS, {
     CLUSTER: (row) => row.name,
     STATUS: (row) => row.status,
@@ -42,6 +53,7 @@ async function showFleet(options: Options): Promise<void> {
     'LAST REPORT': (row) => relativeTime(row.lastReportAt),
     FINDINGS: (row) => row.headlines.map(({ rule }) => rule).join(','),
     'NEVER REPORTED': (row) => nameList(row.neverReported, 3),
+    ALERTS: silenceOf,
   });
 }
 
@@ -56,7 +68,12 @@ async function settledHealth(cluster: string, at: string | undefined, polls = PE
 async function showCluster(cluster: string, options: Options): Promise<void> {
   const health = await settledHealth(cluster, options.at);
   const nodes = await list<NodeSummary>(path`/v1/clusters/${cluster}/nodes`, { at: options.at });
-  const table = renderTable(nodes, {
+  const silence = options.at ? '' : silenceOf(await get<Cluster>(path`/v1/clusters/${cluster}`));
+  const atFault = new Set(
+    health.findings.flatMap((finding) => (finding.severity === 'info' || finding.accepted ? [] : finding.nodes)),
+  );
+  const worstFirst = nodes.toSorted((a, b) => Number(atFault.has(b.name)) - Number(atFault.has(a.name)));
+  const table = renderTable(worstFirst, {
     NODE: (node) => node.name,
     REPORTING: (node) => node.reporting,
     'LAST REPORT': (node) => relativeTime(node.lastSeenAt),
@@ -65,11 +82,13 @@ async function showCluster(cluster: string, options: Options): Promise<void> {
     LATENCY: ({ latencyMs }) => figure(latencyMs, (time) => `${time.toFixed(1)} ms`),
     KUBELET: (node) => node.versions.kubelet,
     KERNEL: (node) => node.versions.kernel,
+    'AT FAULT': (node) => (atFault.has(node.name) ? 'yes' : ''),
   });
   const missing = neverReported(nodes);
   const parts = [
     ...(nodes.length > 0 ? [table] : []),
     ...(missing.length > 0 ? [`Never reported: ${nameList(missing, missing.length)}`] : []),
+    ...(silence ? [`Alerts: ${silence}`] : []),
     renderDiagnosis(health),
   ];
   printResult({ ...health, nodes }, options, parts.join('\n\n'));

@@ -12,6 +12,7 @@ import { LabelChips, PageHead } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import type { ClusterContext } from './context.ts';
 import { MomentButton } from './moment.tsx';
+import { Silenced } from './silenced.tsx';
 
 function Tabs({ base, at }: { base: string; at: string | undefined }): ReactNode {
   return (
@@ -42,6 +43,7 @@ export function ClusterFrame(): ReactNode {
         {cluster && (
           <>
             {!at && <Badge state={cluster.status} />}
+            {!at && <Silenced cluster={cluster} />}
             <LabelChips labels={cluster.labels} />
             <div className="row">
               <MomentButton base={base} at={at} />

@@ -10,6 +10,7 @@ import { HeatMap } from '../heat-map/heat-map.tsx';
 import { count, someOf } from '../lib/words.ts';
 import { Badge, toneOf } from '../ui/badge.tsx';
 import { Prose } from '../ui/layout.tsx';
+import { AllNames } from '../ui/names.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { When } from '../ui/time.tsx';
 import { useCluster } from './context.ts';
@@ -27,6 +28,7 @@ function FindingCard({ finding, incident }: { finding: Finding; incident: Incide
         {finding.accepted && <Badge state="accepted" />}
         <Badge state={finding.severity} />
         <Confidence finding={finding} />
+        {incident?.silenced && <Badge state="silenced" />}
         <RuleLink finding={finding} />
         {!at && <AcceptButton clusterId={cluster.id} finding={finding} />}
         {incident && (
@@ -40,6 +42,7 @@ function FindingCard({ finding, incident }: { finding: Finding; incident: Incide
       </h2>
       <p className="muted">{finding.impact.summary}</p>
       <AcceptedNote finding={finding} />
+      <AllNames names={finding.nodes} what="nodes at fault" />
       <details>
         <summary>The fix and the evidence</summary>
         <div className="columns">

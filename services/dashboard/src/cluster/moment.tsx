@@ -5,6 +5,7 @@ import { useNavigate } from 'react-router';
 import { withQuery } from '../api/client.ts';
 import { serviceNow } from '../api/clock.ts';
 import { FieldError } from '../lib/field-error.ts';
+import { wallClock } from '../lib/words.ts';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Field, Form, type Values } from '../ui/form.tsx';
 
@@ -12,11 +13,6 @@ interface MomentProps {
   /** The cluster's page. */
   base: string;
   at: string | undefined;
-}
-
-/** What a `datetime-local` input takes: the wall clock's time, without a zone. */
-function wallClock(time: number): string {
-  return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
 function MomentForm({ base, at = '', close }: MomentProps & { close(): void }): ReactNode {

@@ -1,9 +1,9 @@
-import type { NodeSummary } from '@podpath/api/types';
+import type { Finding, Health, NodeSummary } from '@podpath/api/types';
 import { Server } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { useAll } from '../api/queries.ts';
+import { useAll, useGet } from '../api/queries.ts';
 import { useUrlState } from '../lib/url-state.ts';
-import { count } from '../lib/words.ts';
+import { count, milliseconds, percent } from '../lib/words.ts';
 import { Badge, type State } from '../ui/badge.tsx';
 import { Search } from '../ui/search.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
@@ -12,9 +12,23 @@ import { When } from '../ui/time.tsx';
 import { useCluster } from './context.ts';
 
 const MOST_ROWS = 200;
-const WORST_FIRST: State[] = ['failing', 'stale', 'waiting', 'reporting'];
+const WORST_FIRST: State[] = ['at-fault', 'failing', 'stale', 'waiting', 'reporting'];
 
-function stateOf({ reporting, failingProbes }: NodeSummary): State {
+/** With the rules that hold it at fault. Its own probes may all pass, as when it only drops what others send. */
+type Node = NodeSummary & { faults: string[] };
+
+function withFaults(nodes: NodeSummary[], findings: Finding[]): Node[] {
+  const faults = findings
+    .filter(({ severity, accepted }) => severity !== 'info' && !accepted)
+    .map(({ rule, nodes: names }) => ({ rule, names: new Set(names) }));
+  return nodes.map((node) => ({
+    ...node,
+    faults: faults.filter(({ names }) => names.has(node.name)).map(({ rule }) => rule),
+  }));
+}
+
+function stateOf({ reporting, failingProbes, faults }: Node): State {
+  if (faults.length > 0) return 'at-fault';
   if (reporting === 'fresh') return failingProbes > 0 ? 'failing' : 'reporting';
   return reporting === 'stale' ? 'stale' : 'waiting';
 }
@@ -28,14 +42,30 @@ function twoLines(first: string | undefined, second: (string | null | undefined)
   );
 }
 
-const COLUMNS: Column<NodeSummary>[] = [
-  { name: 'Status', kind: 'lead', cell: (node) => <Badge state={stateOf(node)} /> },
+const COLUMNS: Column<Node>[] = [
+  {
+    name: 'Status',
+    kind: 'lead',
+    cell: (node) => (
+      <div>
+        <Badge state={stateOf(node)} />
+        <small>{node.faults.join(', ')}</small>
+      </div>
+    ),
+  },
   {
     name: 'Node',
     kind: 'lead',
     cell: ({ name, zone, pool, ready }) => twoLines(name, [ready === false ? 'NotReady' : null, zone, pool]),
   },
   { name: 'Failing probes', cell: ({ failingProbes }) => failingProbes },
+  {
+    name: 'Loss and latency',
+    cell: ({ lossRatio, latencyMs }) =>
+      twoLines(lossRatio === null ? undefined : percent(lossRatio), [
+        latencyMs === null ? null : milliseconds(latencyMs),
+      ]),
+  },
   { name: 'Addresses', cell: (node) => twoLines(node.internalIps.join(', '), node.externalIps) },
   { name: 'Pod range', cell: ({ podCidrs: [first, ...others] }) => twoLines(first, others) },
   { name: 'Kubelet', cell: ({ versions }) => twoLines(versions.kubelet, [versions.runtime]) },
@@ -44,8 +74,12 @@ const COLUMNS: Column<NodeSummary>[] = [
 ];
 
 export function NodeTable({ nodes, empty }: { nodes: NodeSummary[]; empty: ReactNode }): ReactNode {
-  const rank = (node: NodeSummary): number => WORST_FIRST.indexOf(stateOf(node));
-  const rows = nodes.toSorted((one, other) => rank(one) - rank(other)).slice(0, MOST_ROWS);
+  const { api, at } = useCluster();
+  const findings = useGet<Health>(`${api}/health`, { at }).data?.findings ?? [];
+  const rank = (node: Node): number => WORST_FIRST.indexOf(stateOf(node));
+  const rows = withFaults(nodes, findings)
+    .sort((one, other) => rank(one) - rank(other) || other.failingProbes - one.failingProbes)
+    .slice(0, MOST_ROWS);
   return (
     <>
       <Table columns={COLUMNS} rows={rows} keyOf={({ name }) => name} empty={empty} />

@@ -5,7 +5,9 @@ import type { ReactNode } from 'react';
 import { someOf } from '../lib/words.ts';
 import { CodeBlock } from '../ui/copy.tsx';
 import { Prose } from '../ui/layout.tsx';
+import { AllNames } from '../ui/names.tsx';
 
+const MOST_NAMES = 12;
 const CERTAINTY = { confirmed: '●●●', likely: '●●○', possible: '●○○' };
 const PURPOSES = { now: 'Now', lasting: 'For good', investigate: 'Find out' };
 const USUAL_CHECK: UsualCheck = "The failing probes pass: see the cluster's health, or diagnose a new capture.";
@@ -53,7 +55,7 @@ export function Evidence({ finding: { evidence, toConfirm } }: { finding: Findin
 }
 
 function placeOf({ runOn, nodes }: FixStep): string {
-  if (runOn === 'nodes') return `on ${nodes?.length ? someOf(nodes, 12) : 'each node'}`;
+  if (runOn === 'nodes') return `on ${nodes?.length ? someOf(nodes, MOST_NAMES) : 'each node'}`;
   return runOn === 'kubectl' ? 'with kubectl' : 'by hand';
 }
 
@@ -68,6 +70,7 @@ function Step({ step, next }: { step: FixStep; next: FixStep | undefined }): Rea
         </b>{' '}
         <span className={`chip ${purpose}`}>{PURPOSES[purpose]}</span> <span className="muted">{placeOf(step)}</span>
       </p>
+      <AllNames names={step.nodes ?? []} what="nodes of this step" beyond={MOST_NAMES} />
       {commands.length > 0 && <CodeBlock text={commands.join('\n')} what={`the commands: ${title}`} />}
       <dl className="pairs">
         <dt>Disrupts</dt>

@@ -4,10 +4,17 @@ import { labelTerms } from '../lib/labels.ts';
 /** Worst first. A cluster that cannot be seen is worse than one that is seen to be well. */
 export const STATUSES = ['broken', 'degraded', 'unknown', 'healthy'] as const;
 
+function sumOf({ headlines }: Cluster, measure: 'affectedNodes' | 'failingPaths'): number {
+  return headlines.reduce((sum, headline) => sum + (headline[measure] ?? 0), 0);
+}
+
+/** By status, and then by impact. */
 export function worstFirst(clusters: Cluster[]): Cluster[] {
   return clusters.toSorted(
     (one, other) =>
       STATUSES.indexOf(one.status) - STATUSES.indexOf(other.status) ||
+      sumOf(other, 'affectedNodes') - sumOf(one, 'affectedNodes') ||
+      sumOf(other, 'failingPaths') - sumOf(one, 'failingPaths') ||
       other.openIncidentCount - one.openIncidentCount ||
       one.name.localeCompare(other.name),
   );

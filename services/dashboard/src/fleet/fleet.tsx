@@ -4,6 +4,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { url } from '../api/client.ts';
 import { useAll, usePermissions } from '../api/queries.ts';
+import { Silenced } from '../cluster/silenced.tsx';
 import { useUrlState } from '../lib/url-state.ts';
 import { count } from '../lib/words.ts';
 import { Badge, StateIcon } from '../ui/badge.tsx';
@@ -29,14 +30,24 @@ function Headline({ cluster }: { cluster: Cluster }): ReactNode {
       <Prose text={worst.summary} />
       <small>
         <code>{worst.rule}</code>
-        {others.length > 0 && ` and ${count(others.length, 'more finding')}`}
+        {worst.affectedNodes ? ` · affects ${count(worst.affectedNodes, 'node')}` : ''}
+        {others.length > 0 && ` · ${count(others.length, 'more finding')}`}
       </small>
     </>
   );
 }
 
 const COLUMNS: Column<Cluster>[] = [
-  { name: 'Status', kind: 'lead', cell: ({ status }) => <Badge state={status} /> },
+  {
+    name: 'Status',
+    kind: 'lead',
+    cell: (cluster) => (
+      <div className="chips">
+        <Badge state={cluster.status} />
+        <Silenced cluster={cluster} />
+      </div>
+    ),
+  },
   {
     name: 'Cluster',
     kind: 'lead',

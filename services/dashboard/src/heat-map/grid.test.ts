@@ -3,7 +3,8 @@ import { expect, it } from 'vitest';
 import { ELSEWHERE, gridOf, MOST_BANDS, parseSpan, sortNodes, squareOf } from './grid.ts';
 
 function probe(from: string, to: string | null, result = 'ok', lossRatio: number | null = null) {
-  return { kind: 'pod', from, to, address: null, family: 4, result, lossRatio, latencyMs: null };
+  const quality = result === 'fail' ? 'failing' : lossRatio ? 'lossy' : 'passing';
+  return { kind: 'pod', from, to, address: null, family: 4, result, quality, lossRatio, latencyMs: null };
 }
 
 it('leads to any one failure in at most four steps, through grids that fit', () => {

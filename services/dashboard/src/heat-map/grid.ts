@@ -1,10 +1,10 @@
 // Folds a matrix of any size into a grid that fits a screen. Its cost follows the probes, not the pairs of nodes.
 import type { Matrix, MatrixCell } from '@podpath/api/types';
+import { milliseconds } from '../lib/words.ts';
 
 /** The most rows, and the most columns. */
 export const MOST_BANDS = 24;
-/** Below this, a lost probe or two is noise. */
-const LOSSY_RATIO = 0.02;
+const WORST_FIRST = ['failing', 'lossy', 'slow', 'passing'] as const;
 
 export type Grouping = 'node' | 'zone' | 'pool';
 type Place = Matrix['nodes'][number];
@@ -21,7 +21,7 @@ export interface Band extends Span {
 }
 
 export interface Square {
-  result: 'unprobed' | 'passing' | 'lossy' | 'failing';
+  result: MatrixCell['quality'] | 'unprobed';
   failing: number;
   probes: MatrixCell[];
 }
@@ -77,9 +77,16 @@ function bandOfEachNode(sorted: Place[], bands: Band[]): Map<string | null, Band
 /** The worst probe decides, so that one failure among thousands still shows. */
 export function squareOf(probes: MatrixCell[]): Square {
   const failing = probes.filter(({ result }) => result === 'fail').length;
-  if (failing > 0) return { result: 'failing', failing, probes };
-  if (probes.some(({ lossRatio }) => (lossRatio ?? 0) >= LOSSY_RATIO)) return { result: 'lossy', failing, probes };
-  return { result: probes.length > 0 ? 'passing' : 'unprobed', failing, probes };
+  const worst = WORST_FIRST.find((quality) => probes.some((probe) => probe.quality === quality));
+  return { result: worst ?? 'unprobed', failing, probes };
+}
+
+/** The worst figure of a lossy or slow square. */
+export function figureOf({ result, probes }: Square): string | undefined {
+  const worst = (measure: 'lossRatio' | 'latencyMs'): number =>
+    probes.reduce((most, probe) => Math.max(most, probe.quality === result ? (probe[measure] ?? 0) : 0), 0);
+  if (result === 'lossy') return `${Math.round(100 * worst('lossRatio'))}%`;
+  return result === 'slow' ? milliseconds(Math.round(worst('latencyMs'))) : undefined;
 }
 
 export function gridOf(sorted: Place[], probes: MatrixCell[], grouping: Grouping, from: Span, to: Span): Grid {

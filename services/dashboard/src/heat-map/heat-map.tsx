@@ -1,4 +1,4 @@
-import type { Finding, Matrix } from '@podpath/api/types';
+import type { Finding, Matrix, MatrixCell, MatrixReply } from '@podpath/api/types';
 import { Grid3x3, ZoomOut } from 'lucide-react';
 import { type ReactNode, useMemo } from 'react';
 import { REFRESH_MS, useGet } from '../api/queries.ts';
@@ -26,7 +26,15 @@ function defaultGrouping({ nodes }: Matrix): Grouping {
   return (['zone', 'pool'] as const).find((label) => new Set(nodes.map((node) => node[label])).size > 1) ?? 'node';
 }
 
-function KindMap({ matrix, kind, suspects }: { matrix: Matrix; kind: Kind; suspects: string[] }): ReactNode {
+function tallyOf(probes: MatrixCell[]): string {
+  const troubles = (['failing', 'lossy', 'slow'] as const)
+    .map((trouble) => ({ trouble, amount: probes.filter(({ quality }) => quality === trouble).length }))
+    .filter(({ amount }) => amount > 0)
+    .map(({ trouble, amount }) => `${amount} of ${count(probes.length, 'probe')} ${trouble}`);
+  return troubles.join(', ') || `${count(probes.length, 'probe')} passing`;
+}
+
+function KindMap({ matrix, kind, causes }: { matrix: Matrix; kind: Kind; causes: string }): ReactNode {
   const state = useUrlState();
   const grouping = state.oneOf('group', [defaultGrouping(matrix), ...GROUPINGS]);
   const nodes = useMemo(() => sortNodes(matrix.nodes, grouping), [matrix.nodes, grouping]);
@@ -37,7 +45,6 @@ function KindMap({ matrix, kind, suspects }: { matrix: Matrix; kind: Kind; suspe
   const grid = gridOf(nodes, probes, grouping, parseSpan(rows, nodes.length), parseSpan(columns, nodes.length));
   const nameAt = ({ start }: Band): string | undefined => nodes[start]?.name;
   const isGrouped = [...grid.rows, ...grid.columns].some((band) => sizeOf(band) > 1);
-  const failing = probes.filter(({ result }) => result === 'fail').length;
 
   function choose(row: Band, column: Band): void {
     if (sizeOf(row) * sizeOf(column) > 1) state.set({ rows: formatSpan(row), columns: formatSpan(column), ...NO_PAIR });
@@ -54,11 +61,7 @@ function KindMap({ matrix, kind, suspects }: { matrix: Matrix; kind: Kind; suspe
         />
         <div className="stack">
           <p>
-            <b>
-              {failing > 0
-                ? `${failing} of ${count(probes.length, 'probe')} failing`
-                : `${count(probes.length, 'probe')} passing`}
-            </b>
+            <b>{tallyOf(probes)}</b>
             <small>{KINDS[kind]}.</small>
           </p>
           <Choices
@@ -88,7 +91,7 @@ function KindMap({ matrix, kind, suspects }: { matrix: Matrix; kind: Kind; suspe
         <Pair
           pair={{ kind, from, to }}
           probes={probes.filter((probe) => probe.from === from && probe.to === (to ?? null))}
-          suspects={suspects}
+          causes={causes}
         />
       )}
     </>
@@ -101,32 +104,37 @@ export function HeatMap({ findings }: { findings: Finding[] }): ReactNode {
   const examples = findings.flatMap(({ impact }) => impact.examples);
   const kind = state.oneOf<Kind>('kind', [examples[0]?.kind ?? 'pod', ...KIND_NAMES]);
   const isLarge = cluster.nodeCount > MOST_NODES_FOR_ALL_KINDS;
-  const query = useGet<Matrix>(
+  const query = useGet<MatrixReply>(
     `${api}/matrix`,
     { at, kind: isLarge ? kind : undefined },
     isLarge ? 3 * REFRESH_MS : REFRESH_MS,
   );
 
-  const cells = query.data?.cells ?? [];
-  const probed = new Set([kind, ...cells.map((probe) => probe.kind)]);
-  // Without a finding, a probe that fails is only filtered or aimed at a spare address, and raises no alarm.
-  const failures = examples.length > 0 ? cells.filter(({ result }) => result === 'fail') : [];
-  const failing = new Set([...examples, ...failures].map((probe) => probe.kind));
+  const { kinds = [] } = query.data ?? {};
+  function markOf(choice: Kind): ReactNode {
+    const tally = kinds.find((probed) => probed.kind === choice);
+    // Without a finding, a probe that fails is only filtered or aimed at a spare address, and raises no alarm.
+    if (tally?.failing && examples.length > 0) return <StateIcon state="failing" />;
+    const trouble = (['lossy', 'slow'] as const).find((quality) => tally?.[quality]);
+    return trouble && <StateIcon state={trouble} />;
+  }
   return (
     <Card title="Probes">
       <Choices
         label="Kind of probe"
-        choices={KIND_NAMES.filter((name) => isLarge || probed.has(name))}
+        choices={KIND_NAMES.filter((name) => name === kind || kinds.some((probed) => probed.kind === name))}
         chosen={kind}
         choose={(choice) => state.set({ kind: choice })}
         show={(choice) => (
           <>
-            {choice} {failing.has(choice) && <StateIcon state="failing" />}
+            {choice} {markOf(choice)}
           </>
         )}
       />
       <Loaded query={query}>
-        {(matrix) => <KindMap matrix={matrix} kind={kind} suspects={findings.flatMap(({ nodes }) => nodes)} />}
+        {(matrix) => (
+          <KindMap matrix={matrix} kind={kind} causes={findings.map(({ rule, nodes }) => `${rule} ${nodes}`).join()} />
+        )}
       </Loaded>
     </Card>
   );

@@ -1,11 +1,13 @@
-import { Check, Waves, X } from 'lucide-react';
+import { Check, Snail, Waves, X } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useRef, useState } from 'react';
 import { count } from '../lib/words.ts';
-import type { Band, Grid, Square } from './grid.ts';
+import { type Band, figureOf, type Grid, type Square } from './grid.ts';
+import { shortNames } from './short-names.ts';
 
 const RESULTS: Record<Square['result'], [words: string, symbol: ReactNode]> = {
   passing: ['passing', <Check key="symbol" />],
   lossy: ['losing packets', <Waves key="symbol" />],
+  slow: ['slow', <Snail key="symbol" />],
   failing: ['failing', <X key="symbol" />],
   unprobed: ['not probed', null],
 };
@@ -19,6 +21,9 @@ const MOVES: Record<string, [down: number, right: number]> = {
 
 /** Up to this many columns, their names fit across. */
 const MOST_UPRIGHT_COLUMNS = 6;
+
+/** How many letters a heading has room for. */
+const ROOM = { column: 14, row: 26 };
 
 export function Legend(): ReactNode {
   return (
@@ -37,10 +42,11 @@ export function sizeOf({ start, end }: Band): number {
   return end - start;
 }
 
-function describe({ result, failing, probes }: Square): string {
+function describe(square: Square): string {
+  const { result, failing, probes } = square;
   return failing > 0 && probes.length > 1
     ? `${failing} of ${count(probes.length, 'probe')} failing`
-    : RESULTS[result][0];
+    : [RESULTS[result][0], figureOf(square)].filter(Boolean).join(', ');
 }
 
 interface SquaresProps {
@@ -53,6 +59,8 @@ interface SquaresProps {
 export function Squares({ grid: { rows, columns, squareAt }, isChosen, choose }: SquaresProps): ReactNode {
   const [[focusRow, focusColumn], setFocus] = useState<[number, number]>([0, 0]);
   const tabStop = `${Math.min(focusRow, rows.length - 1)} ${Math.min(focusColumn, columns.length - 1)}`;
+
+  const isDense = columns.length > MOST_UPRIGHT_COLUMNS;
 
   // Zooming in replaces the square that had the focus, so the new grid takes it over.
   const zoomedFrom = useRef<string>(undefined);
@@ -94,21 +102,30 @@ export function Squares({ grid: { rows, columns, squareAt }, isChosen, choose }:
         }}
       >
         {isGroup && square.failing > 0 ? square.failing : RESULTS[square.result][1]}
+        {!isDense && figureOf(square)}
       </button>
     );
   }
 
+  const columnNames = shortNames(
+    columns.map(({ label }) => label),
+    ROOM.column,
+  );
+  const rowNames = shortNames(
+    rows.map(({ label }) => label),
+    ROOM.row,
+  );
   return (
     <div className="scrolls">
-      <table className={columns.length > MOST_UPRIGHT_COLUMNS ? 'heat dense' : 'heat'}>
+      <table className={isDense ? 'heat dense' : 'heat'}>
         <thead>
           <tr>
             <th scope="col" className="corner">
               from ↓ to →
             </th>
-            {columns.map(({ start, label }) => (
+            {columns.map(({ start, label }, x) => (
               <th scope="col" key={start} title={label}>
-                <span>{label}</span>
+                <span>{columnNames[x]}</span>
               </th>
             ))}
           </tr>
@@ -118,7 +135,7 @@ export function Squares({ grid: { rows, columns, squareAt }, isChosen, choose }:
             <tr key={row.start}>
               <th scope="row" title={row.label}>
                 <span>
-                  {row.label} {sizeOf(row) > 1 && <span className="muted">({sizeOf(row)})</span>}
+                  {rowNames[y]} {sizeOf(row) > 1 && <span className="muted">({sizeOf(row)})</span>}
                 </span>
               </th>
               {columns.map((column, x) => (

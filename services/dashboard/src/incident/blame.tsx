@@ -1,9 +1,8 @@
 import type { Incident, StateChange, Upgrade } from '@podpath/api/types';
 import type { ReactNode } from 'react';
-import { Link } from 'react-router';
-import { url } from '../api/client.ts';
 import { someOf } from '../lib/words.ts';
 import { Card, Prose } from '../ui/layout.tsx';
+import { AllNames } from '../ui/names.tsx';
 import { When } from '../ui/time.tsx';
 
 export function Versions({ upgrade }: { upgrade: Upgrade }): ReactNode {
@@ -31,18 +30,16 @@ export function ChangeText({ change: { node, text } }: { change: StateChange }):
 }
 
 /** What history says: the upgrade that is to blame and its diff, or else the last change that bears on the fault. */
-export function Blame({ incident: { upgrade, changes, cluster } }: { incident: Incident }): ReactNode {
+export function Blame({ incident: { upgrade, changes } }: { incident: Incident }): ReactNode {
   if (!upgrade && changes.length === 0) return null;
   return (
-    <Card
-      title={upgrade ? 'The upgrade that did it' : 'No upgrade is to blame. The last change'}
-      tools={<Link to={url`/clusters/${cluster.name}/timeline`}>Timeline</Link>}
-    >
+    <Card title={upgrade ? 'The upgrade that did it' : 'No upgrade is to blame. The last change'}>
       {upgrade && (
         <>
           <p>
             It reached {someOf(upgrade.nodes)}, starting <When time={upgrade.startedAt} />.
           </p>
+          <AllNames names={upgrade.nodes} what="upgraded nodes" />
           <Versions upgrade={upgrade} />
           {changes.length > 0 && <h3>What changed with it</h3>}
         </>

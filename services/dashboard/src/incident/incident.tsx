@@ -1,4 +1,4 @@
-import type { Incident, Path } from '@podpath/api/types';
+import type { Incident, IncidentDetail } from '@podpath/api/types';
 import { UserCheck } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useParams } from 'react-router';
@@ -7,20 +7,24 @@ import { useGet, usePermissions } from '../api/queries.ts';
 import { Confidence, Evidence, Fix, RuleLink } from '../finding/parts.tsx';
 import { useUrlState } from '../lib/url-state.ts';
 import { duration, moment, someOf } from '../lib/words.ts';
+import { describePath } from '../path/describe.ts';
 import { PacketPath } from '../path/packet-path.tsx';
-import { describePath, questionFor } from '../path/question.ts';
 import { ActionButton } from '../ui/action-button.tsx';
 import { Badge } from '../ui/badge.tsx';
 import { Select } from '../ui/form.tsx';
 import { Card, PageHead, Prose, useTitle } from '../ui/layout.tsx';
+import { AllNames } from '../ui/names.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { When } from '../ui/time.tsx';
 import { Blame } from './blame.tsx';
+import { Figures, useTroubledProbes, worstPaths } from './figures.tsx';
+import { History } from './history.tsx';
+import { Recurrence } from './recurrence.tsx';
 import { SilenceButton } from './silence-form.tsx';
 
 /** Once it is over, the present would show a healthy cluster. */
-function momentOf({ status, openedAt }: Incident): string | undefined {
-  return status === 'resolved' ? openedAt : undefined;
+function momentOf({ status, findingAt }: IncidentDetail): string | undefined {
+  return status === 'resolved' ? findingAt : undefined;
 }
 
 function Actions({ incident }: { incident: Incident }): ReactNode {
@@ -48,7 +52,7 @@ function Fact({ name, children }: { name: string; children: ReactNode }): ReactN
   );
 }
 
-function Head({ incident }: { incident: Incident }): ReactNode {
+function Head({ incident }: { incident: IncidentDetail }): ReactNode {
   const { cluster, finding, openedAt, resolvedAt, acknowledgedAt, acknowledgedBy, silenced } = incident;
   useTitle(`${cluster.name}: ${finding.rule}`);
   const { respond } = usePermissions();
@@ -68,7 +72,7 @@ function Head({ incident }: { incident: Incident }): ReactNode {
         <Fact name="Cluster">
           <Link to={withQuery(url`/clusters/${cluster.name}`, { at: momentOf(incident) })}>{cluster.name}</Link>
         </Fact>
-        {finding.nodes.length > 0 && <Fact name="At fault">{someOf(finding.nodes, 6)}</Fact>}
+        {finding.nodes.length > 0 && <Fact name="At fault">{someOf(finding.nodes)}</Fact>}
         <Fact name="Opened">
           <When time={openedAt} />
         </Fact>
@@ -91,39 +95,49 @@ function Head({ incident }: { incident: Incident }): ReactNode {
   );
 }
 
-function PathCard({ incident }: { incident: Incident }): ReactNode {
+function PathCard({ incident }: { incident: IncidentDetail }): ReactNode {
   const state = useUrlState();
-  const { impact, nodes } = incident.finding;
-  const isExact = (path: Path): number => Number(questionFor(path)?.isExact);
-  const paths = impact.examples.filter(questionFor).sort((one, other) => isExact(other) - isExact(one));
+  const { rule, impact, nodes } = incident.finding;
+  const troubled = useTroubledProbes(incident, momentOf(incident));
+  const paths = impact.examples.length > 0 ? impact.examples : worstPaths(troubled);
   const path = paths.find((candidate) => describePath(candidate) === state.get('path')) ?? paths[0];
   if (!path) return null;
   const picker = (
     <Select
       inline
-      label="Failing path"
+      label={impact.examples.length > 0 ? 'Failing path' : 'Path'}
       value={describePath(path)}
       options={[...new Set(paths.map(describePath))].map((text) => [text, text])}
       onChange={(event) => state.set({ path: event.target.value })}
     />
   );
   return (
-    <Card title="The packet's path" tools={picker}>
-      <PacketPath cluster={incident.cluster.id} path={path} at={momentOf(incident)} suspects={nodes} />
-    </Card>
+    <>
+      <Card title="The packet's path" tools={picker}>
+        <PacketPath
+          cluster={incident.cluster.id}
+          path={path}
+          at={momentOf(incident)}
+          version={`${rule} ${nodes} ${impact.failingPaths}`}
+        />
+      </Card>
+      <Figures probes={troubled} />
+    </>
   );
 }
 
 export function IncidentPage(): ReactNode {
   const { id = '' } = useParams();
-  const query = useGet<Incident>(url`/v1/incidents/${id}`);
+  const query = useGet<IncidentDetail>(url`/v1/incidents/${id}`);
   return (
     <>
       {query.isLoadingError && <PageHead title="Incident" />}
       <Loaded query={query}>
         {(incident) => (
           <>
+            <Recurrence incident={incident} />
             <Head incident={incident} />
+            <AllNames names={incident.finding.nodes} what="nodes at fault" />
             <PathCard incident={incident} />
             <div className="columns">
               <Card title="The fix">
@@ -133,9 +147,11 @@ export function IncidentPage(): ReactNode {
                 <Blame incident={incident} />
                 <Card title="Evidence">
                   <Evidence finding={incident.finding} />
+                  <AllNames names={incident.finding.impact.nodes} what="affected nodes" />
                 </Card>
               </div>
             </div>
+            <History key={incident.id} incident={incident} />
           </>
         )}
       </Loaded>

@@ -11,11 +11,22 @@ import { PageHead, Prose } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { When } from '../ui/time.tsx';
+import { Filters, filtersIn } from './filters.tsx';
 
 const STATUSES = ['open', 'resolved', 'all'] as const;
 
 export function IncidentBadge({ incident }: { incident: Incident }): ReactNode {
-  return <Badge state={incident.status === 'resolved' ? 'resolved' : incident.finding.severity} />;
+  return (
+    <>
+      <Badge state={incident.status === 'resolved' ? 'resolved' : incident.finding.severity} />
+      {incident.silenced && (
+        <>
+          {' '}
+          <Badge state="silenced" />
+        </>
+      )}
+    </>
+  );
 }
 
 const COLUMNS: Column<Incident>[] = [
@@ -50,12 +61,19 @@ const COLUMNS: Column<Incident>[] = [
 
 export function Incidents(): ReactNode {
   const state = useUrlState();
-  const chosen = state.oneOf('status', STATUSES);
+  const filters = filtersIn(state);
+  // A period is asked for to look back, and most of what is behind has resolved.
+  const chosen = state.oneOf('status', [(filters.from ?? filters.to) ? 'all' : 'open', ...STATUSES]);
   const status = chosen === 'all' ? undefined : chosen;
-  const query = usePages<Incident>('/v1/incidents', { status });
+  const query = usePages<Incident>('/v1/incidents', { ...filters, status });
+  const isFiltered = Object.values(filters).some(Boolean);
   const empty = (
-    <Empty icon={CircleCheck} title={`No ${status ?? ''} incidents`}>
-      <p>A warning or a critical finding in any cluster opens one.</p>
+    <Empty icon={CircleCheck} title={`No ${status ?? ''} incidents${isFiltered ? ' match' : ''}`}>
+      {isFiltered ? (
+        <Link to="/incidents">Clear the filters</Link>
+      ) : (
+        <p>A warning or a critical finding in any cluster opens one.</p>
+      )}
     </Empty>
   );
   return (
@@ -63,6 +81,7 @@ export function Incidents(): ReactNode {
       <PageHead title="Incidents">
         <Choices label="Status" choices={STATUSES} chosen={chosen} choose={(choice) => state.set({ status: choice })} />
       </PageHead>
+      <Filters />
       <Loaded query={query}>
         {(rows) => <Table columns={COLUMNS} rows={rows} keyOf={({ id }) => id} empty={empty} />}
       </Loaded>

@@ -1,4 +1,5 @@
-import { useNavigate, useSearchParams } from 'react-router';
+import { type RefObject, useEffect, useRef } from 'react';
+import { useNavigate, useNavigationType, useSearchParams } from 'react-router';
 
 export type UrlChanges = Record<string, string | string[] | undefined>;
 
@@ -27,6 +28,19 @@ export function useUrlState(): UrlState {
       void navigate({ search: next.toString() }, { preventScrollReset: true, ...options });
     },
   };
+}
+
+/**
+ * For a field whose text is kept in the URL. Typing replaces the URL, which lags behind fast fingers, so the URL leads
+ * only after Back, Forward or a link.
+ */
+export function useUrlInput(text: string): { ref: RefObject<HTMLInputElement | null>; defaultValue: string } {
+  const ref = useRef<HTMLInputElement>(null);
+  const isTyped = useNavigationType() === 'REPLACE';
+  useEffect(() => {
+    if (ref.current && !isTyped) ref.current.value = text;
+  }, [text, isTyped]);
+  return { ref, defaultValue: text };
 }
 
 /** A time from the URL as the API takes it, or nothing if it is none. An unescaped `+` arrives as a space. */

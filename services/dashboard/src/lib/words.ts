@@ -32,3 +32,8 @@ export function milliseconds(ms: number): string {
 export function moment(time: string | number): string {
   return new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
 }
+
+/** What a `datetime-local` input takes: the wall clock's time, without a zone. */
+export function wallClock(time: number): string {
+  return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+}

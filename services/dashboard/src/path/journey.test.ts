@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { findBreak, legsOf } from './journey.ts';
+import { legsOf, outlineOf } from './journey.ts';
 
 function oneWay(direction: string, from: string, to: string) {
   const steps = [
@@ -13,32 +13,44 @@ function oneWay(direction: string, from: string, to: string) {
 
 const delivered = [...oneWay('request', 'a', 'b'), ...oneWay('reply', 'b', 'a')];
 
-function drawn(hops, suspects?: string[], { completed = true, isExact = true } = {}) {
-  const legs = legsOf(hops, findBreak({ hops, completed }, suspects && { suspects, isExact }));
+function drawn(hop?: number, where = 'table') {
+  const legs = legsOf(delivered, hop === undefined ? null : { hop, where });
   return legs.map(({ node, stops }) => `${node ?? '~'} ${stops.map(({ mark }) => mark)}`);
 }
 
-it('marks no break on a path whose probe passes', () => {
-  expect(drawn(delivered).join()).not.toContain('break');
+it('marks no break unless the service names one', () => {
+  expect(drawn().join()).not.toContain('break');
 });
 
-it('marks the fabric where only the probe fails, and leaves out the reply that is never sent', () => {
-  expect(drawn(delivered, ['b'])).toEqual(['a passed', '~ break', 'b unreached']);
+it('leaves out the reply that is never sent', () => {
+  expect(drawn(2)).toEqual(['a passed', '~ break', 'b unreached']);
 });
 
-it('marks the crossing that leads to the node at fault, even the one of the reply', () => {
-  expect(drawn(delivered, ['a'])).toEqual(['a passed', '~ passed', 'b passed', 'b passed', '~ break', 'a unreached']);
+it('draws the request whole when the reply is lost', () => {
+  expect(drawn(6)).toEqual(['a passed', '~ passed', 'b passed', 'b passed', '~ break', 'a unreached']);
 });
 
-it('believes a table that drops the packet', () => {
-  const dropped = [delivered[0], { ...delivered[1], verdict: 'dropped' }];
-  expect(drawn(dropped, ['b'])).toEqual(['a passed,break']);
+it('parts the hop that breaks from others of its stage', () => {
+  expect(drawn(1)[0]).toBe('a passed,break');
 });
 
-it("does not blame the fabric for a stand-in's packet", () => {
-  expect(drawn(delivered, ['b'], { isExact: false }).join()).not.toContain('break');
+it("marks a node's fault after its steps, and blames none of them", () => {
+  expect(drawn(1, 'node')).toEqual(['a passed,break', '~ unreached', 'b unreached']);
+  expect(legsOf(delivered, { hop: 1, where: 'node' })[0].stops[1]).toMatchObject({ stage: 'fault', hops: [] });
 });
 
-it('marks the last step of a failing packet that cannot be followed further', () => {
-  expect(drawn(delivered.slice(0, 2), ['a'], { completed: false })).toEqual(['a passed,break']);
+it('outlines a lost reply from the far end', () => {
+  const legs = outlineOf({ from: 'a', to: 'b' }, { where: 'network', direction: 'reply' });
+  expect(legs.map(({ node, stops }) => `${node ?? '~'} ${stops[0].mark}`)).toEqual([
+    'b unknown',
+    '~ break',
+    'a unknown',
+  ]);
+});
+
+it('draws the whole way of a path that only suffers', () => {
+  const marks = legsOf(delivered, { hop: 2, where: 'network' }, 'suffers').flatMap(({ stops }) =>
+    stops.map(({ mark }) => mark),
+  );
+  expect(marks).toEqual(['passed', 'suffers', 'passed', 'passed', 'passed', 'passed']);
 });

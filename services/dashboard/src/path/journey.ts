@@ -1,13 +1,14 @@
-// A trace's hops, arranged for drawing, with the place where the packet is lost.
-import type { Hop, Trace } from '@podpath/api/types';
+// A trace's hops, arranged for drawing.
+import type { Break, Hop, Path } from '@podpath/api/types';
 
 /** Hops of one stage that follow each other, such as a firewall's several chains. */
 export interface Stop {
   /** The index of its first hop. */
   id: number;
-  stage: Hop['stage'];
+  /** `fault` stands for a node's fault that is at none of the steps. It has no hops. */
+  stage: Hop['stage'] | 'fault';
   hops: Hop[];
-  mark: 'passed' | 'unknown' | 'break' | 'unreached';
+  mark: 'passed' | 'unknown' | 'break' | 'suffers' | 'unreached';
 }
 
 /** The stops on one node, or between two. */
@@ -18,51 +19,56 @@ export interface Leg {
   stops: Stop[];
 }
 
-export interface Break {
-  index: number;
-  /** table: an entry drops it. fabric: none does, yet its probe fails. onwards: it can be followed no further. */
-  where: 'table' | 'fabric' | 'onwards';
+/** Some packets get past the place where a lossy or slow path suffers. None gets past a break. */
+export type Harm = 'break' | 'suffers';
+
+function markOf({ verdict }: Hop, index: number, breakAt: number, harm: Harm): Stop['mark'] {
+  if (index === breakAt) return harm;
+  if (index > breakAt && harm === 'break') return 'unreached';
+  return verdict === 'passed' ? 'passed' : 'unknown';
 }
 
-/** What is known of a probe that fails. */
-export interface Failure {
-  /** The nodes that are thought to be at fault. */
-  suspects: string[];
-  /** Whether the trace is of the probe's own packet, and not of a stand-in, which may take another way. */
-  isExact: boolean;
-}
-
-export function findBreak({ hops, completed }: Trace, failure?: Failure): Break | undefined {
-  const dropped = hops.findIndex(({ verdict }) => verdict === 'dropped');
-  if (dropped >= 0) return { index: dropped, where: 'table' };
-  if (!failure) return undefined;
-  const crossings = hops.flatMap(({ stage }, index) => (failure.isExact && stage === 'fabric' ? [index] : []));
-  const index = crossings.find((at) => failure.suspects.includes(hops[at + 1]?.node ?? '')) ?? crossings[0];
-  if (index !== undefined) return { index, where: 'fabric' };
-  return completed ? undefined : { index: hops.length - 1, where: 'onwards' };
-}
-
-function markOf({ verdict }: Hop, index: number, breakAt: number): Stop['mark'] {
-  if (index >= breakAt) return index === breakAt ? 'break' : 'unreached';
-  return verdict === 'unknown' ? 'unknown' : 'passed';
+/** The id of the stop that breaks. A node's own fault comes between its last hop and the next. */
+function placeOf(found: Break | null): number | undefined {
+  if (!found || found.hop === null) return undefined;
+  return found.where === 'node' ? found.hop + 0.5 : found.hop;
 }
 
 /** Leaves out the reply to a request that never arrives. */
-export function legsOf(hops: Hop[], found: Break | undefined): Leg[] {
-  const breakAt = found?.index ?? Number.POSITIVE_INFINITY;
+export function legsOf(hops: Hop[], found: Break | null, harm: Harm = 'break'): Leg[] {
+  const last = found?.hop ?? Number.POSITIVE_INFINITY;
+  const breakAt = placeOf(found) ?? last;
   const legs: Leg[] = [];
   for (const [id, hop] of hops.entries()) {
     const { direction, node, stage } = hop;
-    if (direction === 'reply' && hops[breakAt]?.direction === 'request') break;
+    if (harm === 'break' && direction === 'reply' && hops[last]?.direction === 'request') break;
     let leg = legs.at(-1);
     if (!leg || leg.direction !== direction || leg.node !== node) {
       leg = { id, direction, node, stops: [] };
       legs.push(leg);
     }
-    const mark = markOf(hop, id, breakAt);
+    const mark = markOf(hop, id, breakAt, harm);
     const stop = leg.stops.at(-1);
     if (stop?.stage === stage && stop.mark === mark) stop.hops.push(hop);
     else leg.stops.push({ id, stage, hops: [hop], mark });
+    if (id === last && id < breakAt) leg.stops.push({ id: breakAt, stage: 'fault', hops: [], mark: harm });
   }
   return legs;
+}
+
+/** Only the two ends and the network, for a packet that cannot be walked as far as its break. */
+export function outlineOf({ from, to }: Path, { where, direction, node }: Break, harm: Harm = 'break'): Leg[] {
+  const ends = to === from ? [from] : [from, undefined, ...(to === undefined ? [] : [to])];
+  const places = direction === 'reply' ? ends.toReversed() : ends;
+  return places.map((place, id) => {
+    const isBreak = where === 'network' ? place === undefined : place === node;
+    const onNode = isBreak ? 'fault' : 'pod';
+    const stop: Stop = {
+      id,
+      stage: place === undefined ? 'fabric' : onNode,
+      hops: [],
+      mark: isBreak ? harm : 'unknown',
+    };
+    return { id, direction, node: place, stops: [stop] };
+  });
 }

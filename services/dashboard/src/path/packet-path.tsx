@@ -1,14 +1,14 @@
-import type { Hop, Path, Trace } from '@podpath/api/types';
-import { Check, type LucideIcon, Minus, X } from 'lucide-react';
+import type { Hop, Path, ProbePath } from '@podpath/api/types';
+import { useQuery } from '@tanstack/react-query';
+import { Check, type LucideIcon, Minus, Waves, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { url } from '../api/client.ts';
-import { SLOW_REFRESH_MS, useGet } from '../api/queries.ts';
+import { request, url, withQuery } from '../api/client.ts';
+import { SLOW_REFRESH_MS } from '../api/queries.ts';
 import { Prose } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { type Break, type Failure, findBreak, type Leg, legsOf, type Stop } from './journey.ts';
-import { type Question, questionFor } from './question.ts';
+import { type Leg, legsOf, outlineOf, type Stop } from './journey.ts';
 
-const STAGE_NAMES: Partial<Record<Hop['stage'], string>> = {
+const STAGE_NAMES: Partial<Record<Stop['stage'], string>> = {
   nat: 'NAT',
   'reverse-path': 'rp filter',
   forwarding: 'forward',
@@ -20,6 +20,7 @@ const MARKS: Record<Stop['mark'], [words: string, icon?: LucideIcon]> = {
   passed: ['passed', Check],
   unknown: ['not judged'],
   break: ['breaks here', X],
+  suffers: ['suffers here', Waves],
   unreached: ['not reached', Minus],
 };
 
@@ -84,8 +85,8 @@ function StopDetail({ stop }: { stop: Stop }): ReactNode {
     <div key={`${hop.text} ${hop.entry}`}>
       <p>
         <b>{hop.node ? `${hop.node}, ${nameOf(stop)}` : 'On the wire'}: </b>
-        {/* The verdict above has already said what happens at the break. */}
-        {stop.mark !== 'break' && <Prose text={`${hop.text}. `} />}
+        {/* The verdict above has already said why a table drops it. */}
+        {(stop.mark !== 'break' || hop.verdict !== 'dropped') && <Prose text={`${hop.text}. `} />}
         <code className="muted">{describePacket(hop)}</code>
       </p>
       {hop.entry && <pre>{hop.entry}</pre>}
@@ -93,31 +94,24 @@ function StopDetail({ stop }: { stop: Stop }): ReactNode {
   ));
 }
 
-function verdictOn({ summary, hops }: Trace, found: Break | undefined): string {
-  if (found?.where === 'onwards') return `${summary} Its probe fails, so it is lost by the marked step or beyond it.`;
-  if (found?.where !== 'fabric') return summary;
-  const from = hops[found.index - 1]?.node;
-  const to = hops[found.index + 1]?.node;
-  const place = to ? `between ${from} and ${to}` : `after it leaves ${from}`;
-  const hasDoubt = hops.some(({ node, verdict }) => node !== undefined && verdict === 'unknown');
-  const doubt = hasDoubt ? ', or at a step that could not be judged' : '';
-  return `No table that podpath can see drops this packet, yet its probe fails: it is lost ${place}${doubt}.`;
+function legsIn(path: Path, { result, trace, break: found }: ProbePath): Leg[] {
+  const harm = result === 'ok' ? 'suffers' : 'break';
+  return found?.hop === null ? outlineOf(path, found, harm) : legsOf(trace?.hops ?? [], found, harm);
 }
 
-function Drawing({ trace, failure }: { trace: Trace; failure?: Failure }): ReactNode {
-  const found = findBreak(trace, failure);
-  const legs = legsOf(trace.hops, found);
+function Drawing({ legs }: { legs: Leg[] }): ReactNode {
   const [chosenId, choose] = useState<number>();
-  const chosen = legs.flatMap(({ stops }) => stops).find(({ id }) => id === (chosenId ?? found?.index));
+  const stops = legs.flatMap((leg) => leg.stops);
+  const chosen = stops.find(({ id, mark }) =>
+    chosenId === undefined ? ['break', 'suffers'].includes(mark) : id === chosenId,
+  );
+  const hasEntries = stops.some(({ hops }) => hops.length > 0);
   const directions = [...new Set(legs.map(({ direction }) => direction))];
   return (
-    <div className="stack">
-      <p className={found ? 'verdict bad' : 'verdict'}>
-        <Prose text={verdictOn(trace, found)} />
-      </p>
+    <>
       {directions.map((direction) => (
         <div key={direction}>
-          {directions.length > 1 && <p className="eyebrow">{direction}</p>}
+          {directions.includes('reply') && <p className="eyebrow">{direction}</p>}
           <ol className="journey" aria-label={`The path of the ${direction}`}>
             {legs
               .filter((leg) => leg.direction === direction)
@@ -127,14 +121,14 @@ function Drawing({ trace, failure }: { trace: Trace; failure?: Failure }): React
           </ol>
         </div>
       ))}
-      <div className="stop-detail" aria-live="polite">
-        {chosen ? (
+      <div className="stop-detail" aria-live="polite" hidden={!hasEntries}>
+        {chosen?.hops.length ? (
           <StopDetail stop={chosen} />
         ) : (
           <p className="muted">Choose a step to see the entry that decided it.</p>
         )}
       </div>
-    </div>
+    </>
   );
 }
 
@@ -142,29 +136,31 @@ interface PacketPathProps {
   cluster: string;
   path: Path;
   at?: string;
-  /** Given if the path's probe fails: the nodes that are thought to be at fault. */
-  suspects?: string[];
+  /** What else the page knows of the probe. When that changes, the old drawing is out of date. */
+  version: string;
 }
 
-function Traced({ cluster, question, at, suspects }: PacketPathProps & { question: Question }): ReactNode {
-  const query = useGet<Trace>(url`/v1/clusters/${cluster}/trace`, { ...question.query, at }, SLOW_REFRESH_MS);
+/** A probe's packet, drawn hop by hop. The service walks it, and says where it breaks. */
+export function PacketPath({ cluster, path, at, version }: PacketPathProps): ReactNode {
+  const { kind, from, to, family } = path;
+  const address = withQuery(url`/v1/clusters/${cluster}/probe-path`, { kind, from, to, family, at });
+  const query = useQuery({
+    queryKey: ['path', address, version],
+    queryFn: () => request<ProbePath>('GET', address),
+    refetchInterval: at === undefined && SLOW_REFRESH_MS,
+    // An answer from the last time that the probe had this result must not come back.
+    gcTime: 0,
+  });
   return (
-    <>
-      <Loaded query={query}>
-        {(trace) => <Drawing trace={trace} failure={suspects && { suspects, isExact: question.isExact }} />}
-      </Loaded>
-      {!question.isExact && (
-        <small>
-          A packet to <code>{question.query.to}</code> stands in for the probe's own.
-        </small>
+    <Loaded query={query}>
+      {(answer) => (
+        <div className="stack">
+          <p className={answer.result === 'fail' || answer.break ? 'verdict bad' : 'verdict'}>
+            <Prose text={answer.verdict} />
+          </p>
+          <Drawing key={address} legs={legsIn(path, answer)} />
+        </div>
       )}
-    </>
+    </Loaded>
   );
-}
-
-/** A probe's packet, walked through the nodes' tables and drawn hop by hop. */
-export function PacketPath(props: PacketPathProps): ReactNode {
-  const question = questionFor(props.path);
-  if (!question) return <p className="muted">The path of a {props.path.kind} probe cannot be drawn.</p>;
-  return <Traced key={JSON.stringify(question.query)} {...props} question={question} />;
 }

@@ -117,7 +117,7 @@ export function LossAndLatency({ period, marks }: Pick<ChartProps, 'period' | 'm
     <Card title="Loss and latency" tools={picker}>
       <Loaded query={query}>
         {(performance) => {
-          const hours = performance.hours.filter((hour) => hour.kind === kind);
+          const hours = performance.hours.filter((hour) => hour.kind === kind && Date.parse(hour.hour) <= period.to);
           if (hours.length === 0) {
             return (
               <Empty icon={ChartLine} title={`No ${kind} probes were measured in this period`}>

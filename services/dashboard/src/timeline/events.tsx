@@ -18,7 +18,7 @@ const MOST_UNFOLDED_CHANGES = 3;
 interface Event {
   id: string;
   at: string;
-  kind: 'Incident' | 'Upgrade' | 'Health' | 'Change';
+  kind: 'Incident' | 'Upgrade' | 'Health' | 'Change' | 'Probes';
   content: ReactNode;
 }
 
@@ -46,26 +46,44 @@ function upgradeEvent(upgrade: Upgrade): Event {
   return { id: upgrade.id, at: upgrade.startedAt, kind: 'Upgrade', content };
 }
 
-function ChangeList({ changes }: { changes: Change[] }): ReactNode {
+function ChangeList({ changes, noun = 'change' }: { changes: Change[]; noun?: string }): ReactNode {
   const list = (
     <ul className="evidence">
       {changes.map((change) => (
-        <li key={`${change.node} ${change.text}`}>
+        <li key={`${change.at} ${change.node} ${change.text}`}>
           <ChangeText change={change} />
         </li>
       ))}
     </ul>
   );
-  if (changes.length <= MOST_UNFOLDED_CHANGES) return list;
+  if (noun === 'change' && changes.length <= MOST_UNFOLDED_CHANGES) return list;
   const nodes = [...new Set(changes.flatMap(({ node }) => node ?? []))].sort();
   return (
     <details>
       <summary>
-        {count(changes.length, 'change')} {nodes.length > 0 && `on ${someOf(nodes)}`}
+        {count(changes.length, noun)} {nodes.length > 0 && `on ${someOf(nodes)}`}
       </summary>
       {list}
     </details>
   );
+}
+
+/** Probes turn by the dozen in a fault's wake. All that turned between two other events make one folded event. */
+function probeEvents(probes: Change[], others: Event[]): Event[] {
+  const runs = new Map<number, Change[]>();
+  for (const change of probes) {
+    const run = others.filter(({ at }) => at <= change.at).length;
+    if (!runs.get(run)?.push(change)) runs.set(run, [change]);
+  }
+  return [...runs.values()].map((changes) => {
+    const at = changes.at(-1)?.at ?? '';
+    return {
+      id: `probes ${at}`,
+      at,
+      kind: 'Probes',
+      content: <ChangeList changes={changes} noun="changed probe result" />,
+    };
+  });
 }
 
 /** The changes of one moment make one event. */
@@ -94,7 +112,13 @@ function changeEvents(changes: Change[]): Event[] {
 
 export function Events({ history: { upgrades, incidents, changes } }: { history: History }): ReactNode {
   const page = url`/clusters/${useCluster().cluster.name}`;
-  const events = [...incidents.map(incidentEvent), ...upgrades.map(upgradeEvent), ...changeEvents(changes)];
+  const isProbe = ({ fact }: Change): boolean => fact === 'probes';
+  const others = [
+    ...incidents.map(incidentEvent),
+    ...upgrades.map(upgradeEvent),
+    ...changeEvents(changes.filter((change) => !isProbe(change))),
+  ];
+  const events = [...others, ...probeEvents(changes.filter(isProbe), others)];
   const columns: Column<Event>[] = [
     { name: 'Event', kind: 'lead', cell: ({ kind }) => kind },
     {

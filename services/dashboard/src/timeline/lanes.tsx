@@ -20,12 +20,20 @@ interface Stretch {
   end: string | null;
 }
 
+const BEST_FIRST = ['good', 'plain', 'note', 'warn', 'bad'];
+
+/** Short stretches are widened to be seen, and then overlap. The last is drawn on top, so a rollback cannot hide a regression. */
+function worstLast(stretches: Stretch[]): Stretch[] {
+  const rank = ({ state }: Stretch): number => BEST_FIRST.indexOf(toneOf(state));
+  return stretches.toSorted((one, other) => rank(one) - rank(other) || one.start.localeCompare(other.start));
+}
+
 function Lane({ name, stretches, period }: { name: string; stretches: Stretch[]; period: Period }): ReactNode {
   return (
     <>
       <span>{name}</span>
       <div className="lane">
-        {stretches.toReversed().map(({ id, state, text, start, end }) => {
+        {worstLast(stretches).map(({ id, state, text, start, end }) => {
           const left = placeOf(Date.parse(start), period);
           const right = placeOf(end ? Date.parse(end) : period.to, period);
           const place = { left: `min(${left}%, 100% - var(--least-width))`, width: `${right - left}%` };

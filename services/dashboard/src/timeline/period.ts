@@ -1,13 +1,7 @@
 export const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 
-/** How long each range is, and how far apart its axis' marks are. */
-export const RANGES = {
-  '1h': { ms: HOUR_MS, stepHours: 1 / 6 },
-  '24h': { ms: DAY_MS, stepHours: 4 },
-  '7d': { ms: 7 * DAY_MS, stepHours: 24 },
-  '30d': { ms: 30 * DAY_MS, stepHours: 120 },
-};
+export const RANGES = { '1h': HOUR_MS, '24h': DAY_MS, '7d': 7 * DAY_MS, '30d': 30 * DAY_MS };
 export type Range = keyof typeof RANGES;
 
 export interface Period {
@@ -17,18 +11,20 @@ export interface Period {
   label(time: number): string;
 }
 
-export function periodOf(range: Range, now: number): Period {
-  const { ms, stepHours } = RANGES[range];
-  const from = now - ms;
-  const step = Math.round(stepHours * HOUR_MS);
+/** How far apart the marks of the axis may be. */
+const STEPS_MS = [1 / 6, 1 / 2, 1, 4, 12, 24, 120, 720].map((hours) => Math.round(hours * HOUR_MS));
+const MOST_TICKS = 7;
+
+export function periodOf(from: number, to: number): Period {
+  const step = STEPS_MS.find((ms) => (to - from) / ms <= MOST_TICKS) ?? (to - from) / MOST_TICKS;
   const midnight = new Date(from).setHours(0, 0, 0, 0);
   const ticks: number[] = [];
-  for (let tick = midnight; tick <= now; tick += step) if (tick >= from) ticks.push(tick);
+  for (let tick = midnight; tick <= to; tick += step) if (tick >= from) ticks.push(tick);
   const format = new Intl.DateTimeFormat(
     undefined,
     step < DAY_MS ? { timeStyle: 'short', hourCycle: 'h23' } : { month: 'short', day: 'numeric' },
   );
-  return { from, to: now, ticks, label: format.format };
+  return { from, to, ticks, label: format.format };
 }
 
 /** Where a time falls in the period, in percent. */

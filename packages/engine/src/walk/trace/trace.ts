@@ -129,7 +129,7 @@ function origin(from: Named, address: string | undefined): Origin {
     : { kind: 'outside', address: address ?? '' };
 }
 
-function summarise({ outcome, drop, completed, hops }: Walk): string {
+export function summarise({ outcome, drop, completed, hops }: Walk): string {
   if (drop?.reason === 'policy') return `${drop.text}.`;
   if (drop) {
     const caveat = drop.afterUnknown ? ', unless an earlier step that could not be judged decides otherwise' : '';
