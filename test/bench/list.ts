@@ -1,4 +1,5 @@
 import type { Benchmark } from './benchmark.ts';
+import { BUSY_BENCHMARKS } from './busy/index.ts';
 import { coldStart } from './cold-start.ts';
 import { evaluation } from './evaluation.ts';
 import { fleet } from './fleet.ts';
@@ -19,6 +20,7 @@ export const BENCHMARKS: Benchmark[] = [
   join,
   storage,
   podChurn,
+  ...BUSY_BENCHMARKS,
   reads,
   coldStart,
   reporter,

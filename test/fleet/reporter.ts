@@ -46,7 +46,7 @@ function refOf(fact: Fact<unknown>): FactRef {
   return isCollected(fact) ? fact.chunks.map(({ hash }) => hash) : fact;
 }
 
-function manifestOf(facts: AnyFacts): Manifest {
+export function manifestOf(facts: AnyFacts): Manifest {
   return Object.fromEntries(Object.entries(facts).map(([name, fact]) => [name, refOf(fact)]));
 }
 

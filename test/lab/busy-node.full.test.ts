@@ -9,8 +9,12 @@ import { Machine } from '../fleet/machine.ts';
 import { describeWith } from '../support/requirements.ts';
 import { kubeProxy } from './cluster/addons.ts';
 import { Cluster, Lab, NEEDS_CLUSTER, oneLan, waitFor } from './index.ts';
+import { LAB_PATH, SCRATCH } from './sandbox/namespace.ts';
 
 const PATIENCE_MS = 900_000;
+
+/** iptables 1.8.9 takes many minutes to load 30,000 chains into nf_tables. Its legacy backend prints the same rules. */
+const LEGACY = `${SCRATCH}/legacy`;
 
 const machines = Array.from({ length: 1000 }, (_, index) => new Machine(index));
 const workloads = busyWorkloadsOf(machines, BUSY_SERVICES)
@@ -36,6 +40,10 @@ describeWith(NEEDS_CLUSTER, 'a real kube-proxy with 5,000 services', () => {
 
   beforeAll(async () => {
     cluster = await Cluster.start(lab, oneLan(2, { kubeProxy: false, dns: false }));
+    const links = ['', '-save', '-restore'].flatMap((verb) =>
+      ['iptables', 'ip6tables'].map((name) => `ln -sf "$(command -v xtables-legacy-multi)" ${LEGACY}/${name}${verb}`),
+    );
+    for (const { host } of cluster.nodes) await host.sh(`mkdir -p ${LEGACY}`, ...links);
     const create = (path, object) => cluster.kube.request('POST', path, object);
     for (const name of new Set(workloads.map(({ namespace }) => namespace)))
       await create('/api/v1/namespaces', { metadata: { name } });
@@ -56,10 +64,15 @@ describeWith(NEEDS_CLUSTER, 'a real kube-proxy with 5,000 services', () => {
 
   /** Starts kube-proxy on both nodes, and reads what each has written. */
   async function dumps(mode, isWritten, list) {
-    await cluster.workloads.deploy({ ...kubeProxy(cluster, mode), name: `kube-proxy-${mode}` });
+    // The API server closes idle connections while a dump is being compared.
+    await waitFor("the API", () => cluster.kube.get(cluster.nodes[0].ref));
+    await cluster.workloads.deploy({
+      ...kubeProxy(cluster, mode, { PATH: `${LEGACY}:${LAB_PATH}` }),
+      name: `kube-proxy-${mode}`,
+    });
     const texts = [];
     for (const { host, name } of cluster.nodes) {
-      await waitFor(`the rules of ${name}`, () => host.sh(`sleep 3; ${isWritten}`), PATIENCE_MS);
+      await waitFor(`the rules of ${name}`, () => host.sh(`sleep 5; ${isWritten}`), PATIENCE_MS);
       // The next kube-proxy needs its ports.
       for (const process of cluster.workloads.pod(`kube-proxy-${mode}`, name).processes) process.signal('SIGKILL');
       texts.push(await host.sh(list));
@@ -70,8 +83,8 @@ describeWith(NEEDS_CLUSTER, 'a real kube-proxy with 5,000 services', () => {
   it('writes the iptables rules that the simulator does, in an order of its own on each node', {
     timeout: PATIENCE_MS,
   }, async () => {
-    const isWritten = 'iptables -t nat -S KUBE-SERVICES | grep -m1 application-';
-    const [first, second] = (await dumps('iptables', isWritten, 'iptables-save')).map(parseIptablesSave);
+    const isWritten = 'iptables-legacy-save -t nat | grep -m1 application-';
+    const [first, second] = (await dumps('iptables', isWritten, 'iptables-legacy-save')).map(parseIptablesSave);
     const simulated = workloads.flatMap((workload) => iptablesChainsOf(workload, cluster.ranges.pods[0]));
     expect(simulated).toHaveLength(30_000);
     expectAmong(first, simulated);
@@ -80,9 +93,7 @@ describeWith(NEEDS_CLUSTER, 'a real kube-proxy with 5,000 services', () => {
     const portalsOf = (chains) => byName(chains).get('nat KUBE-SERVICES').rules.filter(isSimulated);
     expect(String(portalsOf(first)) === String(portalsOf(second))).toBe(false);
     expect(portalsOf(first).sort()).toEqual(portalsOf([servicesChainOf(workloads)]).sort());
-    // Only the chunk with flannel's rule for the node's own range differs.
-    const others = new Set(hashesOf('iptables', second));
-    expect(hashesOf('iptables', first).filter((hash) => !others.has(hash))).toHaveLength(1);
+    expect(hashesOf('iptables', first)).toEqual(hashesOf('iptables', second));
   });
 
   it('writes the nftables rules that the simulator does', { timeout: PATIENCE_MS }, async () => {

@@ -5,7 +5,7 @@ export { type ProbePath, type ProbeQuestion, probePath } from './diagnosis/probe
 export type * from './finding.ts';
 export { diagnosisInContext, findingInContext, isContextName, MAX_CONTEXT_LENGTH, PROBES_PASS } from './fixes/index.ts';
 export type { Checkpoint } from './history/checkpoint.ts';
-export { changesIn, diffStates } from './history/diff.ts';
+export { changesIn, type Difference, describedEntries, differencesIn } from './history/diff.ts';
 export { advanceEpochs, type Epoch } from './history/epochs.ts';
 export type { Fault } from './history/faults.ts';
 export { type GateAnswer, gate } from './history/gate.ts';
@@ -25,6 +25,7 @@ export {
 export { type Exception, withAcceptance } from './incidents/exceptions.ts';
 export type { OpenIncident, Tracking, Transition } from './incidents/incident.ts';
 export * from './incidents/inquiries.ts';
+export { evaluateOverLimit, OVER_LIMIT_RULE } from './incidents/over-limit.ts';
 export { describeTurn, type IncidentState, likelyCures, overallFinding } from './incidents/story.ts';
 export { type Matrix, type MatrixCell, matrixOf, type PodFigures, podFiguresOf } from './loss/matrix.ts';
 export { type Plan, planFor } from './plan/plan.ts';
@@ -39,6 +40,7 @@ export {
 } from './reach/index.ts';
 export { RULE_GROUPS, ruleCatalogue } from './rules/catalogue.ts';
 export type { Regression, RuleMetadata } from './rules/rule.ts';
+export { studyRules } from './rules/study.ts';
 export { type NodeSummary, nodeSummaries } from './view/summaries.ts';
 export { DEFAULT_GRACE, type Grace } from './view/waits.ts';
 export { describePacket } from './walk/describe.ts';

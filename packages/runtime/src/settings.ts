@@ -59,6 +59,7 @@ function collect(read: Read) {
     maxClusters: read('PODPATH_MAX_CLUSTERS', wholeNumber(1, 1_000_000)) ?? 10_000,
     maxNodes: read('PODPATH_MAX_NODES', wholeNumber(1, 100_000)) ?? 10_000,
     stateMegabytes: read('PODPATH_STATE_MEGABYTES', wholeNumber(1, 1_000_000)),
+    orgGigabytes: read('PODPATH_ORG_GIGABYTES', wholeNumber(1, 1_000_000)) ?? 500,
     retentionDays: read('PODPATH_RETENTION_DAYS', wholeNumber(1, 3650)) ?? 30,
     summaryRetentionDays: read('PODPATH_SUMMARY_RETENTION_DAYS', wholeNumber(1, 3650)) ?? 400,
     logLevel:

@@ -9,6 +9,7 @@ export type RefusalCode =
   | 'too-many-clusters'
   | 'too-many-nodes'
   | 'cluster-too-large'
+  | 'storage-full'
   | 'chunks-missing'
   | 'state-unknown'
   | 'cluster-mismatch';
@@ -23,6 +24,10 @@ export class Refusal extends Error {
     this.code = code;
     this.details = details;
   }
+}
+
+export function isTooLarge(error: unknown): error is Refusal {
+  return error instanceof Refusal && error.code === 'cluster-too-large';
 }
 
 /** The first row, or a 404. Another organisation's row was never selected, so it looks the same as none. */

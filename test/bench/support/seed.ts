@@ -1,18 +1,20 @@
 // Brings clusters to the state of having reported for a while, in seconds: one is written straight into the database,
 // and others of its size are copies of it. Their reporters carry on from there, over HTTP.
-import { evaluate, planFor, type Roster } from '@podpath/engine';
-import { type NodeFacts, toManifest, VERSION, type WireChunk } from '@podpath/snapshot/wire';
+import { describedEntries, evaluate, planFor, type Roster } from '@podpath/engine';
+import { isCollected, type NodeFacts, toWireChunk, VERSION } from '@podpath/snapshot/wire';
 import {
   CLUSTER_SOURCE,
   type Cluster,
   clusters,
   inBatches,
+  type NewChunk,
   type OrgContext,
   storeChunks,
   systemContext,
 } from '@podpath/store';
 import { eq } from 'drizzle-orm';
-import type { SimulatedCluster } from '../../fleet/index.ts';
+import type { ClusterModel, SimulatedCluster } from '../../fleet/index.ts';
+import { type HandedOver, manifestOf } from '../../fleet/reporter.ts';
 import type { Stage } from './stage.ts';
 
 export const DAY_MS = 86_400_000;
@@ -20,7 +22,8 @@ export const DAY_MS = 86_400_000;
 function rosterOf({ model }: SimulatedCluster): Roster {
   const at = Date.now();
   const heard = (facts: NodeFacts) => ({ facts, lastSeenAt: at });
-  const nodes = new Map(model.machines.map((machine) => [machine.name, heard(model.tablesOf(machine))]));
+  const withoutRules = ({ iptables, nftables, ...facts }: NodeFacts): NodeFacts => facts;
+  const nodes = new Map(model.machines.map((machine) => [machine.name, heard(withoutRules(model.tablesOf(machine)))]));
   const state = { at, cluster: { facts: model.clusterFacts(), lastSeenAt: at }, nodes };
   return evaluate({ state, open: [] }).roster;
 }
@@ -39,20 +42,40 @@ async function storedCluster({ store: { db } }: Stage, id: string): Promise<[Org
   return [systemContext({ db, now: Date.now }, cluster.orgId), cluster];
 }
 
+/** A source at a time, because busy nodes' chunks would not fit in memory together. */
+async function writeChunks(stage: Stage, { id }: SimulatedCluster, sources: readonly HandedOver[]): Promise<void> {
+  const owner = await storedCluster(stage, id);
+  const written = new Set<string>();
+  let unwritten = new Map<string, NewChunk>();
+  for (const source of sources) {
+    for (const [name, fact] of Object.entries(source.facts)) {
+      for (const chunk of isCollected(fact) ? fact.chunks : []) {
+        if (written.has(chunk.hash)) continue;
+        written.add(chunk.hash);
+        const described = describedEntries(name, chunk.entries).length > 0;
+        unwritten.set(chunk.hash, { ...toWireChunk(name, chunk.entries), described });
+      }
+    }
+    if (unwritten.size < 1000 && source !== sources.at(-1)) continue;
+    await storeChunks(...owner, unwritten);
+    unwritten = new Map();
+  }
+}
+
 async function write(stage: Stage, cluster: SimulatedCluster, roster: Roster, since: number): Promise<void> {
   const { sql } = stage;
-  const chunks = new Map<string, WireChunk>();
-  const rows = handOver(cluster, roster).map(({ facts, report, processId, sequence, digest }) => ({
+  const sources = handOver(cluster, roster);
+  await writeChunks(stage, cluster, sources);
+  const rows = sources.map(({ facts, report, processId, sequence, digest }) => ({
     ...report,
     source: report.kind === 'node' ? report.node : CLUSTER_SOURCE,
-    manifest: toManifest(facts, chunks),
+    manifest: manifestOf(facts),
     since: Object.fromEntries(Object.keys(facts).map((fact) => [fact, since])),
     process_id: processId,
     sequence,
     digest,
   }));
-  await storeChunks(...(await storedCluster(stage, cluster.id)), chunks);
-  for (const batch of inBatches(rows)) {
+  for (const batch of inBatches(rows, 100)) {
     await sql`
       with given as (
         select *, ${cluster.id}::uuid as cluster_id, ${new Date(since)}::timestamptz as at
@@ -88,8 +111,12 @@ async function copy({ sql }: Stage, original: string, copies: string[]): Promise
 }
 
 /** Adds clusters that have been healthy for some days. They are not evaluated until `evaluateAll`. */
-export async function seed(stage: Stage, nodes: number, { count = 1, days = 1 } = {}): Promise<SimulatedCluster> {
-  const original = await stage.fleet.addCluster(nodes);
+export async function seed(
+  stage: Stage,
+  nodes: number,
+  { count = 1, days = 1, model }: { count?: number; days?: number; model?: ClusterModel } = {},
+): Promise<SimulatedCluster> {
+  const original = await stage.fleet.addCluster(nodes, { model });
   const roster = rosterOf(original);
   const copies: string[] = [];
   for (let made = 1; made < count; made++) {

@@ -45,7 +45,7 @@ export const echo: Workload = {
   start: (pod) => pod.exec(ECHO_SERVER, { ready: /ready/ }),
 };
 
-export function kubeProxy(cluster: Cluster, mode: 'iptables' | 'nftables'): Workload {
+export function kubeProxy(cluster: Cluster, mode: 'iptables' | 'nftables', env?: Record<string, string>): Workload {
   const settings = {
     apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
     kind: 'KubeProxyConfiguration',
@@ -68,7 +68,7 @@ export function kubeProxy(cluster: Cluster, mode: 'iptables' | 'nftables'): Work
     async start(pod) {
       const file = `${SCRATCH}/kube-proxy.yaml`;
       await pod.sandbox.write(file, stringify(settings));
-      await pod.exec(['kube-proxy', `--config=${file}`, `--hostname-override=${pod.node.name}`]);
+      await pod.exec(['kube-proxy', `--config=${file}`, `--hostname-override=${pod.node.name}`], { env });
     },
   };
 }

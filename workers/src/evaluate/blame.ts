@@ -12,6 +12,7 @@ import {
   type Inquiry,
   type RevisedBlame,
   reviewUpgrades,
+  type StateChange,
   searchFor,
   type Transition,
 } from '@podpath/engine';
@@ -21,7 +22,7 @@ import {
   type EpochWrites,
   getIncident,
   type Lease,
-  readTimeline,
+  Timeline,
   type UpgradeWrites,
   upgradeEvidence,
 } from '@podpath/store';
@@ -48,10 +49,11 @@ async function inquire({ ctx, cluster }: Lease, inquiry: Inquiry): Promise<Revis
   const finding = inquiry.finding ?? (await getIncident(ctx, inquiry.fault.id)).incident.finding;
   const facts = DESCRIBED_FACTS.filter((fact) => fact !== 'probes');
   const query = { from, to, sources: [CLUSTER_SOURCE, ...nodes], facts };
-  const { edits } = await readTimeline(ctx, cluster, query, MOST_EDITS);
-  const changes = edits
-    .flatMap((edit) => ('before' in edit ? changesIn(edit) : []))
-    .filter(({ node }) => node === undefined || nodes.includes(node));
+  const found: StateChange[][] = [];
+  for await (const edit of new Timeline(ctx, cluster).edits(query, MOST_EDITS)) {
+    if ('before' in edit) found.push(changesIn(edit).filter(({ node }) => node === undefined || nodes.includes(node)));
+  }
+  const changes = found.flat();
   return concludeInquiry(inquiry, { finding, changes });
 }
 

@@ -15,6 +15,7 @@ import {
 } from '@podpath/store';
 import { endDeletedNodes } from './deleted-nodes.ts';
 import { withHistory } from './history.ts';
+import { judgeOverLimit, loadIfItFits, STORAGE_FULL } from './over-limit.ts';
 
 /** The engine asks to look again this soon while a new failure awaits its confirmation, and seldom otherwise. */
 const CONFIRMING_WITHIN_MS = 5000;
@@ -39,9 +40,14 @@ async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
 /** A capture from before what was already judged fills in the timeline, and leaves incidents and alerts alone. */
 async function evaluateCapture(lease: Lease, capture: PendingCapture, states: StateLoader): Promise<Outcome> {
   const { ctx, cluster, evaluatedAt } = lease;
-  const state = await states.load(ctx, cluster, { at: capture.at });
   const isOvertaken =
     capture.at < (evaluatedAt ?? 0) && (await nextWholeMoment(ctx, cluster, capture.at)) !== undefined;
+  const state = await loadIfItFits(lease, states, capture.at);
+  if (state.overLimit) {
+    const judgement = await judgeOverLimit(lease, state.at, state.overLimit);
+    const settled = { capture: { ...capture, diagnosis: judgement.diagnosis } };
+    return isOvertaken ? settled : { ...settled, judgement };
+  }
   if (isOvertaken) return withHistory(lease, state, states, { capture: { ...capture, diagnosis: diagnose(state) } });
   const judgement = await judge(lease, state);
   return withHistory(lease, state, states, { judgement, capture: { ...capture, diagnosis: judgement.diagnosis } });
@@ -53,10 +59,12 @@ export async function evaluateNext(lease: Lease, states: StateLoader): Promise<O
   await noteUnwatched(lease.ctx, lease.cluster, lease.dueAt);
   const capture = await oldestPendingCapture(lease);
   if (capture) return evaluateCapture(lease, capture, states);
-  const state = await states.load(lease.ctx, lease.cluster);
+  const state = await loadIfItFits(lease, states);
+  if (state.overLimit) return { judgement: await judgeOverLimit(lease, state.at, state.overLimit) };
   // A capture is judged only at its own time; and a cluster that has never reported has nothing to judge.
   const neverReported = lease.evaluatedAt === null && !state.cluster && state.nodes.size === 0;
   if (state.timeless || neverReported) return {};
+  if (lease.cluster.isStorageFull) return { judgement: await judgeOverLimit(lease, state.at, STORAGE_FULL) };
   await endDeletedNodes(lease, state);
   return withHistory(lease, state, states, { judgement: await judge(lease, state) });
 }

@@ -12,6 +12,7 @@ import {
   pruneBatch,
   pruningsFor,
   purgeCluster,
+  recountStoredBytes,
   scheduleHousekeeping,
 } from '@podpath/store';
 import type { WorkerServices } from '../services.ts';
@@ -61,6 +62,7 @@ export function retentionHandler(services: WorkerServices, batchSize = ROWS_PER_
       const summaries = Math.min(facts, now() - settings.summaryRetentionDays * DAY_MS);
       await keepStatuses(ctx, cluster, facts);
       const isDone = await prune(ctx, cluster, { facts, summaries }, batchSize, signal);
+      if (isDone) await recountStoredBytes(ctx, cluster);
       const dueAt = now() + (isDone ? INTERVAL_MS : 0);
       await scheduleHousekeeping(ctx, cluster, dueAt);
       return dueAt;

@@ -8,8 +8,9 @@ import {
   claimReplay,
   dueEvaluations,
   dueReplays,
+  isTooLarge,
   type OrgContext,
-  Refusal,
+  prepared,
   type Replay,
   readSummaries,
   retainedSince,
@@ -49,7 +50,7 @@ class Playhead {
     };
     const state = await this.#states.load(this.#ctx, this.#cluster, { at }, earlier);
     this.#state = state;
-    return diagnose(state, { regressions: await this.#regressionsBefore(at - (at % HOUR_MS)) });
+    return diagnose(await prepared(state), { regressions: await this.#regressionsBefore(at - (at % HOUR_MS)) });
   }
 
   async #regressionsBefore(hour: number): Promise<Regression[]> {
@@ -94,7 +95,7 @@ async function replaySlice(
 
 function endIfTooLarge({ done, findings }: Replay): (error: unknown) => Progress {
   return (error) => {
-    if (error instanceof Refusal && error.code === 'cluster-too-large') return { done, findings, error: error.message };
+    if (isTooLarge(error)) return { done, findings, error: error.message };
     throw error;
   };
 }

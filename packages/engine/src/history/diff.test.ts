@@ -1,9 +1,18 @@
 import { expect, it } from 'vitest';
 import { capture } from '../testing/index.ts';
-import { diffStates } from './diff.ts';
+import { differencesIn } from './diff.ts';
 
 const BASE = 'upgrade-os-2-clean';
-const textsAfter = (scenario) => diffStates(capture(BASE).state(), scenario.state()).map(({ text }) => text);
+const sourcesOf = ({ cluster, nodes }) => new Map([['', cluster], ...nodes]);
+
+function textsAfter(scenario) {
+  const before = sourcesOf(capture(BASE).state());
+  return [...sourcesOf(scenario.state())].flatMap(([source, { facts }]) =>
+    Object.entries(facts)
+      .flatMap(([fact, after]) => differencesIn({ source, fact, before: before.get(source).facts[fact], after }))
+      .map(({ text }) => text),
+  );
+}
 
 it("says what changed in an operator's words", () => {
   const changed = capture(BASE)

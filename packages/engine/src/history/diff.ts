@@ -1,7 +1,7 @@
-import { type ClusterState, type CollectedFact, type Fact, isCollected } from '@podpath/snapshot/wire';
+import { type CollectedFact, type Fact, isCollected } from '@podpath/snapshot/wire';
 import type { StateChange } from '../finding.ts';
-import { compareText, distinct } from '../view/index.ts';
-import { DESCRIBED_FACTS, type Item, itemsOf } from './wording.ts';
+import { distinct } from '../view/index.ts';
+import { type Item, itemsOf } from './wording.ts';
 
 /** A change without its time, which the caller knows. */
 export type Difference = Omit<StateChange, 'at'>;
@@ -57,30 +57,29 @@ function diffFact(
   });
 }
 
-/** One stored change of a fact. The cluster's own source has an empty name. */
-export function changesIn(edit: {
-  at: number;
+/** Two versions of a fact. The cluster's own source has an empty name. */
+export interface Edit {
   source: string;
   fact: string;
-  before: Fact<unknown>;
-  after: Fact<unknown>;
-}): StateChange[] {
-  const at = new Date(edit.at).toISOString();
-  return diffFact(edit.source || undefined, edit.fact, edit.before, edit.after).map((change) => ({ at, ...change }));
+  before: Fact<unknown> | undefined;
+  after: Fact<unknown> | undefined;
+  /** So much differs that it was not read. */
+  isTooLarge?: true;
 }
 
-type AnyFacts = Readonly<Record<string, Fact<unknown> | undefined>>;
-
-function diffSource(node: string | undefined, before: AnyFacts = {}, after: AnyFacts = {}): Difference[] {
-  return DESCRIBED_FACTS.flatMap((fact) => diffFact(node, fact, before[fact], after[fact]));
-}
-
-/** The cluster's changes first, then each node's, and last the probes, which are only their effect. */
-export function diffStates(before: ClusterState, after: ClusterState): Difference[] {
-  const names = [...after.nodes.keys()].sort(compareText);
-  const differences = [
-    ...diffSource(undefined, before.cluster?.facts, after.cluster?.facts),
-    ...names.flatMap((name) => diffSource(name, before.nodes.get(name)?.facts, after.nodes.get(name)?.facts)),
+export function differencesIn({ source, fact, before, after, isTooLarge }: Edit): Difference[] {
+  if (!isTooLarge) return diffFact(source || undefined, fact, before, after);
+  return [
+    { ...(source && { node: source }), fact, text: `${fact}${source && ` on ${source}`}: changed too much to list` },
   ];
-  return differences.sort((a, b) => Number(a.fact === 'probes') - Number(b.fact === 'probes'));
+}
+
+export function changesIn(edit: Edit & { at: number }): StateChange[] {
+  const at = new Date(edit.at).toISOString();
+  return differencesIn(edit).map((change) => ({ at, ...change }));
+}
+
+/** Those entries of a fact that a change can be told of. The others come and go with pods and services. */
+export function describedEntries(fact: string, entries: readonly unknown[]): unknown[] {
+  return entries.filter((entry) => itemsOf(fact, [entry]).length > 0);
 }

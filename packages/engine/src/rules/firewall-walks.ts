@@ -1,13 +1,17 @@
 // Someone pasted a node's firewall and not its routes, so the walk passes that node by. The CNI's model still says
 // which hooks a pod's packet meets there.
+
+import type { IptablesChain } from '@podpath/snapshot/wire';
 import { cniOf } from '../cni/index.ts';
-import { type ClusterView, familyOf, type NodeView } from '../view/index.ts';
+import { anyChunk, type ClusterView, familyOf, type NodeView } from '../view/index.ts';
 import { filterThrough, type Passage } from '../walk/filter.ts';
 import type { Flow, Walk } from '../walk/index.ts';
 import { Journey } from '../walk/journey.ts';
 import type { Packet } from '../walk/packet.ts';
 import { dropUnserved, seesServiceRules } from '../walk/service.ts';
 import { firstPacket } from '../walk/walk.ts';
+
+const hasIpvsChain = anyChunk<IptablesChain>((chains) => chains.some(({ name }) => name === 'KUBE-NODE-PORT'));
 
 /** A device that is not known matches no rule for certain. */
 function devicesOn(view: ClusterView, node: NodeView, { family }: Packet): { pods?: string; peers?: string } {
@@ -24,23 +28,22 @@ function forwarding(inDevice: string | undefined, outDevice: string | undefined)
 
 function leaving(journey: Journey, node: NodeView, packet: Packet): void {
   const { to } = journey.flow;
-  const { pods, peers } = devicesOn(journey.view, node, packet);
+  const { pods, peers } = journey.ask(devicesOn, node, packet);
   const passages = forwarding(pods, to.kind === 'pod' ? peers : undefined);
   const passed = filterThrough(journey, node, packet, to.kind === 'service' ? passages.slice(0, 1) : passages);
   const isUnserved = to.kind === 'service' && passed?.destination === to.address && !node.has('ipvs');
-  const usesIpvs = node.entries('iptables')?.some(({ name }) => name === 'KUBE-NODE-PORT');
-  if (isUnserved && !usesIpvs && seesServiceRules(node, packet)) {
+  if (isUnserved && !hasIpvsChain(node.facts.iptables) && seesServiceRules(node, packet)) {
     dropUnserved(journey, { node, stage: 'service', packet }, 'no-service-rule');
   }
 }
 
 function arriving(journey: Journey, node: NodeView, packet: Packet): void {
-  const { pods, peers } = devicesOn(journey.view, node, packet);
+  const { pods, peers } = journey.ask(devicesOn, node, packet);
   filterThrough(journey, node, packet, forwarding(peers, pods));
 }
 
 function arrivingInTunnel(journey: Journey, sender: string, node: NodeView, packet: Packet): void {
-  const cni = cniOf(journey.view);
+  const cni = journey.ask(cniOf);
   const source = cni.attachment(sender, packet.family)?.endpoint;
   const { endpoint: destination, tunnel } = cni.attachment(node.name, packet.family) ?? {};
   if (!source || !destination || !tunnel) return;

@@ -13,6 +13,7 @@ import { oneWayBlock } from './general/one-way-block.ts';
 import { performanceRegression } from './general/performance-regression.ts';
 import { probesFiltered } from './general/probes-filtered.ts';
 import { reporterSilent } from './general/reporter-silent.ts';
+import { serviceLimitReached } from './general/service-limit-reached.ts';
 import { unexplainedLoss } from './general/unexplained-loss.ts';
 import { bridgeNetfilterOff } from './host/bridge-netfilter-off.ts';
 import { conntrackFull } from './host/conntrack-full.ts';
@@ -62,6 +63,7 @@ const UNFINISHED_NODE = [podSandboxFailing, tunnelDeviceDown, peerEntryMissing];
 
 /** A setting that is seen to be wrong beats an inference from probes, which beats a version match. */
 const RANKS = inTurn(
+  serviceLimitReached,
   // Dead machines
   nodeDown,
   reporterSilent,
@@ -135,6 +137,7 @@ const EFFECTS = [
 ];
 
 const HARMLESS_TO_API_CALLS = [
+  serviceLimitReached,
   reporterSilent,
   networkPolicyDrop,
   dnsLoop,

@@ -1,5 +1,6 @@
 import {
   type Address,
+  entriesOf,
   type Fact,
   type FdbEntry,
   type Gauges,
@@ -12,6 +13,7 @@ import {
   type NodeFacts,
   type NodeSource,
   type Route,
+  RULE_SET_FACTS,
   type Setting,
 } from '@podpath/snapshot/wire';
 import { stableEntries } from './entries.ts';
@@ -98,9 +100,11 @@ export class NodeView {
     return isCollected<unknown>(this.facts[name]);
   }
 
-  /** For routes, neighbours and the FDB of every node, use the look-ups below or go chunk by chunk. */
+  /** For the routes, neighbours, FDB or rule sets of every node, use the look-ups below or go chunk by chunk. */
   entries<Name extends keyof NodeEntries>(name: Name): readonly NodeEntries[Name][] | undefined {
-    return stableEntries(this.facts[name] as Fact<NodeEntries[Name]> | undefined);
+    const fact = this.facts[name] as Fact<NodeEntries[Name]> | undefined;
+    // A remembered list would keep every node's rules in memory.
+    return RULE_SET_FACTS.includes(name) ? entriesOf(fact) : stableEntries(fact);
   }
 
   /** Also undefined when there is no such link: `has('links')` tells the two apart. */

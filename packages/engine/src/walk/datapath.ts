@@ -61,7 +61,7 @@ function toOwnPod(journey: Journey, { node, packet }: StepTo<'transmit'>, device
   // A whole listing that has only a wider entry shows that no pod has the address. A summary leaves own pods out.
   const entry = ipcacheEntryFor(node, packet.destination);
   const isOwn = entry ? isForOneAddress(entry) : journey.podOwner(packet.destination) === node;
-  const exists = isOwn || knownPodOwner(journey.view, packet.destination) === node;
+  const exists = isOwn || journey.ask(knownPodOwner, packet.destination) === node;
   return exists ? enterPod(journey, node, packet, device) : 'unseen';
 }
 
@@ -72,7 +72,7 @@ export function byMaps(journey: Journey, step: StepTo<'transmit'>, device: strin
   const owner = journey.ownerOf(address);
   if (!owner || !node.has('ipcache')) return 'unseen';
   if (owner === node) return toOwnPod(journey, step, device);
-  const way = bpfTunnelOn(node) && mappedWay(journey.view, node, address, owner);
+  const way = bpfTunnelOn(node) && journey.ask(mappedWay, node, address, owner);
   if (!way) return 'unseen';
   const { endpoint, entry } = way;
   const at = { node, stage: 'encapsulate', packet, entry } as const;

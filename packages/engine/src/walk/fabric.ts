@@ -195,7 +195,7 @@ export function enterCluster(journey: Journey, { packet }: StepTo<'enter-cluster
   const at = { stage: 'fabric', packet } as const;
   const podOwner = journey.podOwner(packet.destination);
   const { exit } = journey.record;
-  const node = podOwner ?? journey.view.node(exit?.node) ?? journey.hostOwner(packet.destination);
+  const node = podOwner ?? journey.node(exit?.node) ?? journey.hostOwner(packet.destination);
   if (!node) return journey.unknown(at, `No node is known to have ${packet.destination}`);
   if (podOwner && !isOnNodeNetwork(node, packet.destination)) {
     journey.unknown(

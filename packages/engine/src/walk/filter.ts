@@ -55,7 +55,7 @@ function recordRefusal(journey: Journey, node: NodeView, { branch, action, rule 
   const [inDevice, outDevice] = [passage.inDevice || undefined, passage.outDevice || undefined];
   const decider = rule.rule === undefined ? 'The policy' : `Rule ${rule.position}`;
   const reached = rule.path.length > 1 ? `, reached by ${rule.path.join(' > ')}` : '';
-  const policies = policiesBehind(journey.view, node, rule, branch.packet.family);
+  const policies = journey.ask(policiesBehind, node, rule, branch.packet.family);
   const origin = policies.length > 0 ? `. It enforces ${listOf(policies)}` : '';
   const text = `${decider} of chain ${rule.chain} in table ${rule.table} ${action}s it${reached}${origin}`;
   journey.drop(at, { reason: 'firewall', action, inDevice, outDevice, ...rule, ...(origin && { policies }) }, text);

@@ -1,4 +1,5 @@
 export { describeFirewallRule, describePolicyRule, describeRoute } from './describe.ts';
+export { indexRules } from './firewall/ruleset.ts';
 export { isWrongEndpoint, mappedWay } from './maps.ts';
 export { hostOwner, knownPodOwner, podOwner } from './owners.ts';
 export { podLinkOf } from './pods.ts';

@@ -3,6 +3,7 @@ import { type ClusterView, distinct, memoize, type NodeView } from '../view/inde
 import { ConnectionTable } from './conntrack.ts';
 import { hostOwner, podOwner } from './owners.ts';
 import { headersOf, type Packet, type Tuple } from './packet.ts';
+import { type Question, Readings } from './readings.ts';
 import type { Direction, DropCause, Encapsulation, Flow, Hop, Origin, RouteChoice, Stage, Walk } from './types.ts';
 
 /** How a pod's packet enters a bridge. */
@@ -56,9 +57,11 @@ export interface At {
   entry?: string;
 }
 
+const nodeNamed = (view: ClusterView, name: string | undefined): NodeView | undefined => view.node(name);
+
 /** The state of one walk, and its record. */
 export class Journey {
-  readonly view: ClusterView;
+  readonly #view: ClusterView;
   readonly flow: Flow;
   readonly record: Omit<Walk, 'outcome'> = { completed: false, hops: [], crossings: [], notChecked: [] };
   /** Innermost first. */
@@ -66,8 +69,7 @@ export class Journey {
   /** What 1:1 NAT between nodes will turn a reply into, by the reply's tuple. */
   readonly fabricNat = new Map<string, Tuple>();
   readonly connectionsOn = memoize((_node: NodeView) => new ConnectionTable());
-  /** The nodes whose facts it may have read. */
-  readonly met = new Set<string>();
+  readonly readings = new Readings();
   direction: Direction = 'request';
   /** The request's source address. Empty until a host's route has chosen it. */
   sender: string;
@@ -76,15 +78,18 @@ export class Journey {
   unfilteredBridge: { node: NodeView; bridge: string; sysctl: string } | undefined;
 
   constructor(view: ClusterView, flow: Flow) {
-    this.view = view;
+    this.#view = view;
     this.flow = flow;
     this.sender = flow.from.address ?? '';
-    for (const end of [flow.from, flow.to]) if ('node' in end) this.met.add(end.node);
   }
 
-  meet(node: NodeView | undefined): NodeView | undefined {
-    if (node) this.met.add(node.name);
-    return node;
+  /** The only way to the cluster, so that whatever the walk reads is recorded. */
+  ask<Args extends unknown[], Answer>(question: Question<Args, Answer>, ...args: Args): Answer {
+    return this.readings.ask(this.#view, question, args);
+  }
+
+  node(name: string | undefined): NodeView | undefined {
+    return this.ask(nodeNamed, name);
   }
 
   get isDoubtful(): boolean {
@@ -116,14 +121,14 @@ export class Journey {
   /** The node of the pod that has this address. */
   podOwner(address: string): NodeView | undefined {
     const end = [this.flow.from, this.flow.to].find((end) => end.kind === 'pod' && end.address === address);
-    return end?.kind === 'pod' ? this.view.node(end.node) : this.meet(podOwner(this.view, address));
+    return end?.kind === 'pod' ? this.node(end.node) : this.ask(podOwner, address);
   }
 
   hostOwner(address: string): NodeView | undefined {
     const { from, to } = this.flow;
     const ends = this.direction === 'request' ? [to, from] : [from, to];
-    const likely = distinct(ends.map((end) => ('node' in end ? this.view.node(end.node) : undefined)));
-    return this.meet(hostOwner(this.view, address, likely));
+    const likely = distinct(ends.map((end) => ('node' in end ? this.node(end.node) : undefined)));
+    return this.ask(hostOwner, address, ...likely);
   }
 
   ownerOf(address: string): NodeView | undefined {

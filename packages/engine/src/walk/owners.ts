@@ -38,7 +38,7 @@ const endpointIndex = memoize(
 );
 
 /** Several nodes may hold one address, so the nodes that the packet concerns are asked first. */
-export function hostOwner(view: ClusterView, address: string, likely: readonly NodeView[] = []): NodeView | undefined {
+export function hostOwner(view: ClusterView, address: string, ...likely: NodeView[]): NodeView | undefined {
   return likely.find((node) => hostAddresses(node).includes(address)) ?? hostIndex(view).get(address);
 }
 

@@ -1,13 +1,15 @@
 // A pod's own link: a veth that the node routes to, or a port of a bridge.
 import type { IpFamily } from '@podpath/snapshot/wire';
 import { knownDevice } from '../cni/index.ts';
-import { addressIn, contains, distinct, familyOf, type NodeView } from '../view/index.ts';
+import { addressIn, type ClusterView, contains, distinct, familyOf, type NodeView } from '../view/index.ts';
 import { addressesOf, type DeviceKind, deviceKind, isBridge, isDown, subnetOf } from './devices.ts';
 import { filter, filterThrough, type Passage } from './filter.ts';
 import type { Journey, Next, StepTo } from './journey.ts';
 import { knownPodOwner } from './owners.ts';
 import { type Packet, scrubbed } from './packet.ts';
 import { isLocal } from './route.ts';
+
+const isCollectedByHand = ({ state }: ClusterView): boolean => state.collectedByHand === true;
 
 export interface PodLink {
   device: string;
@@ -46,7 +48,7 @@ export function isImaginedPod(journey: Journey, node: NodeView, address: string)
   const isEnd = [journey.flow.from, journey.flow.to].some(
     (end) => end.kind === 'pod' && end.address === address && end.node === node.name,
   );
-  if (!isEnd || knownPodOwner(journey.view, address) || isLocal(node, address)) return false;
+  if (!isEnd || journey.ask(knownPodOwner, address) || isLocal(node, address)) return false;
   const link = podLinkOf(node, address);
   return !link || isDown(node, link.device);
 }
@@ -92,7 +94,7 @@ function bridgeFiltering(journey: Journey, node: NodeView, family: IpFamily): { 
   const value = node.sysctl(sysctl);
   if (value !== undefined) return { sysctl, isOn: value !== '0' };
   // The setting exists only while br_netfilter is loaded. A pasted listing may just have left it out.
-  const isWholeListing = journey.view.state.collectedByHand
+  const isWholeListing = journey.ask(isCollectedByHand)
     ? node.sysctl('net.netfilter.nf_conntrack_max') !== undefined
     : node.has('sysctls');
   return { sysctl, isOn: isWholeListing ? false : undefined };

@@ -42,7 +42,7 @@ function take(journey: Journey, step: Exclude<Step, StepTo<'arrive'>>): Next {
 
 function departure(journey: Journey, place: Origin, packet: Packet): Next {
   if (place.kind === 'outside') return { to: 'enter-cluster', packet };
-  const node = journey.view.node(place.node);
+  const node = journey.node(place.node);
   if (!node) return journey.unknown({ stage: 'pod', packet }, `Nothing is known of node ${place.node}`);
   return { to: place.kind === 'pod' ? 'leave-pod' : 'send', node, packet };
 }
@@ -55,7 +55,6 @@ function travel(journey: Journey, from: Origin, packet: Packet): StepTo<'arrive'
       return journey.drop(at, { reason: 'misrouted' }, `The routes to ${step.packet.destination} lead in a circle`);
     }
     if (taken >= 2 * MAX_STEPS) return journey.unknown({ stage: 'route', packet }, 'The walk goes in a circle');
-    if ('node' in step) journey.meet(step.node);
     step = take(journey, step);
   }
   return step;
@@ -63,7 +62,7 @@ function travel(journey: Journey, from: Origin, packet: Packet): StepTo<'arrive'
 
 /** An address that several nodes hold can bring a packet to the wrong one. */
 function isAtRightNode(journey: Journey, { place, packet }: StepTo<'arrive'>, end: Flow['to'] | Origin): boolean {
-  const node = 'node' in place ? journey.view.node(place.node) : undefined;
+  const node = 'node' in place ? journey.node(place.node) : undefined;
   const wasRedirected = journey.direction === 'request' && journey.record.service !== undefined;
   if (!node || !('node' in end) || end.node === node.name || wasRedirected) return true;
   const text = `It ends on ${node.name}, which also has ${packet.destination}, and never reaches ${end.node}`;
@@ -80,7 +79,7 @@ function isRecognised(journey: Journey, { place, packet }: StepTo<'arrive'>, req
     ? `goes to ${packet.destination}, not ${journey.sender}`
     : `comes from ${socketAddress(packet.source, packet.sourcePort)}, not ${expected}`;
   const text = `The reply ${flaw}, so the client refuses it`;
-  const node = 'node' in place ? journey.view.node(place.node) : journey.lastRoute?.node;
+  const node = 'node' in place ? journey.node(place.node) : journey.lastRoute?.node;
   const at = { stage: 'deliver', packet } as const;
   if (journey.unfilteredBridge) {
     const { node, bridge, sysctl } = journey.unfilteredBridge;

@@ -43,8 +43,18 @@ function addProbes(capture: Capture, folders: Folder[]): void {
   }
 }
 
-/** Reads `cluster/`, `nodes/NAME/` and `probes.csv`, of which all may be missing. */
-export function readLayout(root: Folder): Capture {
+/** One node's folder has been read, of this many. */
+export interface ReadingStep {
+  name: string;
+  facts: CapturedNode['facts'];
+  done: number;
+  total: number;
+}
+
+/** It keeps none of the facts that it yields. What it returns has the rest: the cluster's, gauges and probes. */
+type Reading = Generator<ReadingStep, Capture>;
+
+function* readLayoutInSteps(root: Folder): Reading {
   const capture: Capture = { ...readClusterFolder(listSubfolder(root, 'cluster')), nodes: new Map() };
 
   const nodes = listSubfolder(root, 'nodes');
@@ -56,16 +66,39 @@ export function readLayout(root: Folder): Capture {
     if (capture.nodes.has(name)) throw new CaptureError(`${folder.path}: another folder is for the same node`);
     if (name.length > LIMITS.nameLength) throw new CaptureError(`${folder.path}: the name is too long for a node`);
     const node = readNodeFolder(folder);
-    if (node) capture.nodes.set(name, node);
     folders.push(folder);
+    if (!node) continue;
+    capture.nodes.set(name, { ...node, facts: {} });
+    yield { name, facts: node.facts, done: folders.length - 1, total: nodes.folders.length };
   }
   addProbes(capture, folders);
   return capture;
 }
 
+function whole(reading: Reading): Capture {
+  const read = new Map<string, CapturedNode['facts']>();
+  for (let step = reading.next(); ; step = reading.next()) {
+    if (!step.done) read.set(step.value.name, step.value.facts);
+    else {
+      for (const [name, node] of step.value.nodes) node.facts = { ...read.get(name), ...node.facts };
+      return step.value;
+    }
+  }
+}
+
+/** Reads `cluster/`, `nodes/NAME/` and `probes.csv`, of which all may be missing. */
+export function readLayout(root: Folder): Capture {
+  return whole(readLayoutInSteps(root));
+}
+
 /** Reads a capture folder. Anything that it cannot read for certain is a `CaptureError`. */
 export function readCapture(path: string): Capture {
-  const capture = readLayout(listFolder(path));
+  return whole(readCaptureInSteps(path));
+}
+
+/** As `readCapture`, for one that may not fit in memory. */
+export function* readCaptureInSteps(path: string): Reading {
+  const capture = yield* readLayoutInSteps(listFolder(path));
   if (capture.nodes.size === 0 && Object.keys(capture.cluster).length === 0) {
     throw new CaptureError(`${path}: there is nothing to read; a capture has cluster/, nodes/NAME/ or probes.csv`);
   }

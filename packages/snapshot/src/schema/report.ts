@@ -16,6 +16,8 @@ const manifest = dictionaryUpTo(
   }),
 );
 
+export { manifest as manifestSchema };
+
 const gauges = z.object({
   uptimeSeconds: amount.optional(),
   conntrackCount: amount.optional(),
@@ -77,7 +79,11 @@ const captureReport = z.object({
   clusterUid: name.optional(),
   cluster: manifest,
   nodes: z
-    .array(z.object({ name, facts: manifest, gauges: gauges.optional() }))
+    .array(
+      z
+        .object({ name, facts: manifest.optional(), manifest: hash.optional(), gauges: gauges.optional() })
+        .refine((node) => !node.facts !== !node.manifest, 'must have either facts or manifest'),
+    )
     .max(LIMITS.nodesPerCapture)
     .refine((nodes) => new Set(nodes.map((node) => node.name)).size === nodes.length, 'must name each node once'),
 });

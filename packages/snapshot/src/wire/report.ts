@@ -12,6 +12,8 @@ export type FactRef = string[] | { notCollected: string };
 /** Facts by name. */
 export type Manifest = Record<string, FactRef>;
 
+export const MANIFEST_FACT = 'manifest';
+
 /** `json` is a list of the fact's entries. The service hashes exactly this text. */
 export interface WireChunk {
   fact: string;
@@ -74,7 +76,8 @@ export interface CaptureReport extends Envelope {
   at?: string;
   clusterUid?: string;
   cluster: Manifest;
-  nodes: { name: string; facts: Manifest; gauges?: Gauges }[];
+  /** Each has `facts`, or else `manifest`: the hash of a chunk of `MANIFEST_FACT`, whose one entry is its `facts`. */
+  nodes: { name: string; facts?: Manifest; manifest?: string; gauges?: Gauges }[];
 }
 
 /** Chunks sent ahead of a report that would be too large with them. */

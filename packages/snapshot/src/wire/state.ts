@@ -5,6 +5,7 @@ import type { Gauges, NodeEntries } from './node-facts.ts';
 /** Nodes share chunks, so work on a chunk can be done once and remembered by its hash or its identity. */
 export interface Chunk<Entry> {
   readonly hash: string;
+  /** A rule set's may be parsed anew when memory is short. Remember anything large by this list, not by the chunk. */
   readonly entries: readonly Entry[];
 }
 
@@ -56,6 +57,12 @@ export interface LossLimits {
   criticalPercent: number;
 }
 
+export interface OverLimit {
+  of: 'memory' | 'storage';
+  /** A sentence that names the limit and its setting. */
+  reason: string;
+}
+
 export interface ClusterState extends Provenance {
   /** The cluster's own, where it has set any. */
   lossLimits?: Partial<LossLimits>;
@@ -63,6 +70,8 @@ export interface ClusterState extends Provenance {
   at: number;
   /** Since when the service has been taking reports without a gap. Silence before then does not count. */
   ingestUpSince?: number;
+  /** The service could not take the cluster in, so the state has no facts. */
+  overLimit?: OverLimit;
   cluster?: Source<ClusterEntries>;
   nodes: ReadonlyMap<string, NodeSource>;
 }

@@ -16,10 +16,12 @@ import type { Heard } from './overview.ts';
 export type BlamedTransition = Transition & { id?: string; blame?: Blame };
 
 /** An evaluation that becomes the cluster's present health, and moves its incidents. */
-export interface Judgement extends Evaluation {
+export interface Judgement extends Omit<Evaluation, 'roster'> {
   at: number;
-  nodeCount: number;
-  heard: Heard;
+  /** These three stay as they were while the cluster is over a limit. */
+  roster?: Evaluation['roster'];
+  nodeCount?: number;
+  heard?: Heard;
   isConfirming: boolean;
   transitions: BlamedTransition[];
 }
@@ -43,7 +45,7 @@ function hashOf(value: unknown): string {
 function judgedColumns(lease: Lease, judgement: Judgement): Partial<typeof evaluations.$inferInsert> {
   const { at, diagnosis, roster, memory, nodeCount, nextDueAt, heard, isConfirming } = judgement;
   const diagnosisHash = hashOf(diagnosis);
-  const rosterHash = hashOf(roster);
+  const rosterHash = roster ? hashOf(roster) : lease.rosterHash;
   const headlines = diagnosis.findings
     .filter(({ accepted }) => !accepted)
     .map(({ rule, severity, summary, impact }) => ({

@@ -1,15 +1,21 @@
 // The stored changes of a cluster, newest first, each with what it replaced. The engine puts them into words.
 import type { Diagnosis, Status } from '@podpath/engine';
-import type { CollectedFact } from '@podpath/snapshot/wire';
 import { and, type Column, desc, eq, gte, lte, type SQL, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import { isAnyOf, sqlTime } from '../database/sql.ts';
-import { readChunks } from '../ingest/chunks.ts';
 import { CLUSTER_SOURCE, diagnoses, factHistory } from '../schema/index.ts';
+import type { ListPair } from '../state/pages.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
+import { EditReader, type Sides } from './edits.ts';
 
 /** The name under which a change of status stands among the cluster's facts. */
 export const HEALTH_FACT = 'health';
+
+/** A short page often needs only a few edits, so batches start small. */
+const FIRST_BATCH = 25;
+const LARGEST_BATCH = 200;
+/** One question reads no further than the edit that takes it past this much JSON. */
+const MOST_BYTES_READ = 32_000_000;
 
 /** A place in the timeline. */
 export interface Position {
@@ -18,11 +24,7 @@ export interface Position {
   fact: string;
 }
 
-/** Only the chunks that differ are there. */
-export interface FactEdit extends Position {
-  before: CollectedFact<unknown>;
-  after: CollectedFact<unknown>;
-}
+export type FactEdit = Position & Sides;
 
 export interface StatusEdit extends Position {
   previous: Status | null;
@@ -36,11 +38,6 @@ export interface TimelineQuery {
   sources?: readonly string[];
   /** The first place to read. */
   start?: Position;
-}
-
-export interface TimelineBatch {
-  edits: (FactEdit | StatusEdit)[];
-  next?: Position;
 }
 
 function atOrAfter(start: Position | undefined, at: Column, source: SQL, fact: SQL): SQL | undefined {
@@ -121,34 +118,44 @@ async function statusRows(
   return rows.map((row) => ({ ...row, source: CLUSTER_SOURCE, fact: HEALTH_FACT }));
 }
 
-function onlyIn(hashes: readonly string[], others: readonly string[]): string[] {
-  const shared = new Set(others);
-  return hashes.filter((hash) => !shared.has(hash));
-}
+/** Reads edits one at a time, newest first, for as long as the caller wants more and its allowance lasts. */
+export class Timeline {
+  /** Once the edits have run out: where to go on, if it was the allowance that ended. */
+  next: Position | undefined;
 
-/** Up to `limit` edits, and where the next batch starts. */
-export async function readTimeline(
-  ctx: OrgContext,
-  cluster: Cluster,
-  query: TimelineQuery,
-  limit: number,
-): Promise<TimelineBatch> {
-  const facts = (await factRows(ctx, cluster, query, limit + 1)).map(({ before, after, ...position }) => ({
-    ...position,
-    removed: onlyIn(before, after),
-    added: onlyIn(after, before),
-  }));
-  const rows = [...facts, ...(await statusRows(ctx, cluster, query, limit + 1))].sort(newestFirst);
-  const [batch, next] = [rows.slice(0, limit), rows[limit]];
-  const hashes = batch.flatMap((row) => ('added' in row ? [...row.removed, ...row.added] : []));
-  const entries = await readChunks(ctx, cluster, [...new Set(hashes)]);
-  const factOf = (list: string[]): CollectedFact<unknown> => ({
-    chunks: list.map((hash) => ({ hash, entries: entries.get(hash) ?? [] })),
-  });
-  return {
-    edits: batch.map((row) =>
-      'added' in row ? { ...row, before: factOf(row.removed), after: factOf(row.added) } : row,
-    ),
-    next: next && { at: next.at, source: next.source, fact: next.fact },
-  };
+  readonly #ctx: OrgContext;
+  readonly #cluster: Cluster;
+
+  constructor(ctx: OrgContext, cluster: Cluster) {
+    this.#ctx = ctx;
+    this.#cluster = cluster;
+  }
+
+  async *edits(query: TimelineQuery, mostEdits: number): AsyncGenerator<FactEdit | StatusEdit> {
+    const reader = new EditReader(this.#ctx, this.#cluster);
+    this.next = query.start;
+    for (
+      let read = 0, limit = FIRST_BATCH;
+      read < mostEdits;
+      read += limit, limit = Math.min(2 * limit, LARGEST_BATCH)
+    ) {
+      const rows = await this.#rows({ ...query, start: this.next }, limit + 1);
+      const batch = rows.slice(0, limit);
+      const facts = reader.read(batch.filter((row) => 'before' in row));
+      for (const [index, row] of batch.entries()) {
+        yield 'before' in row ? (await facts.next()).value : row;
+        const following = rows[index + 1];
+        this.next = following && { at: following.at, source: following.source, fact: following.fact };
+        if (reader.bytesRead > MOST_BYTES_READ) return;
+      }
+      if (rows.length > limit) continue;
+      this.next = undefined;
+      return;
+    }
+  }
+
+  async #rows(query: TimelineQuery, limit: number): Promise<((Position & ListPair) | StatusEdit)[]> {
+    const facts = await factRows(this.#ctx, this.#cluster, query, limit);
+    return [...facts, ...(await statusRows(this.#ctx, this.#cluster, query, limit))].sort(newestFirst);
+  }
 }

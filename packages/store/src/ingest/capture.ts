@@ -16,7 +16,13 @@ import {
   writeFacts,
   writeMoments,
 } from '../state/history.ts';
-import { applyChanges, diffManifests, emptyManifest, type SourceManifest } from '../state/manifests.ts';
+import {
+  applyChanges,
+  diffManifests,
+  emptyManifest,
+  SOURCES_PER_BATCH,
+  type SourceManifest,
+} from '../state/manifests.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 import { reclaimChunks } from './chunks.ts';
 import { lockAllSources } from './locks.ts';
@@ -95,7 +101,7 @@ async function replacePresent(
 ): Promise<void> {
   const { at } = capture;
   for (const table of [sources, lastSeen]) await tx.db.delete(table).where(eq(table.clusterId, cluster.id));
-  for (const batch of inBatches([...capture.sources])) {
+  for (const batch of inBatches([...capture.sources], SOURCES_PER_BATCH)) {
     const rows = batch.map(([source, { manifest, gauges }]) => {
       const previous = before.manifests.get(source) ?? emptyManifest();
       const key = { clusterId: cluster.id, source };

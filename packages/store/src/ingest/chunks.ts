@@ -4,11 +4,12 @@ import { and, eq, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import { inBatches, isAnyOf } from '../database/sql.ts';
 import { Refusal } from '../refusal.ts';
+import { BYTES_OF_A_ROW } from '../retention/storage.ts';
 import { chunks } from '../schema/index.ts';
 import type { FactChanges } from '../state/manifests.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 
-const USE_PRECISION_MS = 3_600_000;
+export const USE_PRECISION_MS = 3_600_000;
 const DESCRIBED_AT_ONCE = 5000;
 const BYTES_READ_AT_ONCE = 2_000_000;
 
@@ -16,7 +17,7 @@ const BYTES_READ_AT_ONCE = 2_000_000;
 export const MAX_FACT_BYTES = 64 * 1024 * 1024;
 
 /** What is known of a chunk without reading it, by hash. */
-export type ChunkIndex = Map<string, { fact: string; bytes: number }>;
+export type ChunkIndex = Map<string, { fact: string; bytes: number; described?: boolean | null }>;
 
 export function hashesIn(manifest: Manifest): string[] {
   return Object.values(manifest).flatMap((ref) => (Array.isArray(ref) ? ref : []));
@@ -54,12 +55,33 @@ export async function reclaimChunks(tx: OrgContext, cluster: Cluster, changes: r
   await claimChunks(tx, cluster, [...new Set(hashes)]);
 }
 
-/** The hashes must be the service's own. Rows go in by hash, so that nodes sending the same chunks cannot deadlock. */
-export async function storeChunks(ctx: OrgContext, cluster: Cluster, byHash: Map<string, WireChunk>): Promise<void> {
+export type NewChunk = WireChunk & Pick<typeof chunks.$inferInsert, 'described'>;
+
+/**
+ * Returns the bytes that they take. The hashes must be the service's own. Rows go in by hash, so that nodes sending the
+ * same chunks cannot deadlock.
+ */
+export async function storeChunks(ctx: OrgContext, cluster: Cluster, byHash: Map<string, NewChunk>): Promise<number> {
   const rows = [...byHash]
-    .map(([hash, { fact, json }]) => ({ clusterId: cluster.id, hash, fact, json, usedAt: ctx.now() }))
+    .map(([hash, { fact, json, described }]) => ({
+      clusterId: cluster.id,
+      hash,
+      fact,
+      json,
+      described,
+      usedAt: ctx.now(),
+    }))
     .sort((a, b) => (a.hash < b.hash ? -1 : 1));
-  for (const batch of inBatches(rows)) await ctx.db.insert(chunks).values(batch).onConflictDoNothing();
+  let stored = 0;
+  for (const batch of inBatches(rows)) {
+    const added = await ctx.db
+      .insert(chunks)
+      .values(batch)
+      .onConflictDoNothing()
+      .returning({ bytes: sql<number>`pg_column_size(${chunks.json})` });
+    for (const { bytes } of added) stored += bytes + BYTES_OF_A_ROW;
+  }
+  return stored;
 }
 
 function checkFact(fact: string, hashes: string[], index: ChunkIndex, missing: Set<string>): void {
@@ -89,7 +111,12 @@ export async function describeChunks(ctx: OrgContext, cluster: Cluster, hashes: 
   const index: ChunkIndex = new Map();
   for (const batch of inBatches(hashes, DESCRIBED_AT_ONCE)) {
     const rows = await ctx.db
-      .select({ hash: chunks.hash, fact: chunks.fact, bytes: sql<number>`octet_length(${chunks.json})` })
+      .select({
+        hash: chunks.hash,
+        fact: chunks.fact,
+        bytes: sql<number>`octet_length(${chunks.json})`,
+        described: chunks.described,
+      })
       .from(chunks)
       .where(and(eq(chunks.clusterId, cluster.id), isAnyOf(chunks.hash, batch)));
     for (const row of rows) index.set(row.hash, row);

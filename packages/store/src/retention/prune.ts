@@ -20,6 +20,7 @@ import {
   unwatchedSpans,
   upgrades,
 } from '../schema/index.ts';
+import { PAGE_MARK } from '../state/pages.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 
 export interface Horizons {
@@ -71,14 +72,19 @@ function tombstones(
 }
 
 /**
- * Whatever writes a row first marks its chunks as used, to within an hour. So a chunk that was last used before the
+ * Whatever writes a row first marks its chunks and pages as used, to within an hour. So a chunk that was last used before the
  * horizon can be named only by rows from around or before it, and ingest, by marking it, takes it out of this set.
  */
 function unusedChunks(cluster: Cluster, horizon: number): Pruning {
   const { clusterId, at, ref } = factHistory;
-  const isNamed = sql`exists (
-    select from ${factHistory}, json_array_elements_text(case when json_typeof(${ref}) = 'array' then ${ref} end) named
-    where ${eq(clusterId, cluster.id)} and ${lt(at, horizon + 2 * HOUR_MS)} and named = ${chunks.hash})`;
+  const named = sql`with recursive named(name) as (
+      select json_array_elements_text(${ref}) from ${factHistory}
+      where ${eq(clusterId, cluster.id)} and ${lt(at, horizon + 2 * HOUR_MS)} and json_typeof(${ref}) = 'array'
+    union
+      select json_array_elements_text((select page.json::json from ${chunks} page where page.cluster_id = ${cluster.id} and page.hash = name))
+      from named where starts_with(name, ${PAGE_MARK}))
+    select name from named`;
+  const isNamed = sql`exists (select from (${named}) kept where kept.name = ${chunks.hash})`;
   return {
     table: chunks,
     where: and(eq(chunks.clusterId, cluster.id), lt(chunks.usedAt, horizon), sql`not ${isNamed}`),

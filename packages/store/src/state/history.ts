@@ -1,11 +1,12 @@
 // The state at any time is the latest row at or before it, for each fact and for each source.
-import { and, desc, eq, gt, lte, max, min } from 'drizzle-orm';
+import { and, desc, eq, gt, max, min, type SQL, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
-import { inBatches, isAnyOf, proposed } from '../database/sql.ts';
+import { inBatches, proposed, sqlTime } from '../database/sql.ts';
 import { Refusal } from '../refusal.ts';
 import { factHistory, revisions, sourceHistory } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
-import { emptyManifest, type FactChanges, type SourceManifest } from './manifests.ts';
+import { emptyManifest, type FactChanges, SOURCES_PER_BATCH, type SourceManifest } from './manifests.ts';
+import { fold, PageReader, type Pages, storePages } from './pages.ts';
 
 /** A caller's clock may be this far ahead and still mean "now". */
 export const CLOCK_TOLERANCE_MS = 60_000;
@@ -19,7 +20,37 @@ export interface FactRows {
   changes: FactChanges;
 }
 
-export async function manifestsAt(
+/**
+ * Postgres cannot skip through an index to the latest row of each group, and would read a cluster's whole history. So
+ * these queries step from one group's name to the next, and then fetch one row for each.
+ */
+function isAmong(rowIds: SQL): SQL {
+  return sql`ctid = any(array(${rowIds}))`;
+}
+
+function latestFacts(cluster: Cluster, sources: string[], at: number, facts: readonly string[] | undefined): SQL {
+  const ofSource = sql`from fact_history past where past.cluster_id = ${cluster.id} and past.source = names.source`;
+  const given = sql`unnest(${sql.param(sources)}::text[]) names(source)`;
+  const names = facts
+    ? sql`select source, fact from ${given}, unnest(${sql.param(facts)}::text[]) fact`
+    : sql`select source, (select min(past.fact) ${ofSource}) from ${given} union all
+        select source, (select min(past.fact) ${ofSource} and past.fact > names.fact) from names where fact is not null`;
+  return isAmong(sql`with recursive names(source, fact) as (${names})
+    select (select ctid ${ofSource} and past.fact = names.fact and past.at <= ${sqlTime(at)} order by past.at desc limit 1)
+    from names`);
+}
+
+function latestMoments(cluster: Cluster, at: number): SQL {
+  const ofCluster = sql`from source_history past where past.cluster_id = ${cluster.id}`;
+  return isAmong(sql`with recursive names(source) as (
+      select min(past.source) ${ofCluster} union all
+      select (select min(past.source) ${ofCluster} and past.source > names.source) from names where source is not null)
+    select (select ctid ${ofCluster} and past.source = names.source and past.at <= ${sqlTime(at)} order by past.at desc limit 1)
+    from names`);
+}
+
+/** Long lists are still folded into pages. */
+export async function storedManifestsAt(
   ctx: OrgContext,
   cluster: Cluster,
   sourceNames: string[],
@@ -28,17 +59,10 @@ export async function manifestsAt(
 ): Promise<Map<string, SourceManifest>> {
   const { source, fact, ref } = factHistory;
   const rows = await ctx.db
-    .selectDistinctOn([source, fact], { source, fact, ref, at: factHistory.at })
+    .select({ source, fact, ref, at: factHistory.at })
     .from(factHistory)
-    .where(
-      and(
-        eq(factHistory.clusterId, cluster.id),
-        isAnyOf(source, sourceNames),
-        facts && isAnyOf(fact, facts),
-        lte(factHistory.at, at),
-      ),
-    )
-    .orderBy(desc(source), desc(fact), desc(factHistory.at));
+    .where(latestFacts(cluster, sourceNames, at, facts))
+    .orderBy(desc(fact));
   const manifests = new Map(sourceNames.map((name) => [name, emptyManifest()]));
   for (const row of rows) {
     const known = manifests.get(row.source);
@@ -49,13 +73,26 @@ export async function manifestsAt(
   return manifests;
 }
 
+export async function manifestsAt(
+  ...query: Parameters<typeof storedManifestsAt>
+): Promise<Map<string, SourceManifest>> {
+  const [ctx, cluster] = query;
+  const manifests = await storedManifestsAt(...query);
+  const lists = [...manifests.values()].flatMap(({ manifest }) =>
+    Object.entries(manifest).flatMap(([fact, ref]) => (Array.isArray(ref) ? [{ manifest, fact, ref }] : [])),
+  );
+  const unfolded = await new PageReader(ctx, cluster).unfold(lists.map(({ ref }) => ref));
+  for (const [index, { manifest, fact, ref }] of lists.entries()) manifest[fact] = unfolded[index] ?? ref;
+  return manifests;
+}
+
 /** The latest moment of each source that was part of the cluster at that time. */
 export async function momentsAt(ctx: OrgContext, cluster: Cluster, at: number): Promise<Map<string, Moment>> {
   const rows = await ctx.db
-    .selectDistinctOn([sourceHistory.source])
+    .select()
     .from(sourceHistory)
-    .where(and(eq(sourceHistory.clusterId, cluster.id), lte(sourceHistory.at, at)))
-    .orderBy(desc(sourceHistory.source), desc(sourceHistory.at));
+    .where(latestMoments(cluster, at))
+    .orderBy(desc(sourceHistory.source));
   return new Map(rows.filter(({ presence }) => presence !== 'ended').map((row) => [row.source, row]));
 }
 
@@ -86,9 +123,15 @@ export async function nextWholeMoment(
 }
 
 export async function writeFacts(tx: OrgContext, cluster: Cluster, writes: FactRows[]): Promise<void> {
+  for (const batch of inBatches(writes, SOURCES_PER_BATCH)) await writeSomeFacts(tx, cluster, batch);
+}
+
+async function writeSomeFacts(tx: OrgContext, cluster: Cluster, writes: FactRows[]): Promise<void> {
+  const pages: Pages = new Map();
   const rows = writes.flatMap(({ source, at, changes }) =>
-    [...changes].map(([fact, ref]) => ({ clusterId: cluster.id, source, fact, at, ref })),
+    [...changes].map(([fact, ref]) => ({ clusterId: cluster.id, source, fact, at, ref: fold(ref, pages) })),
   );
+  await storePages(tx, cluster, pages);
   const target = [factHistory.clusterId, factHistory.source, factHistory.fact, factHistory.at];
   for (const batch of inBatches(rows)) {
     await tx.db

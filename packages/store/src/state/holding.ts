@@ -23,6 +23,8 @@ export interface VersionedEpochs {
 export class Holding {
   sources: ReadonlyMap<string, HeldSource> = new Map();
   epochs: VersionedEpochs | undefined;
+  /** Why its present state was last refused. */
+  refusal: { error: Error; until: number } | undefined;
   chunkCost = 0;
 
   /** Nodes share chunk objects, which keeps N² table entries out of memory. */

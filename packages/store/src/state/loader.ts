@@ -4,6 +4,7 @@ import type { Epoch } from '@podpath/engine';
 import { AS_CAPTURED, type ClusterFacts, type ClusterState, type NodeSource } from '@podpath/snapshot/wire';
 import type { OrgContext } from '../context.ts';
 import { readChunkTexts } from '../ingest/chunks.ts';
+import { Refusal } from '../refusal.ts';
 import { CLUSTER_SOURCE } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 import type { FreshFacts, HeldSource } from './held.ts';
@@ -18,6 +19,9 @@ const SHARE_OF_HEAP = 0.5;
 
 /** Loads that add more than this share of the limit take turns, so that together they cannot overrun it. */
 const LARGE_SHARE = 1 / 32;
+
+/** A cluster that is too large goes on reporting, and each report calls for a load. It is measured only this often. */
+export const REFUSAL_LASTS_MS = 60_000;
 
 /** An earlier moment of the same cluster that this loader returned, and the only sources that have changed since. */
 export interface Earlier {
@@ -85,11 +89,7 @@ export class StateLoader {
    */
   async load(ctx: OrgContext, cluster: Cluster, question: Question = {}, earlier?: Earlier): Promise<ClusterState> {
     const holding = this.#holdingOf(cluster);
-    const survey = await new Surveyor(cluster, holding, this.limit).survey(
-      ctx,
-      question,
-      this.#start(holding, earlier),
-    );
+    const survey = await this.#survey(ctx, cluster, holding, question, earlier);
     const unread = [...survey.slots.values()].filter(({ chunk }) => !chunk);
     const read = (): Promise<void> => this.#read(ctx, cluster, holding, unread);
     await (costOfSlots(unread) > this.limit * LARGE_SHARE ? this.#inTurn(read) : read());
@@ -121,6 +121,30 @@ export class StateLoader {
   keepEpochs(cluster: Cluster, version: string, latest: ReadonlyMap<string, Epoch>): void {
     const holding = this.#holdings.get(cluster.id);
     if (holding) holding.epochs = { version, latest };
+  }
+
+  async #survey(
+    ctx: OrgContext,
+    cluster: Cluster,
+    holding: Holding,
+    question: Question,
+    earlier?: Earlier,
+  ): Promise<Survey> {
+    const isOfAll = !question.facts && !question.sources;
+    const isOfPresent = isOfAll && question.at === undefined;
+    if (isOfPresent && holding.refusal && ctx.now() < holding.refusal.until) throw holding.refusal.error;
+    try {
+      const survey = await new Surveyor(cluster, holding, this.limit).survey(
+        ctx,
+        question,
+        this.#start(holding, earlier),
+      );
+      if (isOfAll) holding.refusal = undefined;
+      return survey;
+    } catch (error) {
+      if (isOfPresent && error instanceof Refusal) holding.refusal = { error, until: ctx.now() + REFUSAL_LASTS_MS };
+      throw error;
+    }
   }
 
   #start(holding: Holding, earlier: Earlier | undefined): Start {

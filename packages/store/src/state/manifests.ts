@@ -1,5 +1,8 @@
 import type { FactRef, Manifest } from '@podpath/snapshot/wire';
 
+/** A busy node's manifest is some 30 kB of hashes. Other work gets its turn between batches of this many. */
+export const SOURCES_PER_BATCH = 100;
+
 /** What a change does to each fact that it touches. Null removes the fact. */
 export type FactChanges = Map<string, FactRef | null>;
 

@@ -10,10 +10,8 @@ import type { Cluster } from '../tenancy/clusters.ts';
 import { costOfSource, HeldSource } from './held.ts';
 import { costOfSlots, type Holding, type Slot } from './holding.ts';
 import { type FactNames, type Listing, listPast, listPresent, type Sighting } from './listing.ts';
+import { SOURCES_PER_BATCH } from './manifests.ts';
 import { costOfChunk } from './packed.ts';
-
-/** A busy node's manifest is some 30 kB of hashes. */
-const SOURCES_PER_BATCH = 100;
 
 const LOST_CHUNK = { notCollected: 'its stored content is missing from the database' };
 

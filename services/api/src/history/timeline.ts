@@ -7,17 +7,16 @@ import {
   type Page,
   type PageRequest,
   type Position,
-  readTimeline,
   type StatusEdit,
+  Timeline,
   type TimelineQuery,
 } from '@podpath/store';
 import { Problem } from '../http/problem.ts';
 import { toTimestamp } from '../schemas/common.ts';
 import type { Change } from '../schemas/history.ts';
 
-/** Most edits may be noise. After this many, a page is returned as it is, however short, with its cursor. */
-const EDITS_PER_BATCH = 200;
-const MOST_BATCHES = 10;
+/** Most edits may be noise. After about this many, a page is returned as it is, however short, with its cursor. */
+const MOST_EDITS = 2000;
 
 /** An edit, and how many of its changes earlier pages had. */
 type Bookmark = Position & { skip: number };
@@ -58,19 +57,14 @@ export async function timelinePage(
 ): Promise<Page<Change>> {
   const rows: Change[] = [];
   const bookmark = cursor && fromCursor(cursor);
-  let start: Position | undefined = bookmark;
-  for (let batch = 0; batch < MOST_BATCHES; batch++) {
-    const { edits, next } = await readTimeline(ctx, cluster, { ...query, start }, EDITS_PER_BATCH);
-    for (const edit of edits) {
-      const isResumed = edit.at === bookmark?.at && edit.source === bookmark.source && edit.fact === bookmark.fact;
-      const skip = isResumed ? bookmark.skip : 0;
-      const changes = describe(edit, query.node).slice(skip);
-      const room = limit - rows.length;
-      rows.push(...changes.slice(0, room));
-      if (changes.length > room) return { rows, next: toCursor({ ...edit, skip: skip + room }) };
-    }
-    if (!next) return { rows };
-    start = next;
+  const timeline = new Timeline(ctx, cluster);
+  for await (const edit of timeline.edits({ ...query, start: bookmark }, MOST_EDITS)) {
+    const isResumed = edit.at === bookmark?.at && edit.source === bookmark.source && edit.fact === bookmark.fact;
+    const skip = isResumed ? bookmark.skip : 0;
+    const changes = describe(edit, query.node).slice(skip);
+    const room = limit - rows.length;
+    rows.push(...changes.slice(0, room));
+    if (changes.length > room) return { rows, next: toCursor({ ...edit, skip: skip + room }) };
   }
-  return { rows, next: start && toCursor({ ...start, skip: 0 }) };
+  return { rows, next: timeline.next && toCursor({ ...timeline.next, skip: 0 }) };
 }

@@ -24,6 +24,7 @@ export const PROBLEMS = {
   'too-many-clusters': { status: 422, title: 'The organisation has too many clusters' },
   'too-many-nodes': { status: 422, title: 'The cluster has too many nodes' },
   'cluster-too-large': { status: 422, title: "The cluster's facts do not fit in the service's memory" },
+  'storage-full': { status: 422, title: 'The organisation has used up its storage' },
   'rate-limited': { status: 429, title: 'Too many requests' },
   internal: { status: 500, title: 'Something went wrong' },
   unavailable: { status: 503, title: 'The service is unavailable for now' },

@@ -1,5 +1,5 @@
 // From the wire's shapes and the reporter's clock to the store's shapes and the service's clock.
-import type { CaptureReport, ClusterReport, NodeReport } from '@podpath/snapshot/wire';
+import type { CaptureReport, ClusterReport, Manifest, NodeReport } from '@podpath/snapshot/wire';
 import { type Capture, CLOCK_TOLERANCE_MS, CLUSTER_SOURCE, type HourlySamples, type LiveReport } from '@podpath/store';
 import { Problem } from '../http/problem.ts';
 import { gaugesOf } from './sampled-loss.ts';
@@ -39,7 +39,7 @@ export function toHours({ node, sentAt, rollups = [] }: NodeReport, now: number)
   return rollups.map(({ hour, ...samples }) => ({ node, hour: toServiceTime(hour, sentAt, now), samples }));
 }
 
-export function toCapture(report: CaptureReport, now: number): Capture {
+export function toCapture(report: CaptureReport, sentAhead: ReadonlyMap<string, Manifest>, now: number): Capture {
   const at = report.at === undefined ? now : Date.parse(report.at);
   if (!(at > 0 && at <= now + CLOCK_TOLERANCE_MS)) {
     throw new Problem(
@@ -48,6 +48,7 @@ export function toCapture(report: CaptureReport, now: number): Capture {
     );
   }
   const sources: Capture['sources'] = new Map([[CLUSTER_SOURCE, { manifest: report.cluster }]]);
-  for (const { name, facts, gauges } of report.nodes) sources.set(name, { manifest: facts, gauges });
+  for (const { name, facts, manifest = '', gauges } of report.nodes)
+    sources.set(name, { manifest: facts ?? sentAhead.get(manifest) ?? {}, gauges });
   return { at: Math.min(at, now), sources };
 }

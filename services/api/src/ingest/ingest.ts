@@ -2,6 +2,7 @@ import type {
   CaptureReport,
   ChunksReport,
   ClusterReport,
+  Manifest,
   NodeReport,
   Report,
   ReportReply,
@@ -17,15 +18,17 @@ import {
   storeRollups,
   touchLastSeen,
 } from '@podpath/store';
-import { CHANGE_TURNS } from '../http/limits.ts';
+import { CHANGE_TURNS, LARGE_CAPTURE_TURNS } from '../http/limits.ts';
 import { Problem } from '../http/problem.ts';
 import { Turns } from '../http/turns.ts';
 import type { Services } from '../services.ts';
 import { ChunkRequests } from './chunk-requests.ts';
 import { checkChunks } from './chunks.ts';
 import { tellsOfFailure, toCapture, toHours, toLiveReport } from './convert.ts';
+import { readManifests } from './manifests.ts';
 import { Planner, quietReply } from './replies.ts';
 import { LossAlarm } from './sampled-loss.ts';
+import { StorageMeter } from './storage-meter.ts';
 
 /** Takes in reports. Everything that a report brings is committed before it is answered. */
 export class Ingest {
@@ -33,11 +36,14 @@ export class Ingest {
   readonly #planner: Planner;
   readonly #lossAlarm: LossAlarm;
   readonly #turns = new Turns(CHANGE_TURNS);
+  readonly #largeCaptures = new Turns(LARGE_CAPTURE_TURNS);
+  readonly #meter: StorageMeter;
   readonly #requests = new ChunkRequests();
 
   constructor(services: Services) {
     this.#services = services;
     this.#planner = new Planner(services.now);
+    this.#meter = new StorageMeter(services);
     this.#lossAlarm = new LossAlarm(services.now);
   }
 
@@ -53,19 +59,32 @@ export class Ingest {
     return report.kind === 'node' ? this.#planner.replyTo(ctx, cluster, report, quiet) : quiet;
   }
 
-  #chunks(ctx: OrgContext, cluster: Cluster, { chunks = [] }: ChunksReport): Promise<void> {
+  #chunks(ctx: OrgContext, cluster: Cluster, { chunks = [] }: ChunksReport | CaptureReport): Promise<void> {
     return this.#turns.take(cluster.id, async () => {
-      const keepChunks = await checkChunks(ctx, cluster, chunks, [], this.#requests);
+      const keepChunks = await checkChunks(ctx, cluster, chunks, [], this.#requests, this.#meter);
       await keepChunks();
     });
   }
 
-  #capture(ctx: OrgContext, cluster: Cluster, report: CaptureReport): Promise<boolean> {
+  async #capture(ctx: OrgContext, cluster: Cluster, report: CaptureReport): Promise<boolean> {
     checkNodeCount(report.nodes.length, this.#services.settings.maxNodes);
-    const capture = toCapture(report, ctx.now());
+    if (!report.nodes.some(({ manifest }) => manifest)) return this.#storeCapture(ctx, cluster, report, new Map());
+    await this.#chunks(ctx, cluster, report);
+    return this.#largeCaptures.take('', async () =>
+      this.#storeCapture(ctx, cluster, { ...report, chunks: [] }, await readManifests(ctx, cluster, report)),
+    );
+  }
+
+  #storeCapture(
+    ctx: OrgContext,
+    cluster: Cluster,
+    report: CaptureReport,
+    sentAhead: Map<string, Manifest>,
+  ): Promise<boolean> {
+    const capture = toCapture(report, sentAhead, ctx.now());
     const manifests = [...capture.sources.values()].map(({ manifest }) => manifest);
     return this.#turns.take(cluster.id, async () => {
-      const keepChunks = await checkChunks(ctx, cluster, report.chunks ?? [], manifests, this.#requests);
+      const keepChunks = await checkChunks(ctx, cluster, report.chunks ?? [], manifests, this.#requests, this.#meter);
       await checkBinding(ctx, cluster, report.clusterUid);
       await keepChunks();
       await storeCapture(ctx, cluster, capture);
@@ -86,7 +105,7 @@ export class Ingest {
     const store = (): Promise<boolean> =>
       this.#turns.take(cluster.id, async () => {
         const manifests = live.changes.map(({ facts }) => facts);
-        const keepChunks = await checkChunks(ctx, cluster, chunks, manifests, this.#requests);
+        const keepChunks = await checkChunks(ctx, cluster, chunks, manifests, this.#requests, this.#meter);
         await checkBinding(ctx, cluster, clusterUid);
         await keepChunks();
         return storeLiveReport(ctx, cluster, live, this.#services.settings.maxNodes);

@@ -6,12 +6,15 @@ import {
   type OrgContext,
   oldestPendingCapture,
   pastHealth,
+  prepared,
   presentHealth,
   type StateLoader,
 } from '@podpath/store';
 import { z } from 'zod';
 import { catchUp } from '../history/caught-up.ts';
-import { defineRoute } from '../http/route.ts';
+import { PAST_TURNS } from '../http/limits.ts';
+import { defineRoute, type Route } from '../http/route.ts';
+import { Turns } from '../http/turns.ts';
 import { atQuery, clusterParams, timestamp, toTimestamp } from '../schemas/common.ts';
 import { findingSchema, notCheckedSchema, status } from '../schemas/findings.ts';
 import { currentStatus, isOverdue } from '../standing.ts';
@@ -66,30 +69,43 @@ async function healthNow(ctx: OrgContext, cluster: Cluster): Promise<Health> {
 }
 
 /** What was concluded at the time, unless late reports have since corrected that moment. */
-async function healthAt(states: StateLoader, ctx: OrgContext, cluster: Cluster, at: number): Promise<Health> {
+async function healthAt(
+  states: StateLoader,
+  turns: Turns,
+  ctx: OrgContext,
+  cluster: Cluster,
+  at: number,
+): Promise<Health> {
   await checkKept(ctx, cluster, at);
   const past = (await pastHealth(ctx, cluster, at)) ?? {
     at,
-    diagnosis: diagnose(await states.load(ctx, cluster, { at })),
+    diagnosis: await turns.take(ctx.orgId, async () =>
+      diagnose(await prepared(await states.load(ctx, cluster, { at }))),
+    ),
   };
   return { ...past.diagnosis, evaluatedAt: toTimestamp(past.at), pending: false };
 }
 
-const get = defineRoute({
-  id: 'getHealth',
-  method: 'get',
-  path: '/v1/clusters/{cluster}/health',
-  summary: "Show a cluster's diagnosis",
-  permission: 'read',
-  params: clusterParams,
-  query: atQuery,
-  response: healthSchema,
-  problems: ['time-not-kept', 'cluster-too-large'],
-  async handle({ services, ctx, params, query: { at } }) {
-    const cluster = await getCluster(ctx, params.cluster);
-    const health = await (at === undefined ? healthNow(ctx, cluster) : healthAt(services.states, ctx, cluster, at));
-    return diagnosisInContext(health, cluster.kubectlContext);
-  },
-});
+const get = (turns: Turns): Route =>
+  defineRoute({
+    id: 'getHealth',
+    method: 'get',
+    path: '/v1/clusters/{cluster}/health',
+    summary: "Show a cluster's diagnosis",
+    permission: 'read',
+    params: clusterParams,
+    query: atQuery,
+    response: healthSchema,
+    problems: ['time-not-kept', 'cluster-too-large'],
+    async handle({ services, ctx, params, query: { at } }) {
+      const cluster = await getCluster(ctx, params.cluster);
+      const health = await (at === undefined
+        ? healthNow(ctx, cluster)
+        : healthAt(services.states, turns, ctx, cluster, at));
+      return diagnosisInContext(health, cluster.kubectlContext);
+    },
+  });
 
-export const healthRoutes = [get];
+export function healthRoutes(): Route[] {
+  return [get(new Turns(PAST_TURNS))];
+}

@@ -1,4 +1,4 @@
-import { exposureTo, gate, mayBeWorse, type Precedent } from '@podpath/engine';
+import { exposureTo, gate, mayBeWorse, OVER_LIMIT_RULE, type Precedent } from '@podpath/engine';
 import {
   type ClusterIdentity,
   type Cursor,
@@ -112,6 +112,8 @@ export function upgradeRoutes(): Route[] {
       const { diagnosis, dueAt } = await presentHealth(ctx, cluster);
       if (!diagnosis) return notYet(`${cluster.name} has not reported yet.`);
       if (isOverdue(dueAt, ctx.now())) return notYet("The service's workers have stopped, or are minutes behind.");
+      const overLimit = diagnosis.findings.find(({ rule }) => rule === OVER_LIMIT_RULE);
+      if (overLimit) return notYet(overLimit.summary);
       const [upgrades, faults] = [await readUpgrades(ctx, cluster, query.since), await openFaults(ctx, cluster)];
       const facts = ['nodes', 'probes', 'counts', 'starved', 'survey'];
       const before = mayBeWorse(state)

@@ -4,6 +4,7 @@ import { afterEach, expect, it, vi } from 'vitest';
 import { registerPush } from './push.ts';
 
 afterEach(() => {
+  vi.restoreAllMocks();
   vi.unstubAllEnvs();
   vi.unstubAllGlobals();
 });
@@ -15,5 +16,20 @@ it('says what to do with a capture that is too large', async () => {
   const program = new Command();
   registerPush(program);
   const pushed = program.parseAsync(['push', `${CAPTURES_FOLDER}/routes-lost`], { from: 'user' });
-  await expect(pushed).rejects.toThrow(/about 1,000 nodes.*podpath diagnose.*250000 JSON values/);
+  await expect(pushed).rejects.toThrow(/too large to push.*Reporters.*250000 JSON values/);
+});
+
+it('shows its progress once it has taken a while', async () => {
+  let now = Date.now();
+  vi.spyOn(Date, 'now').mockImplementation(() => {
+    now += 3000;
+    return now;
+  });
+  const [progress] = ['error', 'log'].map((method) => vi.spyOn(console, method).mockImplementation(() => {}));
+  vi.stubEnv('PODPATH_TOKEN', 'token');
+  vi.stubGlobal('fetch', async () => Response.json({ nextReportSeconds: 25 }));
+  const program = new Command();
+  registerPush(program);
+  await program.parseAsync(['push', `${CAPTURES_FOLDER}/routes-lost`], { from: 'user' });
+  expect(progress.mock.calls[0][0]).toMatch(/^Read 1 of \d nodes; about \d+ s to go$/);
 });

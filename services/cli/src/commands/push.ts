@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Report } from '@podpath/snapshot/wire';
+import { chunkFacts, type Report } from '@podpath/snapshot/wire';
 import type { Command } from 'commander';
 import { ApiError, type Client, connect } from '../client.ts';
 import { parseTime } from '../time.ts';
@@ -14,8 +14,9 @@ Examples:
 
 const MOST_ATTEMPTS = 5;
 
-const TOO_LARGE =
-  'the capture is too large to push, which takes about 1,000 nodes. `podpath diagnose` and the reporters take larger clusters.';
+const TOO_LARGE = 'the capture is too large to push. Reporters take larger clusters.';
+
+const PROGRESS_EVERY_MS = 2000;
 
 async function send(client: Client, report: Report, attempt = 1): Promise<void> {
   try {
@@ -29,10 +30,29 @@ async function send(client: Client, report: Report, attempt = 1): Promise<void> 
   }
 }
 
+/** Says nothing of a push that is over in a moment. */
+function progressSince(startedAt: number): (step: { done: number; total: number }) => void {
+  let shownAt = startedAt;
+  return ({ done, total }) => {
+    if (Date.now() - shownAt < PROGRESS_EVERY_MS) return;
+    shownAt = Date.now();
+    const secondsLeft = Math.round((((shownAt - startedAt) / done) * (total - done)) / 1000);
+    console.error(`Read ${done} of ${total} nodes; about ${secondsLeft} s to go`);
+  };
+}
+
 async function run(folder: string, { at }: { at?: string }): Promise<void> {
   const client = connect('PODPATH_TOKEN');
-  const { captureToReports, readCapture } = await import('@podpath/snapshot/capture');
-  for (const report of captureToReports(readCapture(folder), at)) await send(client, report);
+  const { CaptureReports, readCaptureInSteps } = await import('@podpath/snapshot/capture');
+  const reports = new CaptureReports();
+  const reading = readCaptureInSteps(folder);
+  const showProgress = progressSince(Date.now());
+  let step = reading.next();
+  for (; !step.done; step = reading.next()) {
+    for (const report of reports.addNode(step.value.name, chunkFacts(step.value.facts))) await send(client, report);
+    showProgress(step.value);
+  }
+  for (const report of reports.finish(step.value, at)) await send(client, report);
   console.log(
     `Stored ${folder} as the cluster's state ${at ? `at ${at}` : 'now'}. \`podpath status\` shows its diagnosis.`,
   );

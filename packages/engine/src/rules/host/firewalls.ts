@@ -1,7 +1,17 @@
 // Whose rules a node's firewall holds: the cluster's own, or those of a program that manages it for the host.
-import type { IpFamily, IptablesChain } from '@podpath/snapshot/wire';
+import {
+  type Chunk,
+  type CollectedFact,
+  entriesOf,
+  type Fact,
+  type IpFamily,
+  type IptablesChain,
+  isCollected,
+  type NftObject,
+  type NodeFacts,
+} from '@podpath/snapshot/wire';
 import { CNI_FIREWALLS } from '../../cni/index.ts';
-import { type ClusterView, listOf, memoize, type NodeView, type Probe } from '../../view/index.ts';
+import { type ClusterView, distinct, listOf, memoize, type NodeView, type Probe } from '../../view/index.ts';
 import type { FirewallBackend } from '../../walk/index.ts';
 import { type DropFor, dropsOf, type ProbeDrop, unmeasuredPaths } from '../probe-walks.ts';
 import type { FactList } from '../rule.ts';
@@ -23,7 +33,10 @@ export interface Tenants {
   docker: boolean;
 }
 
-const tenantsIn = memoize((chains: readonly IptablesChain[]): Tenants => {
+const TENANTS = ['kubeProxy', 'cni', 'ufw', 'firewalld', 'docker'] as const;
+
+/** By chunk, so that shared chunks are read once, and no node's chains are kept. */
+const tenantsInChunk = memoize(({ entries: chains }: Chunk<IptablesChain>): Tenants => {
   const has = (pattern: RegExp): boolean => chains.some(({ name }) => pattern.test(name));
   return {
     kubeProxy: chains.some(
@@ -37,23 +50,47 @@ const tenantsIn = memoize((chains: readonly IptablesChain[]): Tenants => {
   };
 });
 
+const tenantsIn = memoize(({ chunks }: CollectedFact<IptablesChain>): Tenants => {
+  const all: Tenants = { kubeProxy: false, cni: false, ufw: false, firewalld: false, docker: false };
+  for (const found of chunks.map(tenantsInChunk)) for (const tenant of TENANTS) all[tenant] ||= found[tenant];
+  return all;
+});
+
+const tablesInChunk = memoize(({ entries }: Chunk<NftObject>) => distinct(entries.map(({ table }) => table)));
+const nftTablesIn = memoize(({ chunks }: CollectedFact<NftObject>) => distinct(chunks.flatMap(tablesInChunk)));
+
+export function studyTenants({ iptables, ip6tables, iptablesLegacy, ip6tablesLegacy, nftables }: NodeFacts): void {
+  for (const fact of [iptables, ip6tables, iptablesLegacy, ip6tablesLegacy]) if (isCollected(fact)) tenantsIn(fact);
+  if (isCollected(nftables)) nftTablesIn(nftables);
+}
+
+function factOf(
+  node: NodeView | undefined,
+  backend: IptablesBackend,
+  family: IpFamily,
+): Fact<IptablesChain> | undefined {
+  if (backend === 'iptables') return node?.facts[family === 4 ? 'iptables' : 'ip6tables'];
+  return node?.facts[family === 4 ? 'iptablesLegacy' : 'ip6tablesLegacy'];
+}
+
+/** This lists 30,000 chains of a busy node afresh, so ask it only of nodes that are suspected. */
 export function chainsOf(
   node: NodeView | undefined,
   backend: IptablesBackend,
   family: IpFamily,
 ): readonly IptablesChain[] | undefined {
-  if (backend === 'iptables') return node?.entries(family === 4 ? 'iptables' : 'ip6tables');
-  return node?.entries(family === 4 ? 'iptablesLegacy' : 'ip6tablesLegacy');
+  return entriesOf(factOf(node, backend, family));
 }
 
 /** Who has chains in a backend. Undefined if it was not collected. */
 export function tenantsOf(node: NodeView | undefined, backend: IptablesBackend, family: IpFamily): Tenants | undefined {
-  const chains = chainsOf(node, backend, family);
-  return chains && tenantsIn(chains);
+  const fact = factOf(node, backend, family);
+  return isCollected(fact) ? tenantsIn(fact) : undefined;
 }
 
 export function hasNftTable(node: NodeView | undefined, pattern: RegExp): boolean {
-  return node?.entries('nftables')?.some(({ table }) => pattern.test(table)) ?? false;
+  const fact = node?.facts.nftables;
+  return isCollected(fact) && nftTablesIn(fact).some((table) => pattern.test(table));
 }
 
 export function ownerOf(view: ClusterView, drop: FirewallDrop): Owner {

@@ -1,7 +1,8 @@
+import type { IptablesChain } from '@podpath/snapshot/wire';
 import { type Attachment, cniOf, tunnelBetween } from '../../cni/index.ts';
 import type { Confidence, Evidence, FixStep } from '../../finding.ts';
 import { fileEdit, investigate, onNodes, sh } from '../../fixes/index.ts';
-import { type ClusterView, distinct, listOf, type Probe } from '../../view/index.ts';
+import { anyChunk, type ClusterView, distinct, listOf, type Probe } from '../../view/index.ts';
 import type { Case, Description, Rule } from '../rule.ts';
 import { caseOf, caseOfProbes } from '../suspects.ts';
 import {
@@ -20,6 +21,10 @@ import {
 import { withUnseenFirewall } from './shared/filters.ts';
 import { connectedPeers } from './shared/harm.ts';
 import { MOST_DETAILS, pathsText, routesRuledOut, underlayDevice } from './shared/wording.ts';
+
+const randomisesPorts = anyChunk<IptablesChain>((chains) =>
+  chains.some(({ rules }) => rules.some((rule) => rule.includes('--random-fully'))),
+);
 
 const FEATURE = 'tx-checksum-ip-generic';
 const NIC_FEATURE = 'tx-udp_tnl-segmentation';
@@ -165,9 +170,7 @@ function doubleNatFault(view: ClusterView, unexplained: readonly Probe[]): Case[
     const { kind, from, to } = probe;
     const at = senderOf(probe);
     if (kind !== 'host-service' || to === from || !at || !mayOffload(at) || cni.traits.forwardsInBpf) return false;
-    const randomises = at.node
-      .entries('iptables')
-      ?.some(({ rules }) => rules.some((rule) => rule.includes('--random-fully')));
+    const randomises = randomisesPorts(at.node.facts.iptables);
     const others = (['host-pod', 'pod', 'service'] as const).map((other) =>
       view.probes.passes({ kind: other, from, to }),
     );

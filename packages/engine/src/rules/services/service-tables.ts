@@ -26,10 +26,14 @@ export interface Hop {
 /** The service rules within one chunk. */
 export interface TablePart {
   /** The chain that takes each frontend. */
-  frontends: Map<string, string>;
-  hops: Map<string, Hop>;
-  digest: number;
+  readonly frontends: Map<string, string>;
+  readonly hops: Map<string, Hop>;
+  readonly digest: number;
+  readonly hasFrontends: boolean;
 }
+
+type Routing = Pick<TablePart, 'frontends' | 'hops'>;
+type Read<Entry> = (entries: readonly Entry[]) => Routing;
 
 export interface ServiceTable {
   digest: string;
@@ -49,21 +53,44 @@ const NFT_FRONTEND = /^(?:(\S+) \. )?(tcp|udp|sctp) \. (\d+)\b.*: (?:goto|jump) 
 /** Sums of this many values stay exact in a double, with room to spare. */
 const DIGEST_RANGE = 2 ** 40;
 
-function toPart(frontends: TablePart['frontends'], hops: TablePart['hops']): TablePart {
+function digestOf({ frontends, hops }: Routing): number {
   const lines = [
     ...[...frontends].map((frontend) => frontend.join(' ')),
     ...[...hops].map(([name, { jumps, backends }]) => [name, ...jumps.toSorted(), ...backends.toSorted()].join(' ')),
   ];
   const hashOf = (line: string): number => Buffer.from(shortHash(line), 'base64url').readUIntBE(0, 5);
-  return { frontends, hops, digest: lines.reduce((sum, line) => (sum + hashOf(line)) % DIGEST_RANGE, 0) };
+  return lines.reduce((sum, line) => (sum + hashOf(line)) % DIGEST_RANGE, 0);
+}
+
+/** It keeps only its digest. The rest lives as long as the chunk's entries, which the store may let go of. */
+class Part<Entry> implements TablePart {
+  readonly digest: number;
+  readonly hasFrontends: boolean;
+  readonly #chunk: Chunk<Entry>;
+  readonly #read: Read<Entry>;
+
+  constructor(chunk: Chunk<Entry>, read: Read<Entry>) {
+    this.#chunk = chunk;
+    this.#read = read;
+    this.digest = digestOf(this);
+    this.hasFrontends = this.frontends.size > 0;
+  }
+
+  get frontends(): Map<string, string> {
+    return this.#read(this.#chunk.entries).frontends;
+  }
+
+  get hops(): Map<string, Hop> {
+    return this.#read(this.#chunk.entries).hops;
+  }
 }
 
 function optionIn(rule: string, pattern: RegExp): string | undefined {
   return pattern.exec(rule)?.[1];
 }
 
-function iptablesReader(family: IpFamily): (chunk: Chunk<IptablesChain>) => TablePart {
-  return memoize(({ entries }: Chunk<IptablesChain>) => {
+function iptablesReader(family: IpFamily): Read<IptablesChain> {
+  return (entries) => {
     const [frontends, hops] = [new Map<string, string>(), new Map<string, Hop>()];
     const targetOf = (rule: string): string[] => {
       const target = optionIn(rule, / ?-j (KUBE-\S+)$/);
@@ -84,8 +111,8 @@ function iptablesReader(family: IpFamily): (chunk: Chunk<IptablesChain>) => Tabl
         frontends.set(isNodePort ? nodePortKey(family, protocol, port) : frontendKey(address, protocol, port), target);
       }
     }
-    return toPart(frontends, hops);
-  });
+    return { frontends, hops };
+  };
 }
 
 function nftHop(rules: readonly string[], qualify: (chain: string) => string): Hop {
@@ -97,7 +124,7 @@ function nftHop(rules: readonly string[], qualify: (chain: string) => string): H
   return { jumps: jumps.map(qualify), backends, ...(backends.length < translations.length && { isOpaque: true }) };
 }
 
-const readNftables = memoize(({ entries }: Chunk<NftObject>): TablePart => {
+const readNftables: Read<NftObject> = (entries) => {
   const [frontends, hops] = [new Map<string, string>(), new Map<string, Hop>()];
   for (const object of entries.filter(({ table, dormant }) => table === 'kube-proxy' && !dormant)) {
     // The tables of the two families give their chains the same names.
@@ -114,10 +141,10 @@ const readNftables = memoize(({ entries }: Chunk<NftObject>): TablePart => {
       }
     }
   }
-  return toPart(frontends, hops);
-});
+  return { frontends, hops };
+};
 
-const readIpvs = memoize(({ entries }: Chunk<IpvsService>): TablePart => {
+const readIpvs: Read<IpvsService> = (entries) => {
   const [frontends, hops] = [new Map<string, string>(), new Map<string, Hop>()];
   for (const { address, protocol, port, backends } of entries) {
     const key = frontendKey(address, protocol, port);
@@ -126,14 +153,19 @@ const readIpvs = memoize(({ entries }: Chunk<IpvsService>): TablePart => {
     const active = backends.filter(({ weight }) => weight > 0);
     hops.set(key, { jumps: [], backends: active.map((backend) => backendKey(backend.address, backend.port)) });
   }
-  return toPart(frontends, hops);
-});
+  return { frontends, hops };
+};
 
-function tableReader<Entry>(read: (chunk: Chunk<Entry>) => TablePart): (fact?: Fact<Entry>) => ServiceTable[] {
+function tableReader<Entry>(read: Read<Entry>): (fact?: Fact<Entry>) => ServiceTable[] {
+  const remembered = memoize(read);
+  const partOf = memoize((chunk: Chunk<Entry>): TablePart | undefined => {
+    const { frontends, hops } = remembered(chunk.entries);
+    return frontends.size + hops.size > 0 ? new Part(chunk, remembered) : undefined;
+  });
   const tableOf = memoize((fact: CollectedFact<Entry>): ServiceTable[] => {
-    const parts = fact.chunks.map(read).filter(({ frontends, hops }) => frontends.size + hops.size > 0);
+    const parts = fact.chunks.map(partOf).filter((part) => part !== undefined);
     const digest = String(parts.reduce((sum, part) => (sum + part.digest) % DIGEST_RANGE, 0));
-    return parts.some(({ frontends }) => frontends.size > 0) ? [{ digest, parts }] : [];
+    return parts.some(({ hasFrontends }) => hasFrontends) ? [{ digest, parts }] : [];
   });
   return (fact) => (isCollected(fact) ? tableOf(fact) : []);
 }

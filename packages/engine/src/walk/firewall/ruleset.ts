@@ -11,6 +11,7 @@ import {
   type NftChain,
   type NftObject,
   type NftSet,
+  type NodeFacts,
 } from '@podpath/snapshot/wire';
 import { memoize, type NodeView } from '../../view/index.ts';
 import { addressNumber } from '../ranges.ts';
@@ -175,6 +176,28 @@ export function hasServiceRules(node: NodeView, family: IpFamily): boolean {
     Object.values(IPTABLES_FACTS[family]).some((fact) => findIptablesChain(node.facts[fact], 'nat KUBE-SERVICES')) ||
     findNftObject(node.facts.nftables, `${family === 4 ? 'ip' : 'ip6'} kube-proxy services`) !== undefined
   );
+}
+
+/** Indexes a node's chains before any walk needs them. Looking for one that cannot exist visits every chunk. */
+export function indexRules(facts: NodeFacts): void {
+  for (const names of Object.values(IPTABLES_FACTS))
+    for (const name of Object.values(names)) findIptablesChain(facts[name], '');
+  findNftObject(facts.nftables, '');
+  if (isCollected(facts.nftables)) hookedChains(facts.nftables);
+}
+
+/** The rules of the chain at some place. */
+export function rulesOfChain(
+  node: NodeView,
+  place: Place,
+  family: IpFamily,
+  name: string,
+): readonly string[] | undefined {
+  const { backend, table } = place;
+  if (backend !== 'nftables')
+    return findIptablesChain(node.facts[IPTABLES_FACTS[family][backend]], `${table} ${name}`)?.rules;
+  const found = findNftObject(node.facts.nftables, `${place.family} ${table} ${name}`);
+  return found?.kind === 'chain' ? found.rules : undefined;
 }
 
 export function ipsetNamed(node: NodeView, name: string): IpSet | undefined {

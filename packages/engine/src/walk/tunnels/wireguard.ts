@@ -54,8 +54,7 @@ export function enterWireguard(journey: Journey, step: StepTo<'transmit'>, devic
       `No peer of ${device} has ${address} among its allowed IPs`,
     );
   const recipient =
-    journey.meet(wireguardOwner(journey.view, peer.publicKey)) ??
-    (peer.endpoint && journey.hostOwner(peer.endpoint.address));
+    journey.ask(wireguardOwner, peer.publicKey) ?? (peer.endpoint && journey.hostOwner(peer.endpoint.address));
   // A peer that has just called has thereby told its address.
   const heardFrom = journey.direction === 'reply' && recipient ? internalAddress(recipient, packet.family) : undefined;
   const endpoint = peer.endpoint?.address ?? heardFrom;

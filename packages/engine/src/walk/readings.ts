@@ -1,0 +1,55 @@
+// What a walk has read of the cluster, as questions and their answers. A walk has no other way to the cluster, so it
+// would go the same way in any view that gives the same answers.
+import { isDeepStrictEqual } from 'node:util';
+import { type ClusterView, NodeView } from '../view/index.ts';
+
+export type Question<Args extends unknown[], Answer> = (view: ClusterView, ...args: Args) => Answer;
+
+/** A node, as all that a walk can read of it. It holds no view, so that an old view can be collected. */
+class NodeReading {
+  readonly name: string;
+  readonly #inputs: readonly unknown[];
+
+  constructor(node: NodeView) {
+    this.name = node.name;
+    this.#inputs = NodeReading.#inputsOf(node);
+  }
+
+  /** The store keeps unchanged facts the same object. Gauges change with each report, and a walk reads only this one. */
+  static #inputsOf({ facts, kube, gauges }: NodeView): unknown[] {
+    return [facts, kube, gauges?.handshakeAges];
+  }
+
+  matches(node: unknown): boolean {
+    if (!(node instanceof NodeView) || node.name !== this.name) return false;
+    return NodeReading.#inputsOf(node).every((input, index) => input === this.#inputs[index]);
+  }
+}
+
+const recorded = (value: unknown): unknown => (value instanceof NodeView ? new NodeReading(value) : value);
+
+export class Readings {
+  readonly #all: { question: Question<never, unknown>; args: unknown[]; answer: unknown }[] = [];
+
+  /** The question must not close over a view or a node. Nodes go among its arguments, or are its whole answer. */
+  ask<Args extends unknown[], Answer>(view: ClusterView, question: Question<Args, Answer>, args: Args): Answer {
+    const answer = question(view, ...args);
+    const isRepeat = this.#all.some(
+      (known) =>
+        known.question === question &&
+        known.args.length === args.length &&
+        known.args.every((arg, index) => arg === args[index]),
+    );
+    if (!isRepeat) this.#all.push({ question, args: args.map(recorded), answer: recorded(answer) });
+    return answer;
+  }
+
+  /** In the order in which they were asked, so the nodes among a question's arguments are known to be there. */
+  holdIn(view: ClusterView): boolean {
+    return this.#all.every(({ question, args, answer }) => {
+      const given = args.map((arg) => (arg instanceof NodeReading ? view.node(arg.name) : arg));
+      const now = (question as Question<unknown[], unknown>)(view, ...given);
+      return answer instanceof NodeReading ? answer.matches(now) : isDeepStrictEqual(now, answer);
+    });
+  }
+}
