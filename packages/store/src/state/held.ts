@@ -9,9 +9,9 @@ export type AnyFacts = Readonly<Record<string, Fact<unknown>>>;
 export type FreshFacts = [name: string, fact: Fact<unknown>][];
 
 /** What the engine keeps for a node, whatever its size; and for each chunk that a fact names. */
-const COST_OF_A_SOURCE = 25_000;
+const COST_OF_A_SOURCE = 20_000;
 const COST_OF_A_PART_OF_A_SOURCE = 3000;
-const COST_OF_A_REFERENCE = 24;
+const COST_OF_A_REFERENCE = 16;
 
 export function costOfSource(wanted: FactNames, references: number): number {
   return (wanted ? COST_OF_A_PART_OF_A_SOURCE : COST_OF_A_SOURCE) + references * COST_OF_A_REFERENCE;

@@ -83,7 +83,7 @@ it('refuses a cluster over the limit, and still answers a question that fits', a
 });
 
 it('counts what it already holds towards the limit', async () => {
-  const { ctx, cluster } = await newCluster(many(4, (index) => ({ resolver: filler(index, 100_000) })));
+  const { ctx, cluster } = await newCluster(many(4, (index) => ({ resolver: filler(index, 130_000) })));
   const states = new StateLoader({ stateMegabytes: 1 });
   await states.load(ctx, cluster, { sources: ['n0', 'n1'] });
   await expect(states.load(ctx, cluster)).rejects.toMatchObject({ code: 'cluster-too-large' });
@@ -92,7 +92,7 @@ it('counts what it already holds towards the limit', async () => {
 it('lets go of the cluster that was used longest ago', async () => {
   const states = new StateLoader({ stateMegabytes: 1 });
   const clusters = [];
-  for (const seed of [1, 2, 3]) clusters.push(await newCluster({ a: { resolver: filler(seed, 120_000) } }));
+  for (const seed of [1, 2, 3]) clusters.push(await newCluster({ a: { resolver: filler(seed, 160_000) } }));
   const factsOf = async ({ ctx, cluster }) => (await states.load(ctx, cluster)).nodes.get('a').facts;
   const first = [];
   for (const cluster of clusters) first.push(await factsOf(cluster));

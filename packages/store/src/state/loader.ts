@@ -7,7 +7,7 @@ import { readChunkTexts } from '../ingest/chunks.ts';
 import { Refusal } from '../refusal.ts';
 import { CLUSTER_SOURCE } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
-import type { FreshFacts, HeldSource } from './held.ts';
+import type { AnyFacts, FreshFacts, HeldSource } from './held.ts';
 import { costOfSlots, Holding, type Slot } from './holding.ts';
 import { toChunk } from './packed.ts';
 import { type Question, type Start, type Survey, type SurveyedSource, Surveyor } from './survey.ts';
@@ -109,6 +109,12 @@ export class StateLoader {
       if (holding.isWorthPruning) holding.prune();
     });
     return state;
+  }
+
+  /** The size as JSON of some facts that it has just loaded. Rule sets are held in a fraction of that. */
+  bytesOf(cluster: Cluster, facts: AnyFacts): number {
+    const slots = this.#holdings.get(cluster.id)?.slotsOf([facts]).values() ?? [];
+    return [...slots].reduce((sum, { bytes }) => sum + bytes, 0);
   }
 
   /** A cluster's latest epochs, if this process has kept them at that version. */

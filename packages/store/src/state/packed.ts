@@ -8,14 +8,15 @@ import { LRUCache } from 'lru-cache';
 /** Below this, compressing saves less than it costs. */
 const LEAST_PACKED_BYTES = 2000;
 
-/** Heap bytes for each byte of JSON, with the engine's indexes. `npm run bench -- busy` shows the heap that results. */
-const PARSED_COST = 3;
+/** Bytes of memory for each byte of JSON. A simulated node's tables take 1.9, and the engine's indexes come on top. */
+const PARSED_COST = 2.2;
+const UNPACKED_COST = 3;
 const PACKED_COST = 0.3;
 const COST_OF_A_CHUNK = 300;
 
 /** The entries that were asked for last. Parsed, and with what the engine makes of them, they take a fifth of the heap. */
 const unpacked = new LRUCache<PackedChunk, readonly unknown[]>({
-  maxSize: Math.floor(getHeapStatistics().heap_size_limit / 5 / PARSED_COST),
+  maxSize: Math.floor(getHeapStatistics().heap_size_limit / 5 / UNPACKED_COST),
 });
 
 class PackedChunk implements Chunk<unknown> {

@@ -16,6 +16,9 @@ export const REPORT_LIMITS: BodyLimits = { sentBytes: 8 * MIB, inflatedBytes: 16
 /** A capture is stored in one transaction, which holds all of its nodes' lists of hashes. */
 export const MAX_MANIFEST_BYTES = 48_000_000;
 
+/** One node's facts in one reply. A node with 5,000 services has about 8 MB. */
+export const MAX_NODE_BYTES = 64_000_000;
+
 export const MAX_NESTING = 32;
 export const MAX_FIELDS = 20_000;
 export const DEFAULT_PAGE_SIZE = 100;

@@ -1,5 +1,5 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import { describedEntries } from '@podpath/engine';
+import { DESCRIBED_FACTS, describedEntries } from '@podpath/engine';
 import { ChunkError, parseChunk } from '@podpath/snapshot/schema';
 import { chunkHash, type Manifest, type WireChunk } from '@podpath/snapshot/wire';
 import {
@@ -25,7 +25,9 @@ async function validateChunks(chunks: Iterable<[hash: string, WireChunk]>): Prom
   for (const [hash, chunk] of chunks) {
     checkShape(chunk.json, REPORT_LIMITS.values);
     try {
-      valid.set(hash, { ...chunk, described: describedEntries(chunk.fact, parseChunk(chunk)).length > 0 });
+      const hasWords = describedEntries(chunk.fact, parseChunk(chunk)).length > 0;
+      // A later release may find words for a fact that this one has none for.
+      valid.set(hash, { ...chunk, described: DESCRIBED_FACTS.includes(chunk.fact) ? hasWords : undefined });
     } catch (error) {
       throw error instanceof ChunkError ? new Problem('invalid-report', error.message) : error;
     }

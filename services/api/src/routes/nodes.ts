@@ -9,6 +9,8 @@ import {
 import { entriesOf, type Fact, isCollected, type NodeFacts } from '@podpath/snapshot/wire';
 import { forgetNode, found, getCluster, loadSamples, toPage } from '@podpath/store';
 import { z } from 'zod';
+import { MAX_NODE_BYTES } from '../http/limits.ts';
+import { Problem } from '../http/problem.ts';
 import { defineRoute, type Route } from '../http/route.ts';
 import { loadOutline } from '../outline.ts';
 import { atQuery, clusterParams, timestamp, toTimestamp } from '../schemas/common.ts';
@@ -115,7 +117,7 @@ export function nodeRoutes(): Route[] {
     params: clusterParams,
     query: pageQuery.extend(atQuery.shape),
     response: listOf(nodeSchema),
-    problems: ['time-not-kept'],
+    problems: ['time-not-kept', 'cluster-too-large'],
     async handle({ services, ctx, params, query }) {
       const cluster = await getCluster(ctx, params.cluster);
       const state = await loadOutline(services, ctx, cluster, query.at);
@@ -137,7 +139,7 @@ export function nodeRoutes(): Route[] {
     params: nodeParams,
     query: atQuery,
     response: nodeDetailSchema,
-    problems: ['time-not-kept'],
+    problems: ['time-not-kept', 'cluster-too-large'],
     async handle({ services, ctx, params: { cluster: name, node }, query: { at } }) {
       const cluster = await getCluster(ctx, name);
       const outline = await loadOutline(services, ctx, cluster, at);
@@ -147,6 +149,8 @@ export function nodeRoutes(): Route[] {
         `node ${node} in ${cluster.name}`,
       );
       const source = (await services.states.load(ctx, cluster, { at, sources: [node] })).nodes.get(node);
+      if (services.states.bytesOf(cluster, source?.facts ?? {}) > MAX_NODE_BYTES)
+        throw new Problem('cluster-too-large', `The limit is ${MAX_NODE_BYTES / 1e6} MB of facts in one reply.`);
       return {
         ...summary,
         ...figures,
@@ -167,7 +171,7 @@ export function nodeRoutes(): Route[] {
     params: clusterParams,
     query: atQuery.extend({ kind: probeKind.optional().describe('Only this kind of probe.') }),
     response: matrixSchema,
-    problems: ['time-not-kept'],
+    problems: ['time-not-kept', 'cluster-too-large'],
     async handle({ services, ctx, params, query: { at, kind } }) {
       const cluster = await getCluster(ctx, params.cluster);
       const { nodes, cells } = matrixOf(
