@@ -65,7 +65,7 @@ describeWith(NEEDS_CLUSTER, 'a real kube-proxy with 5,000 services', () => {
   /** Starts kube-proxy on both nodes, and reads what each has written. */
   async function dumps(mode, isWritten, list) {
     // The API server closes idle connections while a dump is being compared.
-    await waitFor("the API", () => cluster.kube.get(cluster.nodes[0].ref));
+    await waitFor('the API', () => cluster.kube.get(cluster.nodes[0].ref));
     await cluster.workloads.deploy({
       ...kubeProxy(cluster, mode, { PATH: `${LEGACY}:${LAB_PATH}` }),
       name: `kube-proxy-${mode}`,
