@@ -1,4 +1,4 @@
-import { probePath, TRACE_PROTOCOLS, type Trace, TraceError, trace } from '@podpath/engine';
+import { diagnose, probePath, TRACE_PROTOCOLS, type Trace, TraceError, trace } from '@podpath/engine';
 import { answerOnDemand, checkKept, getCluster, pastHealth, presentHealth } from '@podpath/store';
 import { z } from 'zod';
 import { TRACE_TURNS } from '../http/limits.ts';
@@ -144,7 +144,8 @@ export function traceRoutes(): Route[] {
         answerOnDemand(services.states, ctx, cluster, {
           at,
           likelyFacts: [...ADDRESS_FACTS, 'probes', 'heard'],
-          ask: (state) => probePath(state, question, health?.diagnosis?.findings ?? []),
+          // Where late reports have corrected a moment, it is diagnosed afresh, as its health is.
+          ask: (state) => probePath(state, question, (health ? health.diagnosis : diagnose(state))?.findings ?? []),
         }),
       );
       return { ...answer, trace: answer.trace && { ...answer.trace } };
