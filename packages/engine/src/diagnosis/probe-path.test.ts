@@ -18,9 +18,14 @@ it.each(CAPTURE_NAMES)('draws the break that the finding names: %s', (name) => {
       const what = `${rule}, ${path.kind} from ${path.from} to ${path.to}: ${answer.verdict}`;
       expect(answer, what).toMatchObject({ result: 'fail', rule });
       expect(found, what).not.toBeNull();
+      if (rule === 'network-policy-drop') {
+        expect(walked.drop, what).toMatchObject({ reason: 'policy', node: found.node });
+        continue;
+      }
       // A sender finds no owner for a wrong address that its peer advertises, so that drop is one node early.
       const isOffNode = found.where === 'network' || walked?.drop?.reason === 'endpoint-unowned';
-      const places = isOffNode ? [path.from, path.to] : [found.node];
+      // A probe of a service does not say on which node its backend is.
+      const places = isOffNode ? [path.from, ...(path.to ? [path.to] : impact.nodes)] : [found.node];
       expect(nodes.length === 0 || places.some((place) => nodes.includes(place)), what).toBe(true);
       // A finding that is about one node's tables must never be drawn in the network.
       if (found.where === 'network') expect(['fabric', 'inbound'], what).toContain(LOST_AT[rule]);

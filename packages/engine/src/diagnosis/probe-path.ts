@@ -5,9 +5,12 @@ import { cellsFrom, type MatrixCell } from '../loss/matrix.ts';
 import { firewallWalks } from '../rules/firewall-walks.ts';
 import { RULES } from '../rules/graph.ts';
 import { dnsDegraded } from '../rules/partial/dns-degraded.ts';
+import { networkPolicyDrop } from '../rules/policy/network-policy-drop.ts';
+import { podPortOn } from '../rules/policy/probe-connections.ts';
 import { ANY_OUTSIDE_ADDRESS, flowsOf } from '../rules/probe-flows.ts';
 import { ClusterView, hurtsTraffic, meaningOf, type Probe, pathKey } from '../view/index.ts';
 import { type Flow, walk } from '../walk/index.ts';
+import { withPolicies } from '../walk/trace/policy-step.ts';
 import { summarise, type Trace } from '../walk/trace/trace.ts';
 import { type Break, describeBreak, droppedBy, findBreak, placeInNetwork } from './probe-break.ts';
 
@@ -71,13 +74,18 @@ function exactFlows(view: ClusterView, probe: Probe): Flow[] {
     ?.entries('podLinks')
     ?.find(({ name }) => name === 'eth0')?.mtu;
   const flows = flowsOf(view, kind === 'dns-upstream' ? { ...probe, kind: 'dns' } : probe);
-  return kind === 'pod-large' ? flows.map((flow) => ({ ...flow, size: podMtu })) : flows;
+  return flows.map((flow) => ({
+    ...flow,
+    port: flow.port ?? (flow.to.kind === 'pod' && flow.protocol !== 'icmp' ? podPortOn(view, to) : undefined),
+    size: kind === 'pod-large' ? podMtu : undefined,
+  }));
 }
 
-/** One for each backend that a service may pick. */
-function tracesOf(view: ClusterView, probe: Probe): Trace[] {
+/** One for each backend that a service may pick. Policies count only where a finding has seen that they are enforced. */
+function tracesOf(view: ClusterView, probe: Probe, finding: Finding | undefined): Trace[] {
   return exactFlows(view, probe).map((flow) => {
-    const whole = walk(view, flow);
+    const tables = walk(view, flow);
+    const whole = finding?.rule === networkPolicyDrop.id ? withPolicies(view, flow, tables, {}) : tables;
     const walked = whole.drop || probe.ok ? whole : (firewallWalks(view, flow).find(({ drop }) => drop) ?? whole);
     return { summary: summarise(walked), flow, ...walked };
   });
@@ -140,10 +148,10 @@ function explainOther(traces: Trace[], probe: Probe | undefined): Drawing {
 export function probePath(state: ClusterState, question: ProbeQuestion, findings: readonly Finding[]): ProbePath {
   const view = new ClusterView(state);
   const probe = probeOf(view, question);
-  const traces = view.node(question.from) ? tracesOf(view, probe ?? { ...question, ok: true }) : [];
   const quality = probe ? qualityOf(view, probe) : null;
   const finding =
     probe && quality !== 'passing' ? (probe.ok ? partialFindingOf : findingOf)(probe, findings) : undefined;
+  const traces = view.node(question.from) ? tracesOf(view, probe ?? { ...question, ok: true }, finding) : [];
   const explain = (): Drawing => {
     if (!probe || quality === 'passing') return explainOther(traces, probe);
     if (quality === 'failing') return explainFailure(probe, traces, finding);

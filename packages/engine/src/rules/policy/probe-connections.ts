@@ -66,7 +66,7 @@ function targetPortOf(view: ClusterView, service: KubeService | undefined): numb
 
 const servedPodPort = memoize((view: ClusterView) => targetPortOf(view, probeService(view)));
 
-function podPortOn(view: ClusterView, node: string | undefined): number | undefined {
+export function podPortOn(view: ClusterView, node: string | undefined): number | undefined {
   return view.node(node)?.entries('probe')?.[0]?.podPort ?? servedPodPort(view);
 }
 
