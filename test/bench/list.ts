@@ -8,6 +8,7 @@ import { LOSS_BENCHMARKS } from './loss/index.ts';
 import { overload } from './overload.ts';
 import { podChurn } from './pod-churn.ts';
 import { quiet } from './quiet.ts';
+import { reach } from './reach.ts';
 import { reads } from './reads.ts';
 import { reporter } from './reporter/index.ts';
 import { storage } from './storage.ts';
@@ -22,6 +23,7 @@ export const BENCHMARKS: Benchmark[] = [
   podChurn,
   ...BUSY_BENCHMARKS,
   reads,
+  reach,
   coldStart,
   reporter,
   ...LOSS_BENCHMARKS,

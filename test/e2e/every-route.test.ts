@@ -23,6 +23,9 @@ const CASES_PER_ROUTE = FULL ? 100 : 12;
 const ANSWER_WITHIN_MS = 30_000;
 const PRIVATE = 'private-to-the-owner';
 
+/** One question is too large for a URL, so it is a POST that stores nothing. */
+const onlyReads = ({ method, name }: Operation) => method === 'GET' || name === 'POST /v1/clusters/{cluster}/reach';
+
 describeInBothModes('every route', (mode) => {
   let service: Service;
   let receiver: Awaited<ReturnType<typeof startReceiver>>;
@@ -80,10 +83,10 @@ describeInBothModes('every route', (mode) => {
       for (const secret of [undefined, 'ppk_wrong', revoked.key]) expect.soft(await statusFor(secret), name).toBe(401);
       if (template !== '/v1/reports') expect.soft(await statusFor(owner.cluster.token), `${name}, token`).toBe(403);
       if (!forOperator) expect.soft(await statusFor(OPERATOR_KEY), `${name}, operator`).toBe(403);
-      if (!/^\/v1\/(incidents|silences)/.test(template) && method !== 'GET') {
+      if (!/^\/v1\/(incidents|silences)/.test(template) && !onlyReads(operation)) {
         expect.soft(await statusFor(responder.key), `${name}, responder`).toBe(403);
       }
-      const mayRead = method === 'GET' && permission === 'read';
+      const mayRead = onlyReads(operation) && permission === 'read';
       expect.soft(mayRead ? [200, 400, 404] : [403], `${name}, read-only`).toContain(await statusFor(readOnly.key));
 
       const reply = await stranger.call(method, path, body);
@@ -130,7 +133,7 @@ describeInBothModes('every route', (mode) => {
       const path = withQuery(await pathFor(operation, owner.call), operation.query);
       expect.soft((await signedOut(method, path, body)).status, `${name}, signed out`).toBe(401);
       expect.soft((await admin(method, path, body, 'cross-site')).status, `${name}, cross-site`).toBe(403);
-      const mayRead = method === 'GET' && permission === 'read';
+      const mayRead = onlyReads(operation) && permission === 'read';
       expect
         .soft(mayRead ? [200, 400, 404] : [403], `${name}, viewer`)
         .toContain((await viewer(method, path, body)).status);

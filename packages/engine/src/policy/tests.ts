@@ -98,7 +98,10 @@ export function standsBehind(service: KubeService, end: End, traffic: Traffic): 
   if (!service.selector || end.kind !== 'pod') {
     const endpoints = traffic.view.endpointsOf(service);
     if (!endpoints) return { doubt: 'the endpoints of services were not collected' };
-    return some(endpoints, ({ address }) => liesIn(address, end, traffic));
+    const isElsewhere = end.kind === 'pod' && end.identity.namespace !== service.namespace;
+    const holdsOne = some(endpoints, ({ address }) => liesIn(address, end, traffic));
+    // That a pod of another namespace could get one of these addresses is no reason for doubt.
+    return isElsewhere ? holdsOne === true : holdsOne;
   }
   return (
     end.identity.namespace === service.namespace &&
@@ -107,6 +110,8 @@ export function standsBehind(service: KubeService, end: End, traffic: Traffic): 
 }
 
 export const NO_SERVICES: Doubt = { doubt: 'services were not collected' };
+
+export const NOBODY: PeerTest = () => false;
 
 /** A domain name may resolve to any address outside the cluster. */
 export const namedByDomain: PeerTest = (peer) =>

@@ -9,7 +9,7 @@ const LOCAL_CACHE = /^node-?local-?dns/;
 const USUAL_CACHE_ADDRESS = '169.254.20.10';
 
 /** Where a look-up may go. A cache on each node answers at an address of its own, or in the service's place. */
-const dnsServers = memoize((view: ClusterView): Backend[] => {
+export const dnsServers = memoize((view: ClusterView): Backend[] => {
   const service = dnsService(view);
   const port = service?.ports.find((own) => own.protocol === 'udp' && own.port === DNS_PORT);
   if (!service || !port) return [];

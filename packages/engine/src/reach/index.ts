@@ -1,6 +1,6 @@
 export { type Direction, POLICY_PROTOCOLS, type PolicyProtocol, type Verdict } from '../policy/index.ts';
 export { type Backend, backendsOf } from './backends.ts';
-export { deniedLookUp } from './dns.ts';
+export { deniedLookUp, dnsServers } from './dns.ts';
 export { ReachError } from './error.ts';
 export { portName, type Side } from './explain.ts';
 export { type Connection, type Judgement, judge, policiesOf } from './judge.ts';

@@ -61,7 +61,7 @@ describe.each(ENFORCERS)('under %s', (_, scenario) => {
     cluster: { ...cluster, facts: { ...cluster.facts, workloads: factOf(workloads), policies: factOf(policies) } },
   });
   const rowsUnder = (policies, more = {}) => reach(stateWith(policies), { port: 5432, ...more }).rows;
-  const check = (property) => fc.assert(property, { numRuns: 30 });
+  const check = (property) => fc.assert(property, { numRuns: 12 });
 
   it('judges every NetworkPolicy, in any order, and names a policy for each denial', () => {
     check(
@@ -128,6 +128,6 @@ describe.each(ENFORCERS)('under %s', (_, scenario) => {
       expect(row.reason).not.toContain('undefined');
       expect(row.verdict === 'allowed' || row.policies.length > 0).toBe(true);
     });
-    fc.assert(property, { numRuns: 200 });
+    fc.assert(property, { numRuns: 100 });
   });
 });

@@ -44,6 +44,8 @@ import { highLatency } from './partial/high-latency.ts';
 import { nodeStarved } from './partial/node-starved.ts';
 import { packetLoss } from './partial/packet-loss.ts';
 import { networkPolicyDrop } from './policy/network-policy-drop.ts';
+import { policyBlocksDns } from './policy/policy-blocks-dns.ts';
+import { policyNotEnforced } from './policy/policy-not-enforced.ts';
 import { CauseGraph, inTurn, link } from './relation.ts';
 import { apiEndpointUnreachable } from './services/api-endpoint-unreachable.ts';
 import { controlPlaneBlocked } from './services/control-plane-blocked.ts';
@@ -112,7 +114,7 @@ const RANKS = inTurn(
   [dnsDegraded, checkFailing],
   // Versions, and what is left
   knownBadVersion,
-  [controlPlaneBlocked, unexplainedLoss, probesFiltered, performanceRegression],
+  [controlPlaneBlocked, unexplainedLoss, probesFiltered, performanceRegression, policyNotEnforced, policyBlocksDns],
 );
 
 const EFFECTS = [

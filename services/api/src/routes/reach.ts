@@ -1,5 +1,5 @@
 import { POLICY_PROTOCOLS, ReachError, type ReachOptions, type ReachPage, type ReachRow, reach } from '@podpath/engine';
-import { policyKindOf, trimPolicy } from '@podpath/snapshot/parse';
+import { POLICY_KINDS, policyKindOf, trimPolicy } from '@podpath/snapshot/parse';
 import type { ClusterState } from '@podpath/snapshot/wire';
 import { answerOnDemand, checkKept, getCluster } from '@podpath/store';
 import { z } from 'zod';
@@ -76,8 +76,12 @@ const reachQuery = pageQuery.extend({
 });
 
 const manifest = z
-  .looseObject({ apiVersion: z.string(), kind: z.string(), metadata: z.looseObject({ name: z.string().min(1) }) })
-  .refine((object) => policyKindOf(object) !== undefined, 'Expected a kind of network policy');
+  .looseObject({
+    apiVersion: z.string().optional(),
+    kind: z.enum([...new Set(POLICY_KINDS.map(({ kind }) => kind))]),
+    metadata: z.looseObject({ name: z.string().min(1) }),
+  })
+  .refine((object) => policyKindOf(object) !== undefined, 'Expected the apiVersion of that kind');
 
 const proposal = z.object({
   policies: z.array(manifest).min(1).describe('Kubernetes objects. Each replaces any policy of its kind and name.'),

@@ -12,7 +12,7 @@ const MOST_CHANGES = 6;
 const OPENS = 'It admits traffic that is denied now, so ask whoever owns the policy.';
 const DNS_POLICY = 'allow-dns-from-all-pods';
 
-function applyStep(title: string, manifest: string): FixStep {
+export function applyStep(title: string, manifest: string): FixStep {
   const pipe = sh`printf '%s\\n' ${manifest.trimEnd().split('\n')} | kubectl`;
   // `create` refuses a name that is taken, so the undo can never delete someone else's policy.
   return withKubectl(

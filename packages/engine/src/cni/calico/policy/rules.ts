@@ -93,6 +93,10 @@ function rulesOf(written: unknown, path: string, scope: Scope): PolicyRule[] {
     const doubt = unreadable(`the action ${wordOf(rule.action)}`);
     return [...ACTIONS.values()].map((any) => ({ path, action: any, peer: () => doubt }));
   }
+  const isBare = Object.entries(rule).every(
+    ([key, value]) => key === 'action' || (JSON.stringify(value) === '{}' && ['source', 'destination'].includes(key)),
+  );
+  if (isBare) return [{ path, action }];
   const port = packetTest(rule);
   const flaw = flawInRule(rule) ?? flawInEntity(rule.source) ?? flawInEntity(rule.destination);
   if (flaw) return [{ path, action, port, peer: () => flaw }];

@@ -14,6 +14,7 @@ import {
   itemsOf,
   labelSelector,
   NETWORK_POLICY_ORDER,
+  NOBODY,
   not,
   opaque,
   type Policy,
@@ -88,7 +89,8 @@ function ruleOf(rule: unknown, path: string, action: Action, direction: Directio
   const flaw = flawInRule[direction](rule);
   if (flaw) return { path, action, port, peer: () => flaw };
   // Unlike a NetworkPolicy's, a rule that is empty matches nothing.
-  const peer = peersOf(rule, PREFIX[direction], scope) ?? (port ? undefined : () => false);
+  const named = peersOf(rule, PREFIX[direction], scope) ?? (port ? undefined : NOBODY);
+  const peer = itemsOf(specOf(rule)[`${PREFIX[direction]}Entities`]).includes('all') ? undefined : named;
   if (specOf(authentication).mode === undefined || specOf(authentication).mode === 'disabled')
     return { path, action, peer, port };
   const doubt = 'it requires mutual authentication, which podpath cannot check';
