@@ -65,11 +65,16 @@ export const highLatency: Rule = {
   causedByUpgradeOf: ['kubelet', 'kernel', 'os', 'runtime', 'cni', 'kube-proxy'],
   check({ view, open }) {
     const known = nodesNamedBy(open, ID);
-    const clues = slowPlacesIn(view).map((place) => ({ place, explains: [], effect: 'shown' as const }));
+    const clues = slowPlacesIn(view).map((place) => ({
+      place,
+      nodes: nodesAt(place, known),
+      explains: [],
+      effect: 'shown' as const,
+    }));
     return byFinding(clues).flatMap((together) =>
       caseOf(together, (found) => {
         const places = found.map(({ place }) => place) as Some<Trouble>;
-        return describe(view, places, distinct(places.flatMap((place) => nodesAt(place, known))));
+        return describe(view, places, distinct(found.flatMap(({ nodes }) => nodes)));
       }),
     );
   },

@@ -24,11 +24,25 @@ export function nodesAt({ side, far, direction }: Located, known: ReadonlySet<st
   return side.nodes.length < far.nodes.length ? side.nodes : far.nodes;
 }
 
-/** One cause on many nodes is one finding, so all bad nodes go together, and so do all bad links. */
-export function byFinding<Item extends { place: Trouble }>(items: readonly Item[]): Item[][] {
-  return [
-    ...groupBy(items, ({ place }) => (place.kind === 'node' || place.kind === 'link' ? place.kind : place)).values(),
-  ];
+/**
+ * One cause on many nodes is one finding, so all bad nodes go together, and so do all bad links. So does a place whose
+ * nodes a wider one blames already: while a zone's nodes report in turn, its loss is found in pieces.
+ */
+export function byFinding<Item extends { place: Trouble; nodes: readonly string[] }>(items: readonly Item[]): Item[][] {
+  const alike = groupBy(items, ({ place }) => (place.kind === 'node' || place.kind === 'link' ? place.kind : place));
+  const widestFirst = [...alike.values()]
+    .map((together) => ({ together: [...together], blamed: new Set(together.flatMap(({ nodes }) => nodes)) }))
+    .sort((a, b) => b.blamed.size - a.blamed.size);
+  const findings: typeof widestFirst = [];
+  for (const one of widestFirst) {
+    const wider = findings.find(
+      ({ together, blamed }) =>
+        together[0]?.place.kind !== 'everywhere' && [...one.blamed].every((node) => blamed.has(node)),
+    );
+    if (wider) wider.together.push(...one.together);
+    else findings.push(one);
+  }
+  return findings.map(({ together }) => together);
 }
 
 function acrossText({ side, far, direction }: Located): string {
@@ -37,8 +51,9 @@ function acrossText({ side, far, direction }: Located): string {
 }
 
 /** Completes "packets …": `to node-2`, `between zone a and zone b`. The places are those of one finding. */
-export function placeText(places: Some<Located>): string {
-  const [{ kind }] = places;
+export function placeText(all: Some<Located>): string {
+  const [{ kind }] = all;
+  const places = all.filter((place) => place.kind === kind);
   if (kind === 'everywhere') return 'between all nodes';
   if (kind === 'link' || kind === 'between') return listOf(places.map(acrossText));
   const names = listOf(places.map(({ side }) => side.name));
