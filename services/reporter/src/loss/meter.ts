@@ -9,6 +9,7 @@ import { familyOf } from '../support/addresses.ts';
 import { MINUTE, SECOND } from '../support/time.ts';
 import { rateOf, showsLastingLoss } from './evidence.ts';
 import { Path } from './path.ts';
+import { STARVED_MS } from './starvation.ts';
 import { isSlow, UsualTimes } from './usual-times.ts';
 
 /** A train that could not be sent has no counts. */
@@ -72,6 +73,8 @@ export class Meter {
     const name = pathName(planned);
     if (!name || this.#results.passes(planned) === false) return;
     const path = this.#paths.get(name);
+    // Where the CPU is short, late answers are the rule, and counting would only take more of it.
+    if (passed && this.#lateMs() >= STARVED_MS / 2) return;
     if (!passed || stalled) {
       if (path && this.#isWorthATest(path, now)) path.doubt(now);
       return;
@@ -206,8 +209,17 @@ export class Meter {
 
   #record(path: Path, counts: TrainCounts | undefined, now: number): void {
     if (!counts) return;
+    const wasLossy = path.isLossy;
     path.add(counts, this.#usual.of(pathName(path.planned) ?? ''), now);
+    if (path.kind === 'pod' && wasLossy && !path.isLossy) this.#clearWake(now);
     if (path.kind === 'dns-direct' && counts.answered === 0) this.#backendDeadAt = now;
+  }
+
+  /** What lost packets along with the pod network takes longer to test clean, and would be left to look like a fault of its own. */
+  #clearWake(now: number): void {
+    for (const path of this.#paths.values()) {
+      if (path.kind !== 'pod' && !path.hasLostSince(now - 30 * SECOND)) path.forgetLoss();
+    }
   }
 
   #judge(now: number): void {

@@ -129,13 +129,17 @@ export class Path {
     this.silentTrains = 0;
     const train = { ...counts, at: now };
     this.#judgeLatency(train);
-    if (this.#isLoneOutage(train)) return;
+    if (train.sent === 0 || this.#isLoneOutage(train)) return;
     this.#owed -= train.sent;
     this.trains = sinceLastChange([...this.trains.filter(({ at }) => now - at < WINDOW_MS), train]);
     this.#judgeLoss(train);
   }
 
-  /** For counts that a dead backend has spoilt. */
+  hasLostSince(time: number): boolean {
+    return this.trains.some(({ at, lost }) => lost > 0 && at > time);
+  }
+
+  /** For counts that a dead backend has spoilt, or whose cause has gone. */
   forgetLoss(): void {
     [this.trains, this.isLossy, this.#isInDoubt, this.#owed] = [[], false, false, 0];
   }

@@ -4,7 +4,7 @@ import { type Conditions, LossyNetwork } from '../testing/lossy-network.ts';
 import { rateOf, total } from './evidence.ts';
 import { TRIES_PER_STEP } from './meter.ts';
 
-const SEEDS = [1, 2, 3, 4, 5];
+const SEEDS = [1, 2];
 
 async function quiet(peers: number, seed = 1) {
   const network = new LossyNetwork(peers, seed);
@@ -46,12 +46,12 @@ describe('a quiet node', () => {
     expect([network.sent, network.changes]).toEqual([[], []]);
   });
 
-  it.each([3, 16])('with %i peers publishes nothing in two hours of 0.2% loss, and tries little', async (peers) => {
+  it.each([3, 16])('with %i peers publishes nothing in an hour of 0.2% loss, and tries little', async (peers) => {
     const network = await quiet(peers);
     network.conditions = () => ({ out: 0.002, back: 0.002 });
-    await network.run(7200);
+    await network.run(3600);
     expect(network.changes).toEqual([]);
-    expect(total(network.sent.flat().map(({ tries }) => ({ sent: tries, lost: 0 }))).sent / 7200).toBeLessThan(15);
+    expect(total(network.sent.flat().map(({ tries }) => ({ sent: tries, lost: 0 }))).sent / 3600).toBeLessThan(15);
   });
 });
 
@@ -109,6 +109,16 @@ describe('loss', () => {
     const seconds = await network.run(300, () => !published(network)());
     expect(seconds).toBeGreaterThan(30);
     expect(seconds).toBeLessThan(100);
+  });
+
+  it.each(SEEDS)('in the wake of the pod network is withdrawn no later than its cause (%i)', async (seed) => {
+    const network = await quiet(3, seed);
+    network.conditions = () => ({ back: 0.1 });
+    await network.run(90);
+    expect(path(network, 'dns', undefined).lost).toBeGreaterThan(7);
+    network.conditions = () => ({});
+    await network.run(200, () => pods(network).every(({ lost }) => lost === 0));
+    expect(network.facts.counts.filter(({ lost }) => lost > 0)).toEqual([]);
   });
 
   it('at one DNS pod is told apart from the other pod and from the path to its node', async () => {

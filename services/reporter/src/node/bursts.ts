@@ -27,7 +27,7 @@ const LONGEST_SILENCE_MS = 30 * SECOND;
 const TUNNEL_FRAMES = { inRound: 6, inBurst: 30 };
 
 /** These take the way that `pod` takes, so they need not prove again that it is dead. */
-const BESIDE_POD: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'pod-icmp', 'host-pod', 'nodeport'];
+const BESIDE_POD: readonly ProbeKind[] = ['pod', 'pod-udp', 'pod-large', 'pod-icmp', 'host-pod'];
 
 /** Nothing answers a tunnel frame, so several go each time, lest loss pass for a blocked port. */
 export function singleOf(kind: ProbeKind): Size {

@@ -1,4 +1,5 @@
 import type { Job, Outcome } from '../probing/target.ts';
+import { lateMs } from '../support/lateness.ts';
 import { atMost, monotonic } from '../support/time.ts';
 import { burstOf, silenceToFailMs, singleOf } from './bursts.ts';
 import type { Results } from './results.ts';
@@ -22,7 +23,8 @@ export interface Observer {
 /** Peers that asked this node to look again, and whether they said that their probes fail. */
 export type Callers = ReadonlyMap<string, { failing: boolean }>;
 
-/** A scheduled try that is unanswered after this long, or twice the slowest round trip, has its burst begun. */
+/** A scheduled try that is unanswered after this long, or twice the slowest round trip, has its burst begun.
+ * A node that is short of CPU waits longer. */
 const OVERDUE_MS = 200;
 /** For the pod probe's early outcomes to cross the channel. */
 const CHANNEL_MS = 50;
@@ -53,7 +55,7 @@ export class Prober {
   async round(): Promise<PlannedTarget[]> {
     const due = dueTargets(this.#results, this.#round++);
     const slowestMs = Math.max(0, ...due.map((planned) => this.#results.rttMs(planned) ?? 0));
-    const overdueMs = Math.max(OVERDUE_MS, 2 * slowestMs);
+    const overdueMs = Math.max(OVERDUE_MS, 2 * slowestMs) + 4 * lateMs();
     const outcomes = this.#dispatch(this.#jobs(due, 'single'), overdueMs);
     const judged = new Set<PlannedTarget>();
     const surprises = new Set<PlannedTarget>();

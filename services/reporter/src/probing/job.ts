@@ -13,13 +13,17 @@ const MOST_PATIENCE_MS = 3000;
 /** The least that the later tries of a burst are given, and all that a brief one gets. */
 const SHORT_TIMEOUT_MS = 400;
 const ANSWERS_TO_RECOVER = 3;
-/** A burst waits a round trip after this many tries, so that a path which works gets few. */
-const PAUSES_AFTER = [1, 5];
+/**
+ * A burst goes in waves. It waits a round trip after each of the first two, so that a path which works gets few tries.
+ * The later ones are large, since on a busy node every wait for a timer takes long.
+ */
+const FIRST_WAVES = [1, 4];
+const LATER_WAVE = 11;
+const WAVE_GAP_MS = 50;
 const UNKNOWN_RTT_MS = 100;
-const BURST_SPACING_MS = 5;
 const MOST_RETRIES_PER_MS = 2;
 
-/** The bursts of this process that are past their pauses. They share `MOST_RETRIES_PER_MS`. */
+/** The bursts of this process that are past their first waves. They share `MOST_RETRIES_PER_MS`. */
 let fastBursts = 0;
 
 function dnsAttempt(target: Target): Attempt {
@@ -56,7 +60,7 @@ function attemptFor(job: Job, identity: Identity): Attempt {
   return responderAttempt(job, identity);
 }
 
-interface Try {
+export interface Try {
   outcome: Promise<Outcome>;
   isConnected(): boolean;
   abandon(): void;
@@ -109,6 +113,7 @@ export function runJob(job: Job, identity: Identity): Promise<Outcome> {
   const endsAt = monotonic() + (job.brief ? 0 : ATTEMPT_TIMEOUT_MS);
   const tries: Try[] = [];
   let [finished, answered] = [0, 0];
+  let waves = 0;
   let isFast = false;
   let next: NodeJS.Timeout | undefined;
 
@@ -120,9 +125,9 @@ export function runJob(job: Job, identity: Identity): Promise<Outcome> {
   }
 
   function gapMs(): number {
-    if (PAUSES_AFTER.includes(tries.length) && !job.brief) return pauseMs;
-    if (!isFast && tries.length > Math.max(...PAUSES_AFTER)) [isFast, fastBursts] = [true, fastBursts + 1];
-    return Math.max(BURST_SPACING_MS, fastBursts / MOST_RETRIES_PER_MS);
+    if (waves <= FIRST_WAVES.length) return job.brief ? 0 : pauseMs;
+    if (!isFast) [isFast, fastBursts] = [true, fastBursts + 1];
+    return Math.max(WAVE_GAP_MS, (fastBursts * LATER_WAVE) / MOST_RETRIES_PER_MS);
   }
 
   return new Promise((resolve) => {
@@ -142,10 +147,13 @@ export function runJob(job: Job, identity: Identity): Promise<Outcome> {
         stopSending();
         return;
       }
-      const leftMs = endsAt - monotonic();
-      const one = tryOnce(attemptFor(job, identity), Math.max(leftMs, SHORT_TIMEOUT_MS, 2 * pauseMs));
-      tries.push(one);
-      void one.outcome.then(onOutcome);
+      const timeoutMs = Math.max(endsAt - monotonic(), SHORT_TIMEOUT_MS, 2 * pauseMs);
+      const size = Math.min(FIRST_WAVES[waves++] ?? LATER_WAVE, job.attempts - tries.length);
+      for (let count = 0; count < size; count++) {
+        const one = tryOnce(attemptFor(job, identity), timeoutMs);
+        tries.push(one);
+        void one.outcome.then(onOutcome);
+      }
       if (tries.length < job.attempts) next = setTimeout(start, gapMs());
       else stopSending();
     };

@@ -22,6 +22,8 @@ export interface ProbeReply {
   seen?: number;
   /** To a train: how late the responder's timers run. */
   lateMs?: number;
+  /** To a train: the responder's own socket has lately dropped datagrams. */
+  full?: true;
 }
 
 /** Signed along with the text, so that a reply sent back to a responder is not a request. */
@@ -29,7 +31,7 @@ type Direction = 'request' | 'reply';
 
 const MAC_CHARACTERS = 22;
 /** A reply with the longest node name fits in this. */
-const MIN_REQUEST_BYTES = 352;
+const MIN_REQUEST_BYTES = 368;
 /** A request between two nodes with the longest names fits in this. */
 export const MAX_LINE_BYTES = 1024;
 export const NEWLINE = 0x0a;

@@ -71,6 +71,20 @@ describe('a responder', () => {
     expect(heard).toMatchObject([{ from: 'a', doubt: true }]);
   });
 
+  it.runIf(process.platform === 'linux')('has its peers count nothing while its own socket overflows', async () => {
+    const flood = createSocket('udp4');
+    await once(flood.bind(0, address), 'listening');
+    await Promise.all(
+      Array.from({ length: 1000 }, () => new Promise((sent) => flood.send(Buffer.alloc(60_000), port, address, sent))),
+    );
+    flood.close();
+    const counts = await runTrain(
+      { target: { kind: 'pod-udp', to: 'b', address, port }, tries: 12 },
+      { node: 'a', key },
+    );
+    expect(counts).toMatchObject({ answered: expect.toSatisfy((answered) => answered > 2), sent: 0 });
+  });
+
   it('names the setting when its port is taken', async () => {
     await expect(startResponder(options())).rejects.toThrow(/EADDRINUSE.*set PORT/);
   });
@@ -96,14 +110,27 @@ describe('a burst', () => {
   });
 });
 
+it('does not count an answer as lost for coming more than a second late', async () => {
+  let count = 0;
+  const peer = createSocket('udp4', (packet, sender) => {
+    const reply = sealReply(key, { nonce: openRequest(key, packet)?.nonce ?? '', node: 'b' });
+    setTimeout(() => peer.send(reply, sender.port, sender.address), ++count === 2 ? 1200 : 0);
+  });
+  await once(peer.bind(0, address), 'listening');
+  const target = { kind: 'pod-udp' as const, to: 'b', address, port: peer.address().port };
+  const counts = await runTrain({ target, tries: 40 }, { node: 'a', key });
+  peer.close();
+  expect(counts).toMatchObject({ sent: 38, lost: 0 });
+});
+
 describe('messages', () => {
   const request: ProbeRequest = { nonce: 'n'.repeat(13), kind: 'pod', from: 'a', address };
 
   it('never make a reply larger than its request, even with the longest names', () => {
     const name = 'x'.repeat(253);
-    expect(sealReply(key, { nonce: request.nonce, node: name, seen: 240, lateMs: 99_999 }).length).toBeLessThanOrEqual(
-      sealRequest(key, request).length,
-    );
+    expect(
+      sealReply(key, { nonce: request.nonce, node: name, seen: 240, lateMs: 99_999, full: true }).length,
+    ).toBeLessThanOrEqual(sealRequest(key, request).length);
     const longest = {
       ...request,
       from: name,

@@ -5,6 +5,7 @@ import { lateMs } from '../support/lateness.ts';
 import { codeOf, messageOf } from '../support/log.ts';
 import { SECOND } from '../support/time.ts';
 import { openRequest, type ProbeRequest, sealReply } from './message.ts';
+import { watchOverflow } from './overflow.ts';
 import type { Identity } from './target.ts';
 import { ignore, onLine } from './transport.ts';
 
@@ -34,14 +35,15 @@ export async function startResponder({ port, portSetting, identity, onProbe }: R
     return seen;
   }
 
-  function answer(packet: Buffer): Buffer | undefined {
+  function answer(packet: Buffer, hasOverflowed = (): boolean => false): Buffer | undefined {
     const self = identity();
     const request = self && openRequest(self.key, packet);
     if (!self || !request) return undefined;
     const seen = request.train === undefined ? undefined : count(request.train);
     const isNews = seen === undefined || (seen === 1 && request.doubt);
     if (isNews && request.to === self.node && request.from !== self.node) onProbe(request);
-    const reply = sealReply(self.key, { nonce: request.nonce, node: self.node, seen, lateMs: seen && lateMs() });
+    const counts = seen === undefined ? {} : { seen, lateMs: lateMs(), full: hasOverflowed() || undefined };
+    const reply = sealReply(self.key, { nonce: request.nonce, node: self.node, ...counts });
     return request.kind !== 'tunnel' && reply.length <= packet.length ? reply : undefined;
   }
 
@@ -58,8 +60,9 @@ export async function startResponder({ port, portSetting, identity, onProbe }: R
 
   function bind(type: 'udp4' | 'udp6'): UdpSocket {
     const socket = createSocket({ type, ipv6Only: type === 'udp6' }).on('error', ignore);
+    const hasOverflowed = watchOverflow(type, port);
     socket.on('message', (packet, sender) => {
-      const reply = answer(packet);
+      const reply = answer(packet, hasOverflowed);
       if (reply && sender.port > 0) socket.send(reply, sender.port, sender.address, ignore);
     });
     return socket.bind(port);

@@ -1,9 +1,10 @@
 // A train is a run of counted tries on one path. Nothing is retried, so the share that gets no answer is the loss.
+import { setTimeout } from 'node:timers/promises';
 import { lateMs } from '../support/lateness.ts';
 import { lowerQuartile } from '../support/statistics.ts';
-import { monotonic, SECOND } from '../support/time.ts';
+import { atMost, monotonic, SECOND } from '../support/time.ts';
 import { dnsQuery, isGoodAnswer, responseCode } from './dns.ts';
-import { tryOnce } from './job.ts';
+import { type Try, tryOnce } from './job.ts';
 import { newNonce, openReply, sealRequest } from './message.ts';
 import type { Flags, Identity, Target } from './target.ts';
 import { type Attempt, overTcp, overUdp } from './transport.ts';
@@ -15,7 +16,7 @@ export interface Train extends Pick<Flags, 'doubt'> {
 
 /**
  * Only the tries between the first answer and the last are counted. Silence at either end may be a path that broke or
- * mended, or a peer whose answers are late. Silence between two answers is loss.
+ * mended, or a peer whose answers are late. Silence between two answers is loss, unless the peer's own socket overflowed.
  */
 export interface TrainCounts {
   /** Of all the tries, counted or not. */
@@ -38,18 +39,23 @@ export interface Answer {
   /** How many of the train's datagrams the responder had seen, this one included. */
   seen?: number;
   peerLateMs?: number;
+  /** The responder's own socket has overflowed. */
+  isPeerFull?: boolean;
   /** A DNS server answered with an error. */
   isRefusal?: boolean;
 }
 
 const SENDING_MS = SECOND;
+const LONGEST_TRAIN_MS = 15 * SECOND;
+/** A train ends only when no answer has come for this long, since a process that was held up finds them waiting. */
+const SETTLE_MS = 20;
 /** Datagrams to a responder that share a source port. Each port costs a conntrack entry, and may take another route. */
 const DATAGRAMS_PER_FLOW = 4;
 
 /** `answers` has a place for each try, in the order of sending. */
 export function countTrain(answers: readonly (Answer | undefined)[], ownLateMs: number): TrainCounts {
   const [first, last] = [answers.findIndex(Boolean), answers.findLastIndex(Boolean)];
-  const counted = answers.slice(first + 1, Math.max(last, 0));
+  const counted = answers.some((answer) => answer?.isPeerFull) ? [] : answers.slice(first + 1, Math.max(last, 0));
   const answered = answers.filter((answer) => answer !== undefined);
   const unanswered = counted.filter((answer) => !answer).length;
   const refused = counted.filter((answer) => answer?.isRefusal).length;
@@ -87,7 +93,7 @@ function datagramFlow({ target, doubt }: Train, { node, key }: Identity): Flow {
     return overUdp(target, requests, (packet) => {
       const reply = openReply(key, packet);
       if (!reply || reply.node !== to || !waiting.delete(reply.nonce)) return false;
-      note(nonces.indexOf(reply.nonce), { seen: reply.seen, peerLateMs: reply.lateMs });
+      note(nonces.indexOf(reply.nonce), { seen: reply.seen, peerLateMs: reply.lateMs, isPeerFull: reply.full });
       return waiting.size === 0;
     });
   };
@@ -128,16 +134,23 @@ export async function runTrain(train: Train, identity: Identity): Promise<TrainC
   const { flow, size } = flowOf(train, identity);
   const flows = Math.ceil(train.tries / size);
   const answers: (Answer | undefined)[] = Array.from({ length: flows * size });
-  const pending: Promise<unknown>[] = [];
-  for (let index = 0; index < flows; index++) {
+  const open: Try[] = [];
+  let arrivals = 0;
+  const startedAt = monotonic();
+  // A node that is short of CPU sends fewer, and no later.
+  for (let index = 0; index < flows && monotonic() - startedAt < 3 * SENDING_MS; index++) {
     // Uneven, so that trains which leave together do not queue behind each other.
-    await new Promise((resolve) => setTimeout(resolve, (SENDING_MS / flows) * (0.5 + Math.random())));
+    await setTimeout((SENDING_MS / flows) * (0.5 + Math.random()));
     const attempt = flow(size, (place, answer) => {
+      arrivals++;
       answers[index * size + place] = { ...answer, rttMicros: (monotonic() - sentAt) * 1000 };
     });
     const sentAt = monotonic();
-    pending.push(tryOnce(attempt).outcome);
+    open.push(tryOnce(attempt, LONGEST_TRAIN_MS));
   }
-  await Promise.all(pending);
+  // Every socket listens to the end. Had an early one given up, a late answer would be missed between two that came.
+  await atMost(SECOND, Promise.all(open.map(({ outcome }) => outcome)));
+  for (let seen = -1; seen < arrivals; await setTimeout(SETTLE_MS)) seen = arrivals;
+  for (const one of open) one.abandon();
   return countTrain(answers, lateMs());
 }
