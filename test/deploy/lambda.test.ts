@@ -4,6 +4,7 @@ import { captureToReports, readCapture } from '@podpath/snapshot/capture';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { captureFolder, eventually } from '../e2e/support.ts';
+import { cookiesOf, startOpenIdProvider } from '../support/openid-provider.ts';
 import { startPgBouncer } from '../support/pgbouncer.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/process.ts';
@@ -11,7 +12,7 @@ import { startReceiver } from '../support/receiver.ts';
 import { startRedis } from '../support/redis.ts';
 import { describeWith } from '../support/requirements.ts';
 import { ADMIN_KEY, NEEDS_POSTGRES } from '../support/service.ts';
-import { EVENT_FORMATS, type LambdaFunction, startFunction } from './lambda.ts';
+import { browserOf, EVENT_FORMATS, type LambdaFunction, startFunction } from './lambda.ts';
 
 const SCHEDULED = { source: 'aws.events' };
 
@@ -88,6 +89,17 @@ describeWith({ programs: [...NEEDS_POSTGRES.programs, 'pgbouncer'] }, 'the Lambd
       path: '/2015-03-31/functions/podpath-worker/invocations',
       headers: { 'x-amz-invocation-type': 'Event', authorization: expect.stringMatching(/^AWS4-HMAC-SHA256 /) },
     });
+  });
+
+  it('sign a person in, and keep their session in a cookie', async () => {
+    const provider = await startOpenIdProvider([(await call('an HTTP API', 'GET', '/v1/sign-in')).redirectUri]);
+    closers.push(provider.close);
+    await call('an HTTP API', 'PUT', '/v1/sign-in', provider.settings);
+    for (const format of Object.keys(EVENT_FORMATS)) {
+      const send = browserOf(api, format);
+      const cookie = cookiesOf(await provider.signIn('/auth/login', 'oncall', send));
+      expect(await (await send('/v1/me', { headers: { cookie } })).json(), format).toMatchObject({ role: 'responder' });
+    }
   });
 
   it('take reports while Redis and Lambda fail, and the schedule does the work', async () => {

@@ -88,3 +88,19 @@ export const EVENT_FORMATS: Record<string, (call: Call) => object> = {
     return { httpMethod: call.method, path: call.path, requestContext, ...partsOf(call, domainName) };
   },
 };
+
+/** GETs as a browser does, with cookies in place of a key. Each event format carries those, and a query, in its own way. */
+export function browserOf(api: LambdaFunction, format: string) {
+  return async (address: string, { headers }: RequestInit): Promise<Response> => {
+    const { pathname, search, searchParams } = new URL(address, 'https://podpath.test');
+    const cookie = new Headers(headers).get('cookie') ?? '';
+    const isRest = format === 'a REST API';
+    const event = EVENT_FORMATS[format]({ method: 'GET', path: isRest ? pathname : pathname + search, secret: '' });
+    const parts = isRest
+      ? { headers: { ...event.headers, cookie }, queryStringParameters: Object.fromEntries(searchParams) }
+      : { cookies: cookie.split('; ') };
+    const reply = await api.invoke({ ...event, ...parts });
+    const cookies = (reply.cookies ?? reply.multiValueHeaders?.['set-cookie'] ?? []).map((one) => ['set-cookie', one]);
+    return new Response(reply.body, { status: reply.statusCode, headers: [...Object.entries(reply.headers), ...cookies] });
+  };
+}

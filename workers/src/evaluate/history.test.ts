@@ -115,6 +115,14 @@ describe('captures', async () => {
     ]);
     expect((await stranger.call('GET', '/v1/risks')).body.data).toEqual([]);
   });
+
+  it('go on warning once their cluster is archived, and warn no archived cluster', async () => {
+    const risks = async () => (await org.call('GET', '/v1/risks')).body.data;
+    await org.call('POST', '/v1/clusters/prod/archive');
+    expect(await risks()).toMatchObject([{ cluster: { name: 'staging' }, regressedCluster: { name: 'prod' } }]);
+    await org.call('POST', '/v1/clusters/staging/archive');
+    expect(await risks()).toEqual([]);
+  });
 });
 
 describe('a live cluster', () => {

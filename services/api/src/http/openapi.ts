@@ -5,6 +5,9 @@ import { PERMISSIONS } from './access.ts';
 import { PROBLEMS, type ProblemCode } from './problem.ts';
 import { type Route, successStatus } from './route.ts';
 
+const DESCRIPTION =
+  'Where a route needs a key, a person who has signed in with that role will do too. Any JSON reply may also have `warnings`: a list of sentences about what was accepted but looks mistaken, such as an unknown query parameter.';
+
 const problemSchema = z
   .looseObject({
     type: z.string(),
@@ -58,5 +61,5 @@ export function openApiDocument(routes: Route[]): object {
   const app = new OpenAPIHono();
   app.openAPIRegistry.registerComponent('securitySchemes', 'bearer', { type: 'http', scheme: 'bearer' });
   for (const route of routes) app.openAPIRegistry.registerPath(operationOf(route));
-  return app.getOpenAPI31Document({ openapi: '3.1.0', info: { title: 'podpath', version: VERSION } });
+  return app.getOpenAPI31Document({ openapi: '3.1.0', info: { title: 'podpath', version: VERSION, description: DESCRIPTION } });
 }

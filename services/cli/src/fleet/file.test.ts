@@ -42,6 +42,8 @@ it.each([
   ['clusters:\n  - name: a\n\tlabels: {}', 'line 3'],
   ['clusters: []\n---\nchannels: []', 'line 2: a second document'],
   ['clusters:\n  - *nowhere', 'line 2: no anchor'],
+  ['```yaml\nclusters: []\n```', 'line 1: this is the fence'],
+  ['clusters:\n  - name:\u00a0a\n    labels: {}', 'line 2: this has a no-break space'],
   ['clusters: &self [*self]', 'nested too deeply'],
 ])('names the line of a fault in %j', (text, message) => expect(() => parse(text)).toThrow(message));
 

@@ -24,6 +24,12 @@ const TYPED_FIELDS = /^(remindAfterSeconds|filter\.fallback|(grace|lossLimits)\.
 /** `${NAME}`, or `$${NAME}` for that very text. */
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)\}/g;
 
+/** What a copy from a web page or a chat brings along. The parser's own words for these do not name the cause. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, 'this is the fence of a Markdown code block; remove it'],
+  [/(^ *|[:-])\u00a0/m, 'this has a no-break space; type a plain space in its place'],
+];
+
 type Path = (string | number)[];
 type Environment = Record<string, string | undefined>;
 
@@ -61,7 +67,10 @@ export function parseFleetFile(name: string, bytes: Uint8Array, env: Environment
   // Plain errors do not quote the line, which may hold a secret.
   const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true });
   const [error] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-  if (error) throw fault(error.pos[0], error.message);
+  if (error) {
+    const [pattern, cause = error.message] = PASTED.find(([sign]) => sign.test(text)) ?? [];
+    throw fault(pattern ? text.search(pattern) : error.pos[0], cause);
+  }
   const [document, second] = documents.filter(({ contents }) => !(isScalar(contents) && contents.value === null));
   if (second) throw fault(second.range[0], 'a second document begins here, and a fleet file has only one');
   if (!document || !isMap(document.contents)) {

@@ -4,6 +4,8 @@ import { renderFinding } from './diagnosis.ts';
 import { paint, printable, wrap } from './style.ts';
 import { relativeTime } from './table.ts';
 
+const CLOSINGS = { accepted: 'Accepted, not mended', 'cluster-archived': 'Closed with its archived cluster' };
+
 export function stateOf({ status, acknowledgedAt, silenced }: Incident): string {
   const state = status === 'open' && acknowledgedAt ? 'acknowledged' : status;
   return silenced ? `${state}, silenced` : state;
@@ -81,7 +83,7 @@ export function renderPostMortem(incident: IncidentDetail, timeline: IncidentEve
     `Severity: ${finding.severity}`,
     `Opened: ${utc(openedAt)}`,
     acknowledgedAt && `Acknowledged: ${utc(acknowledgedAt)}, after ${minutesBetween(openedAt, acknowledgedAt)}`,
-    resolvedAt ? `Resolved: ${utc(resolvedAt)}, after ${minutesBetween(openedAt, resolvedAt)}` : 'Still open',
+    resolvedAt ? `${incident.closedAs ? CLOSINGS[incident.closedAs] : 'Resolved'}: ${utc(resolvedAt)}, after ${minutesBetween(openedAt, resolvedAt)}` : 'Still open',
     finding.nodes.length > 0 && `At fault: ${finding.nodes.join(', ')}`,
   ].filter((fact) => typeof fact === 'string');
   return [

@@ -113,6 +113,15 @@ function Removal(): ReactNode {
   const navigate = useNavigate();
   return (
     <div className="row">
+      {!cluster.archivedAt && (
+        <ConfirmButton
+          verb="Archive the cluster"
+          title={`Archive ${cluster.name}?`}
+          act={() => request('POST', `${api}/archive`).then(() => navigate('/'))}
+        >
+          Its history stays and its name is freed. Its token stops working for good, and its open incidents are closed.
+        </ConfirmButton>
+      )}
       <ConfirmButton
         verb="Delete the cluster"
         title={`Delete ${cluster.name}?`}
