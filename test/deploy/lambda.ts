@@ -100,7 +100,8 @@ export function browserOf(api: LambdaFunction, format: string) {
       ? { headers: { ...event.headers, cookie }, queryStringParameters: Object.fromEntries(searchParams) }
       : { cookies: cookie.split('; ') };
     const reply = await api.invoke({ ...event, ...parts });
-    const cookies = (reply.cookies ?? reply.multiValueHeaders?.['set-cookie'] ?? []).map((one) => ['set-cookie', one]);
-    return new Response(reply.body, { status: reply.statusCode, headers: [...Object.entries(reply.headers), ...cookies] });
+    const lists = { ...reply.headers, 'set-cookie': reply.cookies ?? [], ...reply.multiValueHeaders };
+    const pairs = Object.entries(lists).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+    return new Response(reply.body, { status: reply.statusCode, headers: pairs });
   };
 }

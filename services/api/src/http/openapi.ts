@@ -61,5 +61,8 @@ export function openApiDocument(routes: Route[]): object {
   const app = new OpenAPIHono();
   app.openAPIRegistry.registerComponent('securitySchemes', 'bearer', { type: 'http', scheme: 'bearer' });
   for (const route of routes) app.openAPIRegistry.registerPath(operationOf(route));
-  return app.getOpenAPI31Document({ openapi: '3.1.0', info: { title: 'podpath', version: VERSION, description: DESCRIPTION } });
+  return app.getOpenAPI31Document({
+    openapi: '3.1.0',
+    info: { title: 'podpath', version: VERSION, description: DESCRIPTION },
+  });
 }

@@ -83,7 +83,9 @@ export function renderPostMortem(incident: IncidentDetail, timeline: IncidentEve
     `Severity: ${finding.severity}`,
     `Opened: ${utc(openedAt)}`,
     acknowledgedAt && `Acknowledged: ${utc(acknowledgedAt)}, after ${minutesBetween(openedAt, acknowledgedAt)}`,
-    resolvedAt ? `${incident.closedAs ? CLOSINGS[incident.closedAs] : 'Resolved'}: ${utc(resolvedAt)}, after ${minutesBetween(openedAt, resolvedAt)}` : 'Still open',
+    resolvedAt
+      ? `${incident.closedAs ? CLOSINGS[incident.closedAs] : 'Resolved'}: ${utc(resolvedAt)}, after ${minutesBetween(openedAt, resolvedAt)}`
+      : 'Still open',
     finding.nodes.length > 0 && `At fault: ${finding.nodes.join(', ')}`,
   ].filter((fact) => typeof fact === 'string');
   return [

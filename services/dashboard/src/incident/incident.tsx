@@ -21,6 +21,7 @@ import { Figures, useTroubledProbes, worstPaths } from './figures.tsx';
 import { History } from './history.tsx';
 import { Recurrence } from './recurrence.tsx';
 import { SilenceButton } from './silence-form.tsx';
+import { StatusBadge } from './status-badge.tsx';
 
 /** Once it is over, the present would show a healthy cluster. */
 function momentOf({ status, findingAt }: IncidentDetail): string | undefined {
@@ -59,7 +60,7 @@ function Head({ incident }: { incident: IncidentDetail }): ReactNode {
   return (
     <div className="incident-head">
       <div className="row">
-        {resolvedAt ? <Badge state="resolved" /> : <Badge state={finding.severity} />}
+        <StatusBadge incident={incident} />
         <Confidence finding={finding} />
         {acknowledgedAt && <Badge state="acknowledged" />}
         {silenced && <Badge state="silenced" />}

@@ -12,13 +12,14 @@ import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { When } from '../ui/time.tsx';
 import { Filters, filtersIn } from './filters.tsx';
+import { StatusBadge } from './status-badge.tsx';
 
 const STATUSES = ['open', 'resolved', 'all'] as const;
 
 export function IncidentBadge({ incident }: { incident: Incident }): ReactNode {
   return (
     <>
-      <Badge state={incident.status === 'resolved' ? 'resolved' : incident.finding.severity} />
+      <StatusBadge incident={incident} />
       {incident.silenced && (
         <>
           {' '}
