@@ -10,10 +10,12 @@ export const PHONE = { width: 375, height: 740 };
 /** For `expect.poll`. */
 export const PATIENTLY = { timeout: 60_000 };
 
-export function launchBrowser(): Promise<Browser> {
+/** `otherHost` is the loopback address of a second server that the test runs. */
+export function launchBrowser(otherHost?: string): Promise<Browser> {
+  const rules = `MAP * ~NOTFOUND, EXCLUDE 127.0.0.1${otherHost ? `, EXCLUDE ${otherHost}` : ''}`;
   return chromium.launch({
     executablePath: program('chromium'),
-    args: ['--disable-background-networking', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+    args: ['--disable-background-networking', `--host-resolver-rules=${rules}`],
   });
 }
 

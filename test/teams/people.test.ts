@@ -35,7 +35,7 @@ afterAll(async () => {
 describeWith(NEEDS_BROWSER, 'in a browser', () => {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await launchBrowser();
+    browser = await launchBrowser(new URL(provider.issuer).hostname);
   });
   afterAll(() => browser?.close());
 
