@@ -1,5 +1,16 @@
 // Bundles the workspaces into dist/. Splitting lets each command load only the code that it runs.
-import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname } from 'node:path';
 import { build } from 'esbuild';
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -26,6 +37,18 @@ await build({
   splitting: true,
 });
 chmodSync('dist/podpath.js', 0o755);
+
+// The embedded database starts from a copy of this. Installing PGlite clears the cached one.
+const emptyDatabase = 'node_modules/@electric-sql/pglite/.cache/empty-database.tar.gz';
+if (!existsSync(emptyDatabase)) {
+  const client = await (await import('@electric-sql/pglite')).PGlite.create();
+  const dump = Buffer.from(await (await client.dumpDataDir('gzip')).arrayBuffer());
+  await client.close();
+  mkdirSync(dirname(emptyDatabase), { recursive: true });
+  writeFileSync(`${emptyDatabase}.new`, dump);
+  renameSync(`${emptyDatabase}.new`, emptyDatabase);
+}
+cpSync(emptyDatabase, 'dist/empty-database.tar.gz');
 
 // The demo's captures go without their expected answers.
 const demoFleet = JSON.parse(readFileSync('services/cli/src/demo/fleet.json', 'utf8'));

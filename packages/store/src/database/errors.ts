@@ -19,6 +19,10 @@ export function isUnavailable(error: unknown): boolean {
   return UNREACHABLE.test(code) || PASSING.test(code);
 }
 
+export function isDiskFull(error: unknown): boolean {
+  return codeOf(error) === '53100';
+}
+
 export function isUniqueViolation(error: unknown): boolean {
   return codeOf(error) === '23505';
 }

@@ -1,7 +1,7 @@
 // One error language: RFC 9457 problem details, with a code from this closed set.
 import { InvalidDestination } from '@podpath/alerts/destination';
 import { MissingEncryptionKey } from '@podpath/runtime';
-import { isForeignKeyViolation, isUnavailable, Refusal } from '@podpath/store';
+import { isDiskFull, isForeignKeyViolation, isUnavailable, Refusal } from '@podpath/store';
 
 export const PROBLEMS = {
   'invalid-request': { status: 400, title: 'The request is not valid' },
@@ -46,6 +46,11 @@ export class Problem extends Error {
   }
 }
 
+export function diskFull(details: Record<string, unknown> = {}): Problem {
+  const detail = "The database's disk is full, so nothing can be stored. Free some space or enlarge it.";
+  return new Problem('unavailable', detail, { ...details, ...RETRY_WHEN_UNAVAILABLE });
+}
+
 /** An unexpected error's own text goes to the log, never to the caller. */
 export function toProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;
@@ -53,6 +58,7 @@ export function toProblem(error: unknown): Problem {
   if (error instanceof InvalidDestination) return new Problem('invalid-request', error.message);
   if (error instanceof MissingEncryptionKey) return new Problem('encryption-key-missing', error.message);
   if (isForeignKeyViolation(error)) return new Problem('not-found', 'What this refers to has just been deleted.');
+  if (isDiskFull(error)) return diskFull();
   if (isUnavailable(error)) {
     return new Problem('unavailable', 'The database is not answering. Try again shortly.', RETRY_WHEN_UNAVAILABLE);
   }

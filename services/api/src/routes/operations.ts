@@ -1,12 +1,22 @@
+import { statfs } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { VERSION } from '@podpath/snapshot/wire';
 import { dueEvaluations, isReachable } from '@podpath/store';
 import { z } from 'zod';
-import { Problem } from '../http/problem.ts';
+import { diskFull, Problem } from '../http/problem.ts';
 import { defineRoute } from '../http/route.ts';
+import type { Services } from '../services.ts';
 
 /** Within a Kubernetes probe's patience, if that is set to 3 s. */
 const DATABASE_PATIENCE_MS = 2000;
+
+const LEAST_FREE_BYTES = 1_000_000;
+
+/** A database on a full disk still answers a query that only reads. Postgres's own disk is out of our sight. */
+async function isOwnDiskFull({ databaseUrl, dataDir }: Services['settings']): Promise<boolean> {
+  const disk = databaseUrl ? undefined : await statfs(dataDir).catch(() => undefined);
+  return disk !== undefined && disk.bavail * disk.bsize < LEAST_FREE_BYTES;
+}
 
 const live = defineRoute({
   id: 'getLiveness',
@@ -31,6 +41,7 @@ const ready = defineRoute({
   async handle({ services }) {
     const database = await Promise.race([isReachable(services.db), sleep(DATABASE_PATIENCE_MS, false, { ref: false })]);
     const checks = { database, ...services.checks?.(), ...(services.load?.isOverloaded && { capacity: false }) };
+    if (await isOwnDiskFull(services.settings)) throw diskFull({ checks: { ...checks, disk: false } });
     if (!database) throw new Problem('unavailable', 'The database is not answering.', { checks, retryAfterSeconds: 3 });
     return { status: Object.values(checks).every(Boolean) ? ('ok' as const) : ('degraded' as const), checks };
   },
