@@ -18,7 +18,7 @@ async function warmTimes(stage: Stage, cluster: SimulatedCluster, when: string, 
   const times: number[] = [];
   const repeats = cluster.nodes.length <= 500 ? 41 : 11;
   for (let turn = 0; turn < (size.isSmoke ? 1 : repeats); turn++) times.push(await changeOne(stage, cluster, 3 + turn));
-  const target = { atMost: cluster.nodes.length <= 500 ? 100 : 1500 };
+  const target = { atMost: cluster.nodes.length <= 500 ? 100 : 200 };
   return [
     { measure: `Warm, ${when}, median`, value: percentile(times, 50), unit: 'ms', target },
     { measure: `Warm, ${when}, slowest`, value: Math.max(...times), unit: 'ms' },

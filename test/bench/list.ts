@@ -12,6 +12,7 @@ import { reach } from './reach.ts';
 import { reads } from './reads.ts';
 import { reporter } from './reporter/index.ts';
 import { storage } from './storage.ts';
+import { upgrades } from './upgrades.ts';
 
 export const BENCHMARKS: Benchmark[] = [
   quiet,
@@ -24,6 +25,7 @@ export const BENCHMARKS: Benchmark[] = [
   ...BUSY_BENCHMARKS,
   reads,
   reach,
+  upgrades,
   coldStart,
   reporter,
   ...LOSS_BENCHMARKS,
