@@ -1,7 +1,6 @@
 // One round of sending to one channel. Success is recorded after the send, so a crash repeats a message, never loses it.
 import { setMaxListeners } from 'node:events';
 import {
-  type Alert,
   type Batch,
   channelType,
   type Message,
@@ -25,6 +24,7 @@ import {
 } from '@podpath/store';
 import type { WorkerServices } from '../services.ts';
 import { type Sent, settle } from './settle.ts';
+import { toAlert } from './stored.ts';
 
 /** Outlasts every request made under it, and is short enough that a dead worker's channel resumes within 30 s. */
 const LEASE_MS = SEND_TIMEOUT_MS + 5_000;
@@ -36,7 +36,7 @@ type DueMessage = Message & DueDelivery;
 
 function toMessage({ delivery, thread }: DueDelivery): DueMessage {
   const { id, kind, createdAt, alert } = delivery;
-  return { id, kind, createdAt, alert: alert as Alert, memory: thread?.memory, delivery, thread };
+  return { id, kind, createdAt, alert: toAlert(alert), memory: thread?.memory, delivery, thread };
 }
 
 /** Commands name the context that their cluster has when they are sent. */

@@ -1,5 +1,5 @@
 // Turns an organisation's incident events, and its conversations that are due, into deliveries, in one transaction.
-import { type Conversation, FLAP_WINDOW_MS } from '@podpath/alerts';
+import { FLAP_WINDOW_MS } from '@podpath/alerts';
 import {
   activeSilences,
   conversationsFor,
@@ -14,6 +14,7 @@ import {
   withAlertLock,
 } from '@podpath/store';
 import { Ledger } from './ledger.ts';
+import { toConversation } from './stored.ts';
 
 /** Keeps the transaction, and so the wait of the first alert in it, short. */
 const BATCH = 100;
@@ -28,11 +29,11 @@ export function route(ctx: OrgContext): Promise<Routed> {
   return withAlertLock(ctx, async (tx) => {
     const events = await takeEvents(tx, BATCH);
     // Timers wait for the events, or a reminder could go out for an incident that has already resolved.
-    const due = (events.length < BATCH ? await dueConversations(tx, BATCH) : []) as Conversation[];
+    const due = events.length < BATCH ? (await dueConversations(tx, BATCH)).map(toConversation) : [];
     if (events.length + due.length === 0) return { channelIds: new Set(), more: false };
 
     const now = tx.now();
-    const conversations = [...due, ...((await conversationsFor(tx, events, now - FLAP_WINDOW_MS)) as Conversation[])];
+    const conversations = [...due, ...(await conversationsFor(tx, events, now - FLAP_WINDOW_MS)).map(toConversation)];
     const ids = conversations.map(({ alert }) => alert.incidentId);
     const ledger = new Ledger({
       channels: await enabledChannels(tx),

@@ -2,7 +2,8 @@ import type { Blame, BlamedFault, RevisedBlame } from '@podpath/engine';
 import { and, desc, eq, gte, isNotNull, isNull, or, type SQL, sql } from 'drizzle-orm';
 import { type OrgContext, visibleClusters } from '../context.ts';
 import type { NewEvent } from '../incidents/events.ts';
-import { type ClusterIdentity, clusters, incidents } from '../schema/index.ts';
+import { onsetsDocument } from '../schema/documents.ts';
+import { type ClusterIdentity, checkStored, clusters, incidents } from '../schema/index.ts';
 import type { ClusterId } from './epochs.ts';
 
 /** A cluster that has had more incidents than this judges its upgrades by the latest, and by those that blame one. */
@@ -12,8 +13,9 @@ const blamesAnUpgrade = isNotNull(incidents.upgradeId);
 
 async function faultsWhere(ctx: OrgContext, { id: clusterId }: ClusterId, condition?: SQL): Promise<BlamedFault[]> {
   const { id, rule, blame, resolvedAt, tracking } = incidents;
+  const onsets = sql`${tracking} -> 'onsets'`.mapWith((value) => checkStored(onsetsDocument, 'onsets', value));
   const rows = await ctx.db
-    .select({ id, rule, blame, resolvedAt, onsets: sql<BlamedFault['onsets']>`${tracking} -> 'onsets'` })
+    .select({ id, rule, blame, resolvedAt, onsets })
     .from(incidents)
     .where(and(eq(incidents.clusterId, clusterId), condition))
     .orderBy(desc(blamesAnUpgrade), desc(incidents.openedAt))

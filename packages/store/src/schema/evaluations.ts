@@ -1,8 +1,9 @@
 // A cluster's work record is two rows, so that ingest never waits for a worker, not even one frozen in mid-commit:
 // ingest writes only `revisions`, and an evaluation commits only to `evaluations`.
-import type { Diagnosis, IncidentMemory, Regression, Roster, Severity, Status } from '@podpath/engine';
+import type { IncidentMemory, Roster, Severity, Status } from '@podpath/engine';
 import { bigint, boolean, integer, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
-import { instant } from './columns.ts';
+import { document, instant } from './columns.ts';
+import { diagnosisDocument, regressionsDocument } from './documents.ts';
 import { clusterReference } from './tenancy.ts';
 
 export const revisions = pgTable('revisions', {
@@ -16,7 +17,7 @@ export const revisions = pgTable('revisions', {
   /** Retention has removed what came before this. */
   keptSince: instant('kept_since'),
   /** What the hourly summaries last showed, for the rules. */
-  regressions: json('regressions').$type<Regression[]>().notNull().default([]),
+  regressions: document('regressions', regressionsDocument).notNull().default([]),
 });
 
 /** A finding in brief, for lists and metrics. */
@@ -49,7 +50,7 @@ export const evaluations = pgTable('evaluations', {
   /** As the last evaluation saw them, so that a list need not visit every node. */
   reportingNodes: integer('heard_nodes'),
   lastReportAt: instant('heard_at'),
-  diagnosis: json('diagnosis').$type<Diagnosis>(),
+  diagnosis: document('diagnosis', diagnosisDocument),
   diagnosisHash: text('diagnosis_hash'),
   /** The engine's own notes, from one evaluation to the next. */
   memory: json('memory').$type<IncidentMemory>(),
@@ -71,7 +72,7 @@ export const diagnoses = pgTable(
     clusterId: clusterReference(),
     at: instant('at').notNull(),
     status: text('status').$type<Status>().notNull(),
-    diagnosis: json('diagnosis').$type<Diagnosis>().notNull(),
+    diagnosis: document('diagnosis', diagnosisDocument).notNull(),
   },
   (table) => [primaryKey({ columns: [table.clusterId, table.at] })],
 );

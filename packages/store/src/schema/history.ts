@@ -1,8 +1,8 @@
 // What is drawn from the facts. Epochs and hourly summaries are small, and outlive the facts.
-import type { Checkpoint, Epoch, FindingSpan, HourSummary, UpgradeRecord } from '@podpath/engine';
 import { isNotNull } from 'drizzle-orm';
 import { boolean, index, integer, json, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
-import { instant } from './columns.ts';
+import { document, instant } from './columns.ts';
+import { checkpointDocument, epochDocument, hourDocument, spansDocument, upgradeDocument } from './documents.ts';
 import { clusterReference } from './tenancy.ts';
 
 export const epochs = pgTable(
@@ -12,7 +12,7 @@ export const epochs = pgTable(
     node: text('node').notNull(),
     at: instant('at').notNull(),
     gone: boolean('gone').notNull(),
-    epoch: json('epoch').$type<Epoch>().notNull(),
+    epoch: document('epoch', epochDocument).notNull(),
   },
   (table) => [
     primaryKey({ columns: [table.clusterId, table.node, table.at] }),
@@ -31,7 +31,7 @@ export const upgrades = pgTable(
     lastChangeAt: instant('last_change_at').notNull(),
     /** An open upgrade may still change, or merge into another. */
     isOpen: boolean('is_open').notNull(),
-    record: json('record').$type<UpgradeRecord>().notNull(),
+    record: document('record', upgradeDocument).notNull(),
   },
   (table) => [
     primaryKey({ columns: [table.clusterId, table.id] }),
@@ -42,7 +42,7 @@ export const upgrades = pgTable(
 /** What the engine needs of a cluster's older epochs to judge its open upgrades. */
 export const upgradeCheckpoints = pgTable('upgrade_checkpoints', {
   clusterId: clusterReference().primaryKey(),
-  checkpoint: json('checkpoint').$type<Checkpoint>().notNull(),
+  checkpoint: document('checkpoint', checkpointDocument).notNull(),
 });
 
 /** The nodes' rollups of one hour, summed up for the cluster. */
@@ -51,7 +51,7 @@ export const hourSummaries = pgTable(
   {
     clusterId: clusterReference(),
     hour: instant('hour').notNull(),
-    summary: json('summary').$type<HourSummary>(),
+    summary: document('summary', hourDocument),
     /** Raised by each rollup, so that one that arrives during the summing is not missed. */
     arrivals: integer('arrivals').notNull().default(1),
     /** Null while the summary covers every rollup. */
@@ -74,7 +74,7 @@ export const replays = pgTable(
     /** The times to judge, oldest first, and how many of them have been. */
     moments: json('moments').$type<number[]>().notNull(),
     done: integer('done').notNull().default(0),
-    findings: json('findings').$type<FindingSpan[]>().notNull().default([]),
+    findings: document('findings', spansDocument).notNull().default([]),
     /** Raised by each claim. Only the holder of the latest may save. */
     fence: integer('fence').notNull().default(0),
     /** Claims since the last progress. */

@@ -1,7 +1,8 @@
-import type { Blame, Finding, Tracking } from '@podpath/engine';
+import type { Finding } from '@podpath/engine';
 import { isNull } from 'drizzle-orm';
 import { bigint, boolean, index, json, pgTable, text, uuid } from 'drizzle-orm/pg-core';
-import { instant } from './columns.ts';
+import { document, instant } from './columns.ts';
+import { blameDocument, findingDocument, trackingDocument } from './documents.ts';
 import { type Actor, clusterReference, type Labels, orgReference } from './tenancy.ts';
 
 /** Why an incident ended although its fault was not mended. */
@@ -16,10 +17,10 @@ export const incidents = pgTable(
     /** The finding's, repeated for filters. */
     rule: text('rule').notNull(),
     severity: text('severity').$type<Finding['severity']>().notNull(),
-    finding: json('finding').$type<Finding>().notNull(),
+    finding: document('finding', findingDocument).notNull(),
     /** The engine's own notes, by which it knows the incident again. */
-    tracking: json('tracking').$type<Tracking>().notNull(),
-    blame: json('blame').$type<Blame>(),
+    tracking: document('tracking', trackingDocument).notNull(),
+    blame: document('blame', blameDocument),
     /** The blame's, repeated for filters. */
     upgradeId: text('upgrade_id'),
     openedAt: instant('opened_at').notNull(),
@@ -61,8 +62,8 @@ export const incidentEvents = pgTable(
     incidentId: uuid('incident_id').notNull(),
     type: text('type', { enum: INCIDENT_EVENT_TYPES }).notNull(),
     cluster: json('cluster').$type<ClusterIdentity>().notNull(),
-    finding: json('finding').$type<Finding>().notNull(),
-    blame: json('blame').$type<Blame>(),
+    finding: document('finding', findingDocument).notNull(),
+    blame: document('blame', blameDocument),
     openedAt: instant('opened_at').notNull(),
     /** False for an update that is not worth a message of its own. */
     notify: boolean('notify').notNull().default(true),

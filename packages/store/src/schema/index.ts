@@ -1,6 +1,8 @@
 export * from './alerts.ts';
 export * from './availability.ts';
 export * from './columns.ts';
+export { checkStored } from './columns.ts';
+export { blameDocument, findingDocument } from './documents.ts';
 export * from './evaluations.ts';
 export * from './exceptions.ts';
 export * from './facts.ts';
