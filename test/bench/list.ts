@@ -1,6 +1,7 @@
 import type { Benchmark } from './benchmark.ts';
 import { BUSY_BENCHMARKS } from './busy/index.ts';
 import { coldStart } from './cold-start.ts';
+import { embedded } from './embedded.ts';
 import { evaluation } from './evaluation.ts';
 import { fleet } from './fleet.ts';
 import { join } from './join.ts';
@@ -26,6 +27,7 @@ export const BENCHMARKS: Benchmark[] = [
   reads,
   reach,
   upgrades,
+  embedded,
   coldStart,
   reporter,
   ...LOSS_BENCHMARKS,

@@ -62,13 +62,20 @@ async function openIncident(stage: Stage, cluster: SimulatedCluster): Promise<vo
   await until('an incident opens', isOpen, 1000);
 }
 
-async function median(repeats: number, measure: () => Promise<number>): Promise<number> {
-  const times: number[] = [];
-  for (let turn = 0; turn < repeats; turn++) times.push(await measure());
-  return percentile(times, 50);
+interface Cost {
+  medianMs: number;
+  /** Of the API, the worker, Postgres and Redis together. It varies less than the time on a machine that is shared. */
+  cpuMs: number;
 }
 
-function measureAfter(days: number, size: Size): Promise<{ first: number; blame: number; gate: number }> {
+async function costOf(stage: Stage, repeats: number, measure: () => Promise<number>): Promise<Cost> {
+  const before = stage.serviceSeconds();
+  const times: number[] = [];
+  for (let turn = 0; turn < repeats; turn++) times.push(await measure());
+  return { medianMs: percentile(times, 50), cpuMs: ((stage.serviceSeconds() - before) * 1000) / repeats };
+}
+
+function measureAfter(days: number, size: Size): Promise<{ first: number; blame: Cost; gate: Cost }> {
   return onStage(async (stage) => {
     const cluster = await seed(stage, size.isSmoke ? 5 : NODES);
     await addHistory(stage, cluster, days);
@@ -77,9 +84,10 @@ function measureAfter(days: number, size: Size): Promise<{ first: number; blame:
     const repeats = size.isSmoke ? 1 : 41;
     const review = () => stage.sql`
       with due as (update evaluations set upgrades_due_at = 'epoch') update revisions set revision = revision + 1`;
-    const blame = await median(repeats, () => evaluationMs(stage, review));
+    const blame = await costOf(stage, repeats, () => evaluationMs(stage, review));
     const since = new Date(Date.now() - DAYS_BETWEEN_IMAGES * DAY_MS).toISOString();
-    const gate = await median(repeats, async () => {
+    const gate = await costOf(stage, repeats, async () => {
+      await stage.hearFromAll();
       const startedAt = performance.now();
       const { body } = await stage.service.call('GET', `/v1/clusters/${cluster.name}/gate?since=${since}`);
       if (!body.upgrades?.length) throw new Error(`the gate saw no upgrade: ${JSON.stringify(body)}`);
@@ -89,10 +97,17 @@ function measureAfter(days: number, size: Size): Promise<{ first: number; blame:
   });
 }
 
-function figuresOf(measure: string, value: number, early: number): Figure[] {
+function figuresOf(measure: string, late: Cost, early: Cost): Figure[] {
   return [
-    { measure: `${measure}, median`, value, unit: 'ms', target: { atMost: 100 } },
-    { measure: `${measure}, beside a tenth of the days`, value: value / early, unit: '×', target: { atMost: 2 } },
+    { measure: `${measure}, median`, value: late.medianMs, unit: 'ms', target: { atMost: 100 } },
+    {
+      measure: `${measure}, beside a tenth of the days`,
+      value: late.medianMs / early.medianMs,
+      unit: '×',
+      target: { atMost: 2 },
+    },
+    { measure: `${measure}, CPU`, value: late.cpuMs, unit: 'ms' },
+    { measure: `${measure}, CPU after a tenth of the days`, value: early.cpuMs, unit: 'ms' },
   ];
 }
 
