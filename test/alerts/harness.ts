@@ -22,9 +22,14 @@ export async function openIncident(ctx, cluster, overrides = {}, blame = null) {
   const times = { openedAt: ctx.now(), updatedAt: ctx.now(), acknowledgedAt: null };
   const incident = { id: randomUUID(), finding: found, blame, ...times };
   const record = (type, event) => recordEvents(ctx, cluster, ctx.now(), [{ type, incident, ...event }]);
-  await ctx.db
-    .insert(incidents)
-    .values({ ...incident, orgId: ctx.orgId, clusterId: cluster.id, rule, severity, tracking: {} });
+  await ctx.db.insert(incidents).values({
+    ...incident,
+    orgId: ctx.orgId,
+    clusterId: cluster.id,
+    rule,
+    severity,
+    tracking: { paths: [], onsets: [] },
+  });
   await record('incident.opened');
   return {
     id: incident.id,

@@ -28,7 +28,7 @@ async function addHistory(stage: Stage, cluster: SimulatedCluster, days: number)
     sql`insert into diagnoses (cluster_id, at, status, diagnosis)
       select cluster_id, at, status, diagnosis from ${every(30)} at, evaluations where cluster_id = ${cluster.id}`,
     sql`insert into incidents (org_id, cluster_id, rule, severity, finding, tracking, opened_at, updated_at, resolved_at)
-      select org_id, id, 'unexplained-loss', 'critical', '{}', '{}', at, at, at
+      select org_id, id, 'unexplained-loss', 'critical', '{}', '{"paths": [], "onsets": []}', at, at, at
       from ${every(60)} at, clusters where id = ${cluster.id}`,
   ]);
   await sql`analyze fact_history, source_history, rollups, diagnoses, incidents`;

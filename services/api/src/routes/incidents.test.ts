@@ -13,7 +13,14 @@ it('says which silences mute an open incident, and until when', async () => {
   const [open, resolved] = [randomUUID(), randomUUID()];
   const found = finding({ nodes: ['a', 'b'] });
   const { now } = api.clock;
-  const row = { ...found, orgId: ctx.orgId, clusterId: cluster.id, finding: found, tracking: {}, updatedAt: now };
+  const row = {
+    ...found,
+    orgId: ctx.orgId,
+    clusterId: cluster.id,
+    finding: found,
+    tracking: { paths: [], onsets: [] },
+    updatedAt: now,
+  };
   await ctx.db.insert(incidents).values([
     { ...row, id: open, openedAt: now },
     { ...row, id: resolved, openedAt: now - 1, resolvedAt: now },
