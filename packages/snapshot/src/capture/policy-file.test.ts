@@ -40,7 +40,7 @@ it('says what it assumed and passed over', () => {
 it.each([
   ['', 'p.yaml: it holds no network policy'],
   [CLEAN + CLEAN, 'line 13: the key apiVersion is repeated'],
-  [CLEAN.replace('kind: NetworkPolicy', 'kind: networkpolicy'), 'must be spelled NetworkPolicy'],
+  [CLEAN.replace('kind: NetworkPolicy', 'kind: network-policy'), 'must be spelled NetworkPolicy'],
   [CLEAN.replace('networking.k8s.io/v1', 'v1'), 'no NetworkPolicy of v1'],
   [CLEAN.replace('  ingress:', 'ingress:'), 'the field ingress beside its spec'],
   [CLEAN.replace('  name: db', '\tname: db'), 'line 4: this is not valid YAML'],

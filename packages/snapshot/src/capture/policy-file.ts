@@ -80,7 +80,8 @@ const POLICY_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'specs', 'statu
 function flawIn(object: JsonObject): string | undefined {
   const kind = textOf(object.kind) ?? '';
   if (!policyKindOf(object)) {
-    const meant = POLICY_KINDS.find((known) => known.kind.toLowerCase() === kind.toLowerCase());
+    const letters = kind.normalize('NFKC').replace(/\W/g, '').toLowerCase();
+    const meant = POLICY_KINDS.find((known) => known.kind.toLowerCase() === letters);
     if (!meant) return undefined;
     return meant.kind === kind
       ? `podpath knows no ${kind} of ${textOf(object.apiVersion)}`
