@@ -29,9 +29,9 @@ export interface Judgement {
 
 const latestSet = memoize((_policies: readonly KubePolicy[]): { set?: PolicySet } => ({}));
 
-/** Undefined if policies were not collected. The set is kept until the policies or their enforcer's settings change. */
+/** Undefined if policies were not collected, or only some. The set is kept until the policies or their enforcer's settings change. */
 export function policiesOf(view: ClusterView): PolicySet | undefined {
-  const sources = view.entries('policies');
+  const sources = view.whole('policies');
   if (!sources) return undefined;
   const [latest, enforcer] = [latestSet(sources), enforcerOf(view)];
   if (latest.set?.enforcer.key !== enforcer.key) latest.set = new PolicySet(enforcer, sources);

@@ -20,7 +20,9 @@ export function parseAnyForm<Entries>(fact: string, text: string, parse: (text: 
   const wholeLine = WHOLE_LINES.get(fact);
   if (wholeLine === DEVICE_LINE && isIfconfig(text)) return parse(ifconfigAsIpAddr(text));
   if (wholeLine === IPTABLES_LINE && /^(?:Chain \S+ \(|-[PN] )/.test(text.trimStart())) {
-    throw new IncompleteError('`iptables -L` and `-S` list only one table; save the output of `iptables-save`');
+    throw new IncompleteError(
+      '`iptables -L` and `-S` list one table, and the others would look empty; save the output of `iptables-save`',
+    );
   }
   try {
     return parse(text);

@@ -3,16 +3,13 @@ import { BlockList, isIP } from 'node:net';
 import type { PodName } from '../capture/command.ts';
 import type { Capture, CapturedNode } from '../capture/index.ts';
 import type { KubeNode, KubePod, KubeService } from '../wire/index.ts';
+import { listOf, onlyOne } from './lists.ts';
 
 /** Devices that hold the gateway of a node's own pods, or lead to one of them. */
 const POD_DEVICE = /^(?:cni0|cbr0|kube-bridge|cali\w+|eni\w+|lxc\w+)$/;
 
 /** Devices whose addresses are the same on many machines, or are a service's. */
 const SHARED_DEVICE = /^(?:lo|docker0|virbr\d+|br-\w+|kube-ipvs0|nodelocaldns|kube-dummy-if)$/;
-
-export function listOf<Entry>(fact: Entry[] | { notCollected: string } | undefined): Entry[] {
-  return Array.isArray(fact) ? fact : [];
-}
 
 /** The addresses that a machine's own output shows it to have, those of its way out first. */
 export function ownAddresses({ facts }: CapturedNode): string[] {
@@ -45,11 +42,6 @@ export function rangesOf(cidrs: readonly string[]): (address: string) => boolean
     if (isIP(base) && /^\d+$/.test(length ?? '')) list.addSubnet(base, Number(length), familyName(base));
   }
   return (address) => list.check(address, familyName(address));
-}
-
-export function onlyOne<Item>(items: Iterable<Item> | undefined): Item | undefined {
-  const [first, second] = new Set(items);
-  return second === undefined ? first : undefined;
 }
 
 class Index<Item> {

@@ -3,11 +3,11 @@ import { basename, dirname } from 'node:path';
 import { UNRELATED } from '../capture/cluster-folder.ts';
 import { parseCommand } from '../capture/command.ts';
 import { blaming, CaptureError, decodeText, type Folder, memoryFolder } from '../capture/files.ts';
-import { describeFile } from '../capture/node-folder.ts';
+import { describeFile, REPORTED_FILES } from '../capture/node-folder.ts';
 import { CHATTER, linesOf } from '../capture/pasted.ts';
 import { type Report, reportMarkedBy } from './collectors.ts';
 import type { Ledger } from './ledger.ts';
-import type { Budget } from './limits.ts';
+import { type Budget, LimitError } from './limits.ts';
 import { type InputFile, labelOf, type Tree } from './sources.ts';
 import { type Piece, type Shell, splitPaste } from './split.ts';
 
@@ -21,7 +21,11 @@ const IN_CAPTURE = new RegExp(`^(|.*?/)(?:cluster/[^/]+|nodes/[^/]+/.+|${PROBES_
 const READ_BY_NAME = new RegExp(`^(?:cluster/[^/]+|nodes/[^/]+/cni/[^/]+|(?:nodes/[^/]+/)?${PROBES_FILE})$`, 'i');
 
 function hasCapturesName(path: string): boolean {
-  return READ_BY_NAME.test(path) || (/^nodes\/[^/]+\/[^/]+$/i.test(path) && describeFile(basename(path)) !== undefined);
+  return (
+    READ_BY_NAME.test(path) ||
+    (/^nodes\/[^/]+\/[^/]+$/i.test(path) &&
+      (describeFile(basename(path)) !== undefined || REPORTED_FILES.includes(basename(path))))
+  );
 }
 
 /** The folders above a path, the deepest first, each with its closing slash. */
@@ -103,10 +107,16 @@ class Sorter {
   #textOf({ path, bytes }: InputFile): string | undefined {
     const source = labelOf(this.#tree, path);
     try {
-      return bytes && blaming(source, () => decodeText(bytes()));
+      return (
+        bytes &&
+        this.#budget.admit(
+          blaming(source, () => decodeText(bytes())),
+          source,
+        )
+      );
     } catch (error) {
       // A file that was asked for by name must be read. One that merely lies in a folder need not be.
-      if (path === '' || !(error instanceof CaptureError)) throw error;
+      if (path === '' || error instanceof LimitError || !(error instanceof CaptureError)) throw error;
       this.#ledger.passOver({ source }, error.message.replace(`${source}: `, ''));
       return undefined;
     }
@@ -136,10 +146,12 @@ export function sortFiles(tree: Tree, budget: Budget, ledger: Ledger): Layouts {
     else if (!bytes) sorter.skip('', 'of logs or pictures');
     else if (root === undefined) sorter.addLoose(file);
     else if (hasCapturesName(within)) {
-      captures.set(
-        root,
-        (captures.get(root) ?? new Map()).set(within, () => decodeText(bytes())),
-      );
+      const source = labelOf(tree, path);
+      const read = (): string => {
+        const text = budget.admit(decodeText(bytes()), source);
+        return /^cluster\//i.test(within) ? budget.admitObjects(text, source) : text;
+      };
+      captures.set(root, (captures.get(root) ?? new Map()).set(within, read));
     } else if (inner !== undefined) sorter.skip(inner, 'of a capture within the capture');
     else if (UNRELATED.test(basename(path))) sorter.skip(root, 'with notes');
     else sorter.addLoose(file, /^nodes\/([^/]+)\//i.exec(within)?.[1]);

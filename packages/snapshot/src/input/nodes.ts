@@ -5,10 +5,10 @@ import { addEntries, type Gathered, markUnknown, toCollected } from '../capture/
 import { dropRepeatedTables } from '../capture/node-folder.ts';
 import { defined, unlessEmpty } from '../parse/json.ts';
 import type { NodeEntries } from '../wire/index.ts';
-import { listOf } from './directory.ts';
 import { describeOrigin, type Ledger } from './ledger.ts';
+import { groupBy, listOf } from './lists.ts';
 import type { NodeOutput } from './outputs.ts';
-import { groupBy, type Places } from './place.ts';
+import type { Places } from './place.ts';
 
 /** Settings by name, of which each output may show a few. */
 const ADDS_UP = /^(?:sysctl$|ethtool-)/;
@@ -38,13 +38,14 @@ function flawIn({ node }: NodeOutput): string | undefined {
 }
 
 /** Forms of one table that show more of it rank higher: `ip -d addr` above `ifconfig`, all tables above `route -n`. */
-function detailOf({ node: { facts } }: NodeOutput): number {
+function detailOf({ piece, node: { facts } }: NodeOutput): number {
   const [routes, links] = [listOf(facts.routes ?? facts.routes6), listOf(facts.links)];
   const signs = [
     routes.some(({ table }) => table === 'local'),
     routes.some(({ abridged }) => !abridged),
     links.some(({ kind }) => kind),
     links.some(({ state }) => state),
+    piece.command?.words[0]?.endsWith('-save'),
   ];
   return signs.filter(Boolean).length;
 }

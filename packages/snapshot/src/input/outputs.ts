@@ -4,6 +4,7 @@ import { CaptureError, memoryFolder } from '../capture/files.ts';
 import { type CapturedNode, readNodeFolder } from '../capture/node-folder.ts';
 import { type Meaning, meaningOfCommand } from './by-command.ts';
 import { splitByContent } from './by-content.ts';
+import { isListing, joinListings, type Listing } from './iptables-listing.ts';
 import type { Ledger, Origin } from './ledger.ts';
 import type { Budget } from './limits.ts';
 import { isElision } from './prose.ts';
@@ -70,6 +71,7 @@ function meaningsIn(piece: Piece, budget: Budget): { piece: Piece; meaning: Mean
 
 export function sortPieces(pieces: readonly Piece[], ledger: Ledger, budget: Budget): Outputs {
   const outputs: Outputs = { ofNodes: [], ofCluster: [], probes: [], probeTables: [] };
+  const listings: Listing[] = [];
   // A command that only opens a shell prints a banner at most.
   for (const { piece, meaning } of pieces
     .filter(({ command }) => command?.words.length !== 0)
@@ -81,9 +83,13 @@ export function sortPieces(pieces: readonly Piece[], ledger: Ledger, budget: Bud
     // In a paste, a command with nothing below it is more often a mention than an empty table.
     else if (isBlank(piece) && !(piece.shell.isNode && meaning.kind === 'node'))
       ledger.passOver(piece, 'it has no output');
+    else if (meaning.kind === 'node' && isListing({ piece, file: meaning.file }))
+      listings.push({ piece, file: meaning.file });
     else if (meaning.kind === 'node') outputs.ofNodes.push(...readNodeOutput(piece, meaning, ledger));
     else if (meaning.kind === 'cluster') outputs.ofCluster.push(piece);
     else ledger.passOver(piece, 'it is no output that podpath knows');
   }
+  for (const { piece, file } of joinListings(listings))
+    outputs.ofNodes.push(...readNodeOutput(piece, { kind: 'node', file }, ledger));
   return outputs;
 }

@@ -77,6 +77,8 @@ it.each(['calico-ipip-ipvs', 'flannel-wireguard', 'jumbo-nftables', 'windows-ip-
 describe('the node of an output', () => {
   it.each([
     ['a short name in the prompt', ['root@a:~# ip r', ROUTE], 'a.example.test'],
+    ['a prompt without a user', ['b# ip r', ROUTE], 'b'],
+    ['a prompt with blanks', ['a.example.test ~ # ip r', ROUTE], 'a.example.test'],
     ['ssh with a command', ['me@laptop:~$ ssh -i key -p 22 me@b "sudo ip route"', ROUTE], 'b'],
     ['ssh to an address', ['$ ssh 10.0.0.2 ip route', ROUTE], 'b'],
     ['a session of ssh', ['$ ssh b', 'Welcome to the machine!', '$ sudo -i', '# ip route', ROUTE], 'b'],

@@ -1,6 +1,7 @@
 // Works out which node each output came from.
 import { LIMITS } from '../schema/limits.ts';
-import { type Directory, listOf, onlyOne, ownAddresses } from './directory.ts';
+import { type Directory, ownAddresses } from './directory.ts';
+import { groupBy, listOf, onlyOne } from './lists.ts';
 import type { NodeOutput } from './outputs.ts';
 import type { Piece, Shell } from './split.ts';
 
@@ -14,16 +15,6 @@ const NO_NODE = 'nothing says which node it is from; put a prompt such as `root@
 /** What only a Kubernetes node has, among its devices, routes and rules. */
 const NODE_SIGNS =
   /\b(?:cni0|flannel|cali[\da-f]{6}|vxlan\.calico|tunl0|cilium_|kube-(?:bridge|ipvs0)|KUBE-|eni[\da-f]{6})/i;
-
-export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item)) ?? [];
-    groups.set(keyOf(item), group);
-    group.push(item);
-  }
-  return groups;
-}
 
 export class Places {
   readonly #directory: Directory;
@@ -76,7 +67,7 @@ export class Places {
     const node = this.#nodeWith(outputs);
     if (node) return { node, inPod: false };
     const addresses = outputs.flatMap((output) => ownAddresses(output.node));
-    const holder = onlyOne(addresses.map((address) => directory.nodeOfPodAt(address)));
+    const holder = onlyOne(addresses.flatMap((address) => directory.nodeOfPodAt(address) ?? []));
     if (holder && (podName || shell.isElsewhere)) return { node: holder, inPod: true };
 
     if (shell.pod)

@@ -5,9 +5,10 @@ import type { ProbeRow } from '../capture/probes-csv.ts';
 import { defined } from '../parse/json.ts';
 import { toAddress } from '../parse/values.ts';
 import type { ProbeKind, ProbeResult } from '../wire/index.ts';
-import { type Directory, listOf, rangesOf } from './directory.ts';
+import { type Directory, rangesOf } from './directory.ts';
 import { describeOrigin, type Ledger, type Origin } from './ledger.ts';
-import { groupBy, type Places } from './place.ts';
+import { groupBy, listOf } from './lists.ts';
+import type { Places } from './place.ts';
 import type { Piece } from './split.ts';
 import { readTry, type Try } from './tries.ts';
 

@@ -83,6 +83,7 @@ export async function readInput(sources: readonly Source[], options: InputOption
   }
 
   const outputs = sortPieces(pieces.flat(), ledger, budget);
+  for (const { lines, source } of outputs.ofCluster) budget.admitObjects(lines.join('\n'), source);
   addClusterPieces(capture, outputs.ofCluster, ledger);
   const directory = new Directory(capture);
   const places = new Places(directory, outputs.ofNodes);

@@ -37,7 +37,12 @@ const FENCE = /^\s{0,8}(?:```|~~~)/;
 const LONGEST_CAPTION = 200;
 const MOST_CONTINUATIONS = 20;
 
-const HOST_IN_PROMPT = [/@([\w.-]+)/, /^\[([\w.-]+)\]: /, /^([\w.-]{2,}):[~/]/];
+const HOST_IN_PROMPT = [
+  /@([\w.-]+)/, // root@node:~#
+  /^\[([\w.-]+)(?:\]: | [~/])/, // [node]: PS C:\> and [node ~]#
+  /^(?!PS )([\w.-]{2,})[: ][~/]/, // node:~ # and node ~ #
+  /^(?!(?:ba|a|z|k)?sh\b)([a-z][\w.-]*)[$#%]$/, // node#, but not bash-5.1#
+];
 
 function hostIn(prompt: string): string | undefined {
   const own = prompt.replace(/^\([^()]*\) ?/, '');
