@@ -125,6 +125,10 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 24
+      - name: Point `podpath check` at its image
+        env:
+          IMAGE: ${{ needs.version.outputs.registry }}/podpath-reporter:${{ needs.version.outputs.version }}
+        run: yq --inplace '.image = env(IMAGE)' services/cli/src/check/release.json
       - name: Pack the command line, and list what it depends on
         run: |
           npm ci --ignore-scripts

@@ -29,7 +29,7 @@ export { evaluateOverLimit, OVER_LIMIT_RULE } from './incidents/over-limit.ts';
 export { describeTurn, type IncidentState, likelyCures, overallFinding } from './incidents/story.ts';
 export { type Matrix, type MatrixCell, matrixOf, type PodFigures, podFiguresOf } from './loss/matrix.ts';
 export { type Plan, planFor } from './plan/plan.ts';
-export type { Roster } from './plan/roster.ts';
+export { type Roster, rosterOf } from './plan/roster.ts';
 export {
   POLICY_PROTOCOLS,
   ReachError,

@@ -6,6 +6,7 @@ import { registerApply } from './commands/apply.ts';
 import { registerAudit } from './commands/audit.ts';
 import { registerCapture } from './commands/capture.ts';
 import { registerChannels } from './commands/channels.ts';
+import { registerCheck } from './commands/check.ts';
 import { registerClusters } from './commands/clusters.ts';
 import { registerDiagnose } from './commands/diagnose.ts';
 import { registerDiff } from './commands/diff.ts';
@@ -40,6 +41,7 @@ const commands: ((program: Command) => void)[] = [
   registerWorker,
   registerMigrate,
   registerDiagnose,
+  registerCheck,
   registerPush,
   registerReporter,
   registerCapture,

@@ -14,7 +14,9 @@ function stopSignal(): AbortSignal {
 export async function runProgram(name: ProgramName, env: Environment): Promise<void> {
   const signal = stopSignal();
   keepMemorySmall();
-  if (name === 'node') await (await import('./node/run.ts')).runNode(env, signal);
+  const check = env.PODPATH_CHECK_NAMESPACE;
+  if (name === 'node' && check) await (await import('./mailbox/run.ts')).runNodeOfCheck(check, env, signal);
+  if (name === 'node' && !check) await (await import('./node/run.ts')).runNode(env, signal);
   if (name === 'probe') await (await import('./pod/run.ts')).runProbe(env, signal);
   if (name === 'cluster') await (await import('./cluster/run.ts')).runCluster(env, signal);
 }

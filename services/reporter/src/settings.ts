@@ -24,16 +24,20 @@ export interface ProbeOptions {
   hostPort: number;
   allowedCidrs: string[];
   skipped: ProbeKind[];
-  egress: Endpoint;
-  upstreamName: string;
+  egress?: Endpoint;
+  upstreamName?: string;
   clusterDomain?: string;
   loadBalancer?: Endpoint;
 }
 
-export interface NodeSettings extends Pick<ProbeSettings, 'runDir' | 'hostRoot'> {
+/** All that a node reporter needs, wherever its reports go. */
+export interface OwnSettings extends Pick<ProbeSettings, 'runDir' | 'hostRoot'> {
   node: string;
-  service: ServiceSettings;
   probes: ProbeOptions;
+}
+
+export interface NodeSettings extends OwnSettings {
+  service: ServiceSettings;
 }
 
 const DEFAULT_HOST_PORT = 9787;
@@ -131,18 +135,30 @@ export function readProbeSettings(env: Environment): ProbeSettings {
   };
 }
 
-export function readNodeSettings(env: Environment): NodeSettings {
-  const service = readServiceSettings(env);
+/** `outside` is probed unless the settings name another address. With neither, nothing outside the cluster is. */
+export function readOwnSettings(env: Environment, outside?: Endpoint): OwnSettings {
+  const egress = readEndpoint(env, 'PODPATH_EGRESS_TARGET') ?? outside;
   const { runDir, hostRoot } = readProbeSettings(env);
   const isKind = (item: string): boolean => PROBE_KINDS.includes(item as ProbeKind);
   const probes: ProbeOptions = {
     hostPort: readPort(env, 'PODPATH_HOST_PORT', DEFAULT_HOST_PORT),
     allowedCidrs: readList(env, 'PODPATH_PROBE_CIDRS', isCidr, 'ranges such as 10.0.0.0/8'),
     skipped: readList(env, 'PODPATH_SKIP_PROBES', isKind, `probe kinds (${PROBE_KINDS.join(', ')})`) as ProbeKind[],
-    egress: readEndpoint(env, 'PODPATH_EGRESS_TARGET') ?? endpointOf(service.url),
-    upstreamName: readDomain(env, 'PODPATH_UPSTREAM_NAME') ?? endpointOf(service.url).host,
+    egress,
+    upstreamName: readDomain(env, 'PODPATH_UPSTREAM_NAME') ?? (outside ?? egress)?.host,
     clusterDomain: readDomain(env, 'PODPATH_CLUSTER_DOMAIN'),
     loadBalancer: readEndpoint(env, 'PODPATH_LOAD_BALANCER'),
   };
-  return { node: readNodeName(env), runDir, hostRoot, service, probes };
+  return { node: readNodeName(env), runDir, hostRoot, probes };
+}
+
+export function readNodeSettings(env: Environment): NodeSettings {
+  const service = readServiceSettings(env);
+  return { ...readOwnSettings(env, endpointOf(service.url)), service };
+}
+
+/** The addresses behind the `kubernetes` Service, for a reporter that may not list them itself. */
+export function readApiEndpoints(env: Environment): Endpoint[] {
+  const name = 'PODPATH_KUBE_API_ENDPOINTS';
+  return (read(env, name)?.split(',') ?? []).flatMap((item) => readEndpoint({ [name]: item }, name) ?? []);
 }

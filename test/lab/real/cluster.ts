@@ -133,6 +133,11 @@ export class RealCluster implements AnyCluster {
       metadata: { name: node.name, labels, annotations: node.toObject().metadata.annotations },
       spec: { podCIDR: node.podCidrs[0], podCIDRs: node.podCidrs },
     });
+    if (spec.externalIp) {
+      // As a cloud's controller does.
+      const status = JSON.stringify({ status: { addresses: node.toObject().status.addresses } });
+      await this.kubectl(['patch', 'node', node.name, '--subresource=status', '--type=merge', `--patch=${status}`]);
+    }
     await this.startKubelet(node);
     return node;
   }

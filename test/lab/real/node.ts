@@ -89,5 +89,7 @@ export async function startUnit(
   }
   const addresses = spec.address6 ? [internalIp, spec.address6] : [internalIp];
   const flags = [`--config=${KUBELET_CONFIG}`, `--kubeconfig=${KUBECONFIG}`, `--node-ip=${addresses.join()}`];
+  // A kubelet that knows of no cloud would take the external address out of its Node again.
+  if (spec.externalIp) flags.push('--cloud-provider=external');
   await host.start(unit, ['kubelet', ...flags], { env });
 }

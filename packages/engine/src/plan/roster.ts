@@ -1,7 +1,7 @@
-import { type NodeFacts, type PlannedPeer, type ProbePlan, shortHash } from '@podpath/snapshot/wire';
+import { type ClusterState, type NodeFacts, type PlannedPeer, type ProbePlan, shortHash } from '@podpath/snapshot/wire';
 import { knownDevice, publishedEndpoints } from '../cni/index.ts';
 import {
-  type ClusterView,
+  ClusterView,
   DNS_PORT,
   distinct,
   dnsEndpoints,
@@ -137,4 +137,8 @@ export function buildRoster(view: ClusterView, surveyOf?: (node: NodeView) => st
     service: serviceTarget(view),
     ...dnsTargets(view),
   };
+}
+
+export function rosterOf(state: ClusterState): Roster {
+  return buildRoster(new ClusterView(state));
 }

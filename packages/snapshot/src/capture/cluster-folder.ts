@@ -144,7 +144,7 @@ function gatherSection(gathered: Gathered, fileName: string, section: Section, f
 }
 
 /** What `podpath capture` writes: lists of trimmed entries, or the reason for having none, by fact name. */
-function gatherFacts(gathered: Gathered, text: string): void {
+export function gatherFacts(gathered: Gathered, text: string): void {
   const facts = parseJson(text);
   if (!isObject(facts)) throw new ParseError('it must be an object of facts by name');
   for (const [fact, value] of Object.entries(facts)) {

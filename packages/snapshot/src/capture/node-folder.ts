@@ -8,7 +8,9 @@ import { parseMixedRoutes, routesOfFamily } from '../parse/routes.ts';
 import { parseConntrackCount } from '../parse/settings.ts';
 import { containsMask, maskedError } from '../parse/values.ts';
 import { parseWireguard } from '../parse/wireguard.ts';
+import { gauges as gaugesSchema } from '../schema/report.ts';
 import type { CniFile, Collected, Gauges, NodeEntries } from '../wire/index.ts';
+import { gatherFacts } from './cluster-folder.ts';
 import { blaming, checkEntries, type Folder, listSubfolder, stemOf } from './files.ts';
 import { addEntries, type Gathered, markUnknown, toCollected } from './merge.ts';
 import { NODE_FILES, type NodeFile } from './node-files.ts';
@@ -99,10 +101,27 @@ function gaugesOf(facts: Collected<NodeEntries>, texts: Map<string, string>, cou
   const wireguard = Array.isArray(facts.wireguardPeers) ? texts.get('wg-show') : undefined;
   const gauges = defined({
     ...counted,
-    conntrackCount: sysctl ? parseConntrackCount(sysctl) : undefined,
-    handshakeAges: wireguard ? unlessEmpty(parseWireguard(wireguard).handshakeAges) : undefined,
+    conntrackCount: sysctl ? parseConntrackCount(sysctl) : counted.conntrackCount,
+    handshakeAges: wireguard ? unlessEmpty(parseWireguard(wireguard).handshakeAges) : counted.handshakeAges,
   });
   return unlessEmpty(gauges);
+}
+
+/** What `podpath check --save` writes: a reporter's own facts and gauges. */
+export const REPORTED_FILES = ['facts.json', 'gauges.json'];
+
+function gatherReported(gathered: Gathered, folder: Folder): Gauges | undefined {
+  const use = <Result>(name: string, read: (text: string) => Result): Result | undefined =>
+    folder.files.includes(name) ? blaming(join(folder.path, name), () => read(outputOf(folder.read(name)))) : undefined;
+  const reported: Gathered = new Map();
+  use('facts.json', (text) => gatherFacts(reported, text));
+  // A command's output beside it was put there later, by hand.
+  for (const [name, fact] of reported) if (!gathered.has(name)) gathered.set(name, fact);
+  return use('gauges.json', (text) => {
+    const { data } = gaugesSchema.safeParse(parseJson(text));
+    if (!data) throw new ParseError("these are not a reporter's gauges");
+    return data;
+  });
 }
 
 /** Undefined for a folder with nothing that podpath reads. */
@@ -124,6 +143,7 @@ export function readNodeFolder(folder: Folder): CapturedNode | undefined {
       if (text.trim() !== '' && !isFailure(text)) Object.assign(counted, file.gauges?.(text));
     });
   }
+  Object.assign(counted, gatherReported(gathered, folder));
   gatherCniFiles(gathered, listSubfolder(folder, 'cni'));
   if (gathered.size === 0 && !unlessEmpty(counted)) return undefined;
 

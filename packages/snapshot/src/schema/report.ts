@@ -18,7 +18,7 @@ const manifest = dictionaryUpTo(
 
 export { manifest as manifestSchema };
 
-const gauges = z.object({
+export const gauges = z.object({
   uptimeSeconds: amount.optional(),
   conntrackCount: amount.optional(),
   datapathDrops: datapathDropsSchema.optional(),

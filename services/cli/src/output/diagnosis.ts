@@ -77,7 +77,7 @@ export function renderFinding(finding: Finding): string {
   ].join('\n');
 }
 
-function renderGap({ what, nodes, reason, collect }: NotChecked): string {
+export function renderGap({ what, nodes, reason, collect }: NotChecked): string {
   const place = nodes.length > 0 ? ` on ${nameList(nodes)}` : '';
   return `${wrap(`${what}${place}: ${reason}`, '  - ')}\n${paint('dim', wrap(collect, '    '))}`;
 }

@@ -47,7 +47,13 @@ async function reasonIn(response: IncomingMessage): Promise<string> {
   }
 }
 
-/** Reads from the Kubernetes API, at whichever of its addresses answers. */
+interface Call {
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  path: string;
+  body?: object;
+}
+
+/** Calls the Kubernetes API, at whichever of its addresses answers. */
 export class KubeApi {
   readonly #config: KubeConfig;
   readonly #cluster: Cluster;
@@ -57,7 +63,7 @@ export class KubeApi {
   #endpoints: string[] = [];
   #preferred: string;
 
-  static async connect(env: Environment): Promise<KubeApi> {
+  static async connect(env: Environment, context?: string): Promise<KubeApi> {
     const isInCluster = !env.KUBECONFIG && Boolean(env.KUBERNETES_SERVICE_HOST);
     if (!isInCluster && !hasKubeconfig(env)) throw new Error('KUBECONFIG must be set outside a cluster');
     const fallback = readUrl(env, 'PODPATH_KUBE_API_URL');
@@ -69,6 +75,10 @@ export class KubeApi {
     } catch (error) {
       // A YAML error goes on to quote the file, credentials and all.
       throw new Error(`KUBECONFIG must name a kubeconfig that can be read (${messageOf(error).split('\n', 1)[0]})`);
+    }
+    if (context !== undefined) {
+      if (!config.getContextObject(context)) throw new Error(`the kubeconfig has no context ${context}`);
+      config.setCurrentContext(context);
     }
     return new KubeApi(config, isInCluster, fallback);
   }
@@ -87,6 +97,10 @@ export class KubeApi {
     return this.#preferred;
   }
 
+  get context(): string {
+    return this.#config.getCurrentContext();
+  }
+
   /** The addresses behind the `kubernetes` Service, for the day that it fails. */
   learnEndpoints(endpoints: readonly Endpoint[]): void {
     if (endpoints.length > 0) this.#endpoints = endpoints.map((endpoint) => `https://${formatEndpoint(endpoint)}`);
@@ -96,18 +110,27 @@ export class KubeApi {
     return (await json(await this.open(path, signal))) as Body;
   }
 
+  /** Only `podpath check` writes. */
+  async send<Body>(method: Call['method'], path: string, body?: object, signal?: AbortSignal): Promise<Body> {
+    return (await json(await this.#call({ method, path, body }, ANSWER_TIMEOUT_MS, signal))) as Body;
+  }
+
   /** A successful response, still streaming. */
-  async open(path: string, signal?: AbortSignal, idleTimeoutMs = ANSWER_TIMEOUT_MS): Promise<IncomingMessage> {
+  open(path: string, signal?: AbortSignal, idleTimeoutMs = ANSWER_TIMEOUT_MS): Promise<IncomingMessage> {
+    return this.#call({ method: 'GET', path }, idleTimeoutMs, signal);
+  }
+
+  async #call(call: Call, idleTimeoutMs: number, signal?: AbortSignal): Promise<IncomingMessage> {
     const failures: string[] = [];
     for (const server of this.#servers()) {
-      const response = await this.#request(server, path, idleTimeoutMs, signal).catch((error) => {
+      const response = await this.#request(server, call, idleTimeoutMs, signal).catch((error) => {
         failures.push(`${server.server}: ${messageOf(error)}`);
       });
       if (!response) continue;
       if (server.server !== this.#preferred)
         log.warn('now using another address of the API', { server: server.server });
       this.#preferred = server.server;
-      if (response.statusCode === 200) return response;
+      if ([200, 201, 202].includes(response.statusCode ?? 0)) return response;
       const retryAfterMs = parseRetryAfter(response.headers['retry-after']);
       throw new ApiError(response.statusCode ?? 0, await reasonIn(response), retryAfterMs);
     }
@@ -120,10 +143,20 @@ export class KubeApi {
     return all.sort((a, b) => Number(b.server === this.#preferred) - Number(a.server === this.#preferred));
   }
 
-  async #request(server: Server, path: string, idleTimeoutMs: number, signal?: AbortSignal): Promise<IncomingMessage> {
+  async #request(
+    server: Server,
+    { method, path, body }: Call,
+    idleTimeoutMs: number,
+    signal?: AbortSignal,
+  ): Promise<IncomingMessage> {
     signal?.throwIfAborted();
     const url = new URL(server.server);
-    const options: RequestOptions = { path: url.pathname.replace(/\/$/, '') + path, servername: server.tlsServerName };
+    const options: RequestOptions = {
+      method,
+      headers: body && { 'content-type': 'application/json' },
+      path: url.pathname.replace(/\/$/, '') + path,
+      servername: server.tlsServerName,
+    };
     if (server !== this.#cluster && url.protocol !== 'https:') throw new Error('a fallback must be https://');
     await this.#config.applyToHTTPSOptions(options);
     const request = await requestTo(url, { ...options, signal, timeout: CONNECT_TIMEOUT_MS });
@@ -131,7 +164,10 @@ export class KubeApi {
       // The short timeout holds until the socket connects. Keep-alives then find a watch whose path has died.
       request.setTimeout(idleTimeoutMs, () => request.destroy(new Error('timed out')));
       request.on('socket', (socket) => socket.setKeepAlive(true, KEEPALIVE_MS));
-      request.on('error', reject).on('response', resolve).end();
+      request
+        .on('error', reject)
+        .on('response', resolve)
+        .end(body && JSON.stringify(body));
     });
   }
 }

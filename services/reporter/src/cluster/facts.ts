@@ -2,11 +2,14 @@ import type {
   ClusterEntries,
   ClusterInfo,
   Collected,
+  KubeEndpointSlice,
   KubePod,
   KubeWorkload,
   SandboxEvent,
 } from '@podpath/snapshot/wire';
+import { entriesOrNone } from '../collect/run.ts';
 import { type Environment, readsPolicies } from '../settings.ts';
+import type { Endpoint } from '../support/addresses.ts';
 import { MINUTE, SECOND } from '../support/time.ts';
 import type { KubeApi } from './api.ts';
 import { type Item, Mirror } from './mirror.ts';
@@ -74,6 +77,17 @@ export function factsOf(
     return [fact, fact === 'workloads' ? workloadsIn(sources, workloads, now) : entriesOf(fact, sources, now)];
   });
   return Object.fromEntries(facts);
+}
+
+/** The addresses behind the `kubernetes` Service. */
+export function apiEndpoints(facts: Collected<ClusterEntries>): Endpoint[] {
+  const isApi = ({ namespace, service }: KubeEndpointSlice): boolean =>
+    namespace === 'default' && service === 'kubernetes';
+  return entriesOrNone(facts.endpointSlices)
+    .filter(isApi)
+    .flatMap(({ endpoints, ports }) =>
+      endpoints.flatMap(({ address }) => ports.map(({ port }) => ({ host: address, port }))),
+    );
 }
 
 /** Each part is optional, for an API server that is old or that refuses it. What was known before stands in. */

@@ -1,14 +1,13 @@
 import { setMaxListeners } from 'node:events';
-import type { ClusterEntries, Collected, KubeEndpointSlice, KubePod, KubeService } from '@podpath/snapshot/wire';
+import type { ClusterEntries, KubePod, KubeService } from '@podpath/snapshot/wire';
 import { entriesOrNone } from '../collect/run.ts';
 import { type Environment, readServiceSettings } from '../settings.ts';
-import type { Endpoint } from '../support/addresses.ts';
 import { log } from '../support/log.ts';
 import { Alarm, MINUTE, monotonic, SECOND, sleep } from '../support/time.ts';
 import { createClient } from '../uplink/client.ts';
 import { firstReport, type LiveReport, Uplink } from '../uplink/uplink.ts';
 import { KubeApi } from './api.ts';
-import { collectCluster, factsOf, isNetworksOwn, LISTED_FACTS, loadCluster, readInfo } from './facts.ts';
+import { apiEndpoints, collectCluster, factsOf, isNetworksOwn, LISTED_FACTS, loadCluster, readInfo } from './facts.ts';
 import type { ListedFact } from './resource.ts';
 import { Workloads } from './workloads.ts';
 
@@ -26,16 +25,6 @@ function isUrgent(fact: ListedFact, entry: object | undefined): boolean {
   if (fact === 'pods') return isNetworksOwn(entry as KubePod);
   if (fact !== 'services' && fact !== 'endpointSlices') return true;
   return /^kubernetes$|dns|podpath/.test((entry as KubeService).name);
-}
-
-function apiEndpoints(facts: Collected<ClusterEntries>): Endpoint[] {
-  const isApi = ({ namespace, service }: KubeEndpointSlice): boolean =>
-    namespace === 'default' && service === 'kubernetes';
-  return entriesOrNone(facts.endpointSlices)
-    .filter(isApi)
-    .flatMap(({ endpoints, ports }) =>
-      endpoints.flatMap(({ address }) => ports.map(({ port }) => ({ host: address, port }))),
-    );
 }
 
 export async function previewCluster(env: Environment): Promise<LiveReport> {

@@ -9,11 +9,11 @@ import { CounterWatch } from '../loss/counter-watch.ts';
 import { Quality } from '../loss/quality.ts';
 import type { ProbeRequest } from '../probing/message.ts';
 import type { Identity } from '../probing/target.ts';
-import type { NodeSettings } from '../settings.ts';
+import type { OwnSettings } from '../settings.ts';
 import { lateMs, watchLateness } from '../support/lateness.ts';
 import { log, messageOf } from '../support/log.ts';
 import { Alarm, MINUTE, monotonic, SECOND, sleep } from '../support/time.ts';
-import { createClient } from '../uplink/client.ts';
+import type { Post } from '../uplink/client.ts';
 import { type Particulars, type Sender, Uplink } from '../uplink/uplink.ts';
 import { Callers } from './callers.ts';
 import { dispatch, dispatchTrains } from './dispatch.ts';
@@ -40,7 +40,7 @@ const NO_PROBE = { notCollected: 'the pod probe is not running' };
 export class NodeReporter implements Sender {
   identity: Identity | undefined;
   readonly pod: PodProbe;
-  readonly #settings: NodeSettings;
+  readonly #settings: OwnSettings;
   readonly #collector: Collector;
   readonly #signal: AbortSignal;
   readonly #alarm: Alarm;
@@ -65,16 +65,16 @@ export class NodeReporter implements Sender {
   /** Set on publishing and not on reading, so that a report never passes older rules off as newly read. */
   #rulesReadAt: number | undefined;
 
-  constructor(settings: NodeSettings, checks: readonly Check[], collector: Collector, signal: AbortSignal) {
+  constructor(post: Post, settings: OwnSettings, checks: readonly Check[], collector: Collector, signal: AbortSignal) {
     this.#settings = settings;
     this.#collector = collector;
     this.#signal = signal;
     this.#alarm = new Alarm(signal);
-    this.#uplink = new Uplink(createClient(settings.service), this, signal);
+    this.#uplink = new Uplink(post, this, signal);
     this.#passRecord = new PassRecord(settings.runDir, collector.platform.bootId);
     this.#results = new Results(this.#passRecord);
     this.#samples = new SampleBook(settings.node);
-    this.#egress = new OutsideAddress(settings.probes.egress.host);
+    this.#egress = new OutsideAddress(settings.probes.egress?.host);
     this.#loadBalancer = new OutsideAddress(settings.probes.loadBalancer?.host);
     this.pod = new PodProbe({ onChange: () => this.#alarm.ring(), onHeard: (request) => this.hear(request) });
     const senders = { pod: this.pod, egress: this.#egress, loadBalancer: this.#loadBalancer };

@@ -7,9 +7,17 @@ import { Collector, type Platform } from '../collect/collector.ts';
 import { linux } from '../collect/linux.ts';
 import { windows } from '../collect/windows.ts';
 import { startResponder } from '../probing/responder.ts';
-import { type Environment, readCiliumSocket, readHostRoot, readNodeName, readNodeSettings } from '../settings.ts';
+import {
+  type Environment,
+  type OwnSettings,
+  readCiliumSocket,
+  readHostRoot,
+  readNodeName,
+  readNodeSettings,
+} from '../settings.ts';
 import { log, messageOf } from '../support/log.ts';
 import { IS_WINDOWS } from '../support/platform.ts';
+import { createClient, type Post } from '../uplink/client.ts';
 import { firstReport, type LiveReport } from '../uplink/uplink.ts';
 import { NodeReporter } from './reporter.ts';
 
@@ -30,10 +38,19 @@ export async function previewNode(env: Environment): Promise<LiveReport> {
 
 export async function runNode(env: Environment, signal: AbortSignal): Promise<void> {
   const settings = readNodeSettings(env);
+  await runNodeThrough(createClient(settings.service), settings, env, signal);
+}
+
+export async function runNodeThrough(
+  post: Post,
+  settings: OwnSettings,
+  env: Environment,
+  signal: AbortSignal,
+): Promise<void> {
   const checks = readChecks(env.PODPATH_CHECKS);
   const { node, runDir, probes } = settings;
   if (IS_WINDOWS) probes.skipped.push(...NOT_FROM_WINDOWS);
-  const reporter = new NodeReporter(settings, checks, new Collector(await platformOf(env)), signal);
+  const reporter = new NodeReporter(post, settings, checks, new Collector(await platformOf(env)), signal);
   const stopResponder = await startResponder({
     port: probes.hostPort,
     portSetting: 'PODPATH_HOST_PORT',

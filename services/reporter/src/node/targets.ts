@@ -96,7 +96,7 @@ function dnsTargets(pod: PodView, { plan, options }: Surroundings): Target[] {
   if (!address) return targets;
   targets.push({ kind: 'dns', address, ...query });
   const name = options.upstreamName;
-  if (name.includes('.') && !isIP(name)) targets.push({ kind: 'dns-upstream', address, port: DNS_PORT, name });
+  if (name?.includes('.') && !isIP(name)) targets.push({ kind: 'dns-upstream', address, port: DNS_PORT, name });
   return targets;
 }
 
@@ -112,7 +112,7 @@ function clusterTargets(surroundings: Surroundings): Target[] {
     ...reach('host-service', hostAddresses, serviceAddresses, servicePort),
     ...reach('load-balancer', hostAddresses, [loadBalancerAddress], options.loadBalancer?.port),
     ...reach('service', pod?.addresses ?? [], serviceAddresses, servicePort),
-    ...reach('egress', pod?.addresses ?? [], [egressAddress], options.egress.port),
+    ...reach('egress', pod?.addresses ?? [], [egressAddress], options.egress?.port),
     ...(pod ? [...gatewayTargets(pod, surroundings), ...dnsTargets(pod, surroundings)] : []),
   ];
 }
