@@ -23,8 +23,9 @@ const CASES_PER_ROUTE = FULL ? 100 : 12;
 const ANSWER_WITHIN_MS = 30_000;
 const PRIVATE = 'private-to-the-owner';
 
-/** One question is too large for a URL, so it is a POST that stores nothing. */
-const onlyReads = ({ method, name }: Operation) => method === 'GET' || name === 'POST /v1/clusters/{cluster}/reach';
+/** These questions are too large for a URL, so each is a POST that stores nothing. */
+const QUESTIONS = ['POST /v1/clusters/{cluster}/reach', 'POST /v1/diagnoses'];
+const onlyReads = ({ method, name }: Operation) => method === 'GET' || QUESTIONS.includes(name);
 
 describeInBothModes('every route', (mode) => {
   let service: Service;

@@ -44,7 +44,7 @@ export function operationsOf(document, url: string): Operation[] {
   return Object.entries(document.paths).flatMap(([template, methods]) =>
     Object.entries(methods).map(([method, operation]): Operation => {
       const query = (operation.parameters ?? []).filter((parameter) => parameter.in === 'query');
-      const body = operation.requestBody?.content['application/json'].schema;
+      const body = operation.requestBody?.content['application/json']?.schema;
       return {
         name: `${method.toUpperCase()} ${template}`,
         method: method.toUpperCase(),

@@ -3,6 +3,7 @@ import { createBrowserRouter, Navigate } from 'react-router';
 import { ClusterFrame } from './cluster/frame.tsx';
 import { ClusterHealth } from './cluster/health.tsx';
 import { ClusterNodes } from './cluster/nodes.tsx';
+import { Diagnose } from './diagnose/diagnose.tsx';
 import { Exceptions } from './exceptions/exceptions.tsx';
 import { Fleet } from './fleet/fleet.tsx';
 import { IncidentPage } from './incident/incident.tsx';
@@ -44,6 +45,7 @@ export const router = createBrowserRouter([
       },
       { path: 'incidents', Component: Incidents },
       { path: 'incidents/:id', Component: IncidentPage },
+      { path: 'diagnose', Component: Diagnose },
       { path: 'silences', Component: Silences },
       { path: 'exceptions', Component: Exceptions },
       { path: 'availability', Component: AvailabilityReport },

@@ -96,7 +96,7 @@ async function readTar(chunks: AsyncIterable<Uint8Array>, reading: Reading): Pro
 
 function decompressed(bytes: Uint8Array, format: Format): AsyncIterable<Uint8Array> {
   if (format === 'gzip') return createGunzip().end(bytes);
-  if (format === 'xz') return new xz.XzReadableStream(new Blob([bytes]).stream());
+  if (format === 'xz') return new xz.XzReadableStream(new Blob([bytes as Uint8Array<ArrayBuffer>]).stream());
   return Readable.from([bytes]);
 }
 

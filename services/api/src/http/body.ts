@@ -26,7 +26,7 @@ async function readUndeclared(stream: ReadableStream<Uint8Array>, limit: number,
   return Buffer.concat(parts);
 }
 
-async function readBytes(request: HonoRequest, limit: number, reserve: Reserve): Promise<Uint8Array> {
+export async function readBytes(request: HonoRequest, limit: number, reserve: Reserve): Promise<Uint8Array> {
   const declared = Number(request.header('content-length'));
   if (declared > limit) throw tooLarge(limit, 'as sent');
   try {

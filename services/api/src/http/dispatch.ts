@@ -3,7 +3,7 @@ import type { Context } from 'hono';
 import { z } from 'zod';
 import type { Services } from '../services.ts';
 import { Access, contextOf } from './access.ts';
-import { readJson } from './body.ts';
+import { readBytes, readJson } from './body.ts';
 import { BodyBudget } from './body-budget.ts';
 import { BODY_LIMITS } from './limits.ts';
 import { PROBLEMS, Problem, problemResponse, toProblem } from './problem.ts';
@@ -15,6 +15,7 @@ import { unknownNames, withWarnings } from './warnings.ts';
 const USABLE_REQUEST_ID = /^[\w.=-]{8,128}$/;
 
 const NO_PARAMETERS = z.object({});
+const NO_UPLOAD = new Uint8Array();
 
 export function requestIdOf(http: Context): string {
   const offered = http.req.header('x-request-id');
@@ -42,7 +43,8 @@ export function createDispatcher(services: Services): (route: Route, http: Conte
     const result = await budget.within(credential?.orgId ?? '', async (reserve) => {
       const json = route.body && (await readJson(http.req, route.bodyLimits ?? BODY_LIMITS, reserve));
       const body = route.body && validate(route.body, json, 'body', route.invalidBody);
-      const request = { ctx, credential, params, query, body, services, access, requestId, http, warn };
+      const upload = route.uploadBytes ? await readBytes(http.req, route.uploadBytes, reserve) : NO_UPLOAD;
+      const request = { ctx, credential, params, query, body, upload, services, access, requestId, http, warn };
       http.status(successStatus(route));
       http.header('x-request-id', requestId);
       http.header('cache-control', 'no-store');

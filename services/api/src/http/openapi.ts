@@ -24,6 +24,7 @@ function problemsOf(route: Route): ProblemCode[] {
   if (route.permission !== 'public') codes.push('unauthorized', 'forbidden', 'rate-limited', 'unavailable');
   if (route.params) codes.push('not-found');
   if (route.params || route.query || route.body) codes.push('invalid-request');
+  if (route.uploadBytes) codes.push('body-too-large');
   if (route.body) codes.push('invalid-json', 'body-too-large', 'body-too-deep', 'unsupported-encoding');
   return codes;
 }
@@ -41,8 +42,13 @@ function responsesOf(route: Route): RouteConfig['responses'] {
   return responses;
 }
 
+function bodyOf({ body, uploadBytes }: Route): NonNullable<RouteConfig['request']>['body'] {
+  if (uploadBytes) return { content: { 'application/octet-stream': { schema: { type: 'string', format: 'binary' } } } };
+  return body && { content: { 'application/json': { schema: body } } };
+}
+
 function operationOf(route: Route): RouteConfig {
-  const { id, method, path, summary, description, permission, params, query, body } = route;
+  const { id, method, path, summary, description, permission, params, query } = route;
   return {
     operationId: id,
     method,
@@ -52,7 +58,7 @@ function operationOf(route: Route): RouteConfig {
     tags: [/^\/v1\/([a-z]+)/.exec(path)?.[1] ?? 'service'],
     security: permission === 'public' ? [] : [{ bearer: [] }],
     'x-permission': permission,
-    request: { params, query, body: body && { content: { 'application/json': { schema: body } } } },
+    request: { params, query, body: bodyOf(route) },
     responses: responsesOf(route),
   };
 }

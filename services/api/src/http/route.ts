@@ -18,6 +18,8 @@ export type RouteRequest<Allowed extends Permission, Params, Query, Body> = Call
   params: Params;
   query: Query;
   body: Body;
+  /** Empty unless the route has `uploadBytes`. */
+  upload: Uint8Array;
   services: Services;
   access: Access;
   requestId: string;
@@ -40,6 +42,8 @@ export interface RouteSpec<Allowed extends Permission, Params, Query, Body, Resu
   query?: z.ZodObject & z.ZodType<Query>;
   body?: z.ZodType<Body>;
   bodyLimits?: BodyLimits;
+  /** In place of a JSON `body`: the route takes any bytes, up to this many. */
+  uploadBytes?: number;
   /** The code for a body that does not fit its schema, if not `invalid-request`. */
   invalidBody?: ProblemCode;
   /** By default 200, or 204 without a `response`. */

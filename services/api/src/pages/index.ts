@@ -12,7 +12,16 @@ import type { OpenApiDocument } from './openapi-types.ts';
 const BUILT_DASHBOARD = fileURLToPath(new URL('dashboard', import.meta.url));
 
 /** The dashboard's own router tells these apart. */
-const VIEWS = ['/', '/clusters/*', '/incidents/*', '/silences', '/exceptions', '/availability', '/setup/*'];
+const VIEWS = [
+  '/',
+  '/clusters/*',
+  '/incidents/*',
+  '/silences',
+  '/diagnose',
+  '/exceptions',
+  '/availability',
+  '/setup/*',
+];
 const FIXED_FILES = ['/style.css', '/theme.js', '/favicon.svg'];
 
 const NOT_BUILT =

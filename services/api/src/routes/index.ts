@@ -7,6 +7,7 @@ import { changeRoutes } from './changes.ts';
 import { channelRoutes } from './channels.ts';
 import { clusterRoutes } from './clusters.ts';
 import { deliveryRoutes } from './deliveries.ts';
+import { diagnosisRoutes } from './diagnoses.ts';
 import { exceptionRoutes } from './exceptions.ts';
 import { fleetRoutes } from './fleet.ts';
 import { healthRoutes } from './health.ts';
@@ -51,6 +52,7 @@ export function createRoutes(services: Services): Route[] {
     ...incidentRoutes,
     ...incidentHistoryRoutes,
     ...ruleRoutes,
+    ...diagnosisRoutes(),
     ...metricRoutes(),
     ...channelRoutes,
     ...silenceRoutes,

@@ -47,9 +47,9 @@ export async function request<Reply>(method: string, path: string, body?: object
     method,
     headers: {
       ...(key && !isSession(key) && { authorization: `Bearer ${key}` }),
-      ...(body && { 'content-type': 'application/json' }),
+      ...(body && { 'content-type': body instanceof Blob ? 'application/octet-stream' : 'application/json' }),
     },
-    body: JSON.stringify(body),
+    body: body instanceof Blob ? body : JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
     throw new ApiError('podpath does not answer.');

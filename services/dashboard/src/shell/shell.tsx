@@ -73,6 +73,7 @@ export function Shell(): ReactNode {
               <NavLink to="/silences">Silences</NavLink>
               <NavLink to="/exceptions">Exceptions</NavLink>
               <NavLink to="/availability">Availability</NavLink>
+              <NavLink to="/diagnose">Diagnose</NavLink>
               <NavLink to="/setup">Set-up</NavLink>
             </>
           )}
