@@ -83,5 +83,5 @@ it("takes a capture whose nodes' lists were sent ahead as chunks", async () => {
   const withBad = { ...capture, chunks: [bad], nodes: [{ name: 'a', manifest: chunkHash(bad) }] };
   expect((await send(withBad)).body).toMatchObject({ code: 'invalid-report' });
   expect((await send({ ...capture, chunks: [chunk] })).status).toBe(200);
-  expect((await get('nodes/a')).facts.iptables).toHaveLength(7001);
+  expect((await get('nodes/a')).facts.iptables.entries).toHaveLength(7001);
 });
