@@ -4,6 +4,7 @@ import { coldStart } from './cold-start.ts';
 import { embedded } from './embedded.ts';
 import { evaluation } from './evaluation.ts';
 import { fleet } from './fleet.ts';
+import { input } from './input.ts';
 import { join } from './join.ts';
 import { LOSS_BENCHMARKS } from './loss/index.ts';
 import { overload } from './overload.ts';
@@ -29,6 +30,7 @@ export const BENCHMARKS: Benchmark[] = [
   upgrades,
   embedded,
   coldStart,
+  input,
   reporter,
   ...LOSS_BENCHMARKS,
 ];
