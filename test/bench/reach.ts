@@ -1,7 +1,7 @@
 // Questions to a real service about a cluster with many workloads and policies, under the Cilium of a real capture.
 import { fileURLToPath } from 'node:url';
 import { captureToReports, readCapture } from '@podpath/snapshot/capture';
-import type { KubeNode, KubePolicy, KubeWorkload } from '@podpath/snapshot/wire';
+import type { KubeNamespace, KubeNode, KubePolicy, KubeWorkload } from '@podpath/snapshot/wire';
 import { clientOf } from '../support/service.ts';
 import { type Benchmark, type Figure, percentile, type Size, scaled } from './benchmark.ts';
 import { onStage, type Stage } from './support/stage.ts';
@@ -55,11 +55,14 @@ async function addCluster(stage: Stage, size: Size): Promise<number> {
     Array.from({ length }, (_, index) => make(index));
   const workloads = times(scaled(5_000, size, 100), workloadOf);
   const capture = readCapture(CAPTURE);
-  const { nodes } = capture.cluster;
+  const { nodes, namespaces } = capture.cluster;
   Object.assign(capture.cluster, {
     workloads: [...workloads, ...(capture.cluster.workloads as KubeWorkload[])],
     policies: times(scaled(2_000, size, 80), policyOf),
-    namespaces: times(NAMESPACES, (index) => ({ name: namespaceOf(index), labels: { group: `group-${index % 5}` } })),
+    namespaces: [
+      ...(namespaces as KubeNamespace[]),
+      ...times(NAMESPACES, (index) => ({ name: namespaceOf(index), labels: { group: `group-${index % 5}` } })),
+    ],
     nodes: [...(nodes as KubeNode[]), ...times(scaled(250, size), nodeOf)],
   });
   const { body } = await stage.service.call('POST', '/v1/clusters', { name: 'large' });
