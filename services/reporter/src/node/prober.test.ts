@@ -40,7 +40,11 @@ class Simulation {
       this.sent.push(...jobs);
       return jobs.map(async (job) => ({ passed: job.target.kind === 'tunnel' || !this.isLost(job.target, job) }));
     };
-    this.prober = new Prober(this.results, dispatch, { onSample() {}, lossTowards: () => this.measuredLoss });
+    this.prober = new Prober(this.results, dispatch, {
+      onSample() {},
+      onSurprise() {},
+      lossTowards: () => this.measuredLoss,
+    });
     this.plan(peers);
   }
 

@@ -16,6 +16,8 @@ export type Dispatch = (jobs: Job[], earlyAfterMs?: number) => Promise<Outcome |
 export interface Observer {
   /** Called for each single, scheduled try. Bursts would exaggerate the loss. */
   onSample(planned: PlannedTarget, outcome: Outcome): void;
+  /** Called when a round has met a surprise, and sets out to confirm it. */
+  onSurprise(): void;
   /** The share of tries that have lately been lost on the way to this target. */
   lossTowards(planned: PlannedTarget): number;
 }
@@ -81,6 +83,7 @@ export class Prober {
     const suspects = this.#results.targets.filter(
       (planned) => surprises.has(planned) || (planned.target.kind === 'pod' && peers.has(planned.peer?.node ?? '')),
     );
+    if (suspects.length > 0) this.#observer.onSurprise();
     const changed = await this.#burst(suspects, this.#jobs(suspects, 'burst'));
     await sampled;
     return changed;

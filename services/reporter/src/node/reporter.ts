@@ -19,6 +19,7 @@ import { Callers } from './callers.ts';
 import { dispatch, dispatchTrains } from './dispatch.ts';
 import { guardPlan } from './guard.ts';
 import { Heard } from './heard.ts';
+import { Inquiry } from './inquiry.ts';
 import { OutsideAddress } from './outside-address.ts';
 import { PassRecord } from './pass-record.ts';
 import { PodProbe } from './pod-probe.ts';
@@ -54,6 +55,7 @@ export class NodeReporter implements Sender {
   readonly #egress: OutsideAddress;
   readonly #loadBalancer: OutsideAddress;
   readonly #heard = new Heard();
+  readonly #inquiry = new Inquiry();
   readonly #callers = new Callers();
   #plan: ProbePlan | undefined;
   #targetsMadeFrom: unknown[] = [];
@@ -105,6 +107,7 @@ export class NodeReporter implements Sender {
           this.#samples.add(planned.target, outcome, Date.now());
           this.#quality.meter.sample(planned, outcome, monotonic());
         },
+        onSurprise: () => this.#inquiry.begin(),
         lossTowards: (planned) => this.#quality.meter.lossTowards(planned),
       },
     );
@@ -125,6 +128,7 @@ export class NodeReporter implements Sender {
     while (!this.#signal.aborted) {
       const startedAt = monotonic();
       await this.#step();
+      this.#inquiry.end();
       await sleep(startedAt + MIN_ROUND_GAP_MS - monotonic(), this.#signal);
       await this.#alarm.wait(startedAt + roundMs(this.#results.targets) - monotonic());
     }
@@ -137,7 +141,10 @@ export class NodeReporter implements Sender {
   hear(request: ProbeRequest): void {
     if (request.doubt) this.#quality.meter.hearDoubt(request.from, monotonic());
     if (request.train) return;
-    if (request.wake && this.#callers.add(request)) this.#alarm.ring();
+    if (request.wake && this.#callers.add(request)) {
+      this.#inquiry.begin();
+      this.#alarm.ring();
+    }
     if (!this.#heard.note(request)) return;
     this.#heardTimer ??= setTimeout(() => {
       this.#heardTimer = undefined;
@@ -170,6 +177,10 @@ export class NodeReporter implements Sender {
     return age < 10 * MINUTE ? 10 * SECOND : Infinity;
   }
 
+  untilReady(): Promise<void> {
+    return this.#inquiry.untilOver();
+  }
+
   delivered(report: Pick<NodeReport, 'rollups' | 'sequence'>, { plan }: ReportReply): void {
     this.#samples.acknowledge(report.rollups ?? []);
     if (!plan) return;
@@ -200,6 +211,7 @@ export class NodeReporter implements Sender {
     const callers = this.#callers.take();
     const hasNews = changed.length > 0 || callers.size > 0;
     if (hasNews) {
+      this.#inquiry.begin();
       const [fresh] = await Promise.all([
         this.#collector.collect('all'),
         this.#prober.sweep(changed, callers),

@@ -24,6 +24,8 @@ export interface Sender {
   particulars(): Particulars;
   /** The longest that it wants to stay quiet just now, if that is less than the service asks. */
   paceMs?(): number;
+  /** Holds back the next report. */
+  untilReady?(): Promise<void>;
   delivered?(report: LiveReport, reply: ReportReply): void;
 }
 
@@ -122,6 +124,7 @@ export class Uplink<Entries> {
     let connected = false;
     while (this.#ledger.isEmpty && !this.#signal.aborted) await this.#alarm.wait(QUIET_MS);
     while (!this.#signal.aborted) {
+      await this.#sender.untilReady?.();
       try {
         const { nextReportSeconds } = await this.#deliver(this.#signal);
         if (!connected || failures > 0) log.info('reports are being accepted');
