@@ -120,7 +120,10 @@ function hasEvidenceOfHealth(view: ClusterView): boolean {
   const hasPassingProbes = view.nodes.some(({ name }) =>
     view.probes.from(name).some((probe) => probe.ok && probe.kind === 'pod' && crossesNodes(name, probe.to)),
   );
-  return hasTables && hasPassingProbes;
+  // One silent node may be rebooting. When most are silent, the few that speak say too little of the cluster.
+  const reporters = view.nodes.filter(({ source }) => source);
+  const hearsEnough = 2 * reporters.filter(({ fresh }) => fresh).length >= reporters.length;
+  return hasTables && hasPassingProbes && hearsEnough;
 }
 
 /** `hasLooseFailure`: a failing probe that matters is covered by no finding. */
