@@ -9,7 +9,7 @@ import {
   type Neighbour,
   type Route,
 } from '@podpath/snapshot/wire';
-import { type ClusterView, commonest, groupBy, memoize } from '../view/index.ts';
+import { type ClusterView, commonest, groupBy, memoize, memoizeByNode } from '../view/index.ts';
 import { type Cni, cniOf } from './model.ts';
 import { type Digest, fdbDigest, neighbourDigest, routeDigest } from './peer-digests.ts';
 import { tunnelBetween } from './shared/carriage.ts';
@@ -52,7 +52,7 @@ type Mark = [target: Target, state: number];
 
 /** A table's state for each target, by id. */
 type Held = Uint8Array;
-type ReadTable<Entry> = (fact: Fact<Entry> | undefined, own: Entry[]) => { digest?: number; held?: Held };
+type ReadTable<Entry> = (fact: Fact<Entry> | undefined, own: Entry[]) => Held | undefined;
 
 const ROUTED_MODES: readonly Mode[] = ['vxlan', 'geneve', 'ipip', 'direct'];
 
@@ -93,6 +93,25 @@ function entriesFor(cni: Cni, at: Attachment): { routes: Route[]; neighbours: Ne
   return { routes, neighbours, fdb: [{ mac, device, destination: endpoint }] };
 }
 
+const rememberDigests = { 4: memoizeByNode<string>(), 6: memoizeByNode<string>() };
+
+/** The same for all nodes whose three tables agree. */
+function digestsOf(cni: Cni, at: Attachment): string {
+  const { node, family, tunnel, endpoint, podRanges, borrowed, routerDevice } = at;
+  const ofTunnel = [tunnel?.kind, tunnel?.device, tunnel?.address, tunnel?.mac];
+  const ofCni = [cni.directOnSameSubnet, cni.traits.peerMacs];
+  const inputs = [endpoint, routerDevice, podRanges.join(), borrowed?.join(), ...ofTunnel, ...ofCni];
+  return rememberDigests[family](node, inputs, () => {
+    const own = entriesFor(cni, at);
+    const [routes, { neighbours, fdb }] = [routeFact(node, family), node.facts];
+    return [
+      isCollected(routes) && routeDigest(routes, own.routes),
+      isCollected(neighbours) && neighbourDigest(neighbours, own.neighbours),
+      isCollected(fdb) && fdbDigest(fdb, own.fdb),
+    ].join();
+  });
+}
+
 function tableReader<Entry>(
   size: number,
   digestOf: Digest<Entry>,
@@ -101,7 +120,7 @@ function tableReader<Entry>(
   const marksIn = memoize((chunk: Chunk<Entry>) => chunk.entries.flatMap(marksOf));
   const known = new Map<number, Held>();
   return (fact, own) => {
-    if (!isCollected(fact)) return {};
+    if (!isCollected(fact)) return undefined;
     const digest = digestOf(fact, own);
     if (!known.has(digest)) {
       const held = new Uint8Array(size);
@@ -110,7 +129,7 @@ function tableReader<Entry>(
       }
       known.set(digest, held);
     }
-    return { digest, held: known.get(digest) };
+    return known.get(digest);
   };
 }
 
@@ -197,13 +216,14 @@ function audit(cni: Cni, family: IpFamily): IncompleteTables[] {
   const spans = new Map<string, { first: number; last: number }>();
 
   function inspect(at: Attachment): IncompleteTables[] {
+    const key = digestsOf(cni, at);
+    if (spans.get(key)?.first === -1) return [];
     const own = entriesFor(cni, at);
     const routes = read.routes(routeFact(at.node, family), own.routes);
     const neighbours = read.neighbours(at.node.facts.neighbours, own.neighbours);
     const fdb = read.fdb(at.node.facts.fdb, own.fdb);
-    const tables = { routes: routes.held, neighbours: neighbours.held, fdb: fdb.held };
+    const tables = { routes, neighbours, fdb };
     const lacks = (target: Target): boolean => lacking(tables, target).length > 0;
-    const key = `${routes.digest} ${neighbours.digest} ${fdb.digest}`;
     const span = spans.get(key) ?? { first: targets.findIndex(lacks), last: targets.findLastIndex(lacks) };
     spans.set(key, span);
     if (span.first < 0) return [];

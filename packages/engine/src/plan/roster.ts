@@ -10,6 +10,7 @@ import {
   isPublic,
   isRoutable,
   memoize,
+  memoizeByNode,
   NodeView,
   networkOf,
   probeService,
@@ -111,26 +112,33 @@ function dnsTargets(view: ClusterView): DnsTargets {
   };
 }
 
+/** The part of a member that no other node bears on. Members with the same traits form a group. */
+type Seat = Pick<Member, 'peer' | 'position'> & { traits: string };
+
+const rememberSeat = memoizeByNode<Seat | undefined>();
+
+function seatOf(node: NodeView, isSoleSender: boolean): Seat | undefined {
+  const own = node.source && ownFactsOf(node.source.facts);
+  if (!own?.agent) return undefined;
+  const { labels, os, versions } = node.kube ?? {};
+  const traits = [own.subnet, labels?.['topology.kubernetes.io/zone'], os, versions?.kubelet, versions?.kernel].join();
+  const hostAddresses = hostAddressesOf(node, own, isSoleSender);
+  const peer = { node: node.name, ...own.agent, hostAddresses, tunnel: own.tunnel };
+  return { peer, position: ringPosition(node.name), traits };
+}
+
 export function buildRoster(view: ClusterView, surveyOf?: (node: NodeView) => string): Roster {
   const senders = groupBy(view.nodes, (node) => node.source?.remoteAddress);
   const groups = new Map<string, number>();
   const members = view.nodes.flatMap((node): Member[] => {
-    const own = node.source && ownFactsOf(node.source.facts);
-    if (!own?.agent) return [];
-    const { labels, os, versions } = node.kube ?? {};
-    const traits = [
-      own.subnet,
-      labels?.['topology.kubernetes.io/zone'],
-      os,
-      versions?.kubelet,
-      versions?.kernel,
-    ].join();
-    const group = groups.get(traits) ?? groups.size;
-    groups.set(traits, group);
-    const hostAddresses = hostAddressesOf(node, own, senders.get(node.source?.remoteAddress)?.length === 1);
-    const peer = { node: node.name, ...own.agent, hostAddresses, tunnel: own.tunnel };
+    const sender = node.source?.remoteAddress;
+    const isSoleSender = senders.get(sender)?.length === 1;
+    const seat = rememberSeat(node, [sender, isSoleSender], () => seatOf(node, isSoleSender));
+    if (!seat) return [];
+    const group = groups.get(seat.traits) ?? groups.size;
+    groups.set(seat.traits, group);
     const survey = node.has('counts') ? surveyOf?.(node) : undefined;
-    return [{ peer, position: ringPosition(node.name), group, failing: failingPeersOf(view, node.name), survey }];
+    return [{ peer: seat.peer, position: seat.position, group, failing: failingPeersOf(view, node.name), survey }];
   });
   return {
     members: members.sort((a, b) => a.position - b.position),

@@ -11,6 +11,7 @@ import {
   type Distribution,
   field,
   memoize,
+  memoizeByNode,
   type NodeView,
   parseJson,
   serverFlag,
@@ -149,11 +150,17 @@ function defaultMode(view: ClusterView, backend: unknown, distribution: Distribu
   return ['k3s', 'rke2'].includes(distribution.name) && !tablesAtHand ? 'vxlan' : 'unknown';
 }
 
+/** The part of an attachment that no other node bears on. */
+type OwnPart = Pick<Attachment, 'mode' | 'podRanges' | 'tunnel' | 'overwritten' | 'lease'> & { published?: string };
+
+const ownParts = { 4: memoizeByNode<OwnPart>(), 6: memoizeByNode<OwnPart>() };
+
 export function flannelDesign(installation: Installation): Design {
   const { view, distribution } = installation;
   const bridge = isCanal(installation) ? undefined : 'cni0';
   const texts = FLANNEL_CONFIG_MAPS.map((name) => configMap(view, name)?.data['net-conf.json']);
-  const config = parseJson(texts.find((text) => text !== undefined));
+  const configText = texts.find((text) => text !== undefined);
+  const config = parseJson(configText);
   const backend = field(config, 'Backend');
   const usualMode = defaultMode(view, backend, distribution);
   const nodes = sampledNodes(view);
@@ -167,23 +174,28 @@ export function flannelDesign(installation: Installation): Design {
     port: asCount(field(backend, 'Port')),
   };
 
-  function attach(node: NodeView, family: IpFamily): Attachment {
+  function ownPart(node: NodeView, family: IpFamily): OwnPart {
     const mode = modeOf(node) ?? usualMode;
     const podRanges = podRangesOf(node, family);
     const tunnel = tunnelOf(node, family, mode, backend);
     const [range] = podRanges;
     if (tunnel && range) tunnel.address = (node.kube && firstAddress(node.kube).get(range)) ?? addressIn(range);
     const published = asAddress(node.annotation(PUBLIC_IP[family]));
-    const endpoint = published ?? inferEndpoint(view, node, family, tunnel);
     const overwritten = published !== undefined && node.annotation(PUBLIC_IP_OVERWRITE[family]) === published;
     const leased = leaseOf(node, family);
     const lease = leased ? { source: 'subnet.env', range: leased } : undefined;
+    return { mode, podRanges, tunnel, published, overwritten, lease };
+  }
+
+  function attach(node: NodeView, family: IpFamily): Attachment {
+    const own = ownParts[family](node, [usualMode, configText], () => ownPart(node, family));
+    const { mode, podRanges, tunnel, published, overwritten, lease } = own;
     return {
       node,
       family,
       mode,
       podRanges,
-      endpoint,
+      endpoint: published ?? inferEndpoint(view, node, family, tunnel),
       published: published !== undefined,
       overwritten,
       tunnel,

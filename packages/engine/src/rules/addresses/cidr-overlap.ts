@@ -12,6 +12,8 @@ import {
   isRoutable,
   maskTo,
   memoize,
+  memoizeByNode,
+  memoizeLast,
   type NodeView,
   type Probe,
   parseCidr,
@@ -38,13 +40,26 @@ interface Cover {
 
 type Overlap = Suspect & Omit<Vital, 'node'> & Cover;
 
-/** Finds the allocated range that holds an address, in one step for each prefix length in use. */
-function coverFinder(view: ClusterView): (address: string) => Cover | undefined {
+type CoverFinder = (address: string) => Cover | undefined;
+
+const rememberFinder = memoizeLast<CoverFinder>();
+const rememberCovered = memoizeByNode<(Omit<Vital, 'node'> & { cover: Cover })[]>();
+
+/** The same function for as long as the ranges are the same. */
+function coverFinder(view: ClusterView): CoverFinder {
   const { attachments, serviceRanges } = cniOf(view);
-  const covers: Cover[] = [
-    ...attachments.flatMap(({ node, podRanges }) => podRanges.map((range) => ({ range, owner: node.name }))),
-    ...serviceRanges.map((range) => ({ range })),
-  ];
+  const inputs: string[] = [...serviceRanges];
+  for (const { node, podRanges } of attachments) inputs.push(node.name, ...podRanges);
+  return rememberFinder(view.entries('nodes'), inputs, () =>
+    finderAmong([
+      ...attachments.flatMap(({ node, podRanges }) => podRanges.map((range) => ({ range, owner: node.name }))),
+      ...serviceRanges.map((range) => ({ range })),
+    ]),
+  );
+}
+
+/** Finds the allocated range that holds an address, in one step for each prefix length in use. */
+function finderAmong(covers: readonly Cover[]): CoverFinder {
   const byLength = [...groupBy(covers, ({ range }) => parseCidr(range)?.length ?? 0)].map(([length, same]) => ({
     length,
     byStart: new Map(same.map((cover) => [parseCidr(cover.range)?.value, cover])),
@@ -61,11 +76,10 @@ function coverFinder(view: ClusterView): (address: string) => Cover | undefined 
 const dnsServers = memoize((view: ClusterView) => new Set(dnsNodes(view)));
 const addressesOfPods = memoize((view: ClusterView) => new Set(view.entries('pods')?.flatMap(({ ips }) => ips)));
 
-function vitalsOf(view: ClusterView, node: NodeView): Vital[] {
+function vitalsOf(view: ClusterView, node: NodeView, forwarded: readonly string[]): Vital[] {
   const as = (role: Role, addresses: readonly (string | undefined)[] = []): Vital[] =>
     distinct(addresses).map((address) => ({ node, role, address }));
   const routes = cniOf(view).families.flatMap((family) => node.defaultRoutes(family) ?? []);
-  const forwarded = dnsServers(view).has(node.name) ? (upstreamsOf(view)?.addresses ?? []) : [];
   return [
     ...as('address', node.kube?.internalIps),
     ...as(
@@ -74,6 +88,16 @@ function vitalsOf(view: ClusterView, node: NodeView): Vital[] {
     ),
     ...as('resolver', [...(node.entries('resolver')?.[0]?.nameservers ?? []), ...forwarded]),
   ];
+}
+
+function coveredVitalsOf(view: ClusterView, node: NodeView, coverOf: CoverFinder): ReturnType<typeof rememberCovered> {
+  const forwarded = dnsServers(view).has(node.name) ? (upstreamsOf(view)?.addresses ?? []) : [];
+  return rememberCovered(node, [coverOf, cniOf(view).families.join(), forwarded.join()], () =>
+    vitalsOf(view, node, forwarded).flatMap(({ role, address }) => {
+      const cover = coverOf(address);
+      return cover && isRoutable(address) ? [{ role, address, cover }] : [];
+    }),
+  );
 }
 
 /** A host may use the cluster's own DNS, and a kubelet may have picked the address of a CNI's device. */
@@ -166,10 +190,9 @@ export const cidrOverlap: Rule = {
   check({ view, unclaimed }) {
     const coverOf = coverFinder(view);
     const overlaps = view.nodes.flatMap((node) =>
-      vitalsOf(view, node).flatMap((vital) => {
-        const cover = coverOf(vital.address);
-        const isOverlap = cover && isRoutable(vital.address) && !isMeantToBeInside(view, vital, cover);
-        return isOverlap ? [overlapOf(view, vital, cover, unclaimed)] : [];
+      coveredVitalsOf(view, node, coverOf).flatMap(({ cover, ...found }) => {
+        const vital = { ...found, node };
+        return isMeantToBeInside(view, vital, cover) ? [] : [overlapOf(view, vital, cover, unclaimed)];
       }),
     );
     return caseOf(overlaps, (found) => {

@@ -13,6 +13,7 @@ import {
   isRoutable,
   listOf,
   memoize,
+  memoizeByNode,
   type NodeView,
   type Probe,
   TO_PODS,
@@ -75,6 +76,20 @@ function disagreementsOn(view: ClusterView, node: NodeView, family: IpFamily): D
   ];
 }
 
+const rememberDisagreements = { 4: memoizeByNode<Disagreement[]>(), 6: memoizeByNode<Disagreement[]>() };
+
+function ownDisagreements(view: ClusterView): Disagreement[] {
+  const { families, podRanges, traits, attachment } = cniOf(view);
+  const pools = podRanges.join();
+  return view.nodes.flatMap((node) =>
+    families.flatMap((family) => {
+      const { lease, bridge } = attachment(node.name, family) ?? {};
+      const inputs = [lease?.source, lease?.range, bridge, traits.poolSetting, pools];
+      return rememberDisagreements[family](node, inputs, () => disagreementsOn(view, node, family));
+    }),
+  );
+}
+
 function sharedRanges(view: ClusterView): Disagreement[] {
   const held = view.nodes.flatMap(({ name, kube }) => kube?.podCidrs.map((range) => ({ node: name, range })) ?? []);
   return [...groupBy(held, ({ range }) => range)]
@@ -87,10 +102,8 @@ function sharedRanges(view: ClusterView): Disagreement[] {
 
 /** Only CNIs that give out `spec.podCIDR` can disagree with it. Calico's blocks and Cilium's pool need not match. */
 function cniMismatches(view: ClusterView, failing: readonly Probe[]): Mismatch[] {
-  const { traits, families } = cniOf(view);
-  if (traits.podAddresses !== 'pod-cidr') return [];
-  const own = view.nodes.flatMap((node) => families.flatMap((family) => disagreementsOn(view, node, family)));
-  return [...own, ...sharedRanges(view)].map(({ family, ...found }) => {
+  if (cniOf(view).traits.podAddresses !== 'pod-cidr') return [];
+  return [...ownDisagreements(view), ...sharedRanges(view)].map(({ family, ...found }) => {
     const isOverruled = found.place !== 'shared' && podsReachPeers(view, found.node, family);
     const failures = isOverruled ? [] : touching(failing, found.node, TO_PODS);
     // The agent masquerades only its own pool.
