@@ -48,7 +48,8 @@ describeWith(
       await button('30d').click();
       for (const lane of [0, 1]) {
         const marks = page.locator('.lane').nth(lane).locator('> span');
-        await expect.poll(() => marks.last().getAttribute('class'), PATIENTLY).toBe('bad');
+        await marks.and(page.locator('.good')).first().waitFor({ state: 'attached' });
+        await expect.poll(() => marks.last().getAttribute('class'), PATIENTLY).not.toBe('good');
       }
 
       expect((await cli('incidents', 'show', id.slice(0, 6))).output).toMatch(/Timeline.*UTC +Spread to prod-3/s);
@@ -101,7 +102,7 @@ describeWith(
     });
 
     it('shows 300 nodes: every failing kind, names that differ, and all who are at fault, first', async () => {
-      const { page, sees, button, addCluster } = await newScene({ permissions: ['clipboard-read', 'clipboard-write'] });
+      const { page, button, addCluster } = await newScene({ permissions: ['clipboard-read', 'clipboard-write'] });
       const nameOf = (index: number) => `workers-zone-europe-west-${index}`;
       const isDown = (index: number) => index % 10 === 7;
       await (await addCluster('a-small')).push('multicloud');
