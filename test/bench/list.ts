@@ -6,6 +6,7 @@ import { evaluation } from './evaluation.ts';
 import { fleet } from './fleet.ts';
 import { input } from './input.ts';
 import { join } from './join.ts';
+import { location } from './location.ts';
 import { LOSS_BENCHMARKS } from './loss/index.ts';
 import { overload } from './overload.ts';
 import { podChurn } from './pod-churn.ts';
@@ -33,4 +34,5 @@ export const BENCHMARKS: Benchmark[] = [
   input,
   reporter,
   ...LOSS_BENCHMARKS,
+  location,
 ];

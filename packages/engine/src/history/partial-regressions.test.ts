@@ -21,6 +21,7 @@ describe('the gate, on partial failures', () => {
     expect(gateOn(surveyed({ lost: 20 }), 20).pending).toBe(true);
     expect(gateOn(surveyed(), 20).verdict).toBe('clean');
     expect(gateOn(mesh(4), 50).verdict).toBe('clean');
+    expect(gateOn(mesh(4).add('n2', 'starved', { lateMillis: 900 }), 50).pending).toBe(true);
   });
 
   it('does not wait for a reporter that counts nothing', () => {

@@ -21,7 +21,7 @@ export function hasEnoughProbes(node: NodeView, after: number): boolean {
   const [survey] = node.entries('survey') ?? [];
   const isSurveyed = survey !== undefined && survey.sent > 0 && changedAt(node.facts.survey) >= since;
   if (isSurveyed && survey.lost < LEAST_DOUBTFUL_LOSS) return true;
-  return (node.source?.lastSeenAt ?? 0) >= since + ENOUGH_PROBES_MS;
+  return !isStarved(node) && (node.source?.lastSeenAt ?? 0) >= since + ENOUGH_PROBES_MS;
 }
 
 function lossAt(view: ClusterView, name: string): Count {

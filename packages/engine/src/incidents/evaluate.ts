@@ -21,7 +21,7 @@ import {
   WAITS,
 } from '../view/index.ts';
 import { earliestAfter, heldProbePolls, pollAfter, sightingPolls, silenceDeadlines } from './due.ts';
-import { acceptanceOf, type Exception, withAcceptance } from './exceptions.ts';
+import { acceptanceOf, type Exception, takesInServiceOutage, withAcceptance } from './exceptions.ts';
 import { type FlakyMemory, judgeFlaky } from './flaky.ts';
 import { applyGrace, type GraceMemory, NO_GRACE } from './grace.ts';
 import type { Candidate, OpenIncident, Transition } from './incident.ts';
@@ -144,7 +144,8 @@ export function evaluate({
   const sightings = new Sightings(state.at, memory?.sightings);
   const causes = findCauses(view, { regressions, sightings, open: open.map(({ finding }) => finding) });
   const found = causes.found.map((cause): Candidate => {
-    const [finding, paths] = [withAcceptance(toFinding(view, cause), exceptions), trafficPaths(cause)];
+    const [plain, paths] = [toFinding(view, cause), trafficPaths(cause)];
+    const finding = takesInServiceOutage(view, plain, paths) ? plain : withAcceptance(plain, exceptions);
     const needsRepair = cause.cause.needsRepair === true;
     const waitsByItself = cause.rule.waitsByItself === true || cause.cause.hasWaited === true;
     const facts = factsAtHand(view, cause.rule, finding.nodes);

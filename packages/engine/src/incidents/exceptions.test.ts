@@ -71,3 +71,10 @@ it('still sees another fault beside the accepted one', () => {
   cluster.run(400);
   expect([cluster.story, cluster.diagnosis.status]).toEqual([['opened reporter-silent'], 'degraded']);
 });
+
+it('does not accept an outage of services everywhere along with one node that is cut off', () => {
+  const cluster = cutOffWith(accepting(['b']));
+  cluster.servicesFail = true;
+  cluster.run(30);
+  expect([cluster.story.length, cluster.diagnosis.status]).toEqual([1, 'broken']);
+});

@@ -1,6 +1,7 @@
 // A team may accept a finding. It then stays visible, and counts for neither the status, incidents nor the gate.
 import type { Acceptance, Finding } from '../finding.ts';
 import { nodesAtFault } from '../history/outcomes.ts';
+import type { ClusterView, Probe } from '../view/index.ts';
 
 /** One that applies to this cluster, and has not ended. */
 export interface Exception extends Acceptance {
@@ -33,4 +34,16 @@ export function acceptanceOf(finding: Finding, exceptions: readonly Exception[])
 export function withAcceptance(finding: Finding, exceptions: readonly Exception[]): Finding {
   const accepted = acceptanceOf(finding, exceptions);
   return accepted ? { ...finding, accepted } : finding;
+}
+
+/**
+ * Services that fail anywhere are put down to a node that is cut off, since they may run there. But a few such nodes
+ * cannot take services from all the others, so that is more than was accepted.
+ */
+export function takesInServiceOutage(view: ClusterView, finding: Finding, paths: readonly Probe[]): boolean {
+  if (view.state.timeless || !paths.some(({ kind }) => kind === 'pod')) return false;
+  const atFault = new Set(nodesAtFault(finding));
+  const others = view.nodes.filter(({ name, fresh }) => fresh && !atFault.has(name));
+  const without = new Set(paths.flatMap(({ kind, from }) => (kind === 'service' ? from : [])));
+  return others.length > atFault.size && others.every(({ name }) => without.has(name));
 }

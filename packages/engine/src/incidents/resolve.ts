@@ -2,6 +2,7 @@
 // It never resolves on silence.
 import { hasClusterFacts, hasNodeFacts } from '../diagnosis/facts.ts';
 import type { Path } from '../finding.ts';
+import { isStarved } from '../loss/index.ts';
 import { RULES } from '../rules/graph.ts';
 import { type ClusterView, type NodeView, pathKey } from '../view/index.ts';
 import type { OpenIncident } from './incident.ts';
@@ -46,6 +47,8 @@ function hasFreshFacts({ finding: { rule, nodes }, tracking }: OpenIncident, { v
   const speaksForItself = (node: NodeView): boolean => node.source !== undefined || Boolean(needs.node?.length);
   const isClear = (node: NodeView): boolean =>
     !settling.has(node.name) && (speaksForItself(node) ? node.fresh && hasNodeFacts(node, needs) : view.clusterFresh);
+  // A starved node's counts are set aside, which is not the same as their being good.
+  if (needs.node?.includes('counts') && remaining.some(isStarved)) return false;
   // A cluster with no cluster reporter never had these facts, so their absence hides nothing.
   return (!view.state.cluster || hasClusterFacts(view, needs)) && remaining.every(isClear);
 }

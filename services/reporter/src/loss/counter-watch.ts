@@ -37,12 +37,14 @@ export class CounterWatch {
     const before = this.#quiet.filter(({ at }, index) => index === 0 || at < troubledSince - ONSET_MS);
     const [base, earlier] = [before.at(-1), before.at(-2)];
     if (!base) return [];
+    // With no earlier pace to compare, as just after a start, only a counter that stood at zero is surely news.
+    const isJudged = (then: number): boolean => earlier !== undefined || then === 0;
     const grown = (await this.#read()).flatMap((counter) => {
       const { value, ...which } = counter;
       const then = base.values.get(keyOf(counter)) ?? value;
       const usualPace = earlier ? (then - (earlier.values.get(keyOf(counter)) ?? then)) / (base.at - earlier.at) : 0;
       const [grewBy, ms] = [value - then, now - base.at];
-      return grewBy > Math.max(0, TIMES_FASTER * usualPace * ms)
+      return isJudged(then) && grewBy > Math.max(0, TIMES_FASTER * usualPace * ms)
         ? { ...which, grewBy, seconds: Math.round(ms / SECOND) }
         : [];
     });

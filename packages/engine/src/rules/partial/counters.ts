@@ -2,7 +2,7 @@
 import type { GrownCounter } from '@podpath/snapshot/wire';
 import type { Evidence, FixStep } from '../../finding.ts';
 import { elsewhere, investigate, sh } from '../../fixes/index.ts';
-import type { ClusterView } from '../../view/index.ts';
+import type { ClusterView, NodeView } from '../../view/index.ts';
 import { sysctlFix } from '../host/sysctl-fix.ts';
 
 export interface Reason {
@@ -60,6 +60,17 @@ const REASONS: [RegExp, Reason][] = [
       fix: replace('Move load off the node, or use an instance type with a higher allowance', 'Pods move.'),
     },
   ],
+  // The loser of a race is counted under `drop` too, so this comes first.
+  [
+    /^conntrack insert_failed$/,
+    {
+      because: 'packets race for the same connection tracking entry, and the kernel drops the loser',
+      fix: replace(
+        "Add a node-local DNS cache, or set single-request-reopen in the pods' dnsConfig",
+        'Pods that get a new dnsConfig restart.',
+      ),
+    },
+  ],
   [
     /^conntrack (drop|early_drop)$/,
     {
@@ -68,16 +79,6 @@ const REASONS: [RegExp, Reason][] = [
         'See how full the table gets',
         () => ['conntrack -S', 'sysctl net.netfilter.nf_conntrack_count net.netfilter.nf_conntrack_max'],
         'If the count comes near the limit, raise conntrack.min in the settings of kube-proxy.',
-      ),
-    },
-  ],
-  [
-    /^conntrack insert_failed$/,
-    {
-      because: 'packets race for the same connection tracking entry, and the kernel drops the loser',
-      fix: replace(
-        "Add a node-local DNS cache, or set single-request-reopen in the pods' dnsConfig",
-        'Pods that get a new dnsConfig restart.',
       ),
     },
   ],
@@ -99,7 +100,7 @@ const REASONS: [RegExp, Reason][] = [
     },
   ],
   [
-    /^(link|ethtool) \w*(err|crc)/,
+    /^(link|ethtool) rx_\w*(err|crc)/,
     {
       because: 'the network card counts damaged frames, which points at a cable, a port or a transceiver',
       fix: look(
@@ -135,7 +136,9 @@ const REASONS: [RegExp, Reason][] = [
   ],
 ];
 
-function reasonFor({ source, name }: GrownCounter): Reason | undefined {
+/** A tunnel or a bridge has no cable, so its errors count only as drops. */
+function reasonFor(node: NodeView, { source, name: own, device = '' }: GrownCounter): Reason | undefined {
+  const name = node.link(device)?.kind === undefined || source !== 'link' ? own : 'dropped';
   return REASONS.find(([pattern]) => pattern.test(`${source} ${name}`))?.[1];
 }
 
@@ -144,12 +147,18 @@ export function grownAt(view: ClusterView, nodes: readonly string[], lostAt: (no
   const rank = ({ reason }: Grown): number =>
     reason ? REASONS.findIndex(([, own]) => own === reason) : REASONS.length;
   return nodes
+    .flatMap((name) => view.node(name) ?? [])
     .flatMap((node) =>
-      (view.node(node)?.entries('counters') ?? [])
-        .filter(({ grewBy }) => grewBy > 0 && grewBy >= lostAt(node) * ENOUGH)
-        .map((counter) => ({ ...counter, node, reason: reasonFor(counter) })),
+      (node.entries('counters') ?? [])
+        .filter(({ grewBy }) => grewBy > 0 && grewBy >= lostAt(node.name) * ENOUGH)
+        .map((counter) => ({ ...counter, node: node.name, reason: reasonFor(node, counter) })),
     )
     .sort((a, b) => rank(a) - rank(b));
+}
+
+/** Those that can drop or delay packets between pods. The limit on link-local packets cannot. */
+export function betweenPods(grown: readonly Grown[]): Grown[] {
+  return grown.filter(({ name }) => !name.startsWith('linklocal_'));
 }
 
 export interface Explanation {

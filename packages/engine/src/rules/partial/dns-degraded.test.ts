@@ -28,6 +28,7 @@ describe(ID, () => {
 
   it('names the node that has trouble with every server, and the race that its counter shows', () => {
     const cluster = counting('n4', server(0, { lost: 20 }), server(1, { lost: 20 }), lookUps('dns', 20));
+    cluster.add('n4', 'counters', { source: 'conntrack', name: 'drop', grewBy: 700, seconds: 60 });
     cluster.add('n4', 'counters', { source: 'conntrack', name: 'insert_failed', grewBy: 700, seconds: 60 });
 
     expect(cluster.verdicts()).toEqual([`${ID}: n4`]);
@@ -44,6 +45,7 @@ describe(ID, () => {
     const cluster = counting(EVERY_NODE, server(0), lookUps('dns', 0), lookUps('dns-upstream', 10));
 
     expect(cluster.finding(ID).summary).toBe('10% of the look-ups of outside names fail.');
+    expect(cluster.settling('n4').finding(ID).severity).toBe('warning');
   });
 
   it('is quiet for a few lost queries, and for a pod that has been replaced', () => {

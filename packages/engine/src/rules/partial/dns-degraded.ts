@@ -1,7 +1,7 @@
 import type { KubePod } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { investigate, NO_DISRUPTION, sh, withKubectl } from '../../fixes/index.ts';
-import { isLossy, isSlow, isStillLossy, total } from '../../loss/index.ts';
+import { isLossy, isSlow, isStillLossy, measurementsIn, total } from '../../loss/index.ts';
 import { type ClusterView, distinct, dnsPods, groupBy, listOf } from '../../view/index.ts';
 import { readLogs } from '../daemons.ts';
 import type { Clue, Description, Rule, RuleContext, Some } from '../rule.ts';
@@ -15,6 +15,7 @@ import { readCounters } from './look-closer.ts';
 
 const ID = 'dns-degraded';
 const MOST_PODS = 4;
+const ECHO_MS = 120_000;
 
 type Degraded = DnsPart & Clue & { severity?: 'critical' | 'warning' };
 
@@ -86,7 +87,18 @@ function stepsFor(view: ClusterView, parts: Some<DnsPart>, nodes: string[]): Fix
   return steps[parts[0].part];
 }
 
-function describe({ view }: RuleContext, parts: Some<Degraded>): Description {
+/** Queries are fewer than probes between pods, so their counts take longer to show that a loss has ended. */
+function mayEchoLoss({ view, open, sightings }: RuleContext): boolean {
+  const [during, after] = [`${ID} during loss`, `${ID} after loss`];
+  if (open.some(({ rule }) => rule === 'packet-loss' || rule === 'high-latency')) {
+    sightings.since(during);
+    return true;
+  }
+  const isAfter = sightings.has(during) || sightings.has(after);
+  return isAfter && view.state.at - sightings.since(after) < ECHO_MS;
+}
+
+function describe(view: ClusterView, parts: Some<Degraded>, isEcho: boolean): Description {
   const nodes = distinct(parts.flatMap((part) => part.nodes));
   const lost = total(parts.map(({ count }) => count)).lost;
   const grown = lost > 0 ? grownAt(view, nodes, () => lost / nodes.length) : [];
@@ -105,7 +117,7 @@ function describe({ view }: RuleContext, parts: Some<Degraded>): Description {
     fix: isSure ? fix : [...fix, ...stepsFor(view, parts, nodes)],
     isMeasured: true,
     // Look-ups through the service also fail for a moment when one of its pods is replaced.
-    needsRepair: measurements.some(({ kind, isSampled }) => kind !== 'dns' && !isSampled),
+    needsRepair: !isEcho && measurements.some(({ kind, isSampled }) => kind !== 'dns' && !isSampled),
   };
 }
 
@@ -126,12 +138,16 @@ export const dnsDegraded: Rule = {
   check(context) {
     const { view, open } = context;
     const parts = dnsPartsIn(view, (count, nodes) => (openAt(open, ID, nodes) ? isStillLossy(count) : isLossy(count)));
+    // Asked only while some count is lossy, so that a quiet cluster keeps no clock.
+    const isEcho = measurementsIn(view).length > 0 && mayEchoLoss(context);
     const clues = parts.map((part): Degraded => {
-      const severity = part.isLossy ? severityOf(view, part.count, openAt(open, ID, part.nodes)) : 'warning';
+      const severity = part.isLossy
+        ? severityOf(view, part.count, openAt(open, ID, part.nodes), part.measurements)
+        : 'warning';
       return { ...part, severity, explains: [], effect: severity ? 'shown' : 'none' };
     });
     return [...groupBy(clues, ({ part }) => part).values()].flatMap((together) =>
-      caseOf(together, (found) => describe(context, found)),
+      caseOf(together, (found) => describe(view, found, isEcho)),
     );
   },
 };

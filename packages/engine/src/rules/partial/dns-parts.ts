@@ -22,7 +22,9 @@ const SLOW_UPSTREAM_MICROS = 250_000;
 
 /** A service that sends part of its queries to a dead pod loses them too, and that pod's trouble has its own rule. */
 function mayMeetDeadPods(view: ClusterView): boolean {
-  return view.probes.faults.some(({ kind }) => kind === 'pod') || view.nodes.some((node) => node.settling);
+  const hosts = dnsNodes(view);
+  const isCutOff = view.probes.faults.some(({ kind, to = '' }) => kind === 'pod' && hosts.includes(to));
+  return isCutOff || hosts.some((host) => view.node(host)?.settling ?? true);
 }
 
 function isMostlySlow(measurements: readonly Measurement[]): boolean {

@@ -6,6 +6,9 @@ import type { ClusterView } from '../../view/index.ts';
 /** A rate must fall to this share of a limit to count as below it again, so that one which wanders pages nobody twice. */
 const WELL_BELOW = 0.6;
 
+/** A reporter reports just when its luck is worst, and among 1,000 nodes fewer losses than this would page every week. */
+const LEAST_LOST_FOR_AN_ALARM = 16;
+
 export function percent(count: Count): string {
   const value = shareOf(count) * 100;
   return `${value >= 9.95 || value === 0 ? value.toFixed(0) : value.toFixed(1)}%`;
@@ -39,7 +42,14 @@ export function openAt(open: readonly Finding[], rule: string, nodes: readonly s
 }
 
 /** Undefined below the cluster's limit for a warning. `earlier` is the finding of the open incident. */
-export function severityOf(view: ClusterView, count: Count, earlier?: Finding): 'critical' | 'warning' | undefined {
+export function severityOf(
+  view: ClusterView,
+  count: Count,
+  earlier?: Finding,
+  from: readonly Measurement[] = [],
+): 'critical' | 'warning' | undefined {
+  // Samples are not chosen by their luck, and their finding waits for longer.
+  if (!earlier && count.lost < LEAST_LOST_FOR_AN_ALARM && !from.some(({ isSampled }) => isSampled)) return undefined;
   const { warningPercent, criticalPercent } = lossLimitsOf(view);
   const rate = shareOf(count) * 100;
   if (rate >= criticalPercent * (earlier?.severity === 'critical' ? WELL_BELOW : 1)) return 'critical';

@@ -2,7 +2,7 @@ import { hostMeasurementsAt, isSlow, measurementsAt, slowPlacesIn, type Trouble 
 import { type ClusterView, counted, distinct, listOf } from '../../view/index.ts';
 import type { Description, Rule, Some, Statement } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
-import { explain, grownAt } from './counters.ts';
+import { betweenPods, explain, grownAt } from './counters.ts';
 import { milliseconds, timesOf } from './figures.ts';
 import { keepPodsOff, measureTheWay, readCounters } from './look-closer.ts';
 import { byFinding, nodesAround, nodesAt, nodesNamedBy, placeText } from './whereabouts.ts';
@@ -24,7 +24,7 @@ function describe(view: ClusterView, places: Some<Trouble>, nodes: string[]): De
   const { now, usual } = timesOf(slow);
   const around = nodesAround(places);
   // A cloud queues what is over an allowance before it drops it. Other counters count drops, which delay nothing.
-  const grown = grownAt(view, nodes, () => 0).filter(({ name }) => name.endsWith('_allowance_exceeded'));
+  const grown = betweenPods(grownAt(view, nodes, () => 0)).filter(({ name }) => name.endsWith('_allowance_exceeded'));
   const { why, evidence, fix } = explain(view, grown);
   return {
     severity: 'warning',

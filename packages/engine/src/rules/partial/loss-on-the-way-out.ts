@@ -4,13 +4,19 @@ import { isLossy, isStillLossy, measurementsIn, total } from '../../loss/index.t
 import type { ClusterView } from '../../view/index.ts';
 import type { Case } from '../rule.ts';
 import { caseOf, evidenceOf, namesOf, whereOf } from '../suspects.ts';
-import { explain, grownAt } from './counters.ts';
+import { betweenPods, explain, grownAt } from './counters.ts';
 import { openAt, outOf, percent, severityOf } from './figures.ts';
 import { readCounters } from './look-closer.ts';
 
-export function lossOnTheWayOut(view: ClusterView, open: readonly Finding[], rule: string): Case[] {
+/** `blamed` are the nodes that lose packets between pods too. */
+export function lossOnTheWayOut(
+  view: ClusterView,
+  open: readonly Finding[],
+  rule: string,
+  blamed: ReadonlySet<string>,
+): Case[] {
   const clues = measurementsIn(view).flatMap((count) => {
-    if (count.kind !== 'egress') return [];
+    if (count.kind !== 'egress' || blamed.has(count.from)) return [];
     const [node, earlier] = [count.from, openAt(open, rule, [count.from])];
     if (!(earlier ? isStillLossy(count) : isLossy(count))) return [];
     const effect = severityOf(view, count, earlier) ? ('shown' as const) : ('none' as const);
@@ -21,7 +27,7 @@ export function lossOnTheWayOut(view: ClusterView, open: readonly Finding[], rul
     const lostAt = new Map(found.map((clue) => [clue.node, clue.count.lost]));
     const { why, isSure, evidence, fix } = explain(
       view,
-      grownAt(view, nodes, (node) => lostAt.get(node) ?? 0),
+      betweenPods(grownAt(view, nodes, (node) => lostAt.get(node) ?? 0)),
     );
     return {
       // The target is somebody else's server, which may be what drops them.

@@ -73,6 +73,12 @@ describe(ID, () => {
 
     expect([overflow.confidence, overflow.summary]).toEqual(['confirmed', expect.stringContaining('backlog')]);
     expect(commandsOf(overflow, 'now')).toContain('net.core.netdev_max_backlog=4000');
+    expect(counting({ source: 'ethtool', name: 'linklocal_allowance_exceeded', grewBy: 9000 }).confidence).toBe(
+      'likely',
+    );
+    expect(counting({ source: 'link', name: 'tx_errors', device: 'flannel.1', grewBy: 9000 }).confidence).toBe(
+      'likely',
+    );
     expect(counting({ source: 'softnet', name: 'dropped', grewBy: 2 }).confidence).toBe('likely');
     expect(counting({ source: 'link', name: 'rx_dropped', device: 'eth0', grewBy: 9000 }).confidence).toBe('likely');
     expect(counting({ source: 'tcp', name: 'RetransSegs', grewBy: 9000 }).summary).not.toContain('because');
@@ -110,10 +116,28 @@ describe(ID, () => {
   });
 
   it('finds loss on the way out while the paths between pods are sound', () => {
-    const finding = mesh(4).add('n3', 'counts', { kind: 'egress', sent: 100, lost: 15 }).finding(ID);
+    const finding = mesh(4).add('n3', 'counts', { kind: 'egress', sent: 200, lost: 30 }).finding(ID);
 
     expect([finding.nodes, finding.severity]).toEqual([['n3'], 'warning']);
     expect(textOf(finding)).toContain('15% of the connections from pods on n3 to the outside');
+  });
+
+  it('does not resolve because its node has become starved', () => {
+    const [watcher, cluster] = [new Watcher(), lossy(4, toNode('n2', 0.1))];
+    for (const second of [0, 20]) watcher.look(cluster.state(), second);
+    watcher.look(cluster.add('n2', 'starved', { lateMillis: 900 }).state(), 40);
+
+    expect(watcher.told).toEqual([`opened warning ${ID}: n2`]);
+  });
+
+  it('opens nothing for the look-ups whose counts outlast it', () => {
+    const watcher = new Watcher();
+    const echo = (cluster) =>
+      cluster.add('n0', 'counts', { kind: 'dns-direct', to: 'n2', address: '10.244.2.53', sent: 300, lost: 30 });
+    for (const second of [0, 20, 40]) watcher.look(echo(lossy(4, toNode('n2', 0.1))).state(), second);
+    for (const second of [60, 80, 100, 120]) watcher.look(echo(mesh(4)).state(), second);
+
+    expect(watcher.told).toEqual([`opened warning ${ID}: n2`, 'resolved']);
   });
 
   it('stays one incident while the rate wanders, is never healthy meanwhile, and then resolves', () => {

@@ -11,7 +11,7 @@ import {
 import { type ClusterView, counted, distinct, listOf, meaningOf, type Probe } from '../../view/index.ts';
 import type { Case, Clue, Description, Rule, RuleContext, Some, Statement } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
-import { explain, grownAt } from './counters.ts';
+import { betweenPods, explain, type Grown, grownAt } from './counters.ts';
 import { openAt, outOf, percent, severityOf } from './figures.ts';
 import { keepPodsOff, measureTheWay, readCounters } from './look-closer.ts';
 import { lossOnTheWayOut } from './loss-on-the-way-out.ts';
@@ -68,11 +68,15 @@ function describe(view: ClusterView, found: Some<Lossy>): Description {
   for (const { ends, lost } of places.flatMap(({ pairs }) => pairs)) {
     for (const node of ends) lostAt.set(node, (lostAt.get(node) ?? 0) + lost);
   }
+  const [layer = ''] = places.every((place) => place.layer === places[0].layer) ? [places[0].layer] : [];
+  // What a network card drops, it drops for the hosts too.
+  const isOfCard = ({ node, device }: Grown): boolean =>
+    device !== undefined && view.node(node)?.link(device)?.kind === undefined;
+  const grown = betweenPods(grownAt(view, nodes, (node) => lostAt.get(node) ?? 0));
   const { why, isSure, evidence, fix } = explain(
     view,
-    grownAt(view, nodes, (node) => lostAt.get(node) ?? 0),
+    layer === 'overlay' ? grown.filter((one) => !isOfCard(one)) : grown,
   );
-  const [layer = ''] = places.every((place) => place.layer === places[0].layer) ? [places[0].layer] : [];
   const what = places.every(({ direction }) => direction) ? 'packets' : 'probes';
   const around = nodesAround(places);
   const traffic = listOf(['pod-to-pod traffic', ...wakeOf(view, around)], 6);
@@ -105,13 +109,13 @@ function check({ view, unclaimed, open }: RuleContext): Case[] {
   const losses = lossesIn(view, known);
   const clues = losses.map((place): Lossy => {
     const nodes = nodesAt(place, known);
-    const severity = severityOf(view, place.packets, openAt(open, ID, nodes));
+    const severity = severityOf(view, place.packets, openAt(open, ID, nodes), measurementsAt(place));
     const explains = severity ? spoiledProbes(place, unclaimed) : [];
     return { place, nodes, severity, explains, effect: severity ? 'shown' : 'none' };
   });
   return [
     ...byFinding(clues).flatMap((together) => caseOf(together, (found) => describe(view, found))),
-    ...(losses.length === 0 ? lossOnTheWayOut(view, open, ID) : []),
+    ...lossOnTheWayOut(view, open, ID, new Set(clues.flatMap(({ severity, nodes }) => (severity ? nodes : [])))),
   ];
 }
 

@@ -82,7 +82,7 @@ function egressPortFrom(view: ClusterView, node: string): number | undefined {
   const ports = distinct(
     listed.map((one) => (field(one, 'protocol') === 'TCP' ? Number(field(one, 'port')) : undefined)),
   );
-  const [port, ...more] = ports.filter((one) => !others.includes(one));
+  const [port, ...more] = ports.filter((one) => Number.isInteger(one) && !others.includes(one));
   return more.length === 0 ? port : undefined;
 }
 

@@ -128,6 +128,11 @@ function listedPod(view: ClusterView, pod: KubePod): Named {
 /** A headless service's name resolves to its pods. `host` is the name of one of them. */
 function podBehind(view: ClusterView, service: KubeService, host?: string): Named {
   const path = `${service.namespace}/${service.name}`;
+  if (service.type === 'ExternalName')
+    throw new TraceError(
+      'invalid',
+      `service ${path} is an alias for an outside name; give the address that it resolves to`,
+    );
   const endpoints = view
     .entries('endpointSlices')
     ?.flatMap((slice) =>

@@ -6,6 +6,7 @@ import {
   NAMESPACE_NAME,
   notItsKind,
   type Opening,
+  opaque,
   readAdminPolicy,
   readNetworkPolicy,
 } from '../../../policy/index.ts';
@@ -19,6 +20,19 @@ const ADMIN_KINDS_SINCE = new Map([
   ['BaselineAdminNetworkPolicy', '3.30.0'],
   ['ClusterNetworkPolicy', '3.32.0'],
 ]);
+
+const POLICIES_IN_ETCD = opaque(
+  { group: 'projectcalico.org', kind: 'GlobalNetworkPolicy', name: '*', spec: {} },
+  { doubt: 'this Calico keeps its own policies in etcd, where podpath cannot read them' },
+  ({ kind }) => kind === 'pod',
+);
+
+function keepsPoliciesInEtcd(view: ClusterView): boolean {
+  const stores = view
+    .entries('daemonSets')
+    ?.flatMap(({ containers = [] }) => containers.map(({ env }) => env?.DATASTORE_TYPE));
+  return stores?.includes('etcdv3') ?? false;
+}
 
 function selectorFor(labels: Record<string, string>): string {
   const terms = Object.entries(labels).map(([key, value]) => `${key} == '${value}'`);
@@ -61,5 +75,6 @@ export function calicoEnforcer(view: ClusterView): Enforcer {
     if (!isBefore(version, since)) return readAdminPolicy(policy);
     return { unenforced: `Calico enforces ${policy.kind} from ${since}, and this is ${version}` };
   };
-  return { title: 'Calico', key: `Calico ${version}`, read, propose };
+  const standing = keepsPoliciesInEtcd(view) ? [POLICIES_IN_ETCD] : [];
+  return { title: 'Calico', key: `Calico ${version} ${standing.length}`, read, standing, propose };
 }
