@@ -117,7 +117,7 @@ describeWith(
       await button('host-pod failing').waitFor();
       expect((await page.locator('.heat thead th > span').allTextContents()).slice(0, 2)).toEqual(['…0 …', '…13 …']);
       await page.getByRole('link', { name: 'Nodes' }).click();
-      await sees('at fault');
+      await page.locator('tbody .badge', { hasText: 'at fault' }).first().waitFor();
       const rows = await page.locator('tbody tr').allTextContents();
       expect(rows.map((row) => row.startsWith('at fault')).lastIndexOf(true)).toBe(29);
 
