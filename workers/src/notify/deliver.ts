@@ -111,8 +111,9 @@ export async function deliver(
   for (const { delivery, outcome } of sent) {
     const { result, error } = outcome;
     metrics.deliveries.inc({ type: channelType(channel.kind), outcome: result });
-    if (result !== 'delivered')
-      log.warn({ channelId, deliveryId: delivery.id, result, reason: error }, 'delivery failed');
+    const details = { channelId, deliveryId: delivery.id, result, reason: error };
+    if (result !== 'delivered') log.warn(details, 'delivery failed');
+    else if (error) log.warn(details, 'delivery partly failed');
   }
   return settle(ctx, channel, { ...round, sent, skipped: due.filter(lacksOpening) });
 }

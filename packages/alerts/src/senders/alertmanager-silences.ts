@@ -59,15 +59,11 @@ async function reconcile(
 
 /**
  * Leaves the incident with one silence that ends at `until`, or with none. It asks what is there, so a repeat is
- * harmless, and a silence that Alertmanager has lost comes back.
+ * harmless, and a silence that Alertmanager has lost comes back. Returns what went wrong, if anything did.
  */
-export async function mirrorSilence(...question: Parameters<typeof reconcile>): Promise<Outcome> {
-  const outcome = await reconcile(...question);
-  if (outcome.result === 'delivered') return outcome;
-  // A proxy may let only alerts through. That is no reason to disable the channel, or to hold its later messages back.
-  return {
-    ...outcome,
-    result: 'refused',
-    error: `The alert arrived, but its silence could not be set: ${outcome.error}`,
-  };
+export function mirrorSilence(...question: Parameters<typeof reconcile>): Promise<string | undefined> {
+  return reconcile(...question).then(
+    ({ error }) => error,
+    (error: unknown) => String(error),
+  );
 }

@@ -53,6 +53,12 @@ export const sendAlertmanager: Sender<{ url: string; token?: string }> = async (
   const until = kind !== 'resolved' && (alert.silencedUntil ?? 0) > now ? alert.silencedUntil : undefined;
   if (outcome.result !== 'delivered' || (until === undefined && !wasSilenced)) return { ...outcome, memory: labels };
   const server = { url: url.replace(/\/api\/v2\/alerts\/?(?=$|\?)/, ''), headers };
-  const mirrored = await mirrorSilence(server, alert.incidentId, until, context);
-  return { ...mirrored, memory: until === undefined ? labels : { ...labels, [SILENCED]: 'true' } };
+  const failure = await mirrorSilence(server, alert.incidentId, until, context);
+  // A proxy may let only alerts through, and the channel still works. The mark stays, so the next resend tries again.
+  const mayHaveSilence = until !== undefined || failure !== undefined;
+  return {
+    ...outcome,
+    error: failure && `The alert arrived, but its silence could not be set or ended: ${failure}`,
+    memory: mayHaveSilence ? { ...labels, [SILENCED]: 'true' } : labels,
+  };
 };

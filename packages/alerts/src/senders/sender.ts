@@ -11,6 +11,7 @@ export type Result = (typeof RESULTS)[number];
 export interface Outcome {
   result: Result;
   status?: number;
+  /** Beside `delivered`, it tells of something that failed although the message arrived. */
   error?: string;
   retryAfterMs?: number;
   memory?: SenderMemory;

@@ -7,7 +7,8 @@ export async function startReceiver(port = 0) {
   const server = createServer(async (request, response) => {
     const body = await text(request).catch(() => undefined);
     if (body === undefined) return;
-    const received = { path: request.url, headers: request.headers, body, json: JSON.parse(body), at: Date.now() };
+    const json = body ? JSON.parse(body) : undefined;
+    const received = { path: request.url, headers: request.headers, body, json, at: Date.now() };
     receiver.requests.push(received);
     receiver.respond(response, received);
   });
