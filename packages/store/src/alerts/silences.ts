@@ -100,10 +100,12 @@ export function endSilence(ctx: OrgContext, id: string): Promise<void> {
 
 /** Takes a deleted cluster out of every silence that names it, so that none mutes the next cluster of that name. */
 export function releaseSilences(ctx: OrgContext, cluster: Cluster): Promise<void> {
+  // An archived cluster gave up its name, which may now be its successor's.
+  const ownName = cluster.archivedAt === null ? cluster.name : undefined;
   return withAlertLock({ ...ctx, clusterLabels: undefined }, async (tx) => {
     for (const silence of await selectSilences(tx, gt(silences.endsAt, tx.now()))) {
       const { clusters = [] } = silence.matchers;
-      const others = clusters.filter((name) => name !== cluster.name && name.toLowerCase() !== cluster.id);
+      const others = clusters.filter((name) => name !== ownName && name.toLowerCase() !== cluster.id);
       if (others.length === clusters.length) continue;
       if (others.length === 0) await endNow(tx, silence);
       else {
