@@ -12,6 +12,11 @@ type Access = Pick<OrgContext, 'db' | 'now'>;
 /** An exception that has ended stays in the list for this long, to explain why its finding alerts again. */
 const KEEP_ENDED_MS = 30 * 86_400_000;
 
+/** Whether an exception with this end is too old to be kept. */
+export function hasLongEnded(endsAt: number | undefined, now: number): boolean {
+  return endsAt !== undefined && endsAt < now - KEEP_ENDED_MS;
+}
+
 export async function exceptionsFor(ctx: OrgContext, cluster: ClusterIdentity): Promise<Exception[]> {
   const { orgId, clusterId, labels, endsAt, name } = exceptions;
   const applies = or(eq(clusterId, cluster.id), sql`${labels} <@ ${JSON.stringify(cluster.labels)}::text::jsonb`);

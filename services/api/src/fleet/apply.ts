@@ -4,6 +4,7 @@ import {
   archiveCluster,
   deleteChannel,
   deleteException,
+  hasLongEnded,
   type OrgContext,
   putCluster,
   saveException,
@@ -110,7 +111,15 @@ async function applyIn(tx: OrgContext, services: Services, wanted: Wanted): Prom
     secrets.push({ list: 'channels', name: item.name, made: secret, changed: moved ? 'destination' : undefined });
     warnings.push(...(await filterWarnings(tx, item.filter)).map((warning) => `${item.name}: ${warning}`));
   });
+  const stored = new Set(before.exceptions.map(({ exception }) => exception.name));
   await forEachItem('exceptions', wanted.exceptions, async (item) => {
+    // It would be tidied away, and made again by every run. One that is stored may be in force, and must get its end.
+    if (hasLongEnded(item.endsAt, tx.now()) && !stored.has(item.name)) {
+      warnings.push(
+        `The exception ${item.name} ended too long ago to be kept, and is skipped. Take it out of the file.`,
+      );
+      return;
+    }
     await saveException(tx, item, { replace: true });
     warnings.push(...exceptionWarnings(item, item.name, tx.now()));
   });
