@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { labelOption } from './options.ts';
+import { collectChoice, labelOption } from './options.ts';
 
 const read = (...given: string[]) => given.reduce((labels, text) => labelOption('').parseArg(text, labels), undefined);
 
@@ -15,4 +15,11 @@ it('reads several labels, in one argument or in several', () => {
 
 it('refuses two values for one label', () => {
   expect(() => read('team=red', 'team=blue')).toThrow('team is given twice, as red and as blue');
+});
+
+it('splits choices as it splits labels, and keeps every value', () => {
+  expect(collectChoice('env=lab tier=web', collectChoice('env=prod,env=staging'))).toEqual({
+    env: ['prod', 'staging', 'lab'],
+    tier: ['web'],
+  });
 });

@@ -19,9 +19,18 @@ export function collect(value: string, earlier: string[] = []): string[] {
 /** Between two labels that were given as one argument, as in `env=prod,team=net`. */
 const BETWEEN_LABELS = /[\s,;]+(?=[\w./-]+=)/;
 
-function withLabel(labels: Record<string, string>, term: string): Record<string, string> {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(term) ?? [];
-  if (key === undefined || value === undefined) throw new InvalidArgumentError('Give it as key=value.');
+type Label = [key: string, value: string];
+
+function labelsIn(text: string): Label[] {
+  const terms = text.trim().split(BETWEEN_LABELS);
+  return terms.map((term) => {
+    const [, key, value] = /^([^=]+)=(.*)$/s.exec(term) ?? [];
+    if (key === undefined || value === undefined) throw new InvalidArgumentError('Give it as key=value.');
+    return [key, value];
+  });
+}
+
+function withLabel(labels: Record<string, string>, [key, value]: Label): Record<string, string> {
   if (Object.hasOwn(labels, key) && labels[key] !== value) {
     throw new InvalidArgumentError(`${key} is given twice, as ${labels[key]} and as ${value}. A label has one value.`);
   }
@@ -29,7 +38,18 @@ function withLabel(labels: Record<string, string>, term: string): Record<string,
 }
 
 function collectLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  return text.trim().split(BETWEEN_LABELS).reduce(withLabel, earlier);
+  return labelsIn(text).reduce(withLabel, earlier);
+}
+
+export type LabelChoices = Record<string, string[]>;
+
+function withChoice(choices: LabelChoices, [key, value]: Label): LabelChoices {
+  return { ...choices, [key]: collect(value, Object.hasOwn(choices, key) ? choices[key] : []) };
+}
+
+/** For a flag that takes several values for one label. */
+export function collectChoice(text: string, earlier: LabelChoices = {}): LabelChoices {
+  return labelsIn(text).reduce(withChoice, earlier);
 }
 
 export function labelOption(meaning: string): Option {

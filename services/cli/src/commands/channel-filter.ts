@@ -1,11 +1,10 @@
 // A channel's filter, as flags and as text.
 import type { Channel } from '@podpath/api/types';
-import { type Command, InvalidArgumentError } from 'commander';
-import { collect, labelOption } from '../options.ts';
+import type { Command } from 'commander';
+import { collect, collectChoice, type LabelChoices, labelOption } from '../options.ts';
 import { labelList } from '../output/table.ts';
 
 type Filter = Channel['filter'];
-type LabelChoices = Record<string, string[]>;
 
 export interface FilterOptions {
   label?: Record<string, string>;
@@ -17,12 +16,6 @@ export interface FilterOptions {
   notCluster?: string[];
   notRule?: string[];
   fallback?: true;
-}
-
-function collectChoice(text: string, earlier: LabelChoices = {}): LabelChoices {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (key === undefined || value === undefined) throw new InvalidArgumentError('Give it as key=value.');
-  return { ...earlier, [key]: collect(value, Object.hasOwn(earlier, key) ? earlier[key] : []) };
 }
 
 export function withFilterOptions(command: Command): Command {
