@@ -18,3 +18,7 @@ export function setClockBy(response: Response, askedAt: number): void {
 export function serviceNow(): number {
   return Date.now() + skewMs;
 }
+
+export function daysFromNow(days: number): string {
+  return new Date(serviceNow() + days * 86_400_000).toISOString();
+}

@@ -2,6 +2,7 @@ import type { Finding } from '@podpath/api/types';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { request } from '../api/client.ts';
+import { daysFromNow } from '../api/clock.ts';
 import { useAction, usePermissions } from '../api/queries.ts';
 import { count, someOf } from '../lib/words.ts';
 import { DialogButton } from '../ui/dialog.tsx';
@@ -20,7 +21,7 @@ function AcceptForm({ clusterId, finding, close }: AcceptProps & { close(): void
   const { rule, severity } = finding;
   const atFault = finding.nodes.length > 0 ? finding.nodes : finding.impact.nodes;
   const action = useAction(async ({ reason, owner, days, anywhere }: Values) => {
-    const endsAt = days && new Date(Date.now() + Number(days) * 86_400_000).toISOString();
+    const endsAt = days && daysFromNow(Number(days));
     const nodes = anywhere || atFault.length === 0 ? undefined : atFault;
     await request('POST', '/v1/exceptions', { cluster: clusterId, rule, severity, nodes, reason, owner, endsAt });
     close();

@@ -3,6 +3,7 @@ import { CalendarRange } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { url } from '../api/client.ts';
+import { serviceNow } from '../api/clock.ts';
 import { useAll } from '../api/queries.ts';
 import { labelTerms } from '../lib/labels.ts';
 import { useUrlState } from '../lib/url-state.ts';
@@ -21,7 +22,7 @@ const REFRESH_MS = 300_000;
 
 /** The start of the UTC month that is so many before this one. */
 function monthStart(monthsAgo: number): string {
-  const now = new Date();
+  const now = new Date(serviceNow());
   return new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - monthsAgo)).toISOString();
 }
 

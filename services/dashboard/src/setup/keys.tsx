@@ -1,7 +1,7 @@
 import type { Key } from '@podpath/api/types';
 import type { ReactNode } from 'react';
 import { request, url } from '../api/client.ts';
-import { serviceNow } from '../api/clock.ts';
+import { daysFromNow } from '../api/clock.ts';
 import { useAction, useAll, useMe, usePermissions } from '../api/queries.ts';
 import { parseLabels } from '../lib/labels.ts';
 import { count } from '../lib/words.ts';
@@ -24,7 +24,7 @@ const LIFETIMES_IN_DAYS = [7, 30, 90, 365];
 
 function KeyForm({ close }: { close(): void }): ReactNode {
   const action = useAction(async ({ name, role, labels = '', days }: Values) => {
-    const expiresAt = days && new Date(serviceNow() + Number(days) * 86_400_000).toISOString();
+    const expiresAt = days && daysFromNow(Number(days));
     return request<{ key: string }>('POST', '/v1/keys', { name, role, clusterLabels: parseLabels(labels), expiresAt });
   });
   if (action.data) return <SecretMade secret={action.data.key} what="the key" close={close} />;
