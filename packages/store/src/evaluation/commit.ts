@@ -8,7 +8,7 @@ import { type EpochWrites, writeEpochs } from '../history/epochs.ts';
 import { type UpgradeWrites, writeUpgrades } from '../history/upgrades.ts';
 import { type NewEvent, recordEvents } from '../incidents/events.ts';
 import { closingColumns } from '../incidents/history.ts';
-import { captures, diagnoses, evaluations, incidents, revisions } from '../schema/index.ts';
+import { captures, clusters, diagnoses, evaluations, incidents, revisions } from '../schema/index.ts';
 import { isHeld, type Lease, type PendingCapture } from './lease.ts';
 import type { Heard } from './overview.ts';
 
@@ -140,15 +140,19 @@ export function commitEvaluation(lease: Lease, outcome: Outcome): Promise<number
       .where(and(isHeld(lease), eq(revisions.clusterId, cluster.id)))
       .returning({ dueAt: evaluations.dueAt, evaluated: evaluations.evaluatedRevision, revision: revisions.revision });
     if (!work) return undefined;
+    const events: NewEvent[] = [];
     if (judgement) {
-      const events: NewEvent[] = [];
       for (const transition of judgement.transitions)
         events.push(await applyTransition(tx, cluster.id, judgement.at, transition));
-      await recordEvents(tx, cluster, judgement.at, events);
     }
     if (epochs) await writeEpochs(tx, cluster, epochs);
     if (upgrades) await writeUpgrades(tx, cluster, upgrades);
-    await recordEvents(tx, cluster, judgement?.at ?? tx.now(), await reviseBlame(tx, revisedBlame));
+    events.push(...(await reviseBlame(tx, revisedBlame)));
+    if (events.length > 0) {
+      // The cluster may have been renamed or relabelled while it was evaluated.
+      const current = onlyRow(await tx.db.select().from(clusters).where(eq(clusters.id, cluster.id)));
+      await recordEvents(tx, current, judgement?.at ?? tx.now(), events);
+    }
     if (capture) {
       await addToTimeline(tx, cluster.id, capture.at, capture.diagnosis);
       await settleCapture(tx, capture);

@@ -1,6 +1,7 @@
+import { and, eq, isNull } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import { inBatches } from '../database/sql.ts';
-import { type ClusterIdentity, incidentEvents, type incidents } from '../schema/index.ts';
+import { type ClusterIdentity, evaluations, incidentEvents, incidents } from '../schema/index.ts';
 
 export type Incident = typeof incidents.$inferSelect;
 export type IncidentEvent = typeof incidentEvents.$inferSelect;
@@ -31,4 +32,23 @@ export async function recordEvents(
     acknowledged: incident.acknowledgedAt !== null,
   }));
   for (const batch of inBatches(rows)) await tx.db.insert(incidentEvents).values(batch);
+}
+
+/**
+ * Routing knows a cluster by its incidents' last events, so a new name or new labels need an event of their own. It is
+ * a silent one: only a channel that has not heard of the incident gets a message.
+ */
+export async function recordNewIdentity(tx: OrgContext, cluster: ClusterIdentity): Promise<void> {
+  // An evaluation that is committing holds this row, so no incident can open or change unseen.
+  await tx.db
+    .select({ fence: evaluations.fence })
+    .from(evaluations)
+    .where(eq(evaluations.clusterId, cluster.id))
+    .for('no key update');
+  const open = await tx.db
+    .select()
+    .from(incidents)
+    .where(and(eq(incidents.clusterId, cluster.id), isNull(incidents.resolvedAt)));
+  const events = open.map((incident): NewEvent => ({ type: 'incident.updated', incident, notify: false }));
+  await recordEvents(tx, cluster, tx.now(), events);
 }

@@ -1,6 +1,7 @@
 // An incident's history is three lists in one order of time: its states, people's remarks, and the alerts that were sent.
 import { type Finding, type IncidentState, overallFinding } from '@podpath/engine';
-import { and, type Column, desc, eq, inArray, ne, not, notExists, or, type SQL, sql } from 'drizzle-orm';
+import { and, type Column, desc, eq, inArray, lt, ne, not, notExists, or, type SQL, sql } from 'drizzle-orm';
+import { alias } from 'drizzle-orm/pg-core';
 import type { OrgContext } from '../context.ts';
 import { onlyRow, sqlTime } from '../database/sql.ts';
 import { type Cursor, type Page, type PageRequest, toPage } from '../paging.ts';
@@ -66,6 +67,19 @@ function placeIn(at: Column, rank: number, position: Column | SQL, cursor: Curso
   return { key, after, order: [sql`${at}`, key] };
 }
 
+/** Leaves out the silent event that only tells routing of the cluster's new name or labels. */
+function isAboutIncident(db: OrgContext['db']): SQL | undefined {
+  const { incidentId, position, cluster, notify } = incidentEvents;
+  const earlier = alias(incidentEvents, 'earlier');
+  const clusterBefore = db
+    .select({ cluster: earlier.cluster })
+    .from(earlier)
+    .where(and(eq(earlier.incidentId, incidentId), lt(earlier.position, position)))
+    .orderBy(desc(earlier.position))
+    .limit(1);
+  return or(notify, sql`coalesce((${clusterBefore})::jsonb = ${cluster}::jsonb, true)`);
+}
+
 function eventRows({ db }: OrgContext, incident: Incident, withDetails: boolean, { cursor, limit }: PageRequest) {
   const { at, type, position, notify, incidentId } = incidentEvents;
   const { key, after, order } = placeIn(at, 1, position, cursor);
@@ -78,7 +92,7 @@ function eventRows({ db }: OrgContext, incident: Incident, withDetails: boolean,
   return db
     .select({ at, key, event: incidentEvents })
     .from(incidentEvents)
-    .where(and(eq(incidentId, incident.id), isNoRepeat, withDetails ? undefined : notify, after))
+    .where(and(eq(incidentId, incident.id), isNoRepeat, withDetails ? isAboutIncident(db) : notify, after))
     .orderBy(...order)
     .limit(limit + 1);
 }

@@ -6,6 +6,7 @@ import { isUniqueViolation } from '../database/errors.ts';
 import { isUuid } from '../database/sql.ts';
 import { raiseRevision } from '../evaluation/revisions.ts';
 import { reconsider } from '../exceptions/in-force.ts';
+import { recordNewIdentity } from '../incidents/events.ts';
 import { changesIn } from '../patch.ts';
 import { found, Refusal } from '../refusal.ts';
 import { clusters, evaluations, type GraceOverrides, type Labels, revisions } from '../schema/index.ts';
@@ -139,6 +140,7 @@ export async function updateCluster(ctx: OrgContext, cluster: Cluster, patch: Cl
         .returning();
       const updated = found(rows, `cluster ${cluster.name}`);
       await audit(tx, 'cluster.updated', updated, changes);
+      if (changes.name || changes.labels) await recordNewIdentity(tx, updated);
       // Other labels may bring other exceptions.
       if (changes.labels) await reconsider(tx, cluster.id);
       else if (changes.grace || changes.lossLimits) await raiseRevision(tx, cluster.id);

@@ -191,6 +191,7 @@ const put = defineRoute({
   async handle({ ctx, services, params, body, http, warn }) {
     const registration = await putCluster(ctx, { name: params.cluster, ...body }, services.settings.maxClusters);
     if (registration.created) http.status(201);
+    else services.waker.wake('notify', ctx.orgId);
     warn(await warnOfUncovered(ctx, [registration.cluster]));
     return showRegistration(ctx, services, registration);
   },
@@ -254,6 +255,7 @@ const patch = defineRoute({
     if (body.name ?? body.labels) warn(await warnOfUncovered(ctx, [cluster]));
     access.forgetAll();
     services.waker.wake('evaluate', id);
+    services.waker.wake('notify', ctx.orgId);
     return showCluster(ctx, id);
   },
 });
