@@ -63,3 +63,68 @@ it('tells a key that is limited by label how many channels and silences it canno
     expect((await scene.ok('GET', list)).hidden).toBeUndefined();
   }
 });
+
+it.each([
+  ['refuses', (response) => response.writeHead(403).end()],
+  ['drops', (response) => response.destroy()],
+])('counts an Alertmanager as working when its proxy %s requests for silences', async (_, turnAway) => {
+  const channel = await scene.addChannel({ type: 'alertmanager' });
+  channel.receiver.respond = (response, { path }) => (path === '/api/v2/alerts' ? response.end() : turnAway(response));
+  await scene.open();
+  await scene.run();
+  await scene.ok('POST', '/v1/silences', { matchers: { clusters: ['prod'] }, durationSeconds: 7 * 86_400 });
+  await scene.run();
+  await scene.run(4 * 86_400_000);
+  expect(channel.receiver.requests.filter(({ path }) => path.startsWith('/api/v2/silences'))).toHaveLength(2);
+  expect(await scene.ok('GET', channel.path)).toMatchObject({ failingSince: null, disabledReason: null });
+  expect((await channel.deliveries()).refresh).toMatchObject({
+    status: 'delivered',
+    attempts: [{ error: expect.stringContaining('its silence could not be set') }],
+  });
+});
+
+it.each([
+  ['relabelled', { labels: { env: 'lab' } }, { labels: { env: 'lab' } }],
+  ['renamed', { name: 'lab' }, { clusters: ['lab'] }],
+])('routes the open incidents of a cluster that is %s afresh, and quietly', async (_, patch, filter) => {
+  const [told, newcomer] = [await scene.addChannel(), await scene.addChannel({ filter })];
+  const incident = await scene.open();
+  await incident.update({ summary: 'A detail has changed.' }, { notify: false });
+  await scene.run();
+  expect(newcomer.types()).toEqual([]);
+  await scene.ok('PATCH', '/v1/clusters/prod', patch);
+  await scene.run();
+  expect([told.types(), newcomer.types()]).toEqual([['opened'], ['opened']]);
+  const { data } = await scene.ok('GET', `/v1/incidents/${incident.id}/events`);
+  expect(data.map(({ type }) => type)).toEqual(['incident.opened', 'incident.updated', 'alert.sent', 'alert.sent']);
+});
+
+it('alerts once a cluster is relabelled out of a silence', async () => {
+  const hook = await scene.addChannel();
+  await silence({ labels: { env: 'prod' } });
+  await scene.open();
+  await scene.run();
+  expect(hook.types()).toEqual([]);
+  await scene.ok('PUT', '/v1/clusters/prod', { labels: { env: 'lab' } });
+  await scene.run();
+  expect(hook.types()).toEqual(['opened']);
+});
+
+it("leaves the successor's silences alone when an archived cluster is deleted", async () => {
+  await scene.ok('POST', '/v1/clusters/prod/archive');
+  await scene.addCluster('prod');
+  const { id } = await silence({ clusters: ['prod'] });
+  await scene.ok('DELETE', `/v1/clusters/${scene.cluster.id}`);
+  expect((await scene.ok('GET', '/v1/silences?status=active')).data).toMatchObject([{ id }]);
+});
+
+it("skips a fleet file's exception that ended long ago, unless it is stored", async () => {
+  const exception = { name: 'old', cluster: 'prod', rule: 'mtu-mismatch', reason: 'A NIC swap is booked' };
+  const ended = { exceptions: [{ ...exception, endsAt: scene.fromNow(-31 * 86_400_000) }] };
+  const { changes, warnings } = await scene.ok('POST', '/v1/fleet', ended);
+  expect(changes).toEqual([]);
+  expect(warnings).toContainEqual(expect.stringContaining('old ended too long ago'));
+  await scene.ok('POST', '/v1/fleet', { exceptions: [exception] });
+  await scene.ok('POST', '/v1/fleet', ended);
+  expect((await scene.ok('GET', '/v1/exceptions/old')).status).toBe('ended');
+});
