@@ -1,10 +1,10 @@
 // tar, tar.gz, tar.xz and zip, read in memory. Nothing is written, so an entry's path is only ever a name.
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { createGunzip } from 'node:zlib';
-import { unzipSync } from 'fflate';
+import { createGunzip, inflateRawSync } from 'node:zlib';
 import { extract } from 'tar-stream';
 import xz from 'xz-decompress';
+import yauzl from 'yauzl';
 import { CaptureError, MAX_FILE_BYTES } from '../capture/files.ts';
 import type { Budget } from './limits.ts';
 
@@ -55,22 +55,37 @@ function entryOf(name: string, size: number): Entry {
   return { path: parts.join('/'), size };
 }
 
-function readZip(bytes: Uint8Array, reading: Reading): Entry[] {
+const [STORED, DEFLATED] = [0, 8];
+
+/** The budget was charged for the size that the entry declares, so inflating stops there. */
+function unzipped(packed: Uint8Array, entry: yauzl.Entry): Uint8Array {
+  const { compressionMethod: method, uncompressedSize: size } = entry;
+  if (entry.isEncrypted() || (method !== STORED && method !== DEFLATED)) throw new Error('unreadable entry');
+  const bytes = method === STORED ? packed : inflateRawSync(packed, { maxOutputLength: Math.max(1, size) });
+  if (bytes.length !== size) throw new Error('false size');
+  return bytes;
+}
+
+async function readZip(bytes: Uint8Array, reading: Reading): Promise<Entry[]> {
+  const { source, budget } = reading;
   const entries = new Map<string, Entry>();
-  const files = unzipSync(bytes, {
-    filter({ name, size, originalSize }) {
-      reading.budget.spend('entries', 1, reading.source);
-      if (name.endsWith('/')) return false;
-      // Entries may overlap, or claim less than they take, so the larger of the two sizes counts.
-      const entry = entryOf(name, Math.max(size, originalSize));
-      entries.set(name, entry);
-      return admit(reading, entry);
-    },
+  // Left to decode names, the library would refuse those with `..`, which do no harm here.
+  const zip = await yauzl.fromBufferPromise(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), {
+    decodeStrings: false,
   });
-  return [...entries].map(([name, entry]) => ({
-    ...entry,
-    bytes: Object.hasOwn(files, name) ? files[name] : undefined,
-  }));
+  for await (const found of zip.eachEntry()) {
+    budget.spend('entries', 1, source);
+    const name = yauzl.getFileNameLowLevel(found.generalPurposeBitFlag, found.fileNameRaw, found.extraFields, false);
+    if (name.endsWith('/')) continue;
+    // Entries may overlap, so the larger of the two sizes counts.
+    const entry = entryOf(name, Math.max(found.compressedSize, found.uncompressedSize));
+    budget.spend('unpackedBytes', entry.size, source);
+    entries.set(entry.path, entry);
+    if (!admit(reading, entry)) continue;
+    const { fileDataStart } = await zip.readLocalFileHeaderPromise(found, { minimal: true });
+    entry.bytes = unzipped(bytes.subarray(fileDataStart, fileDataStart + found.compressedSize), found);
+  }
+  return [...entries.values()];
 }
 
 async function readTar(chunks: AsyncIterable<Uint8Array>, reading: Reading): Promise<Entry[]> {
@@ -141,7 +156,7 @@ export async function readArchive(bytes: Uint8Array, reading: Reading): Promise<
     throw new CaptureError(`${reading.source}: ${what}; podpath reads tar, tar.gz, tar.xz and zip`);
   }
   try {
-    return format === 'zip' ? readZip(bytes, reading) : await readStream(bytes, format, reading);
+    return format === 'zip' ? await readZip(bytes, reading) : await readStream(bytes, format, reading);
   } catch (error) {
     if (error instanceof CaptureError) throw error;
     throw new CaptureError(`${reading.source}: the ${format} archive is damaged, cut off or encrypted`);
