@@ -18,15 +18,17 @@ export interface Command {
   isFiltered?: true;
   /** Its output went to a file. */
   isRedirected?: true;
-  /** The line holds further commands, whose output follows. */
-  isCompound?: true;
+  /** It opens a shell in another network namespace, whose prompt looks like the machine's own. */
+  keepsPrompt?: true;
+  /** The further commands of the line, whose output follows. */
+  later?: Command[];
 }
 
 /** No real command is longer, and the bound keeps the work on each line small. */
 const MOST_CHARACTERS = 2000;
 const MOST_WRAPPERS = 8;
 
-const TOKEN = /\d?>>?&?\d?|\|\||&&|[|;]|(?:"[^"]*"|'[^']*'|[^\s|;>&"'])+/g;
+const TOKEN = /\d?>>?&?\d?|\|\||&&|[|;]|(?:\$\([^()]*\)|"[^"]*"|'[^']*'|[^\s|;>&"'])+/g;
 const KEEPS_ALL_LINES =
   /^(?:less|more|cat|tee|sort|column|bat|ConvertTo-Json|Out-String|Out-Host|(?:jq|yq)(?: -\w+)*(?: \.)?$)(?: |$)/i;
 const SHELL = /^(?:(?:ba|a|z|da)?sh|su|powershell|pwsh|cmd)$/;
@@ -82,6 +84,18 @@ function enterPod(command: Command, words: string[]): string[] | undefined {
   return dashes < 0 ? rest : words.slice(dashes + 1);
 }
 
+/** Whether this is `nsenter`, `unshare` or `ip netns exec` with a shell to run, or with no program at all. */
+function opensNamespaceShell(words: string[]): boolean {
+  const line = words.join(' ');
+  const isIp = /^ip net\w* e\w* /.test(line);
+  // Process 1 is how a debugging pod gets to the node itself.
+  if (!isIp && (!/^(?:nsenter|unshare)\b/.test(line) || / (?:-t ?|--target[ =])1(?: |$)/.test(line))) return false;
+  // The process may be given by a command of its own, as in `-t $(pidof nginx)`.
+  const plain = line.replace(/\$\(.*\)|`.*`/, 'PID').split(' ');
+  const [program, ...args] = plain.slice(isIp ? 4 : firstOperand(plain, /^(?:-[a-zA-Z]*[tSG]|--target)$/));
+  return program === undefined || (SHELL.test(programOf(program)) && !args.includes('-c'));
+}
+
 /** The command that `words` runs in turn, if it is a wrapper. Notes in `command` where that happens. */
 function unwrapped(command: Command, words: string[]): string[] | undefined {
   const [program = '', second] = words;
@@ -89,6 +103,11 @@ function unwrapped(command: Command, words: string[]): string[] | undefined {
   if (/^(?:k3s|k0s|microk8s|minikube)$/.test(program) && second === 'kubectl') return words.slice(1);
   if (program === 'kubectl') return enterPod(command, words);
   if (SHELL.test(program)) return words.includes('-c') ? words.slice(words.indexOf('-c') + 1) : [];
+  if (opensNamespaceShell(words)) {
+    command.isElsewhere = true;
+    command.keepsPrompt = true;
+    return [];
+  }
   if (program === 'nsenter' || (/^(?:docker|podman|crictl|nerdctl|ip)$/.test(program) && words.includes('exec'))) {
     command.isElsewhere = true;
   }
@@ -103,22 +122,32 @@ function unwrapped(command: Command, words: string[]): string[] | undefined {
 function firstWords(command: Command, line: string): string[] {
   const tokens = line.slice(0, MOST_CHARACTERS).match(TOKEN) ?? [];
   const stages: string[][] = [[]];
+  const statements: string[][] = [[]];
   for (const [index, token] of tokens.entries()) {
     if (token.startsWith('#')) break;
-    if (/^(?:;|&&|\|\|)$/.test(token) && index + 1 < tokens.length) command.isCompound = true;
+    if (/^(?:;|&&|\|\|)$/.test(token)) statements.push([]);
+    else statements.at(-1)?.push(token);
     if (/^1?>>?$/.test(token)) command.isRedirected = true;
     if (/^(?:;|&&|\|\|?)$/.test(token)) stages.push(token === '|' ? [] : ['cat']);
     else if (!/^\d?>/.test(token) && !/^\d?>>?$/.test(tokens[index - 1] ?? '')) {
       stages.at(-1)?.push(token.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
     }
   }
+  const { host, pod, isElsewhere } = command;
+  for (const statement of statements.slice(1).map((parts) => parts.join(' '))) {
+    // A bare `echo` only ends the line that the command before it left open.
+    if (/^(?:echo)?$/.test(statement)) continue;
+    command.later ??= [];
+    command.later.push(parseCommand(statement, { host, pod, isElsewhere }));
+  }
   const [words = [], ...later] = stages;
   if (later.some((stage) => stage.length > 0 && !KEEPS_ALL_LINES.test(stage.join(' ')))) command.isFiltered = true;
   return words;
 }
 
-export function parseCommand(line: string): Command {
-  const command: Command = { words: [] };
+/** `place` is where the line runs, if another command handed it over. */
+export function parseCommand(line: string, place: Pick<Command, 'host' | 'pod' | 'isElsewhere'> = {}): Command {
+  const command: Command = { ...place, words: [] };
   let words = firstWords(command, line);
   for (let depth = 0; depth < MOST_WRAPPERS && words[0] !== undefined; depth++) {
     const program = programOf(words[0]);

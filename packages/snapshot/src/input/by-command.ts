@@ -1,5 +1,6 @@
 // Which file of a capture a command's output belongs in.
-import { type Command, kubectlOperands, operandsOf } from '../capture/command.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { type Command, kubectlOperands, namespaceOf, operandsOf, selectsSome } from '../capture/command.ts';
 
 export type Meaning =
   /** `file` is a name in `nodes/NAME/`. A partial one adds to a whole table, and is nothing without it. */
@@ -7,7 +8,7 @@ export type Meaning =
   | { kind: 'cluster' | 'probe' | 'probes-csv' | 'hostname' }
   /** The command does not tell, so the content must. */
   | { kind: 'unknown' }
-  | { kind: 'useless'; reason: string };
+  | { kind: 'useless'; reason: string; isDoubt?: boolean };
 
 const NOT_READ: Meaning = { kind: 'useless', reason: 'podpath does not read the output of this command' };
 
@@ -49,7 +50,9 @@ function meaningOfIp(words: string[]): Meaning {
   const isIpv6 = words.includes('-6') || words.includes('inet6');
   const ip = isIpv6 ? 'ip6' : 'ip';
   const isNarrowed = selectors.length > 0;
-  if (abbreviates(object, 'address')) return nodeFile('ip-addr', isNarrowed || isIpv6);
+  // With a family, `ip addr` leaves out the devices that have no address of it.
+  const hasFamily = isIpv6 || words.includes('-4') || words.includes('inet');
+  if (abbreviates(object, 'address')) return nodeFile('ip-addr', isNarrowed || hasFamily);
   if (abbreviates(object, 'link')) return nodeFile('ip-link', isNarrowed);
   if (abbreviates(object, 'route')) {
     return nodeFile(`${ip}-route`, isNarrowed && !/^t(?:able?)? (?:all|main|0|254)$/.test(selectors.join(' ')));
@@ -133,8 +136,41 @@ const PROGRAMS: [program: RegExp, meaning: (words: string[]) => Meaning][] = [
   [/^(?:grep|egrep|head|tail|awk|sed|diff|journalctl|dmesg|tcpdump|docker|crictl|helm|systemctl)$/, () => NOT_READ],
 ];
 
-export function meaningOfCommand({ words, isCompound, isRedirected }: Command): Meaning {
-  if (isCompound) return { kind: 'unknown' };
-  if (isRedirected) return { kind: 'useless', reason: 'its output went to a file; give podpath that file' };
+function meaningOfProgram({ words }: Command): Meaning {
   return PROGRAMS.find(([program]) => program.test(words[0] ?? ''))?.[1](words) ?? { kind: 'unknown' };
+}
+
+function stagesOf(command: Command): Command[] {
+  return [command, ...(command.later ?? []).flatMap(stagesOf)];
+}
+
+/** Whether a stage's output is a whole listing that its content explains, given the place and namespace of `first`. */
+function readsLike(first: Command, stage: Command): boolean {
+  const [program = ''] = stage.words;
+  if (/^(?:echo|sleep|date|cd|clear|true)$/.test(program)) return true;
+  // A loop repeats its commands, and a listing of iptables shows one table without naming it.
+  if (/^(?:for|while|until|if)$|^[({]|^ip6?tables(?!.*-save)/.test(program)) return false;
+  const placeOf = ({ host, pod, isElsewhere }: Command): unknown[] => [host, pod, isElsewhere];
+  if (!isDeepStrictEqual(placeOf(stage), placeOf(first)) || selectsSome(stage)) return false;
+  const meaning = meaningOfProgram(stage);
+  if (meaning.kind === 'cluster') return namespaceOf(stage.words) === namespaceOf(first.words);
+  if (meaning.kind === 'node') return !meaning.isPartial && meaning.device === undefined;
+  return meaning.kind !== 'useless' && meaning.kind !== 'probe';
+}
+
+/** Nothing marks where one command's output ends, so the content must tell all that differs between them. */
+function meaningOfCompound(command: Command): Meaning {
+  const stages = stagesOf(command);
+  if (stages.every((stage) => readsLike(command, stage))) return { kind: 'unknown' };
+  return {
+    kind: 'useless',
+    reason: 'the outputs of the commands on this line cannot be told apart; run these one at a time',
+    isDoubt: stages.some((stage) => meaningOfProgram(stage).kind === 'probe'),
+  };
+}
+
+export function meaningOfCommand(command: Command): Meaning {
+  if (command.later) return meaningOfCompound(command);
+  if (command.isRedirected) return { kind: 'useless', reason: 'its output went to a file; give podpath that file' };
+  return meaningOfProgram(command);
 }

@@ -19,8 +19,10 @@ const CLUSTER: Namer = () => ({ kind: 'cluster' });
 
 function devices(text: string, name: string): Meaning {
   if (!/\binet6? |"addr_info"/.test(text)) return nodeFile('ip-link');
+  // `ip -4 addr` and `ip -6 addr` print no line for the link layer, and leave devices out.
+  const isOfOneFamily = /^\d+: /.test(text) && !text.includes(' link/');
   // Every whole listing has the loopback device.
-  const isPartial = !/(?:^|[ "])lo\b/m.test(text);
+  const isPartial = isOfOneFamily || !/(?:^|[ "])lo\b/m.test(text);
   return nodeFile(/^pod[-_.]/i.test(name) ? 'pod-ip-addr' : 'ip-addr', isPartial);
 }
 

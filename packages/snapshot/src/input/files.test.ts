@@ -50,6 +50,19 @@ describe('an archive', () => {
     await expect(readBytes(archive, { limits: { ...INPUT_LIMITS, ...limit } })).rejects.toThrow(message);
   });
 
+  it.each([0, 100, 2 ** 21])('is refused if a zip entry of 1 MB declares %i bytes', async (size) => {
+    const zip = Buffer.from(zipOf({ big: ' '.repeat(2 ** 20) }));
+    const sizeInDirectory = zip.lastIndexOf('PK\x01\x02') + 24;
+    zip.writeUInt32LE(size, sizeInDirectory);
+    await expect(readBytes(zip)).rejects.toThrow('zip archive is damaged');
+  });
+
+  it('counts what a zip unpacks to, logs included', async () => {
+    const zip = zipOf({ ...SMALL, 'var/log/messages': ' '.repeat(2 ** 21) });
+    const limits = { ...INPUT_LIMITS, unpackedBytes: 2 ** 20 };
+    await expect(readBytes(zip, { limits })).rejects.toThrow('unpacks to more than 1 MB');
+  });
+
   it('keeps no log in memory', async () => {
     const archive = await tarOf({ ...SMALL, 'var/log/messages': ' '.repeat(2 ** 21) });
     const { account } = await readBytes(archive, { limits: { ...INPUT_LIMITS, keptBytes: 2 ** 20 } });
@@ -184,10 +197,13 @@ describe("a collector's report", () => {
       "Cilium's bugtool",
       async () => ({ 'sysdump/cilium-bugtool-cilium-x.tar.gz': gzipSync(await tarOf(under('b/cmd', bugtool))) }),
     ],
-  ])('of %s gives the facts of its node', async (_, files, lacking) => {
-    const expected = Object.fromEntries(Object.entries(own).filter(([name]) => name !== lacking));
+  ])('of %s gives the facts of its node', async (name, files, lacking) => {
+    const expected = Object.fromEntries(Object.entries(own).filter(([file]) => file !== lacking));
+    const capture = captureOf(under('nodes/node-1', expected));
+    // This collector runs `ifconfig` without -a.
+    if (name === 'EKS') delete capture.nodes.get('node-1').facts.links;
 
-    expect((await readFiles(await files())).capture).toEqual(captureOf(under('nodes/node-1', expected)));
+    expect((await readFiles(await files())).capture).toEqual(capture);
   });
 
   it("of Cilium's sysdump gives the cluster's objects too", async () => {

@@ -72,11 +72,21 @@ function choose(rivals: NodeOutput[], ledger: Ledger): NodeOutput[] {
   return dissent ? [] : [last];
 }
 
+/** A device that is down would be taken for one that is missing, so such an output gives only its addresses. */
+function withoutShortDeviceList(output: NodeOutput, ledger: Ledger): NodeOutput {
+  const { links, ...facts } = output.node.facts;
+  if (!output.omitsDevices || !links) return output;
+  ledger.passOver(output.piece, '`ifconfig` without -a hides devices, so only its addresses count; add `ip -d addr`');
+  return { ...output, node: { ...output.node, facts } };
+}
+
 /** One device's details add to a whole list of devices. No other part of a table is of use. */
 function usable(outputs: NodeOutput[], own: CapturedNode | undefined, ledger: Ledger): NodeOutput[] {
   const isSetting = (output: NodeOutput): boolean => ADDS_UP.test(output.file);
   const whole = outputs.filter((output) => !output.isPartial && !isSetting(output));
-  const chosen = [...groupBy(whole, ({ file }) => file).values()].flatMap((rivals) => choose(rivals, ledger));
+  const chosen = [...groupBy(whole, ({ file }) => file).values()]
+    .flatMap((rivals) => choose(rivals, ledger))
+    .map((output) => withoutShortDeviceList(output, ledger));
   const hasLinks = !own?.facts.links && chosen.some(({ node }) => Array.isArray(node.facts.links));
   const parts = outputs.filter((output) => output.isPartial || isSetting(output));
   const kept = parts.flatMap((output) => {

@@ -115,6 +115,89 @@ describe('the node of an output', () => {
   });
 });
 
+describe('a shell in another network namespace', () => {
+  it.each([
+    'nsenter -t 4242 -n',
+    'sudo nsenter --target 4242 --net /bin/bash',
+    'nsenter -n -t $(pgrep nginx | head -1)',
+    'ip netns exec cni-x bash',
+  ])('is not the node until exit: %s', async (command) => {
+    const inside = [
+      'root@b:~# ip r',
+      'default dev pod',
+      'And its rules are these:',
+      'root@b:~# ip ru',
+      '0: from all lookup local',
+    ];
+    const input = await readPaste(
+      ...NODES,
+      `root@b:~# ${command}`,
+      ...inside,
+      'root@a:~# ip r',
+      ROUTE,
+      'root@b:~# exit',
+      'root@b:~# ip r',
+      ROUTE,
+    );
+
+    expect(readOf(input)).toEqual(['a.example.test: ip-route', 'b: ip-route']);
+    expect(reasonsOf(input).match(/a container that nothing places/g)).toHaveLength(2);
+  });
+
+  it.each(['nsenter -t 4242 -n ss', 'nsenter -t 1 -n bash'])('is not opened by %s', async (command) => {
+    expect(readOf(await readPaste(...NODES, `root@b:~# ${command}`, 'root@b:~# ip r', ROUTE))).toEqual(['b: ip-route']);
+  });
+});
+
+describe('several commands on one line', () => {
+  it.each([
+    'ssh a ip r; ssh b ip r',
+    'ssh a ip ru; ip r',
+    'for n in a b; do ssh $n ip r; done',
+    'kubectl get nodes; kubectl -n myns get services',
+    'kubectl get nodes && kubectl get pods -l app=web',
+    'iptables-save -t filter; ip r',
+    'ssh a "ip ru; ip r show dev eth0"',
+  ])('are passed over: %s', async (line) => {
+    const input = await readPaste(...NODES, `root@b:~# ${line}`, ROUTE);
+
+    expect(readOf(input)).toEqual([]);
+    expect(reasonsOf(input)).toContain('run these one at a time');
+  });
+
+  it.each(["ssh b 'ip ru; sudo ip route show table all'", 'ssh b ip ru; echo ---; ssh b ip r'])(
+    'are read: %s',
+    async (line) => {
+      const input = await readPaste(...NODES, `$ ${line}`, '0: from all lookup local', ROUTE);
+
+      expect(readOf(input)).toEqual(['b: ip-rule', 'b: ip-route']);
+    },
+  );
+});
+
+describe('a list of devices', () => {
+  const IP = ['1: lo: <UP> mtu 65536', '2: eth0: <UP> mtu 1500', '    inet 10.0.0.2/24 scope global eth0'];
+  const IFCONFIG = [
+    'lo: flags=1<UP>  mtu 65536',
+    '',
+    'eth0: flags=1<UP>  mtu 1500',
+    '        inet 10.0.0.2  netmask 255.255.255.0',
+  ];
+
+  it.each([
+    ['root@b:~# ip -4 addr', IP, []],
+    ['root@b:~# ip -f inet a', IP, []],
+    ['On b:', IP, []],
+    ['root@b:~# ifconfig', IFCONFIG, ['addresses']],
+    ['On b:', IFCONFIG, ['addresses']],
+    ['root@b:~# ifconfig -a', IFCONFIG, ['addresses', 'links']],
+  ])('is whole only if no device can be missing: %s %#', async (above, lines, facts) => {
+    const { capture } = await readPaste(...NODES, above, ...lines);
+
+    expect(Object.keys(capture.nodes.get('b')?.facts ?? {}).sort()).toEqual(facts);
+  });
+});
+
 it('reads the later of two runs in one session, and names the line of damage', async () => {
   const input = await readPaste(
     'root@b:~# ip r',
@@ -157,6 +240,8 @@ describe('a try by hand', () => {
   it.each([
     [[`${IN_POD} curl -m 3 10.42.1.5:80`, TIMEOUT], ['pod b fail']],
     [[`${IN_POD} curl 10.42.1.5`, '<p>The request timed out, says this page.</p>'], ['pod b ok']],
+    [[`${IN_POD} curl 10.42.1.5`, '{', '  "up": true', '}'], ['pod b ok']],
+    [[`${IN_POD} curl -m3 10.42.1.5; echo`, TIMEOUT], ['pod b fail']],
     [[`${IN_POD} curl 10.42.1.5`, '^C'], ['pod b fail']],
     [[`${IN_POD} ping -c3 10.42.1.5`, loss(0)], ['pod-icmp b ok']],
     [[`${IN_POD} ping -c 3 10.42.1.5`, loss(100)], ['pod b fail']],
@@ -194,6 +279,32 @@ describe('a try by hand', () => {
 
     expect(probesOf(input)).toEqual([]);
     expect(reasonsOf(input)).toContain(reason);
+  });
+
+  it.each([
+    ['curl 10.42.1.5', 'It hangs forever.'],
+    ['curl 10.42.1.5', '(hangs)'],
+    ['curl 10.42.1.5', '<no output>'],
+    ['curl -v 10.42.1.5', '* Connected to 10.42.1.5 port 80', TIMEOUT],
+    ['curl -v 10.42.1.5', '* Connected to 10.42.1.5 port 80', '(hangs)'],
+    ['curl -i 10.42.1.5', 'HTTP/1.1 200 OK', TIMEOUT],
+    ['curl -s 10.42.1.5', 'command terminated with exit code 7'],
+    ['nc -z 10.42.1.5 80', 'command terminated with exit code 1'],
+    ['nc -z 10.42.1.5 80', 'The port is not open'],
+    ['curl -s 10.42.1.5; echo $?', '28'],
+    ['curl 10.42.1.5 > /dev/null', TIMEOUT],
+    ['./try.sh', TIMEOUT],
+  ])('is a doubt: %s, %s', async (command, ...output) => {
+    const input = await readPaste(...NODES, ...PODS, `${IN_POD} ${command}`, ...output);
+
+    expect(probesOf(input)).toEqual([]);
+    expect(input.account.passedOver.filter(({ isDoubt }) => isDoubt)).toHaveLength(1);
+  });
+
+  it('is no doubt if its program is missing', async () => {
+    const { account } = await readPaste(...NODES, ...PODS, `${IN_POD} curl 10.42.1.5`, 'sh: curl: not found');
+
+    expect(account.passedOver.filter(({ isDoubt }) => isDoubt)).toEqual([]);
   });
 
   const withSymptom = (symptom) => readBytes([...NODES, ...PODS].join('\n'), { symptoms: [symptom] });

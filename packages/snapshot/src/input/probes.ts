@@ -147,7 +147,7 @@ export function probesInPieces(
     if (typeof results !== 'string' && 'node' in place) {
       return results.map((probe) => ({ from: place.node, probe: defined(probe), origin: piece, inPod: place.inPod }));
     }
-    ledger.passOver(piece, String(results), found.outcome !== undefined && found.outcome !== 'ok');
+    ledger.passOver(piece, String(results), found.outcome !== 'ok' && !found.neverRan);
     return [];
   });
   return widenFailedPings(withProvenEgress(probes, ledger));

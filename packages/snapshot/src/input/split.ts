@@ -60,7 +60,7 @@ class Shells {
   readonly #byHost = new Map<string, Shell>();
   #unnamed: Shell;
   /** Shells that were opened and not yet left, each with the prompt that it was opened from. */
-  #opened: { shell: Shell; outer: string; prompt?: string }[] = [];
+  #opened: { shell: Shell; outer: string; prompt?: string; keepsPrompt?: true }[] = [];
 
   constructor(first: Shell) {
     this.#unnamed = first;
@@ -70,23 +70,28 @@ class Shells {
     return this.#opened.at(-1)?.shell ?? this.#unnamed;
   }
 
-  /** After prose, a bare prompt may be any machine's. */
+  /** After prose, a bare prompt may be any machine's. Only `exit` ends a namespace's shell, since no prompt shows its end. */
   forget(): void {
     if (!this.#unnamed.isNode) this.#unnamed = {};
-    this.#opened = [];
+    this.#opened = this.#opened.filter(({ keepsPrompt }) => keepsPrompt);
   }
 
-  leave(): void {
-    this.#opened.pop();
+  /** `exit` was typed in `shell`. */
+  leave(shell: Shell): void {
+    const top = this.#opened.at(-1);
+    if (!top?.keepsPrompt || top.shell === shell) this.#opened.pop();
   }
 
   /** The shell that `command`, typed at `prompt`, runs in. */
   run(prompt: string, command: Command): Shell {
     const here = this.#at(prompt);
-    const { host, pod, isElsewhere } = command;
+    const { host, pod, isElsewhere, keepsPrompt } = command;
     if (!host && !pod && !isElsewhere) return here;
     const there = host && !pod && !isElsewhere ? this.#named(host) : { pod, isElsewhere };
-    if (command.words.length === 0) this.#opened.push({ shell: there, outer: styleOf(prompt) });
+    if (command.words.length === 0) {
+      const inner = keepsPrompt && hostIn(prompt);
+      this.#opened.push({ shell: there, outer: styleOf(prompt), prompt: inner, keepsPrompt });
+    }
     return there;
   }
 
@@ -95,11 +100,13 @@ class Shells {
     const top = this.#opened.at(-1);
     if (top) {
       top.prompt ??= style;
+      if (top.keepsPrompt) return host === undefined || style === top.prompt ? top.shell : this.#named(host);
       // A named prompt that is the same as before means that the shell never opened, or has ended.
       const isBack = style === top.outer && (host !== undefined || style !== top.prompt);
       const isInside = !isBack && (host === undefined || (style === top.prompt && !top.shell.host));
       if (isInside) return top.shell;
-      this.leave();
+      this.#opened.pop();
+      if (this.#opened.at(-1)?.keepsPrompt) return this.#at(prompt);
     }
     if (host) return this.#named(host);
     // BusyBox's prompt, as nearly every debugging pod shows it.
@@ -181,7 +188,7 @@ export function splitPaste(
       }
       const command = parseCommand(typed);
       const shell = shells.run(entered.prompt, command);
-      if (/^(?:exit|logout)$/.test(typed)) shells.leave();
+      if (/^(?:exit|logout)$/.test(typed)) shells.leave(shell);
       open = typed === '' ? undefined : start(first, index + 1, shell, command);
     } else if (CHATTER.test(line)) open?.lines.push('');
     else if (!isFenced && isProse(line, lines[index + 1]) && !(open && belongsTo(open, lines, index))) {

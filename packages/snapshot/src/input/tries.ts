@@ -18,6 +18,8 @@ export interface Try {
   port?: number;
   /** Absent if the output does not say. */
   outcome?: Outcome;
+  /** The program is not installed, so nothing was tried. */
+  neverRan?: boolean;
 }
 
 type Reader = (args: string[], output: string) => Try;
@@ -60,21 +62,29 @@ const ping: Reader = (args, output) => {
   };
 };
 
+/** What curl and wget print around a body. */
+const PROGRESS = /^(?:\*|Connecting to|writing to|--\d{4}|\s*% Total|\s*Dload|\s*\d+ +\d+ +\d+ ).*$/gm;
+
+/** People write "(hangs)" where the body would be, so it must start like a page, like JSON, or be a status. */
+const ANSWER =
+  /^(?:<(?:!doctype|\?xml|html|head|body|title|h\d|div)\b|<p>.*<\/p>|\[?\s*\{\s*["}]|\[\s*["\]]|(?:[1-5]\d\d|ok|pong|healthy)(?:\n|$)|404 page not found)/i;
+
+const HTTP_STATUS =
+  /curl: \((?:22|35|52|60|1)\)|wget: server returned|^<? *HTTP\/[\d.]+ \d|awaiting response\.\.\. \d{3}|^'.*' saved$|^written to stdout/m;
+
 function webOutcome(output: string): Outcome | undefined {
-  // A connection that opened proves the path, unless the transfer then stalled.
-  const isConnected = /^\* Connected to |\.\.\. connected/m.test(output);
+  const hasStatus = HTTP_STATUS.test(output);
+  // A transfer that stalls after the connection opened may be the network's fault or the server's.
+  const isConnected = hasStatus || /^\* Connected to |\.\.\. connected/m.test(output);
   const complaints = output.match(/(?:curl: \(\d+\)|^wget: |^\* |failed: |Resolving ).{0,300}/gm)?.join('\n') ?? '';
-  if (/curl: \((?:22|35|52|60|1)\)|wget: server returned|^<? ?HTTP\/[\d.]+ \d/m.test(output)) return 'ok';
+  const isCutShort = /\^C|exit code (?:28|130)\b|curl: \((?:18|28|56)\)|wget: download timed out/.test(output);
+  if (hasStatus) return isCutShort ? undefined : 'ok';
   const known = firstOf(complaints, [UNRESOLVED, 'unresolved'], [/refused/i, 'refused'], [NO_ANSWER, 'fail']);
   if (known) return known === 'fail' && isConnected ? undefined : known;
   if (/curl: \(7\)/.test(output)) return 'refused';
   if (/curl: \(|^wget: /m.test(output)) return undefined;
-  if (/\^C|exit code (?:28|130)\b/.test(output)) return isConnected ? undefined : 'fail';
-  const body = output.replace(
-    /^(?:\*|command terminated|Connecting to|--\d{4}|000|\s*% Total|\s*Dload|\s*0 +0 ).*$/gm,
-    '',
-  );
-  return isConnected || (body.trim() !== '' && !/exit code/.test(output)) ? 'ok' : undefined;
+  if (isCutShort) return isConnected ? undefined : 'fail';
+  return ANSWER.test(output.replace(PROGRESS, '').trim()) && !/exit code/.test(output) ? 'ok' : undefined;
 }
 
 const web: Reader = (args, output) => {
@@ -101,7 +111,7 @@ const connect: Reader = (args, output) => {
   const outcome = firstOf(
     output,
     [UNRESOLVED, 'unresolved'],
-    [/succeeded!|\bopen$|Connected to |TcpTestSucceeded +: True/m, 'ok'],
+    [/succeeded!|\) open$|^(?:Ncat: )?Connected to |TcpTestSucceeded +: True/m, 'ok'],
     [/refused/i, 'refused'],
     [NO_ANSWER, 'fail'],
     [/\^C|TcpTestSucceeded +: False/, 'fail'],
@@ -145,5 +155,14 @@ export function readTry([program = '', ...args]: string[], lines: readonly strin
   const edges = lines.length > 2 * EDGE_LINES ? [...lines.slice(0, EDGE_LINES), ...lines.slice(-EDGE_LINES)] : lines;
   const output = edges.map((line) => line.slice(0, LONGEST_LINE)).join('\n');
   const found = (READERS.find(([name]) => name.test(program))?.[1] ?? connect)(args, output);
-  return isFailure(output) ? { ...found, outcome: undefined } : found;
+  if (!isFailure(output)) return found;
+  return { ...found, outcome: undefined, neverRan: /not found|not recognized as/.test(output) };
+}
+
+const FAILED_TRY =
+  /curl: \(\d+\)|^(?:wget|nc|Ncat): .*(?:timed? ?out|refused|No route|unreachable|bad address)|, [1-9][\d.]{0,7}% packet loss|no servers could be reached/i;
+
+/** Whether output that is not read as a try holds the complaint of one. */
+export function showsFailedTry(lines: readonly string[]): boolean {
+  return lines.some((line) => FAILED_TRY.test(line.slice(0, LONGEST_LINE)));
 }
