@@ -1,6 +1,7 @@
 import { advanceEpochs, type Diagnosis, diagnose, type Epoch } from '@podpath/engine';
 import type { ClusterState } from '@podpath/snapshot/wire';
 import { type EpochWrites, type Lease, latestEpochs, nextWholeMoment, type StateLoader } from '@podpath/store';
+import { loadIfItFits } from './over-limit.ts';
 
 export interface EpochStep {
   /** Undefined if nothing has changed. */
@@ -45,7 +46,7 @@ async function captureStep(
   const latest = await latestEpochs(ctx, cluster, state.at);
   const { epochs } = advanceEpochs(state, diagnosis, latest);
   const nextAt = state.at < (evaluatedAt ?? 0) ? await nextWholeMoment(ctx, cluster, state.at) : undefined;
-  const next = nextAt === undefined ? undefined : await states.load(ctx, cluster, { at: nextAt });
+  const next = nextAt === undefined ? undefined : await loadIfItFits(lease, states, nextAt);
   if (!next?.timeless) return { writes: { epochs, replacing: [state.at] } };
   const following = advanceEpochs(next, diagnose(next), after(latest, epochs)).epochs;
   return { writes: { epochs: [...epochs, ...following], replacing: [state.at, next.at] } };

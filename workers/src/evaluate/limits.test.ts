@@ -51,6 +51,19 @@ it('leaves open incidents open while it cannot look, and settles a capture that 
   expect(await cluster.get('health')).toMatchObject({ status: 'unknown' });
 });
 
+it('settles a late capture although the one after it does not fit', async () => {
+  const cluster = await newCluster();
+  const { changes, chunks } = cluster.reporter('a').change(sockets(10_000));
+  const nodes = [{ name: 'a', facts: changes[0].facts }];
+  await cluster.send({ version: 1, kind: 'capture', cluster: {}, nodes, chunks });
+  await cluster.evaluate();
+  await cluster.push('routes-lost', clock.now - MINUTE);
+  clock.now += MINUTE;
+  await cluster.push('routes-lost', clock.now);
+  expect(await cluster.get('health')).toMatchObject({ status: 'broken' });
+  expect(await openRules(cluster)).not.toContain('service-limit-reached');
+});
+
 it("refuses an organisation's changes once its storage is full, says so, and leaves others alone", async () => {
   const [full, other] = [await newCluster(), await newCluster()];
   const node = full.reporter('a');

@@ -14,8 +14,8 @@ const step = (title: string, verify: string): FixStep => ({
 
 const FIXES = {
   memory: step(
-    "Have podpath's operator give the workers more memory. Upgrade reporters that are older than the service too: they send many times as much from busy nodes",
-    'This finding clears within two minutes. A capture has to be pushed again.',
+    "Have podpath's operator give the workers more memory. If the cluster's facts were pushed, then push again. Upgrade reporters that are older than the service too: they send many times as much from busy nodes",
+    'This finding clears within two minutes, or for a pushed cluster with the next push.',
   ),
   storage: step(
     "Delete clusters that are no longer needed, or have podpath's operator raise PODPATH_ORG_GIGABYTES or lower PODPATH_RETENTION_DAYS",
@@ -30,7 +30,7 @@ export const serviceLimitReached: Rule = {
   firesWhen:
     "The cluster's facts need more memory than a worker gives one cluster, or its organisation has used up its storage. Nothing else is judged meanwhile, and the status is `unknown`.",
   lookAlikes: ['Reporters that have stopped.'],
-  remedy: "Have podpath's operator raise the limit that the finding names.",
+  remedy: "Have podpath's operator raise the limit that the finding names. If the facts were pushed, then push again.",
   needs: {},
   causedByUpgradeOf: [],
   waitsByItself: true,
