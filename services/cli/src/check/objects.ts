@@ -64,6 +64,7 @@ export function serviceObject(namespace: string, type: 'NodePort' | 'ClusterIP')
 /** By where the reporter looks for them. The kubelet makes a folder that is missing, so only those in use are named. */
 function hostFoldersOf(node: KubeNode, { isOpenShift }: PodSettings): [inPod: string, onHost: string][] {
   const hasFlannel = Object.keys(node.annotations ?? {}).some((key) => key.startsWith('flannel.'));
+  // With its own flannel off, k3s reads the usual folder, and its own would look like a node without a CNI.
   const hasOwnCni = hasFlannel && node.versions.kubelet?.includes('k3s');
   const cni = hasOwnCni ? '/var/lib/rancher/k3s/agent/etc/cni/net.d' : '/etc/cni/net.d';
   const flannel: [string, string][] = hasFlannel ? [['/run/flannel', '/run/flannel']] : [];
