@@ -1,5 +1,5 @@
 import { type RefObject, useEffect, useRef } from 'react';
-import { useNavigate, useNavigationType, useSearchParams } from 'react-router';
+import { useLocation, useNavigate, useNavigationType, useSearchParams } from 'react-router';
 
 export type UrlChanges = Record<string, string | string[] | undefined>;
 
@@ -36,10 +36,12 @@ export function useUrlState(): UrlState {
  */
 export function useUrlInput(text: string): { ref: RefObject<HTMLInputElement | null>; defaultValue: string } {
   const ref = useRef<HTMLInputElement>(null);
-  const isTyped = useNavigationType() === 'REPLACE';
+  const { key } = useLocation();
+  // Back may come before the typing was ever rendered. The text is then unchanged, and only the entry's key differs.
+  const arrival = useNavigationType() === 'REPLACE' ? undefined : key;
   useEffect(() => {
-    if (ref.current && !isTyped) ref.current.value = text;
-  }, [text, isTyped]);
+    if (ref.current && arrival !== undefined) ref.current.value = text;
+  }, [text, arrival]);
   return { ref, defaultValue: text };
 }
 
