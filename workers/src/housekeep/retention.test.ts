@@ -23,7 +23,7 @@ describe('the state read inside the window is the state that was reported', () =
     { minLength: 4, maxLength: 12 },
   );
   const GAP = 5 * HOUR;
-  const options = { numRuns: Number(process.env.RUNS ?? 8) };
+  const options = { numRuns: Number(process.env.RUNS ?? (process.env.PODPATH_TEST_FULL === 'true' ? 8 : 3)) };
 
   /** Delivers in the given order, and then whatever was left out or refused. Returns the reports that were taken. */
   async function deliver(cluster, count: number, order, send: (index: number) => Promise<boolean>) {

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { someOf } from '../testing/effort.ts';
 import { CAPTURE_NAMES, capture, cutOff, editRules } from '../testing/index.ts';
 
 const HOSTILE_NAMES = [
@@ -67,7 +68,7 @@ const rulesOf = (cluster) => cluster.alarms().map(({ rule, nodes }) => [rule, no
 const FAULTY = CAPTURE_NAMES.filter((name) => capture(name).alarms().length > 0);
 
 describe('node names in a fix', () => {
-  it.each(FAULTY)('stay text, and change no verdict, in %s', (name) => {
+  it.each(someOf(FAULTY))('stay text, and change no verdict, in %s', (name) => {
     const property = fc.property(fc.shuffledSubarray(HOSTILE_NAMES, { minLength: 5 }), (names) => {
       const cluster = renamed(capture(name), names);
       const script = shellScriptOf(cluster);

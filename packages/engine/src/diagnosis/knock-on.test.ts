@@ -1,17 +1,20 @@
 import { describe, expect, it } from 'vitest';
+import { someOf } from '../testing/effort.ts';
 import { capture } from '../testing/index.ts';
 import { singleFaults, withWalkedFailures } from '../testing/single-faults.ts';
 import { knockOnFailures } from './knock-on.ts';
 
 describe('one fault in the tables of a healthy node', () => {
-  it.each([
-    ['calico-ipip-ipvs', 'os-2'],
-    ['calico-vxlan', 'node1'],
-    ['dual-stack', 'ds-2'],
-    ['flannel-wireguard', 'site-1'],
-    ['host-gw', 'pi-2'],
-    ['kubelets-flannel', 'node-2'],
-  ])(
+  it.each(
+    someOf([
+      ['calico-ipip-ipvs', 'os-2'],
+      ['calico-vxlan', 'node1'],
+      ['dual-stack', 'ds-2'],
+      ['flannel-wireguard', 'site-1'],
+      ['host-gw', 'pi-2'],
+      ['kubelets-flannel', 'node-2'],
+    ]),
+  )(
     'gives one finding, on that node, in %s',
     (name, node) => {
       const harmful = singleFaults(capture(name), node)

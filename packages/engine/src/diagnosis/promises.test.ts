@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { CAUSES } from '../rules/graph.ts';
 import { failSome, numbers, shuffled, thinOut } from '../testing/chance.ts';
+import { someOf } from '../testing/effort.ts';
 import { CAPTURE_NAMES, capture, type Scenario } from '../testing/index.ts';
 import { familyOf } from '../view/index.ts';
 
@@ -52,7 +53,7 @@ it('leaves the rules many legal orders', () => {
   expect(new Set(orders).size).toBe(5);
 });
 
-describe.each(CAPTURE_NAMES)('the diagnosis of %s', (name) => {
+describe.each(someOf(CAPTURE_NAMES))('the diagnosis of %s', (name) => {
   it('is the same in every legal order of the rules', () => {
     const isSame = (next: () => number) => {
       const scenario = next() < 300 ? capture(name) : failSome(capture(name), next);

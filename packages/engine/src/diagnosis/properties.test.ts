@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { numbers, shuffled, thinOut } from '../testing/chance.ts';
+import { someOf } from '../testing/effort.ts';
 import { CAPTURE_NAMES, capture, type Scenario } from '../testing/index.ts';
 import { rewrite } from '../testing/overlay.ts';
 
@@ -51,7 +52,7 @@ function reorder(scenario: Scenario, next: () => number): Scenario {
   return scenario;
 }
 
-describe.each(CAPTURE_NAMES)('the diagnosis of %s', (name) => {
+describe.each(someOf(CAPTURE_NAMES))('the diagnosis of %s', (name) => {
   let known: ReturnType<typeof outline> | undefined;
   const usual = () => (known ??= outline(capture(name)));
 

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { cniOf } from '../cni/index.ts';
+import { effort } from '../testing/effort.ts';
 import { CAPTURE_NAMES, capture } from '../testing/index.ts';
 import { eksAddonSetting, fileEdit, rke2ChartSetting } from './index.ts';
 
@@ -198,7 +199,7 @@ describe("a fix's undo restores each object that it patched", { timeout: 180_000
         }
       }
     });
-    fc.assert(property, { seed: 11, numRuns: 3, endOnFailure: true });
+    fc.assert(property, { seed: 11, numRuns: effort(1, 3), endOnFailure: true });
   });
 
   it('in the diagnosis of every capture', () => {

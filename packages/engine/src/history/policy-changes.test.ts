@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { capture } from '../testing/index.ts';
-import { diffStates } from './diff.ts';
+import { differencesIn } from './diff.ts';
 import { lastRelevantChange } from './relevance.ts';
 
 const policy = (namespace, name, spec) => ({
@@ -14,7 +14,9 @@ const stateWith = (...policies) =>
   capture('cilium-real')
     .editCluster('policies', () => policies)
     .state();
-const told = (before, after) => diffStates(stateWith(...before), stateWith(...after)).map(({ text }) => text);
+const diffOf = (fact, before, after) =>
+  differencesIn({ source: '', fact, before: before.cluster.facts[fact], after: after.cluster.facts[fact] });
+const told = (before, after) => diffOf('policies', stateWith(...before), stateWith(...after)).map(({ text }) => text);
 
 it('tells of a policy that comes, changes and goes', () => {
   const closed = policy('shop', 'db', { podSelector: {} });
@@ -29,7 +31,7 @@ it('tells of a policy that comes, changes and goes', () => {
 it("tells of a namespace's new label", () => {
   const isProbes = ({ name }) => name === 'podpath';
   const labelled = (team) => capture('cilium-real').updateCluster('namespaces', isProbes, { labels: { team } }).state();
-  expect(diffStates(labelled('a'), labelled('b'))).toEqual([
+  expect(diffOf('namespaces', labelled('a'), labelled('b'))).toEqual([
     { fact: 'namespaces', text: 'namespace podpath: label team changed from a to b' },
   ]);
 });

@@ -1,10 +1,11 @@
 import { expect, it } from 'vitest';
+import { effort } from '../testing/effort.ts';
 import { beganAt } from './faults.ts';
 import { END, inventStory } from './testing/stories.ts';
 import { watch } from './testing/watch.ts';
 import { reviewUpgrades } from './upgrades.ts';
 
-const HISTORIES = Number(process.env.HISTORIES ?? 500);
+const HISTORIES = Number(process.env.HISTORIES ?? effort(100, 500));
 
 /** What each way of blaming makes of one story. */
 function verdictsOn(story) {

@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { gate } from '../history/gate.ts';
+import { effort } from '../testing/effort.ts';
 import { LiveCluster } from '../testing/live-cluster.ts';
 
 const names = (count) => Array.from({ length: count }, (_, index) => `node-${index}`);
@@ -209,7 +210,7 @@ describe('under any churn', () => {
         expect(seconds).toBeLessThanOrEqual((fault === 'cutOff' ? 0 : 120) + CONFIRMING);
         expect(cluster.statuses).not.toContain('healthy');
       }),
-      { numRuns: 8, seed: 11 },
+      { numRuns: effort(2, 8), seed: 11 },
     );
   });
 
@@ -236,7 +237,7 @@ describe('under any churn', () => {
         const longestDown = Math.max(...restarts.map(({ down }) => down));
         expect(seconds).toBeLessThanOrEqual(restarts[0].down + 420 + longestDown + 2 * CONFIRMING);
       }),
-      { numRuns: 12, seed: 11 },
+      { numRuns: effort(3, 12), seed: 11 },
     );
   });
 
@@ -254,7 +255,7 @@ describe('under any churn', () => {
         cluster.run(320);
         expect(cluster.story).toEqual([]);
       }),
-      { numRuns: 5, seed: 11 },
+      { numRuns: effort(1, 5), seed: 11 },
     );
   });
 });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { IN_GRACE_PERIOD } from '../finding.ts';
+import { effort } from '../testing/effort.ts';
 import { capture } from '../testing/index.ts';
 import { LiveCluster } from '../testing/live-cluster.ts';
 import { evaluate } from './evaluate.ts';
@@ -195,7 +196,7 @@ describe('churn', () => {
         cluster.run(320);
         expect(cluster.story).toEqual([]);
       }),
-      { numRuns: 12 },
+      { numRuns: effort(3, 12) },
     );
   });
 });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { effort } from '../testing/effort.ts';
 import { FirstReporter, ROUND_SECONDS } from '../testing/first-reporter.ts';
 import { EVERY_NODE, NOW } from '../testing/index.ts';
 import { mesh, toNode } from '../testing/lossy-network.ts';
@@ -6,7 +7,7 @@ import { seeded } from '../testing/random.ts';
 import { Watcher } from '../testing/watcher.ts';
 
 const SOUND = { dropping: () => 0 };
-const SEEDS = process.env.PODPATH_TEST_FULL === 'true' ? [1, 2, 3, 4] : [1];
+const SEEDS = [1, 2, 3, 4].slice(0, effort(1, 4));
 
 /** Plays each set of faults for its number of seconds, after a quiet minute and a half. Times count from the first. */
 function play(seed, ...spells) {

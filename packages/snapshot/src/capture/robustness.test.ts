@@ -59,7 +59,7 @@ describe.each([...SAMPLES])('%s', (path, sample) => {
       fc.property(damaged, (text) => {
         expect(outcomeOf(path, text)).toEqual(READ_OR_REFUSED);
       }),
-      { numRuns: 25 },
+      { numRuns: process.env.PODPATH_TEST_FULL === 'true' ? 25 : 5 },
     );
   });
 
