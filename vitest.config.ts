@@ -41,7 +41,8 @@ export default defineConfig({
           hookTimeout: 240_000,
           // These start real servers; they wait for the unit tests, so that neither starves the other.
           sequence: { groupOrder: 1 },
-          maxWorkers: 2,
+          // Most of them spend half their time waiting, so three keep two cores busy.
+          maxWorkers: 3,
         },
       },
       {

@@ -186,6 +186,7 @@ export const location: Benchmark = {
         measure: `${place}: one finding with exactly those nodes, of ${full}`,
         value: (100 * located) / times,
         unit: '%',
+        target: { atLeast: 95 },
       });
     }
     return [...figures, await falseAlarms(size.isSmoke ? TILTS.length : scaled(30 * TILTS.length, size))];

@@ -59,7 +59,7 @@ interface Asking {
 }
 
 const NOT_COLLECTED =
-  'Policies and workloads were not collected, so policies are not checked. A capture needs `kubectl get namespaces,pods,networkpolicies -A -o json`, and a cluster the chart value policies.enabled.';
+  'Policies and workloads were not collected, so policies are not checked. A capture needs `kubectl get namespaces,pods,services,endpointslices,networkpolicies -A -o json`, and a cluster the chart value policies.enabled.';
 
 function rowFor({ view, pairs, policies, proposal }: Asking, connection: Connection, receiver: Receiver): ReachRow {
   const inForce = proposal?.after ?? policies;

@@ -19,7 +19,7 @@ export interface Heartbeat {
   remoteAddress?: string;
 }
 
-/** Forgives two lost reports. */
+/** Forgives two lost reports at the usual pace, and one retry under overload. */
 export const REPORTING_WITHIN_MS = 90_000;
 
 /** A little less than the engine takes to call a source stale, so that a stale source's return always wakes it. */

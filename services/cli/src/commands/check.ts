@@ -14,7 +14,7 @@ Examples:
 
 async function run({ kubeconfig, ...options }: Options & { kubeconfig?: string }): Promise<void> {
   if (!options.image) {
-    throw new Error("--image is needed: build and push the reporter's image, as docs/check.md shows");
+    throw new Error("--image is needed: build and push the reporter's image, as docs/connecting.md shows");
   }
   // The Kubernetes client looks for it there.
   if (kubeconfig) process.env.KUBECONFIG = kubeconfig;
