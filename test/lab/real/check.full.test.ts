@@ -1,7 +1,7 @@
 // `podpath check` against the first founding incident: two nodes behind 1:1 NAT, with the overlay and DNS dead.
 import { join } from 'node:path';
 import { VERSION } from '@podpath/snapshot/wire';
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { describeWith } from '../../support/requirements.ts';
 import { ECHO_PORT } from '../cluster/addons.ts';
 import { applyFix } from '../fixes.ts';
@@ -110,10 +110,10 @@ describeWith(NEEDS_REAL_NODES, 'podpath check on real nodes', () => {
   });
 
   it('names a node that it cannot hear from, and leaves nothing though its kubelet is gone', async () => {
-    cluster
-      .node('vps-002')
-      .host.processes.findLast(({ name }) => name.endsWith('/kubelet'))
-      .signal('SIGSTOP');
+    const kubelet = cluster.node('vps-002').host.processes.findLast(({ name }) => name.endsWith('/kubelet'));
+    kubelet.signal('SIGSTOP');
+    // The nsenter above it stops too, and would never reap it when the lab closes.
+    onTestFinished(() => void kubelet.signal('SIGCONT'));
 
     const { code, diagnosis } = await check();
 
