@@ -3,8 +3,8 @@
 // grown, and a new machine that is slow, which has no past of its own.
 import type { ClusterState } from '@podpath/snapshot/wire';
 import { boundsOf, type Count, isLossy, isStarved, measurementsIn, shareOf, total } from '../loss/index.ts';
-import { median, milliseconds, percent } from '../rules/partial/figures.ts';
-import { ClusterView, changedAt, type NodeView, WAITS } from '../view/index.ts';
+import { milliseconds, percent } from '../rules/partial/figures.ts';
+import { ClusterView, changedAt, type NodeView, quantile, WAITS } from '../view/index.ts';
 
 /** Slower means both: this many times as long, and this much longer. A reporter judges its paths alike. */
 const SLOWER = { times: 2, plusMicros: 20_000 };
@@ -52,13 +52,12 @@ function moreDelay(view: ClusterView, before: ClusterView, node: NodeView): stri
   // A survey is taken once, so an old one may show what has been mended since.
   if (now === undefined || surveyedAt < Math.max(before.state.at, view.state.at - WAITS.faultAfterChange))
     return undefined;
-  const zoneOf = ({ kube }: NodeView): string | undefined => kube?.labels?.['topology.kubernetes.io/zone'];
-  const neighbours = before.nodes.filter((other) => zoneOf(node) !== undefined && zoneOf(other) === zoneOf(node));
+  const neighbours = before.nodes.filter(({ zone }) => zone !== undefined && zone === node.zone);
   const [own, theirs] = [
     surveyedTime(before.node(node.name)),
     neighbours.flatMap((other) => surveyedTime(other) ?? []),
   ];
-  const usual = own ?? (theirs.length > 0 ? median(theirs) : Number.POSITIVE_INFINITY);
+  const usual = own ?? quantile(theirs, 0.5) ?? Number.POSITIVE_INFINITY;
   if (now < Math.max(usual * SLOWER.times, usual + SLOWER.plusMicros)) return undefined;
   const whose = own === undefined ? "Its zone's nodes took" : 'It took';
   return `A round trip from ${node.name} takes ${milliseconds(now)}. ${whose} ${milliseconds(usual)} before.`;

@@ -2,7 +2,7 @@
 // that no single node can move, and then compared with the same time of day on earlier days.
 import type { ProbeKind, Samples, Tally } from '@podpath/snapshot/wire';
 import type { Regression } from '../rules/rule.ts';
-import { groupBy, WAITS } from '../view/index.ts';
+import { groupBy, quantile, WAITS } from '../view/index.ts';
 
 type Measure = Regression['measure'];
 
@@ -49,10 +49,6 @@ const WORSE: Record<Measure, { times: number; plus: number }> = {
 
 /** A path that loses more than this was broken, which is for other rules to explain. */
 const BROKEN_PATH_LOSS = 0.5;
-
-function quantile(values: readonly number[], share: number): number | undefined {
-  return values.toSorted((a, b) => a - b)[Math.floor(share * values.length)];
-}
 
 function sum(tallies: readonly Tally[]): Tally {
   let [sent, lost, micros] = [0, 0, 0];

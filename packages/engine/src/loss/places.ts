@@ -29,7 +29,7 @@ function subnetOf(node: NodeView): string | undefined {
 }
 
 const GROUPINGS: Record<string, (node: NodeView) => string | undefined> = {
-  zone: (node) => node.kube?.labels?.['topology.kubernetes.io/zone'],
+  zone: (node) => node.zone,
   pool: (node) => poolOf(node.kube?.labels),
   subnet: subnetOf,
 };

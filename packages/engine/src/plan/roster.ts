@@ -120,8 +120,8 @@ const rememberSeat = memoizeByNode<Seat | undefined>();
 function seatOf(node: NodeView, isSoleSender: boolean): Seat | undefined {
   const own = node.source && ownFactsOf(node.source.facts);
   if (!own?.agent) return undefined;
-  const { labels, os, versions } = node.kube ?? {};
-  const traits = [own.subnet, labels?.['topology.kubernetes.io/zone'], os, versions?.kubelet, versions?.kernel].join();
+  const { os, versions } = node.kube ?? {};
+  const traits = [own.subnet, node.zone, os, versions?.kubelet, versions?.kernel].join();
   const hostAddresses = hostAddressesOf(node, own, isSoleSender);
   const peer = { node: node.name, ...own.agent, hostAddresses, tunnel: own.tunnel };
   return { peer, position: ringPosition(node.name), traits };

@@ -40,3 +40,7 @@ export function commonest<Item extends string | number>(items: Iterable<Item | u
 export function startingSentence(name: string): string {
   return name.replace(/^the /, 'The ');
 }
+
+export function quantile(values: readonly number[], share: number): number | undefined {
+  return values.toSorted((a, b) => a - b)[Math.floor(share * values.length)];
+}

@@ -92,6 +92,10 @@ export class NodeView {
     return this.os === 'linux' && (said || this.has('links') || this.has('routes') || this.has('iptables'));
   }
 
+  get zone(): string | undefined {
+    return this.kube?.labels?.['topology.kubernetes.io/zone'];
+  }
+
   get gauges(): Gauges | undefined {
     return this.fresh ? this.source?.gauges : undefined;
   }

@@ -31,8 +31,8 @@ export function poolOf(labels: Record<string, string> | undefined): string | und
   return POOL_LABELS.map((label) => labels?.[label]).find((pool) => pool !== undefined);
 }
 
-export function placeOf({ name, kube }: NodeView): Pick<NodeSummary, 'name' | 'zone' | 'pool'> {
-  return { name, zone: kube?.labels?.['topology.kubernetes.io/zone'] ?? null, pool: poolOf(kube?.labels) ?? null };
+export function placeOf({ name, zone, kube }: NodeView): Pick<NodeSummary, 'name' | 'zone' | 'pool'> {
+  return { name, zone: zone ?? null, pool: poolOf(kube?.labels) ?? null };
 }
 
 export function nodeSummaries(state: ClusterState): NodeSummary[] {

@@ -1,5 +1,6 @@
 import { investigate } from '../../fixes/index.ts';
 import type { NodeView, Probe } from '../../view/index.ts';
+import { nodesNamedBy } from '../partial/whereabouts.ts';
 import type { Rule, Suspect } from '../rule.ts';
 import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
 import { sysctlFix } from './sysctl-fix.ts';
@@ -40,7 +41,7 @@ export const conntrackFull: Rule = {
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['kube-proxy'],
   check({ view, unexplained, open }) {
-    const known = new Set(open.flatMap(({ rule, nodes }) => (rule === 'conntrack-full' ? nodes : [])));
+    const known = nodesNamedBy(open, 'conntrack-full');
     return caseOf(
       view.nodes.flatMap((node) => crowdedTable(node, unexplained, known.has(node.name))),
       (tables) => {

@@ -1,7 +1,7 @@
 // Rates and times as a finding states them, and how bad a rate is.
 import type { Finding } from '../../finding.ts';
 import { type Count, lossLimitsOf, type Measurement, shareOf } from '../../loss/index.ts';
-import type { ClusterView } from '../../view/index.ts';
+import { type ClusterView, quantile } from '../../view/index.ts';
 
 /** A rate must fall to this share of a limit to count as below it again, so that one which wanders pages nobody twice. */
 const WELL_BELOW = 0.6;
@@ -23,8 +23,8 @@ export function milliseconds(micros: number): string {
   return `${(micros / 1000).toFixed(micros < 9950 ? 1 : 0)} ms`;
 }
 
-export function median(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
+function median(values: readonly number[]): number {
+  return quantile(values, 0.5) ?? 0;
 }
 
 /** The typical round trip of slow paths, now and before. */
