@@ -4,6 +4,7 @@ import type { ClusterView } from '../view/cluster.ts';
 import { distinct } from '../view/lists.ts';
 import { memoize } from '../view/memo.ts';
 import type { NodeView } from '../view/node.ts';
+import { noted } from '../view/notes.ts';
 import type { CniDefinition } from './definition.ts';
 import { CNIS } from './list.ts';
 import { deviceNames, sampleRoutes } from './shared/node-tables.ts';
@@ -42,13 +43,16 @@ function hasDevices(signs: Signs, node: NodeView): boolean {
   return deviceNames(node).some(isTelling) || Boolean(signs.leases?.(node).length);
 }
 
+const routersOf = noted((node: NodeView) => CNIS.filter(({ signs }) => routesFor(signs, node)));
+const deviceMakersOf = noted((node: NodeView) => CNIS.filter(({ signs }) => hasDevices(signs, node)));
+
 function weigh(view: ClusterView, cni: CniDefinition): number {
   const { signs } = cni;
   const nodes = sampledNodes(view);
   const withTables = nodes.filter((node) => node.has('routes') || node.has('links'));
   const running = runningAgents(view);
   const seen = {
-    routing: share(withTables, (node) => routesFor(signs, node)),
+    routing: share(withTables, (node) => routersOf(node).includes(cni)),
     publishing: share(nodes, (node) => node.annotation(signs.annotations?.endpoint ?? '') !== undefined),
     hasRival: running.some((other) => other !== cni),
   };
@@ -56,7 +60,7 @@ function weigh(view: ClusterView, cni: CniDefinition): number {
     WEIGHTS.agent * Number(running.includes(cni)) +
     WEIGHTS.routes * seen.routing +
     WEIGHTS.annotation * seen.publishing +
-    WEIGHTS.devices * share(withTables, (node) => hasDevices(signs, node)) +
+    WEIGHTS.devices * share(withTables, (node) => deviceMakersOf(node).includes(cni)) +
     WEIGHTS.settings * Number(signs.hasSettings(view)) +
     (signs.extraWeight?.(view, seen) ?? 0)
   );

@@ -1,5 +1,6 @@
 export { enforcerOf } from './enforcer.ts';
 export * from './known.ts';
+export { byLayout } from './layout.ts';
 export * from './model.ts';
 export * from './peer-entries.ts';
 export { agentEnvSetting } from './shared/agent-fixes.ts';

@@ -30,9 +30,18 @@ const KNOWN_DEVICES: readonly KnownDevice[] = CNIS.flatMap((cni) =>
   cni.signs.devices.map((sign) => ({ ...sign, maker: makerName(cni) })),
 );
 
+/** The rules ask about the same few names on every node. Pods' devices have ever new ones, hence the limit. */
+const MOST_REMEMBERED_DEVICES = 10_000;
+const devicesByName = new Map<string, KnownDevice | undefined>();
+
 /** The unmodelled CNIs come last, so a name that they share with another is put down to no CNI in particular. */
 export function knownDevice(device: string | undefined): KnownDevice | undefined {
-  return device === undefined ? undefined : KNOWN_DEVICES.findLast(({ name }) => name.test(device));
+  if (device === undefined) return undefined;
+  if (devicesByName.has(device)) return devicesByName.get(device);
+  if (devicesByName.size >= MOST_REMEMBERED_DEVICES) devicesByName.clear();
+  const known = KNOWN_DEVICES.findLast(({ name }) => name.test(device));
+  devicesByName.set(device, known);
+  return known;
 }
 
 export function makerOfRoute({ protocol = '' }: Route): string | undefined {

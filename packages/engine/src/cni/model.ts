@@ -1,4 +1,4 @@
-import type { IpFamily } from '@podpath/snapshot/wire';
+import { type IpFamily, shortHash } from '@podpath/snapshot/wire';
 import type { FixStep } from '../finding.ts';
 import type { ClusterView } from '../view/cluster.ts';
 import { familyOf } from '../view/ip.ts';
@@ -6,12 +6,13 @@ import { commonest, distinct } from '../view/lists.ts';
 import { memoize } from '../view/memo.ts';
 import { installationOf } from './agent.ts';
 import { detectCni } from './detect.ts';
+import { withNotes } from './layout.ts';
 import { clusterRanges, serviceRanges } from './ranges.ts';
 import { restartAgents } from './shared/agent-fixes.ts';
 import type { Fixes, FixTable, Purpose } from './shared/fixes.ts';
 import { sampledNodes } from './shared/sample.ts';
 import { deviceSignIn, isAgent, type Signs } from './shared/signs.ts';
-import type { Attachment, Design, Network, Ownership } from './types.ts';
+import type { Attachment, Design, Mode, Network, Ownership } from './types.ts';
 
 /** What rules see of the CNI. It has no name: a rule asks for a trait, or for a fix. */
 export interface Cni extends Network {
@@ -49,18 +50,13 @@ export const cniOf = memoize((view: ClusterView): Cni => {
   const { partner, ...installation } = installationOf(view);
   const design = definition.design(installation);
   const families = familiesOf(view, design);
-  const byFamily = new Map<IpFamily, Map<string | undefined, Attachment>>(
-    families.map((family) => [family, new Map(view.nodes.map((node) => [node.name, design.attach(node, family)]))]),
-  );
-  const attachments = [...byFamily.values()].flatMap((byNode) => [...byNode.values()]);
-  const modes = attachments.slice(0, view.nodes.length).map(({ mode }) => (mode === 'unknown' ? undefined : mode));
-  const mode = commonest(modes) ?? 'unknown';
+  const designed = families.map((family) => view.nodes.map((node) => design.attach(node, family)));
+  const modes = designed[0]?.map(({ mode }) => (mode === 'unknown' ? undefined : mode)) ?? [];
+  const mode: Mode = commonest(modes) ?? 'unknown';
   const traits = definition.traits(installation, mode);
   const usesClusterRanges = design.podRanges.length === 0 && traits.podAddresses !== 'node-subnet';
-  const network: Network = {
-    ...installation,
+  const shared = {
     traits,
-    owns: ownershipOf(definition.signs, partner),
     mode,
     families,
     directOnSameSubnet: design.directOnSameSubnet,
@@ -68,8 +64,16 @@ export const cniOf = memoize((view: ClusterView): Cni => {
     routesPerPeer: design.routesPerPeer,
     podRanges: usesClusterRanges ? clusterRanges(view, installation.distribution) : design.podRanges,
     serviceRanges: serviceRanges(view, installation.distribution),
-    attachments,
-    attachment: (node, family) => byFamily.get(family)?.get(node),
+  };
+  const settings = [definition, partner, shortHash(JSON.stringify(shared))];
+  const byFamily = designed.map((ofFamily) => ofFamily.map((one) => withNotes(one, settings)));
+  const network: Network = {
+    ...installation,
+    ...shared,
+    settings,
+    owns: ownershipOf(definition.signs, partner),
+    attachments: ([] as Attachment[]).concat(...byFamily),
+    attachment: (node, family) => byFamily[families.indexOf(family)]?.[view.indexOf(node)],
   };
   return { ...network, fixes: bindFixes(definition.fixes, network) };
 });

@@ -9,12 +9,13 @@ import {
   type Neighbour,
   type Route,
 } from '@podpath/snapshot/wire';
-import { type ClusterView, commonest, groupBy, memoize, memoizeByNode } from '../view/index.ts';
+import { type ClusterView, commonest, groupBy, memoize, notedWith } from '../view/index.ts';
+import { byLayout } from './layout.ts';
 import { type Cni, cniOf } from './model.ts';
 import { type Digest, fdbDigest, neighbourDigest, routeDigest } from './peer-digests.ts';
 import { tunnelBetween } from './shared/carriage.ts';
 import { deviceHolding, routeFact } from './shared/node-tables.ts';
-import type { Attachment, Mode } from './types.ts';
+import type { Attachment, Mode, Network } from './types.ts';
 
 /** `mac`: the neighbour entry is there, with a MAC that is not the peer's. */
 export type PeerEntry = 'route' | 'neighbour' | 'mac' | 'fdb';
@@ -37,7 +38,7 @@ export interface IncompleteTables {
 /** One range of one peer, and which entries can be checked for it besides its route. */
 interface Target {
   id: number;
-  peer: Attachment;
+  peer: string;
   range: string;
   needsNeighbour: boolean;
   needsFdb: boolean;
@@ -48,7 +49,7 @@ const ABSENT = 0;
 const RIGHT = 1;
 const BARE_ROUTE = 2;
 const OTHER_MAC = 3;
-type Mark = [target: Target, state: number];
+type Mark = [target: Pick<Target, 'id'>, state: number];
 
 /** A table's state for each target, by id. */
 type Held = Uint8Array;
@@ -93,15 +94,12 @@ function entriesFor(cni: Cni, at: Attachment): { routes: Route[]; neighbours: Ne
   return { routes, neighbours, fdb: [{ mac, device, destination: endpoint }] };
 }
 
-const rememberDigests = { 4: memoizeByNode<string>(), 6: memoizeByNode<string>() };
+const rememberDigests = notedWith<string>();
 
 /** The same for all nodes whose three tables agree. */
 function digestsOf(cni: Cni, at: Attachment): string {
-  const { node, family, tunnel, endpoint, podRanges, borrowed, routerDevice } = at;
-  const ofTunnel = [tunnel?.kind, tunnel?.device, tunnel?.address, tunnel?.mac];
-  const ofCni = [cni.directOnSameSubnet, cni.traits.peerMacs];
-  const inputs = [endpoint, routerDevice, podRanges.join(), borrowed?.join(), ...ofTunnel, ...ofCni];
-  return rememberDigests[family](node, inputs, () => {
+  return rememberDigests(at, cni.settings, () => {
+    const { node, family } = at;
     const own = entriesFor(cni, at);
     const [routes, { neighbours, fdb }] = [routeFact(node, family), node.facts];
     return [
@@ -134,7 +132,7 @@ function tableReader<Entry>(
 }
 
 /** The nodes that should have entries for each other. One on another backend is a different fault. */
-function meshOf(cni: Cni, family: IpFamily): Attachment[] {
+function meshOf(cni: Network, family: IpFamily): Attachment[] {
   const present = cni.attachments.filter(
     (one) => one.family === family && !one.node.settling && one.node.kube?.ready !== false && !one.node.kube?.deleting,
   );
@@ -148,7 +146,7 @@ function meshOf(cni: Cni, family: IpFamily): Attachment[] {
 }
 
 /** A range or a MAC that two nodes claim cannot lead to both. That too is a different fault. */
-function targetsIn(cni: Cni, mesh: readonly Attachment[]): Target[] {
+function targetsIn(cni: Network, mesh: readonly Attachment[]): Target[] {
   const claims = mesh.flatMap((peer) =>
     [...peer.podRanges, ...(peer.borrowed ?? [])].map((range) => ({ peer, range })),
   );
@@ -159,19 +157,30 @@ function targetsIn(cni: Cni, mesh: readonly Attachment[]): Target[] {
       const isBridged = cni.traits.peerMacs !== 'none' && peer.mode === 'vxlan';
       const [mac] = macsOf(peer);
       const needsFdb = isBridged && mac !== undefined && macClaims.get(mac)?.length === 1;
-      return { id, peer, range, needsFdb, needsNeighbour: isBridged && peer.tunnel?.address !== undefined };
+      return {
+        id,
+        peer: peer.node.name,
+        range,
+        needsFdb,
+        needsNeighbour: isBridged && peer.tunnel?.address !== undefined,
+      };
     });
 }
 
 function readersFor(
   cni: Cni,
-  targets: readonly Target[],
+  family: IpFamily,
+  all: readonly Target[],
 ): { routes: ReadTable<Route>; neighbours: ReadTable<Neighbour>; fdb: ReadTable<FdbEntry> } {
+  const targets = all.flatMap(({ id, range, peer: name }) => {
+    const peer = cni.attachment(name, family);
+    return peer ? [{ id, range, peer }] : [];
+  });
   const byRange = groupBy(targets, ({ range }) => range);
   const byGateway = groupBy(targets, ({ peer }) => peer.tunnel?.address);
   const byPublishedMac = groupBy(targets, ({ peer }) => macsOf(peer)[0]);
   const byDeviceMac = groupBy(targets, ({ peer }) => macsOf(peer)[1]);
-  const on = (device: string, some: readonly Target[] = []): Target[] =>
+  const on = (device: string, some: typeof targets = []): typeof targets =>
     some.filter(({ peer }) => peer.tunnel?.device === device);
   return {
     routes: tableReader(targets.length, routeDigest, (route) =>
@@ -207,30 +216,59 @@ function lacking({ routes, neighbours, fdb }: Tables, { id, needsNeighbour, need
   return entries;
 }
 
-function audit(cni: Cni, family: IpFamily): IncompleteTables[] {
-  const mesh = meshOf(cni, family);
-  const targets = targetsIn(cni, mesh);
-  const byPeer = groupBy(targets, ({ peer }) => peer);
-  const read = readersFor(cni, targets);
-  /** The ids between which the gaps of such tables lie; -1 if they have none. */
-  const spans = new Map<string, { first: number; last: number }>();
+/** What tables with the same digests hold, and the ids between which their gaps lie: -1 if they have none. */
+interface Reading {
+  tables: Tables;
+  first: number;
+  last: number;
+}
 
-  function inspect(at: Attachment): IncompleteTables[] {
-    const key = digestsOf(cni, at);
-    if (spans.get(key)?.first === -1) return [];
+const COMPLETE: Reading = { tables: {}, first: -1, last: -1 };
+
+/** With more readings than this, they are not kept for the next evaluation. */
+const MOST_KEPT_READINGS = 200;
+
+/** What an audit learns, which holds for as long as the nodes' places do. */
+interface Survey {
+  members: Set<string>;
+  targets: Target[];
+  byPeer: Map<string, Target[]>;
+  readings: Map<string, Reading>;
+}
+
+const surveysOf = byLayout((cni) =>
+  cni.families.map((family): [IpFamily, Survey] => {
+    const mesh = meshOf(cni, family);
+    const [members, targets] = [new Set(mesh.map(({ node }) => node.name)), targetsIn(cni, mesh)];
+    return [family, { members, targets, byPeer: groupBy(targets, ({ peer }) => peer), readings: new Map() }];
+  }),
+);
+
+function audit(cni: Cni, family: IpFamily, { members, targets, byPeer, readings }: Survey): IncompleteTables[] {
+  let read: ReturnType<typeof readersFor> | undefined;
+
+  function readingOf(at: Attachment): Reading {
+    read ??= readersFor(cni, family, targets);
     const own = entriesFor(cni, at);
     const routes = read.routes(routeFact(at.node, family), own.routes);
     const neighbours = read.neighbours(at.node.facts.neighbours, own.neighbours);
     const fdb = read.fdb(at.node.facts.fdb, own.fdb);
     const tables = { routes, neighbours, fdb };
     const lacks = (target: Target): boolean => lacking(tables, target).length > 0;
-    const span = spans.get(key) ?? { first: targets.findIndex(lacks), last: targets.findLastIndex(lacks) };
-    spans.set(key, span);
-    if (span.first < 0) return [];
+    const first = targets.findIndex(lacks);
+    return first < 0 ? COMPLETE : { tables, first, last: targets.findLastIndex(lacks) };
+  }
+
+  function inspect(at: Attachment): IncompleteTables[] {
+    const reading = readings.get(digestsOf(cni, at)) ?? readingOf(at);
+    readings.set(digestsOf(cni, at), reading);
+    if (reading === COMPLETE) return [];
+    const { tables, first, last } = reading;
 
     function gapsAt(target: Target | undefined): Gap[] {
-      if (!target || target.peer === at) return [];
-      const { peer, range } = target;
+      const peer = cni.attachment(target?.peer, family);
+      if (!target || !peer || peer === at) return [];
+      const { range } = target;
       const isNeeded = (entry: PeerEntry): boolean => entry === 'route' || tunnelBetween(cni, at, peer) === at.tunnel;
       return lacking(tables, target)
         .filter(isNeeded)
@@ -239,21 +277,32 @@ function audit(cni: Cni, family: IpFamily): IncompleteTables[] {
 
     function gaps(test: (gap: Gap) => boolean, most: number): Gap[] {
       const found: Gap[] = [];
-      for (let id = span.first; id <= span.last && found.length < most; id++)
-        found.push(...gapsAt(targets[id]).filter(test));
+      for (let id = first; id <= last && found.length < most; id++) found.push(...gapsAt(targets[id]).filter(test));
       return found;
     }
 
     if (gaps(() => true, 1).length === 0) return [];
     const holdsOtherMacs = tables.neighbours?.includes(OTHER_MAC) === true;
-    return [{ at, holdsOtherMacs, gaps, gapsTo: (peer) => byPeer.get(peer)?.flatMap(gapsAt) ?? [] }];
+    return [
+      {
+        at,
+        holdsOtherMacs,
+        gaps,
+        gapsTo: (peer) => (peer.family === family && byPeer.get(peer.node.name)?.flatMap(gapsAt)) || [],
+      },
+    ];
   }
 
-  return mesh.filter(({ node }) => node.os === 'linux').flatMap(inspect);
+  const incomplete = cni.attachments
+    .filter((at) => at.family === family && at.node.os === 'linux' && readings.get(digestsOf(cni, at)) !== COMPLETE)
+    .filter(({ node }) => members.has(node.name))
+    .flatMap(inspect);
+  if (readings.size > MOST_KEPT_READINGS) readings.clear();
+  return incomplete;
 }
 
 /** The nodes that lack a peer's entry, or hold a wrong one, in a table that was collected. */
 export const incompleteTables = memoize((view: ClusterView): IncompleteTables[] => {
   const cni = cniOf(view);
-  return cni.routesPerPeer ? cni.families.flatMap((family) => audit(cni, family)) : [];
+  return cni.routesPerPeer ? surveysOf(cni).flatMap(([family, survey]) => audit(cni, family, survey)) : [];
 });

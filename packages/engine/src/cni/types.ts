@@ -3,7 +3,7 @@
 import type { CniFile, Container, IpFamily, KubePod, Route } from '@podpath/snapshot/wire';
 import type { FixStep } from '../finding.ts';
 import type { Distribution } from '../view/distribution.ts';
-import type { ClusterView, NodeView } from '../view/index.ts';
+import type { ClusterView, NodeView, Noted } from '../view/index.ts';
 import type { Traits } from './shared/traits.ts';
 
 export type TunnelKind = 'vxlan' | 'geneve' | 'ipip' | 'wireguard';
@@ -44,7 +44,10 @@ export interface BpfDevices {
 }
 
 /** How one node takes part in the pod network of one IP family. */
-export interface Attachment {
+export interface Attachment extends DesignedAttachment, Noted {}
+
+/** As a CNI's design gives it. */
+export interface DesignedAttachment {
   node: NodeView;
   family: IpFamily;
   mode: Mode;
@@ -126,7 +129,7 @@ export interface Design {
   routesPerPeer: boolean;
   /** The pools that the CNI is configured with. */
   podRanges: string[];
-  attach(node: NodeView, family: IpFamily): Attachment;
+  attach(node: NodeView, family: IpFamily): DesignedAttachment;
 }
 
 /** Whether something on a node belongs to the CNI that runs now. */
@@ -153,4 +156,6 @@ export interface Network extends Installation, Omit<Design, 'attach'> {
   attachment(node: string | undefined, family: IpFamily): Attachment | undefined;
   /** Every node's, in each family, settling nodes included. */
   attachments: readonly Attachment[];
+  /** Stays identical, item for item, for as long as the CNI, its traits, its ranges and its design's switches do. */
+  settings: readonly unknown[];
 }

@@ -1,16 +1,8 @@
-import {
-  type ClusterEntries,
-  isCollected,
-  type NodeEntries,
-  type NodeFacts,
-  PROBE_KINDS,
-  type ProbeKind,
-  type ProbeResult,
-} from '@podpath/snapshot/wire';
+import { type ClusterEntries, type NodeEntries, PROBE_KINDS } from '@podpath/snapshot/wire';
 import { type Cni, cniOf, enforcerOf } from '../cni/index.ts';
 import type { NotChecked } from '../finding.ts';
 import { RULES } from '../rules/graph.ts';
-import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../view/index.ts';
+import { type ClusterView, distinct, groupBy, listOf, type NodeView, noted } from '../view/index.ts';
 import type { Causes } from './causes.ts';
 import { factsOf } from './facts.ts';
 
@@ -46,7 +38,8 @@ const CLUSTER_SOURCES: Partial<Record<keyof ClusterEntries, string>> = {
   configMaps: 'kubectl get configmaps -n kube-system -o json',
 };
 
-const kindsIn = memoize((results: readonly ProbeResult[]) => [...new Set(results.map((result) => result.kind))]);
+/** As one text, which most nodes have in common. */
+const kindsSentBy = noted((node: NodeView) => distinct(node.entries('probes')?.map(({ kind }) => kind) ?? []).join());
 
 /** Only a tunnel's packets are offloaded, and only VXLAN devices that the CNI fills have neighbour and FDB entries. */
 function factsOfNoUse({ mode, traits }: Cni): (keyof NodeEntries)[] {
@@ -75,12 +68,12 @@ function reasonFor(fact: object | undefined): string {
 }
 
 const LINUX_FACTS = Object.keys({ ...LINUX_SOURCES, ...WIREGUARD_SOURCES }) as (keyof NodeEntries)[];
-const hasAllLinuxFacts = memoize((facts: NodeFacts) => LINUX_FACTS.every((fact) => isCollected<unknown>(facts[fact])));
+const hasAllLinuxFacts = noted((node: NodeView) => node.os === 'linux' && LINUX_FACTS.every((fact) => node.has(fact)));
 
 function missingNodeFacts(view: ClusterView): NotChecked[] {
   const ofNoUse = factsOfNoUse(cniOf(view));
   const gaps = view.nodes
-    .filter((node) => node.fresh && !(node.os === 'linux' && hasAllLinuxFacts(node.facts)))
+    .filter((node) => node.fresh && !hasAllLinuxFacts(node))
     .flatMap((node) =>
       (Object.entries(sourcesFor(node)) as [keyof NodeEntries, string][])
         .filter(([fact]) => !node.has(fact) && !ofNoUse.includes(fact))
@@ -142,11 +135,7 @@ function missingNodes(view: ClusterView): NotChecked[] {
 }
 
 function missingProbes(view: ClusterView): NotChecked[] {
-  const measured = new Set<ProbeKind>();
-  for (const node of view.nodes) {
-    const results = node.entries('probes');
-    for (const kind of results ? kindsIn(results) : []) measured.add(kind);
-  }
+  const measured = new Set(distinct(view.nodes.map(kindsSentBy)).flatMap((kinds) => kinds.split(',')));
   // `tunnel` is sent only after pod probes fail, so its absence is the normal state.
   const missing = PROBE_KINDS.filter((kind) => !measured.has(kind) && kind !== 'tunnel');
   if (missing.length === 0) return [];

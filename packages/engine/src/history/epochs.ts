@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ClusterState } from '@podpath/snapshot/wire';
 import { cniOf } from '../cni/index.ts';
 import type { Diagnosis } from '../finding.ts';
-import { ClusterView, distinct, groupBy, type NodeView, WAITS } from '../view/index.ts';
+import { ClusterView, distinct, groupBy, type NodeView, notedWith, WAITS } from '../view/index.ts';
 import { poolOf } from '../view/summaries.ts';
 import { nodesAtFault, type ProbeOutcome, probeJudge } from './outcomes.ts';
 import { COMPONENTS, dnsVersion, type Versions, versionsOf } from './versions.ts';
@@ -78,15 +78,18 @@ function nextPoll(epoch: Epoch, now: number): number {
   );
 }
 
+const rememberContinues = notedWith<boolean>();
+
 function liveEpochs(view: ClusterView, diagnosis: Diagnosis, latest: ReadonlyMap<string, Epoch>): EpochChanges {
   const { at } = view.state;
   const [observe, judge] = [observer(view), probeJudge(view, diagnosis)];
+  const pods = view.entries('pods');
   const epochs: Epoch[] = [];
   let dueAt: number | undefined;
   for (const node of view.nodes) {
     const last = latest.get(node.name);
-    const seen = inherit(last, observe(node));
-    const current = last && continues(last, seen) ? last : seen;
+    const see = (): Epoch => inherit(last, observe(node));
+    const current = last && rememberContinues(node, [last, pods], () => continues(last, see())) ? last : see();
     if (current.passedAt !== undefined) continue;
     const epoch = withOutcome(current, judge(node, current.at), at);
     if (epoch !== last) {

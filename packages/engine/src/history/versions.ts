@@ -1,7 +1,7 @@
 import { type KubePod, shortHash } from '@podpath/snapshot/wire';
 import { isCniAgent } from '../cni/index.ts';
 import type { Component } from '../finding.ts';
-import { type ClusterView, compareText, memoize, type NodeView } from '../view/index.ts';
+import { type ClusterView, compareText, memoize, type NodeView, notedWith } from '../view/index.ts';
 
 export const COMPONENTS: readonly Component[] = ['kubelet', 'kernel', 'os', 'runtime', 'cni', 'kube-proxy', 'dns'];
 
@@ -46,13 +46,16 @@ export function versionsOf(view: ClusterView, node: NodeView, dns: string | unde
   return versions;
 }
 
+const rememberSurveyName = notedWith<string>();
+
 /** A short name for what each node runs. A reporter surveys its paths anew whenever its plan holds another. */
 export function surveyNames(view: ClusterView): (node: NodeView) => string {
-  const [dns, names] = [dnsVersion(view), new Map<string, string>()];
-  return (node) => {
+  const [dns, names, inputs] = [dnsVersion(view), new Map<string, string>(), [view.entries('pods')]];
+  const nameOf = (node: NodeView): string => {
     const versions = Object.values(versionsOf(view, node, dns)).join();
     const name = names.get(versions) ?? shortHash(versions).slice(0, 8);
     names.set(versions, name);
     return name;
   };
+  return (node) => rememberSurveyName(node, inputs, () => nameOf(node));
 }

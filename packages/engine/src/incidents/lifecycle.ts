@@ -1,21 +1,20 @@
 // What a node's facts say about whether it is starting, running or going away.
-import { type ClusterView, changedAt, type GraceWaits, type NodeView } from '../view/index.ts';
+import { type ClusterView, changedAt, type GraceWaits, isProbeStopped, type NodeView, noted } from '../view/index.ts';
 
 /** Set by autoscalers and cloud controllers on a node that is about to go. */
 const LEAVING_TAINT =
   /^(ToBeDeletedByClusterAutoscaler$|karpenter\.sh\/disrupt|aws-node-termination-handler\/|node\.cloudprovider\.kubernetes\.io\/shutdown$|node\.kubernetes\.io\/out-of-service$|cloud\.google\.com\/impending-node-termination$)/;
 
-export function isLeaving({ kube }: NodeView): boolean {
-  return kube?.deleting === true || (kube?.taints?.some((taint) => LEAVING_TAINT.test(taint)) ?? false);
-}
+export const isLeaving = noted(
+  ({ kube }: NodeView) =>
+    kube?.deleting === true || (kube?.taints?.some((taint) => LEAVING_TAINT.test(taint)) ?? false),
+);
+
+const lastStartOf = noted(({ facts }: NodeView) => Math.max(changedAt(facts.host), changedAt(facts.probe)));
 
 /** When the node booted or joined, or its probe pod started or stopped. The distant past for a node that is stale. */
 export function startedAt(node: NodeView | undefined): number {
-  return Math.max(changedAt(node?.facts.host), changedAt(node?.facts.probe));
-}
-
-export function isProbeStopped(node: NodeView): boolean {
-  return node.entries('probe')?.[0]?.running === false;
+  return node ? lastStartOf(node) : Number.NEGATIVE_INFINITY;
 }
 
 /** It is away or has only just started, so some of its probe results may be missing. */

@@ -1,7 +1,7 @@
 // Which nodes are settling: joining, rebooting or leaving. For a bounded time, nothing about such a node is a fault.
-import type { ClusterView, GraceWaits, NodeView, Probe } from '../view/index.ts';
+import { type ClusterView, type GraceWaits, isProbeStopped, type NodeView, type Probe } from '../view/index.ts';
 import type { Failures } from './failures.ts';
-import { endOfStartUp, isAbsent, isLeaving, isProbeStopped, startedAt } from './lifecycle.ts';
+import { endOfStartUp, isAbsent, isLeaving, startedAt } from './lifecycle.ts';
 
 export interface SettlingMemory {
   /** Young nodes whose pod probes have passed, each with the start that this holds for. */

@@ -10,9 +10,11 @@ import {
   isPublic,
   isRoutable,
   memoize,
-  memoizeByNode,
+  memoizeLast,
   NodeView,
   networkOf,
+  noted,
+  notedWith,
   probeService,
 } from '../view/index.ts';
 
@@ -88,9 +90,9 @@ function hostAddressesOf(node: NodeView, own: OwnFacts, isSoleSender: boolean): 
 }
 
 function failingPeersOf(view: ClusterView, name: string): string[] | undefined {
-  const failures = [...view.probes.failingFrom(name), ...view.probes.failingTo(name)].filter(
-    (probe) => probe.kind === 'pod' || probe.kind === 'pod-large',
-  );
+  const [sent, received] = [view.probes.failingFrom(name), view.probes.failingTo(name)];
+  if (sent.length + received.length === 0) return undefined;
+  const failures = [...sent, ...received].filter((probe) => probe.kind === 'pod' || probe.kind === 'pod-large');
   const peers = distinct(failures.flatMap((probe) => [probe.from, probe.to])).filter((peer) => peer !== name);
   return peers.length > 0 ? peers.slice(0, MOST_FAILING_PEERS) : undefined;
 }
@@ -113,9 +115,15 @@ function dnsTargets(view: ClusterView): DnsTargets {
 }
 
 /** The part of a member that no other node bears on. Members with the same traits form a group. */
-type Seat = Pick<Member, 'peer' | 'position'> & { traits: string };
+interface Seat extends Pick<Member, 'peer' | 'position'> {
+  traits: string;
+  /** Equal texts mean equal seats. */
+  text: string;
+}
 
-const rememberSeat = memoizeByNode<Seat | undefined>();
+const canCount = noted((node: NodeView) => node.has('counts'));
+const rememberSeat = notedWith<Seat | undefined>();
+const rememberRoster = memoizeLast<Roster>();
 
 function seatOf(node: NodeView, isSoleSender: boolean): Seat | undefined {
   const own = node.source && ownFactsOf(node.source.facts);
@@ -124,27 +132,35 @@ function seatOf(node: NodeView, isSoleSender: boolean): Seat | undefined {
   const traits = [own.subnet, node.zone, os, versions?.kubelet, versions?.kernel].join();
   const hostAddresses = hostAddressesOf(node, own, isSoleSender);
   const peer = { node: node.name, ...own.agent, hostAddresses, tunnel: own.tunnel };
-  return { peer, position: ringPosition(node.name), traits };
+  return { peer, position: ringPosition(node.name), traits, text: JSON.stringify([peer, traits]) };
 }
 
+function membersOf(seated: readonly (Pick<Member, 'failing' | 'survey'> & { seat: Seat })[]): Member[] {
+  const groups = new Map<string, number>();
+  const members = seated.map(({ seat: { peer, position, traits }, failing, survey }): Member => {
+    const group = groups.get(traits) ?? groups.size;
+    groups.set(traits, group);
+    return { peer, position, group, failing, survey };
+  });
+  return members.sort((a, b) => a.position - b.position);
+}
+
+/** The same object for as long as nothing in it changes. */
 export function buildRoster(view: ClusterView, surveyOf?: (node: NodeView) => string): Roster {
   const senders = groupBy(view.nodes, (node) => node.source?.remoteAddress);
-  const groups = new Map<string, number>();
-  const members = view.nodes.flatMap((node): Member[] => {
+  const targets = { service: serviceTarget(view), ...dnsTargets(view) };
+  const seated: Parameters<typeof membersOf>[0][number][] = [];
+  const inputs: unknown[] = [JSON.stringify(targets)];
+  for (const node of view.nodes) {
     const sender = node.source?.remoteAddress;
     const isSoleSender = senders.get(sender)?.length === 1;
     const seat = rememberSeat(node, [sender, isSoleSender], () => seatOf(node, isSoleSender));
-    if (!seat) return [];
-    const group = groups.get(seat.traits) ?? groups.size;
-    groups.set(seat.traits, group);
-    const survey = node.has('counts') ? surveyOf?.(node) : undefined;
-    return [{ peer: seat.peer, position: seat.position, group, failing: failingPeersOf(view, node.name), survey }];
-  });
-  return {
-    members: members.sort((a, b) => a.position - b.position),
-    service: serviceTarget(view),
-    ...dnsTargets(view),
-  };
+    if (!seat) continue;
+    const [failing, survey] = [failingPeersOf(view, node.name), canCount(node) ? surveyOf?.(node) : undefined];
+    seated.push({ seat, failing, survey });
+    inputs.push(seat.text, failing?.join(), survey);
+  }
+  return rememberRoster(view.entries('nodes'), inputs, () => ({ members: membersOf(seated), ...targets }));
 }
 
 export function rosterOf(state: ClusterState): Roster {

@@ -45,6 +45,7 @@ export function daemonTroubles(
   suffers: (node: NodeView) => boolean,
 ): DaemonTrouble[] {
   const byNode = groupBy(view.entries('pods')?.filter(isDaemon) ?? [], (pod) => pod.node);
+  if (byNode.size === 0) return [];
   const unplaced = byNode.get(undefined)?.find((pod) => troubleOf(pod) === 'crashing');
   const systems = new Set(view.nodes.filter((node) => byNode.has(node.name)).map((node) => node.os));
   return view.nodes.flatMap((node): DaemonTrouble[] => {

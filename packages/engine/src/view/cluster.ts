@@ -25,6 +25,8 @@ const byName = memoize(
   (nodes: readonly KubeNode[]) =>
     new Map(nodes.toSorted((a, b) => compareText(a.name, b.name)).map((node) => [node.name, node])),
 );
+const namesIn = memoize((kubeNodes: ReadonlyMap<string, KubeNode>) => [...kubeNodes.keys()]);
+const indexesOf = memoize((names: readonly string[]) => new Map(names.map((name, index) => [name, index])));
 
 export interface ViewOptions extends Pick<ProbeOptions, 'isHeld' | 'isAftermath' | 'sentSince' | 'passedBefore'> {
   /** How long a reporter may be silent before that is a finding. */
@@ -48,20 +50,21 @@ export class ClusterView {
   readonly nodes: readonly NodeView[];
   readonly probes: Probes;
 
-  readonly #byName: ReadonlyMap<string, NodeView>;
+  readonly #indexes: ReadonlyMap<string | undefined, number>;
 
   constructor(state: ClusterState, options: ViewOptions = {}) {
     this.state = state;
     this.silentAfterMs = options.silentAfterMs ?? DEFAULT_GRACE.silentSeconds * 1000;
     this.clusterFresh = this.#isFresh(state.cluster);
     const kubeNodes = byName(this.entries('nodes') ?? []);
-    this.nodes = this.#nodeNames([...kubeNodes.keys()]).map((name) => {
+    const names = this.#nodeNames(kubeNodes);
+    this.#indexes = indexesOf(names);
+    this.nodes = names.map((name) => {
       const source = state.nodes.get(name);
       const settling = options.settlingNodes?.has(name) ?? false;
       return new NodeView({ name, kube: kubeNodes.get(name), source, fresh: this.#isFresh(source), settling });
     });
-    this.#byName = new Map(this.nodes.map((node) => [node.name, node]));
-    this.probes = new Probes(this.#byName, { ...options, provenance: state });
+    this.probes = new Probes(this, { ...options, provenance: state });
   }
 
   /** A capture has no age at which it turns stale. */
@@ -70,7 +73,13 @@ export class ClusterView {
   }
 
   node(name: string | undefined): NodeView | undefined {
-    return name === undefined ? undefined : this.#byName.get(name);
+    const index = this.#indexes.get(name);
+    return index === undefined ? undefined : this.nodes[index];
+  }
+
+  /** Its place in `nodes`, or -1. */
+  indexOf(name: string | undefined): number {
+    return this.#indexes.get(name) ?? -1;
   }
 
   /** Undefined for "not collected". */
@@ -97,9 +106,9 @@ export class ClusterView {
 
   /** When a node last spoke, or else was first due to. Time during which the service was down does not count. */
   silentSince(node: NodeView): number {
+    if (node.source) return this.silenceCountsFrom(node.source.lastSeenAt);
     const connectedAt = changedAt(this.state.cluster?.facts.info);
-    const dueFrom = Math.max(Date.parse(node.kube?.createdAt ?? '') || 0, connectedAt);
-    return this.silenceCountsFrom(node.source?.lastSeenAt ?? dueFrom);
+    return this.silenceCountsFrom(Math.max(Date.parse(node.kube?.createdAt ?? '') || 0, connectedAt));
   }
 
   /** A silence that began while the service was down counts from its return, and leaves reporters time to retry. */
@@ -119,7 +128,8 @@ export class ClusterView {
     return source !== undefined && this.state.at - source.lastSeenAt < this.staleAfterMs;
   }
 
-  #nodeNames(known: string[]): string[] {
+  #nodeNames(kubeNodes: ReadonlyMap<string, KubeNode>): readonly string[] {
+    const known = namesIn(kubeNodes);
     const { collectedByHand, probedByHand, nodes } = this.state;
     // A live list of nodes is complete, so a reporter that it lacks belongs to a deleted node.
     if (!collectedByHand && this.clusterFresh && known.length > 0) return known;

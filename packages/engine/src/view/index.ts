@@ -1,3 +1,4 @@
+export * from './across-nodes.ts';
 export * from './cluster.ts';
 export * from './distribution.ts';
 export * from './entries.ts';
@@ -6,6 +7,7 @@ export * from './ipcache.ts';
 export * from './lists.ts';
 export * from './memo.ts';
 export * from './node.ts';
+export * from './notes.ts';
 export * from './probe-kinds.ts';
 export * from './probes.ts';
 export * from './services.ts';

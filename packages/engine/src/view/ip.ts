@@ -67,6 +67,28 @@ export function contains(range: string, addressOrRange: string): boolean {
   return outer.length <= inner.length && maskTo(inner, outer.length) === outer.value;
 }
 
+/** Finds the first of many items whose range holds an address, in one step for each prefix length in use. */
+export function rangeFinder<Item extends { range: string }>(
+  items: readonly Item[],
+): (address: string) => Item | undefined {
+  const byPrefix = new Map<string, { family: IpFamily; length: number; byStart: Map<bigint, number> }>();
+  for (const [index, { range }] of items.entries()) {
+    const cidr = parseCidr(range);
+    if (!cidr) continue;
+    const { family, length, value } = cidr;
+    const alike = byPrefix.get(`${family}/${length}`) ?? { family, length, byStart: new Map() };
+    byPrefix.set(`${family}/${length}`, alike);
+    if (!alike.byStart.has(value)) alike.byStart.set(value, index);
+  }
+  return (address) => {
+    const ip = parseCidr(address);
+    const found = [...byPrefix.values()].map(({ family, length, byStart }) =>
+      ip?.family === family && length <= ip.length ? byStart.get(maskTo(ip, length)) : undefined,
+    );
+    return items[Math.min(...found.filter((index) => index !== undefined))];
+  };
+}
+
 export function overlaps(a: string, b: string): boolean {
   return contains(a, b) || contains(b, a);
 }

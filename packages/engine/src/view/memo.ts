@@ -1,3 +1,5 @@
+import { areIdentical } from './notes.ts';
+
 /**
  * Remembers a pure function's result for as long as its argument lives. The store hands the engine the same chunk and
  * fact objects until they change, so a result cannot go stale, and needs no eviction.
@@ -22,29 +24,9 @@ export function memoizeLast<Result>(): (
   const results = new WeakMap<object, { inputs: readonly unknown[]; result: Result }>();
   return (key, inputs, compute) => {
     const known = key && results.get(key);
-    const isSame =
-      known?.inputs.length === inputs.length && known.inputs.every((input, index) => input === inputs[index]);
-    if (isSame) return known.result;
+    if (known && areIdentical(known.inputs, inputs)) return known.result;
     const result = compute();
     if (key) results.set(key, { inputs, result });
     return result;
   };
-}
-
-/**
- * For work that is done on every node at every evaluation, so that a change costs only the nodes that it touched.
- * `compute` may read the node's name, facts and Node object, and whatever `inputs` lists, but not its gauges or times.
- * Its result must not hold the node, which belongs to one view.
- */
-export function memoizeByNode<Result>(): (node: MemoNode, inputs: readonly unknown[], compute: () => Result) => Result {
-  const remember = memoizeLast<Result>();
-  return ({ name, kube, source, fresh }, inputs, compute) =>
-    remember(source?.facts, [name, kube, fresh, ...inputs], compute);
-}
-
-interface MemoNode {
-  name: string;
-  kube: object | undefined;
-  source: { facts: object } | undefined;
-  fresh: boolean;
 }

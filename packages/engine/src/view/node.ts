@@ -20,6 +20,7 @@ import { stableEntries } from './entries.ts';
 import { familyOf, isRoutable } from './ip.ts';
 import { distinct } from './lists.ts';
 import { memoize } from './memo.ts';
+import { type Notes, noted } from './notes.ts';
 import { fdbEntriesFor, neighboursAt, routesCovering } from './tables.ts';
 
 const NO_FACTS: NodeFacts = {};
@@ -29,6 +30,24 @@ const linksByName = memoize((links: readonly Link[]) => new Map(links.map((link)
 const settingsByKey = memoize(
   (settings: readonly Setting[]) => new Map(settings.map(({ key, value }) => [key, value])),
 );
+
+const keptNotes = new WeakMap<NodeFacts, Pick<NodeParts, 'name' | 'kube' | 'fresh'> & { notes: Notes }>();
+
+function notesFor({ name, kube, source, fresh }: NodeView): Notes {
+  const kept = source && keptNotes.get(source.facts);
+  if (kept && kept.name === name && kept.kube === kube && kept.fresh === fresh) return kept.notes;
+  const notes: Notes = [];
+  if (source) keptNotes.set(source.facts, { name, kube, fresh, notes });
+  return notes;
+}
+
+const osOf = noted((node: NodeView): 'linux' | 'windows' => {
+  const said = node.entries('host')?.[0]?.os ?? node.kube?.os ?? node.kube?.versions.os;
+  if (said) return /windows/i.test(said) ? 'windows' : 'linux';
+  return node.has('hnsNetworks') || node.has('hnsEndpoints') ? 'windows' : 'linux';
+});
+
+export const isProbeStopped = noted((node: NodeView) => node.entries('probe')?.[0]?.running === false);
 
 export interface NodeParts {
   name: string;
@@ -51,8 +70,7 @@ export class NodeView {
   /** Empty once they are stale, so that old facts read as neither healthy nor broken. */
   readonly facts: NodeFacts;
 
-  // Most rules ask these of every node.
-  #os?: 'linux' | 'windows';
+  #notes?: Notes;
   #links?: ReadonlyMap<string, Link>;
 
   constructor({ name, kube, source, fresh, settling }: NodeParts) {
@@ -64,15 +82,13 @@ export class NodeView {
     this.facts = fresh && source ? source.facts : NO_FACTS;
   }
 
-  get os(): 'linux' | 'windows' {
-    this.#os ??= this.#findOs();
-    return this.#os;
+  get notes(): Notes {
+    this.#notes ??= notesFor(this);
+    return this.#notes;
   }
 
-  #findOs(): 'linux' | 'windows' {
-    const said = this.entries('host')?.[0]?.os ?? this.kube?.os ?? this.kube?.versions.os;
-    if (said) return /windows/i.test(said) ? 'windows' : 'linux';
-    return this.has('hnsNetworks') || this.has('hnsEndpoints') ? 'windows' : 'linux';
+  get os(): 'linux' | 'windows' {
+    return osOf(this);
   }
 
   /** Fargate and virtual-kubelet nodes run no DaemonSets. */

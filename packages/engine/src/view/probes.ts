@@ -1,10 +1,12 @@
 import { type IpFamily, PROBE_KINDS, type ProbeKind, type ProbeResult, type Provenance } from '@podpath/snapshot/wire';
 import type { Path } from '../finding.ts';
+import { acrossNodes, type Nodes } from './across-nodes.ts';
 import { changedAt } from './entries.ts';
 import { familyOf } from './ip.ts';
-import { groupBy } from './lists.ts';
+import { distinct, groupBy } from './lists.ts';
 import { memoize } from './memo.ts';
 import type { NodeView } from './node.ts';
+import { noted } from './notes.ts';
 import { hurtsTraffic, meaningOf } from './probe-kinds.ts';
 import { WAITS } from './waits.ts';
 
@@ -30,13 +32,42 @@ export interface ProbeOptions {
 /** `telling`: it only tells causes apart. The others are the lists of `Probes`. */
 type Standing = 'fault' | 'filtered' | 'unplaced' | 'telling';
 
-const notPassing = memoize((results: readonly ProbeResult[]) => results.filter(({ result }) => result !== 'ok'));
+const NONE: readonly ProbeResult[] = [];
+
+const notPassing = noted((node: NodeView) => {
+  const results = node.entries('probes')?.filter(({ result }) => result !== 'ok');
+  return results?.length ? results : NONE;
+});
+
+const peersOf = (node: NodeView): string[] => distinct(node.entries('probes')?.map(({ to }) => to) ?? []);
+
+/** The nodes that probe each node. */
+const sendersIn = acrossNodes(peersOf, (nodes) => {
+  const senders = new Map<string, string[]>();
+  for (const node of nodes) {
+    for (const peer of peersOf(node)) {
+      const known = senders.get(peer);
+      if (known) known.push(node.name);
+      else senders.set(peer, [node.name]);
+    }
+  }
+  return senders;
+});
 
 const trafficKey = (kind: ProbeKind, family: IpFamily): string => `${kind} ${family}`;
 
-const oftenFiltered = memoize((results: readonly ProbeResult[]) =>
-  results.filter((result) => meaningOf(result).isOftenFiltered),
-);
+/** A node's often filtered kinds that pass a test. They are one text, which most nodes have in common. */
+function trafficWhere(test: (result: ProbeResult) => boolean): (node: NodeView) => string {
+  return noted((node: NodeView) => {
+    const results = node.entries('probes')?.filter((result) => meaningOf(result).isOftenFiltered && test(result)) ?? [];
+    // Within one node, traffic meets no filter of the network, so a probe that passes there does not count.
+    const crossing = results.filter(({ kind, to }) => to !== node.name || meaningOf({ kind }).target !== 'pod');
+    return distinct(crossing.map(({ kind, address }) => trafficKey(kind, address?.includes(':') ? 6 : 4))).join();
+  });
+}
+
+const passingNow = trafficWhere(({ result }) => result === 'ok');
+const passedSinceBoot = trafficWhere(({ result, neverPassed }) => result === 'ok' || !neverPassed);
 
 export function pathKey({ kind, from, to, family }: Path): string {
   return `${kind}\0${from}\0${to ?? ''}\0${family}`;
@@ -53,18 +84,21 @@ export class Probes {
   /** Failures of a host that may run Windows, where they are normal. They raise no alarm, and forbid `healthy`. */
   readonly unplaced: readonly Probe[];
 
-  readonly #nodes: ReadonlyMap<string, NodeView>;
+  readonly #cluster: Nodes;
   readonly #options: ProbeOptions;
   readonly #failingFrom: Map<string, Probe[]>;
   readonly #failingTo: Map<string | undefined, Probe[]>;
-  #passingTo: Map<string | undefined, Probe[]> | undefined;
+  /** The nodes that have a result other than a pass. */
+  readonly #troubled: readonly NodeView[];
+  readonly #passingTo = new Map<string, Probe[]>();
   #everPassed: ReadonlySet<string> | undefined;
   readonly #allFrom = memoize((node: NodeView) => this.#read(node));
 
-  constructor(nodes: ReadonlyMap<string, NodeView>, options: ProbeOptions) {
-    this.#nodes = nodes;
+  constructor(cluster: Nodes, options: ProbeOptions) {
+    this.#cluster = cluster;
     this.#options = options;
-    this.failing = [...nodes.values()].flatMap((node) => this.#failuresOf(node));
+    this.#troubled = cluster.nodes.filter((node) => notPassing(node) !== NONE);
+    this.failing = this.#troubled.flatMap((node) => this.#failuresOf(node));
     this.#failingFrom = groupBy(this.failing, (probe) => probe.from);
     this.#failingTo = groupBy(this.failing, (probe) => probe.to);
     const byStanding = groupBy(this.failing, (probe) => this.#standingOf(probe));
@@ -75,12 +109,11 @@ export class Probes {
 
   /** The tunnel frames that were sent, and whose receivers have yet to say whether they arrived. */
   get inFlight(): Probe[] {
-    return [...this.#nodes.values()].flatMap((node) => {
-      const results = node.entries('probes');
-      return (results ? notPassing(results) : [])
+    return this.#troubled.flatMap((node) =>
+      notPassing(node)
         .filter((result) => this.#outcome(node, result) === undefined)
-        .map((result) => toProbe(node, result, false));
-    });
+        .map((result) => toProbe(node, result, false)),
+    );
   }
 
   /** Those of the often filtered kinds that have passed somewhere, each with its IP family. */
@@ -95,7 +128,7 @@ export class Probes {
 
   /** Passing and failing. */
   from(name: string): readonly Probe[] {
-    const node = this.#nodes.get(name);
+    const node = this.#cluster.node(name);
     return node ? this.#allFrom(node) : [];
   }
 
@@ -111,13 +144,13 @@ export class Probes {
     return this.#failingTo.get(name) ?? [];
   }
 
-  /** The first call reads every node's results, so keep it off the path of a healthy cluster. */
+  /** The first call visits every node, so keep it off the path of a healthy cluster. */
   passingTo(name: string): readonly Probe[] {
-    this.#passingTo ??= groupBy(
-      [...this.#nodes.keys()].flatMap((from) => this.from(from).filter((probe) => probe.ok)),
-      (probe) => probe.to,
-    );
-    return this.#passingTo.get(name) ?? [];
+    const isPassing = ({ ok, to }: Probe): boolean => ok && to === name;
+    const senders = sendersIn(this.#cluster).get(name) ?? [];
+    const passing = this.#passingTo.get(name) ?? senders.flatMap((sender) => this.from(sender).filter(isPassing));
+    this.#passingTo.set(name, passing);
+    return passing;
   }
 
   /** True if every matching probe passes, false if any fails, undefined if none was measured. */
@@ -146,8 +179,7 @@ export class Probes {
   }
 
   #failuresOf(node: NodeView): Probe[] {
-    const results = node.entries('probes');
-    return (results ? notPassing(results) : [])
+    return notPassing(node)
       .filter((result) => PROBE_KINDS.includes(result.kind))
       .filter((result) => this.#outcome(node, result) === false && this.#hasCurrentTarget(result))
       .map((result) => toProbe(node, result, false))
@@ -156,7 +188,7 @@ export class Probes {
 
   #outcome(node: NodeView, result: ProbeResult): boolean | undefined {
     if (result.result !== 'sent') return result.result === 'ok';
-    const peer = this.#nodes.get(result.to ?? '');
+    const peer = this.#cluster.node(result.to ?? '');
     const heard = peer?.entries('heard');
     if (!peer?.source || !heard) return undefined;
     const arrived = heard.some(
@@ -170,7 +202,7 @@ export class Probes {
   /** A plan can be a report behind: its peer may have been deleted, or have a new probe pod. */
   #hasCurrentTarget({ kind, to, address }: ProbeResult): boolean {
     if (to === undefined) return true;
-    const peer = this.#nodes.get(to);
+    const peer = this.#cluster.node(to);
     if (!peer) return false;
     const agent = peer.entries('probe')?.[0];
     if (!agent || !address || meaningOf({ kind }).target !== 'pod') return true;
@@ -181,7 +213,7 @@ export class Probes {
   #standingOf(probe: Probe): Standing {
     const { kind, from, to, address } = probe;
     if (!hurtsTraffic(probe)) return 'telling';
-    const sender = this.#nodes.get(from);
+    const sender = this.#cluster.node(from);
     if ((kind === 'host-service' || kind === 'host-pod') && !sender?.isKnownLinux) {
       // A documented limit of Windows: its host reaches neither services nor, under VXLAN, remote pods.
       return sender?.os === 'windows' ? 'telling' : 'unplaced';
@@ -205,16 +237,8 @@ export class Probes {
   #findEverPassed(): Set<string> {
     const { provenance, passedBefore = [] } = this.#options;
     const hasPast = !provenance.timeless && !provenance.probedByHand;
-    const passed = new Set(hasPast ? passedBefore : []);
-    for (const node of this.#nodes.values()) {
-      const results = node.entries('probes');
-      for (const { kind, to, address, result, neverPassed } of results ? oftenFiltered(results) : []) {
-        // Within one node, traffic meets no filter of the network, so a probe that passes there does not count.
-        if (to === node.name && meaningOf({ kind }).target === 'pod') continue;
-        if (result === 'ok' || (hasPast && !neverPassed)) passed.add(trafficKey(kind, address?.includes(':') ? 6 : 4));
-      }
-    }
-    return passed;
+    const ofNodes = distinct(this.#cluster.nodes.map(hasPast ? passedSinceBoot : passingNow));
+    return new Set([...(hasPast ? passedBefore : []), ...ofNodes.flatMap((keys) => (keys ? keys.split(',') : []))]);
   }
 }
 

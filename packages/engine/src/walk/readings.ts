@@ -1,9 +1,29 @@
 // What a walk has read of the cluster, as questions and their answers. A walk has no other way to the cluster, so it
 // would go the same way in any view that gives the same answers.
 import { isDeepStrictEqual } from 'node:util';
-import { type ClusterView, NodeView } from '../view/index.ts';
+import type { NodeEntries, NodeFacts } from '@podpath/snapshot/wire';
+import { areIdentical, type ClusterView, memoize, memoizeLast, NodeView } from '../view/index.ts';
 
 export type Question<Args extends unknown[], Answer> = (view: ClusterView, ...args: Args) => Answer;
+
+/** What probing finds. A walk reads a node's tables and never these, which change again and again while a fault lasts. */
+export const PROBED_FACTS: readonly string[] = [
+  'probes',
+  'heard',
+  'counts',
+  'counters',
+  'starved',
+  'survey',
+  'checks',
+] satisfies (keyof NodeEntries)[];
+
+const rememberTables = memoizeLast<object>();
+
+/** The same object for as long as the node's other facts stay the same. The store keeps an unchanged fact identical. */
+export const tablesOf = memoize((facts: NodeFacts): object => {
+  const tables = Object.entries(facts).filter(([name]) => !PROBED_FACTS.includes(name));
+  return rememberTables(facts.routes ?? facts.hnsNetworks, tables.flat(), () => ({}));
+});
 
 /** A node, as all that a walk can read of it. It holds no view, so that an old view can be collected. */
 class NodeReading {
@@ -15,14 +35,15 @@ class NodeReading {
     this.#inputs = NodeReading.#inputsOf(node);
   }
 
-  /** The store keeps unchanged facts the same object. Gauges change with each report, and a walk reads only this one. */
+  /** Gauges change with each report, and a walk reads only this one. */
   static #inputsOf({ facts, kube, gauges }: NodeView): unknown[] {
-    return [facts, kube, gauges?.handshakeAges];
+    return [tablesOf(facts), kube, gauges?.handshakeAges];
   }
 
   matches(node: unknown): boolean {
-    if (!(node instanceof NodeView) || node.name !== this.name) return false;
-    return NodeReading.#inputsOf(node).every((input, index) => input === this.#inputs[index]);
+    return (
+      node instanceof NodeView && node.name === this.name && areIdentical(NodeReading.#inputsOf(node), this.#inputs)
+    );
   }
 }
 

@@ -1,7 +1,10 @@
 import { chunkFacts, entriesOf } from '@podpath/snapshot/wire';
 import { expect, it } from 'vitest';
-import { capture } from '../testing/index.ts';
+import { flowsOf } from '../rules/probe-flows.ts';
+import { someOf } from '../testing/effort.ts';
+import { CAPTURE_NAMES, capture } from '../testing/index.ts';
 import { ClusterView } from '../view/index.ts';
+import { PROBED_FACTS } from './readings.ts';
 import { rememberedWalk } from './remembered.ts';
 
 const state = capture('upgrade-os-2-clean').state();
@@ -29,6 +32,8 @@ it('meets the node that owns the address', () => {
 it.each([
   ['reused', 'nothing', {}],
   ['reused', 'a node off its path', withNode(bystander, { routes: [] })],
+  ['reused', "its sender's probe results", withNode(sender, { probes: [] })],
+  ['walked again', "its sender's settings", withNode(sender, { sysctls: [] })],
   ['reused', 'a fact of the cluster that it never read', withCluster({ sandboxEvents: [] })],
   ['walked again', 'a node that it found by its address', withNode(receiver, { routes: [] })],
   [
@@ -38,4 +43,13 @@ it.each([
   ],
 ])('is %s after a change of %s', (expected, _, changed) => {
   expect(walkIn(changed)).toBe(expected);
+});
+
+it.each(someOf(CAPTURE_NAMES))('goes the same way in %s whatever the probes have found', (name) => {
+  const unprobed = capture(name);
+  const probed = capture(name).view();
+  for (const node of unprobed.nodes.keys()) unprobed.drop(node, ...PROBED_FACTS);
+  const flows = probed.nodes.flatMap((node) => probed.probes.from(node.name)).flatMap((one) => flowsOf(probed, one));
+  const walksIn = (cluster) => flows.map((one) => rememberedWalk(cluster, one));
+  expect(walksIn(unprobed.view())).toEqual(walksIn(probed));
 });

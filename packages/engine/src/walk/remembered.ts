@@ -1,7 +1,7 @@
 // While a fault lasts, each evaluation asks for the same walks. One stays true for as long as all that it read does.
 import { type ClusterView, memoize, type NodeView } from '../view/index.ts';
 import { Journey } from './journey.ts';
-import type { Readings } from './readings.ts';
+import { type Readings, tablesOf } from './readings.ts';
 import { lookupRoute, type RouteQuery, type RouteResult } from './route.ts';
 import type { Flow, Walk } from './types.ts';
 import { follow } from './walk.ts';
@@ -14,12 +14,12 @@ interface Remembered {
 /** Several times what one node's probes need. */
 const MOST_FROM_A_NODE = 1000;
 
-const walksFrom = memoize((_facts: object) => new Map<string, Remembered>());
+const walksFrom = memoize((_tables: object) => new Map<string, Remembered>());
 
 /** As `walk`. The result may be shared, so it must not be changed. */
 export function rememberedWalk(view: ClusterView, flow: Flow): Walk {
   const sender = 'node' in flow.from ? view.node(flow.from.node) : undefined;
-  const walks = walksFrom(sender?.source?.facts ?? view);
+  const walks = walksFrom(sender?.source ? tablesOf(sender.source.facts) : view);
   const key = JSON.stringify(flow);
   const known = walks.get(key);
   if (known?.readings.holdIn(view)) return known.walk;
@@ -31,14 +31,14 @@ export function rememberedWalk(view: ClusterView, flow: Flow): Walk {
   return walk;
 }
 
-const routesOn = memoize((_facts: object) => new Map<string, RouteResult>());
+const routesOn = memoize((_tables: object) => new Map<string, RouteResult>());
 
 /** As `lookupRoute`, which reads nothing of other nodes. */
 export function rememberedRoute(
   node: NodeView,
   query: Pick<RouteQuery, 'source' | 'destination' | 'inDevice'>,
 ): RouteResult {
-  const routes = routesOn(node.facts);
+  const routes = routesOn(tablesOf(node.facts));
   const { source, destination, inDevice } = query;
   const key = `${source} ${destination} ${node.kube?.internalIps} ${inDevice}`;
   const result = routes.get(key) ?? lookupRoute(node, query);

@@ -41,11 +41,20 @@ function hashOf(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('base64url');
 }
 
+/** The engine hands over the same roster until it changes, and one of 5,000 nodes is a megabyte of JSON. */
+const rosterHashes = new WeakMap<object, string>();
+
+function hashOfRoster(roster: object): string {
+  const hash = rosterHashes.get(roster) ?? hashOf(roster);
+  rosterHashes.set(roster, hash);
+  return hash;
+}
+
 /** The two large documents are written only when they differ. */
 function judgedColumns(lease: Lease, judgement: Judgement): Partial<typeof evaluations.$inferInsert> {
   const { at, diagnosis, roster, memory, nodeCount, nextDueAt, heard, isConfirming } = judgement;
   const diagnosisHash = hashOf(diagnosis);
-  const rosterHash = roster ? hashOf(roster) : lease.rosterHash;
+  const rosterHash = roster ? hashOfRoster(roster) : lease.rosterHash;
   const headlines = diagnosis.findings
     .filter(({ accepted }) => !accepted)
     .map(({ rule, severity, summary, impact }) => ({

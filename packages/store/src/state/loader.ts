@@ -29,13 +29,13 @@ export interface Earlier {
   changed: ReadonlySet<string>;
 }
 
-function refreshed({ held, version, wanted, planned }: SurveyedSource): HeldSource {
+function refreshed({ held, sighting, wanted, planned }: SurveyedSource): HeldSource {
   if (!planned) return held;
   const fresh: FreshFacts = planned.map(([name, fact]) => [
     name,
     'slots' in fact ? { chunks: fact.slots.map(chunkIn), since: fact.since } : fact,
   ]);
-  return held.with(version, wanted, fresh);
+  return held.with(sighting.version, wanted, fresh);
 }
 
 function chunkIn({ chunk, hash }: Slot): NonNullable<Slot['chunk']> {
@@ -45,7 +45,8 @@ function chunkIn({ chunk, hash }: Slot): NonNullable<Slot['chunk']> {
 
 function toState(survey: Survey, held: ReadonlyMap<string, HeldSource>): ClusterState {
   const nodes = new Map<string, NodeSource>();
-  for (const { source, wanted, lastSeenAt, gauges, remoteAddress } of survey.sources) {
+  for (const { source, wanted, sighting } of survey.sources) {
+    const { lastSeenAt, gauges, remoteAddress } = sighting;
     nodes.set(source, {
       facts: held.get(source)?.facts(wanted) ?? {},
       lastSeenAt,

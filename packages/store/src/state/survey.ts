@@ -28,7 +28,9 @@ export interface Question {
 
 export type PlannedFact = { slots: Slot[]; since?: number } | Exclude<FactRef, string[]>;
 
-export interface SurveyedSource extends Sighting {
+export interface SurveyedSource {
+  source: string;
+  sighting: Sighting;
   wanted: FactNames;
   held: HeldSource;
   /** Undefined if `held` has all that is wanted. */
@@ -86,13 +88,15 @@ export class Surveyor {
       .filter(({ source }) => question.sources?.includes(source) ?? true)
       .map(
         (sighting): SurveyedSource => ({
-          ...sighting,
+          sighting,
+          source: sighting.source,
           wanted: question.whole?.has(sighting.source) ? undefined : question.facts,
           held: start.sources.get(sighting.source) ?? HeldSource.NOTHING,
+          planned: undefined,
         }),
       );
     const stale = sources.filter(
-      ({ source, version, wanted, held }) => !held.has(version, wanted) && !start.isUnchanged?.(source),
+      ({ source, sighting, wanted, held }) => !held.has(sighting.version, wanted) && !start.isUnchanged?.(source),
     );
     for (const wanted of new Set(stale.map((source) => source.wanted))) {
       const alike = stale.filter((source) => source.wanted === wanted);

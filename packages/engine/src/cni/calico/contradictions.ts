@@ -2,7 +2,7 @@
 
 import type { CniResource } from '@podpath/snapshot/wire';
 import { contains, familyOf, listOf, resourcesOf } from '../../view/index.ts';
-import type { Attachment, Contradiction, Installation } from '../types.ts';
+import type { Contradiction, DesignedAttachment, Installation } from '../types.ts';
 import { felixConfigurations, felixValue, isOff } from './felix.ts';
 import { exportPool, restorePool, runBird, runMesh } from './fixes/bgp.ts';
 import { enableTunnel, FOLLOWS_POOLS_FROM } from './fixes/tunnel.ts';
@@ -10,7 +10,7 @@ import { backendOf, isOlderThan, podPools } from './resources.ts';
 
 function tunnelOff(
   installation: Installation,
-  { node, mode }: Attachment,
+  { node, mode }: DesignedAttachment,
   pool: CniResource | undefined,
 ): Contradiction[] {
   if (mode !== 'vxlan' && mode !== 'ipip') return [];
@@ -35,7 +35,7 @@ function tunnelOff(
 export function contradictionsIn(
   installation: Installation,
   routedByFelix: boolean,
-): (at: Attachment) => Contradiction[] {
+): (at: DesignedAttachment) => Contradiction[] {
   const { view } = installation;
   const pools = podPools(view);
   const backend = backendOf(installation);
@@ -44,14 +44,14 @@ export function contradictionsIn(
   const needsBird = !routedByFelix && felixValue(installation, 'programClusterRoutes')?.value !== 'Enabled';
   const holds = ({ spec }: CniResource, range: string): boolean => contains(String(spec.cidr), range);
 
-  function withoutPool({ node, podRanges }: Attachment): Contradiction[] {
+  function withoutPool({ node, podRanges }: DesignedAttachment): Contradiction[] {
     const ranges = podRanges.filter((range) => !pools.some((pool) => holds(pool, range)));
     if (pools.length === 0 || ranges.length === 0 || backend === 'none') return [];
     const text = `No IPPool covers ${listOf(ranges)} of ${node.name}, and Calico routes only what its pools cover.`;
     return [{ loses: 'routes', text, ranges, fix: restorePool }];
   }
 
-  function withoutBgp({ mode, podRanges }: Attachment): Contradiction[] {
+  function withoutBgp({ mode, podRanges }: DesignedAttachment): Contradiction[] {
     if (!needsBird || (mode !== 'ipip' && mode !== 'direct')) return [];
     if (backend !== 'bird') {
       // Without a tunnel, the cloud may do the routing.

@@ -14,7 +14,7 @@ import {
 import { inferEndpoint } from '../shared/endpoint.ts';
 import { addressOn, ownRoutes, podCidrsOf, routesOver, sampleRoutes } from '../shared/node-tables.ts';
 import { sampledNodes } from '../shared/sample.ts';
-import type { Attachment, Design, Installation, Mode, Tunnel } from '../types.ts';
+import type { Design, DesignedAttachment, Installation, Mode, Tunnel } from '../types.ts';
 import { borrowedBy } from './borrowed.ts';
 import { contradictionsIn } from './contradictions.ts';
 import { felixValue } from './felix.ts';
@@ -133,13 +133,13 @@ export function calicoDesign(installation: Installation): Design {
       .filter((block) => pools.length === 0 || pools.some((pool) => contains(pool.cidr, block)));
   }
 
-  function attach(node: NodeView, family: IpFamily): Attachment {
+  function attach(node: NodeView, family: IpFamily): DesignedAttachment {
     const mode = modes[family];
     const felix: Felix = (key) => asCount(felixValue(installation, key, node.name)?.value);
     const podRanges = podRangesOf(node, family);
     const tunnel = tunnelOf(node, family, mode, felix);
     const published = asAddress(node.annotation(`${CALICO_PREFIX}IPv${family}Address`));
-    const at: Attachment = {
+    const at: DesignedAttachment = {
       node,
       family,
       mode,

@@ -2,7 +2,7 @@ import type { CniResource, IpFamily } from '@podpath/snapshot/wire';
 import { asCount, asRanges, contains, familyOf, field, memoize, type NodeView, resourcesOf } from '../../view/index.ts';
 import { addressOn, podCidrsOf, primaryAddress, sampleRoutes } from '../shared/node-tables.ts';
 import { sampledNodes } from '../shared/sample.ts';
-import type { Attachment, Design, Installation, Mode, Tunnel } from '../types.ts';
+import type { Design, DesignedAttachment, Installation, Mode, Tunnel } from '../types.ts';
 import { ciliumConfig } from './signs.ts';
 
 type Config = Record<string, string>;
@@ -54,7 +54,7 @@ export function ciliumDesign({ view }: Installation): Design {
     );
   }
 
-  function attach(node: NodeView, family: IpFamily): Attachment {
+  function attach(node: NodeView, family: IpFamily): DesignedAttachment {
     const tunnel = tunnelOf(node, mode, config);
     const encrypts = config?.['enable-wireguard'] === 'true' || node.link('cilium_wg0') !== undefined;
     const publicKey = known.get(node.name)?.publicKey;

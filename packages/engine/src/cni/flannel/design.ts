@@ -11,15 +11,16 @@ import {
   type Distribution,
   field,
   memoize,
-  memoizeByNode,
+  memoizeLast,
   type NodeView,
+  notedWith,
   parseJson,
   serverFlag,
 } from '../../view/index.ts';
 import { inferEndpoint } from '../shared/endpoint.ts';
 import { deviceNames, isOnLink, ownRoutes, podCidrsOf, primaryAddress, sampleRoutes } from '../shared/node-tables.ts';
 import { sampledNodes } from '../shared/sample.ts';
-import type { Attachment, Design, Installation, Mode, Tunnel } from '../types.ts';
+import type { Design, DesignedAttachment, Installation, Mode, Tunnel } from '../types.ts';
 import { FLANNEL_CONFIG_MAPS, FLANNEL_PREFIX, isCanal, leaseOf } from './signs.ts';
 
 const BACKEND_TYPE = `${FLANNEL_PREFIX}backend-type`;
@@ -151,9 +152,12 @@ function defaultMode(view: ClusterView, backend: unknown, distribution: Distribu
 }
 
 /** The part of an attachment that no other node bears on. */
-type OwnPart = Pick<Attachment, 'mode' | 'podRanges' | 'tunnel' | 'overwritten' | 'lease'> & { published?: string };
+type OwnPart = Pick<DesignedAttachment, 'mode' | 'podRanges' | 'tunnel' | 'overwritten' | 'lease'> & {
+  published?: string;
+};
 
-const ownParts = { 4: memoizeByNode<OwnPart>(), 6: memoizeByNode<OwnPart>() };
+const rememberSettings = memoizeLast<DesignedAttachment['configured']>();
+const ownParts = { 4: notedWith<OwnPart>(), 6: notedWith<OwnPart>() };
 
 export function flannelDesign(installation: Installation): Design {
   const { view, distribution } = installation;
@@ -168,11 +172,11 @@ export function flannelDesign(installation: Installation): Design {
   const fromNodes = ['FLANNEL_NETWORK', 'FLANNEL_IPV6_NETWORK'].map((key) =>
     commonest(nodes.map((node) => node.subnetEnv(key))),
   );
-  const settings = {
+  const settings = rememberSettings(view.entries('nodes'), [configText], () => ({
     mode: MODES.get(asText(field(backend, 'Type'))),
     vni: asCount(field(backend, 'VNI')),
     port: asCount(field(backend, 'Port')),
-  };
+  }));
 
   function ownPart(node: NodeView, family: IpFamily): OwnPart {
     const mode = modeOf(node) ?? usualMode;
@@ -187,8 +191,10 @@ export function flannelDesign(installation: Installation): Design {
     return { mode, podRanges, tunnel, published, overwritten, lease };
   }
 
-  function attach(node: NodeView, family: IpFamily): Attachment {
-    const own = ownParts[family](node, [usualMode, configText], () => ownPart(node, family));
+  const ownInputs = [usualMode, configText];
+
+  function attach(node: NodeView, family: IpFamily): DesignedAttachment {
+    const own = ownParts[family](node, ownInputs, () => ownPart(node, family));
     const { mode, podRanges, tunnel, published, overwritten, lease } = own;
     return {
       node,

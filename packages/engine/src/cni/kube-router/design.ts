@@ -5,7 +5,7 @@ import type { IpFamily } from '@podpath/snapshot/wire';
 import { asRanges, type ClusterView, distinct, familyOf, flagIn, type NodeView } from '../../view/index.ts';
 import { ownRoutes, podCidrsOf, primaryAddress, sampleRoutes } from '../shared/node-tables.ts';
 import { sampledNodes } from '../shared/sample.ts';
-import type { Attachment, Design, Installation, Mode, Tunnel } from '../types.ts';
+import type { Design, DesignedAttachment, Installation, Mode, Tunnel } from '../types.ts';
 import { BRIDGE, isSwitchedOff, PEER_TUNNEL, ROUTE_PROTOCOL } from './signs.ts';
 
 const TUNNEL: Tunnel = { kind: 'ipip', device: 'tun-*', overhead: 20, devicePerPeer: true };
@@ -44,7 +44,7 @@ export function kubeRouterDesign({ view, containers }: Installation): Design {
     return family === 4 && flag('--overlay-encap') !== 'fou' ? 'ipip' : 'unknown';
   }
 
-  function attach(node: NodeView, family: IpFamily): Attachment {
+  function attach(node: NodeView, family: IpFamily): DesignedAttachment {
     const mode = modeOf(family);
     return {
       node,

@@ -4,7 +4,7 @@ import type { NodeView } from '../../view/index.ts';
 import { deviceHolding, localAddresses, ownRoutes, podCidrsOf, primaryAddress } from '../shared/node-tables.ts';
 import { sampledNodes } from '../shared/sample.ts';
 import { deviceSignIn } from '../shared/signs.ts';
-import type { Attachment, Design, Installation, Tunnel } from '../types.ts';
+import type { Design, DesignedAttachment, Installation, Tunnel } from '../types.ts';
 import { unmodelledSigns } from './signs.ts';
 
 /** A node may lack the route to some peers, such as those in another subnet. */
@@ -39,7 +39,7 @@ function routeToPods(node: NodeView, peer: NodeView, family: IpFamily): Route | 
 export function unmodelledDesign({ view }: Installation): Design {
   const peers = sampledNodes(view).slice(0, MOST_PEERS);
 
-  function attach(node: NodeView, family: IpFamily): Attachment {
+  function attach(node: NodeView, family: IpFamily): DesignedAttachment {
     const base = {
       node,
       family,

@@ -1,22 +1,18 @@
-import { cniOf, deviceHolding, knownDevice } from '../../cni/index.ts';
+import { byLayout, cniOf, deviceHolding, knownDevice } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, onNodes, sh } from '../../fixes/index.ts';
 import {
   type ClusterView,
-  contains,
   distinct,
   dnsNodes,
   familyOf,
-  groupBy,
   hurtsTraffic,
   isRoutable,
-  maskTo,
   memoize,
-  memoizeByNode,
-  memoizeLast,
   type NodeView,
+  notedWith,
   type Probe,
-  parseCidr,
+  rangeFinder,
   serviceAt,
 } from '../../view/index.ts';
 import type { Rule, Some, Suspect } from '../rule.ts';
@@ -42,36 +38,16 @@ type Overlap = Suspect & Omit<Vital, 'node'> & Cover;
 
 type CoverFinder = (address: string) => Cover | undefined;
 
-const rememberFinder = memoizeLast<CoverFinder>();
-const rememberCovered = memoizeByNode<(Omit<Vital, 'node'> & { cover: Cover })[]>();
+const rememberCovered = notedWith<(Omit<Vital, 'node'> & { cover: Cover })[]>();
 
 /** The same function for as long as the ranges are the same. */
-function coverFinder(view: ClusterView): CoverFinder {
-  const { attachments, serviceRanges } = cniOf(view);
-  const inputs: string[] = [...serviceRanges];
-  for (const { node, podRanges } of attachments) inputs.push(node.name, ...podRanges);
-  return rememberFinder(view.entries('nodes'), inputs, () =>
-    finderAmong([
+const coverFinder = byLayout(
+  ({ attachments, serviceRanges }): CoverFinder =>
+    rangeFinder<Cover>([
       ...attachments.flatMap(({ node, podRanges }) => podRanges.map((range) => ({ range, owner: node.name }))),
       ...serviceRanges.map((range) => ({ range })),
     ]),
-  );
-}
-
-/** Finds the allocated range that holds an address, in one step for each prefix length in use. */
-function finderAmong(covers: readonly Cover[]): CoverFinder {
-  const byLength = [...groupBy(covers, ({ range }) => parseCidr(range)?.length ?? 0)].map(([length, same]) => ({
-    length,
-    byStart: new Map(same.map((cover) => [parseCidr(cover.range)?.value, cover])),
-  }));
-  return (address) => {
-    const ip = parseCidr(address);
-    const candidates = byLength.map(({ length, byStart }) =>
-      ip && length <= ip.length ? byStart.get(maskTo(ip, length)) : undefined,
-    );
-    return candidates.find((cover) => cover && contains(cover.range, address));
-  };
-}
+);
 
 const dnsServers = memoize((view: ClusterView) => new Set(dnsNodes(view)));
 const addressesOfPods = memoize((view: ClusterView) => new Set(view.entries('pods')?.flatMap(({ ips }) => ips)));
@@ -90,14 +66,22 @@ function vitalsOf(view: ClusterView, node: NodeView, forwarded: readonly string[
   ];
 }
 
-function coveredVitalsOf(view: ClusterView, node: NodeView, coverOf: CoverFinder): ReturnType<typeof rememberCovered> {
-  const forwarded = dnsServers(view).has(node.name) ? (upstreamsOf(view)?.addresses ?? []) : [];
-  return rememberCovered(node, [coverOf, cniOf(view).families.join(), forwarded.join()], () =>
-    vitalsOf(view, node, forwarded).flatMap(({ role, address }) => {
-      const cover = coverOf(address);
-      return cover && isRoutable(address) ? [{ role, address, cover }] : [];
-    }),
-  );
+function coveredVitalsIn(view: ClusterView): (Vital & { cover: Cover })[] {
+  const [coverOf, servers] = [coverFinder(cniOf(view)), dnsServers(view)];
+  const upstreams = upstreamsOf(view)?.addresses ?? [];
+  const inputs = { ofServer: [coverOf, upstreams.join()], ofOther: [coverOf] };
+  const covered: (Vital & { cover: Cover })[] = [];
+  for (const node of view.nodes) {
+    const isServer = servers.has(node.name);
+    const own = rememberCovered(node, isServer ? inputs.ofServer : inputs.ofOther, () =>
+      vitalsOf(view, node, isServer ? upstreams : []).flatMap(({ role, address }) => {
+        const cover = coverOf(address);
+        return cover && isRoutable(address) ? [{ role, address, cover }] : [];
+      }),
+    );
+    for (const found of own) covered.push({ ...found, node });
+  }
+  return covered;
 }
 
 /** A host may use the cluster's own DNS, and a kubelet may have picked the address of a CNI's device. */
@@ -188,12 +172,8 @@ export const cidrOverlap: Rule = {
   uses: { node: ['routes', 'resolver'], cluster: ['nodes'] },
   causedByUpgradeOf: ['cni'],
   check({ view, unclaimed }) {
-    const coverOf = coverFinder(view);
-    const overlaps = view.nodes.flatMap((node) =>
-      coveredVitalsOf(view, node, coverOf).flatMap(({ cover, ...found }) => {
-        const vital = { ...found, node };
-        return isMeantToBeInside(view, vital, cover) ? [] : [overlapOf(view, vital, cover, unclaimed)];
-      }),
+    const overlaps = coveredVitalsIn(view).flatMap(({ cover, ...vital }) =>
+      isMeantToBeInside(view, vital, cover) ? [] : [overlapOf(view, vital, cover, unclaimed)],
     );
     return caseOf(overlaps, (found) => {
       const [{ range, role, address, owner }] = found;

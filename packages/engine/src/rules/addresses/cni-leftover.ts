@@ -1,5 +1,6 @@
 import type { IpFamily, Route } from '@podpath/snapshot/wire';
 import {
+  type Attachment,
   CNI_WRITERS,
   cniOf,
   inRuntimeOrder,
@@ -12,7 +13,16 @@ import {
   restartAgent,
 } from '../../cni/index.ts';
 import { NO_DISRUPTION, type NodeCommands, onNodes, sh } from '../../fixes/index.ts';
-import { type ClusterView, contains, distinct, listOf, type NodeView, type Probe, TO_PODS } from '../../view/index.ts';
+import {
+  type ClusterView,
+  contains,
+  distinct,
+  listOf,
+  type NodeView,
+  noted,
+  type Probe,
+  TO_PODS,
+} from '../../view/index.ts';
 import { describeRoute } from '../../walk/index.ts';
 import { recreatePods } from '../daemons.ts';
 import { iptablesProgram } from '../host/allow-rules.ts';
@@ -90,10 +100,13 @@ function winningRoute(view: ClusterView, leg: Leg): Leftover[] {
   return [{ node: node.name, text, explains: [probe], from, ...change }];
 }
 
+/** Few nodes have a tunnel that is not up, or more than one configuration, and only those need a closer look. */
+const isTunnelDown = noted(({ node, tunnel }: Attachment) => tunnel?.kind === 'vxlan' && !node.link(tunnel.device)?.up);
+const hasSeveralConfigs = noted((node: NodeView) => (node.entries('cniFiles')?.length ?? 0) > 1);
+
 /** The CNI's own tunnel cannot come up, because an old one has its port. */
-function portHolder(view: ClusterView, node: NodeView, failing: readonly Probe[]): Leftover[] {
-  const tunnel = cniOf(view).attachment(node.name, 4)?.tunnel;
-  if (tunnel?.kind !== 'vxlan' || node.link(tunnel.device)?.up) return [];
+function portHolder(view: ClusterView, { node, tunnel }: Attachment, failing: readonly Probe[]): Leftover[] {
+  if (!tunnel) return [];
   return (node.entries('links') ?? []).flatMap(({ name, up, tunnel: held }) => {
     const port = held?.port ?? knownDevice(name)?.port;
     // Two ordinary VXLAN devices can share a port. One that takes every VNI cannot.
@@ -186,10 +199,10 @@ export const cniLeftover: Rule = {
   check({ view, unexplained }) {
     const leftovers = [
       ...judgeLegs(view, unexplained, (leg) => winningRoute(view, leg)),
-      ...view.nodes.flatMap((node) => [
-        ...portHolder(view, node, unexplained),
-        ...winningConfig(view, node, unexplained),
-      ]),
+      ...cniOf(view)
+        .attachments.filter((at) => at.family === 4 && isTunnelDown(at))
+        .flatMap((at) => portHolder(view, at, unexplained)),
+      ...view.nodes.filter(hasSeveralConfigs).flatMap((node) => winningConfig(view, node, unexplained)),
       ...winningChains(view, unexplained),
     ];
     const stopsPods = ({ node, isConfig }: Leftover): boolean => isConfig === true && stuckPods(view).has(node);

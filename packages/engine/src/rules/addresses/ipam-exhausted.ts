@@ -74,9 +74,10 @@ function nodesWithoutRange(view: ClusterView): NodeView[] {
   const cni = cniOf(view);
   const { isModelled, podAddresses } = cni.traits;
   if (!isModelled || (podAddresses !== 'pod-cidr' && podAddresses !== 'node-range')) return [];
-  const bare = view.nodes.filter(
-    (node) => cni.attachment(node.name, 4)?.podRanges.length === 0 && node.kube && !node.kube.masked && !node.isVirtual,
-  );
+  const bare = cni.attachments
+    .filter(({ family, podRanges }) => family === 4 && podRanges.length === 0)
+    .map(({ node }) => node)
+    .filter((node) => node.kube && !node.kube.masked && !node.isVirtual);
   return bare.length > 0 && isPoolAllocated(view) ? bare : [];
 }
 

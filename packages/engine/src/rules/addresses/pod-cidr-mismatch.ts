@@ -1,5 +1,13 @@
 import type { CniFile, IpFamily } from '@podpath/snapshot/wire';
-import { cniOf, inRuntimeOrder, mainPlugin, podCidrsOf, restartAgent } from '../../cni/index.ts';
+import {
+  type Attachment,
+  byLayout,
+  cniOf,
+  inRuntimeOrder,
+  mainPlugin,
+  podCidrsOf,
+  restartAgent,
+} from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, onNodes, sh } from '../../fixes/index.ts';
 import {
@@ -13,8 +21,8 @@ import {
   isRoutable,
   listOf,
   memoize,
-  memoizeByNode,
   type NodeView,
+  notedWith,
   type Probe,
   TO_PODS,
   yamlValue,
@@ -76,21 +84,16 @@ function disagreementsOn(view: ClusterView, node: NodeView, family: IpFamily): D
   ];
 }
 
-const rememberDisagreements = { 4: memoizeByNode<Disagreement[]>(), 6: memoizeByNode<Disagreement[]>() };
+const rememberDisagreements = notedWith<Disagreement[]>();
 
 function ownDisagreements(view: ClusterView): Disagreement[] {
-  const { families, podRanges, traits, attachment } = cniOf(view);
-  const pools = podRanges.join();
-  return view.nodes.flatMap((node) =>
-    families.flatMap((family) => {
-      const { lease, bridge } = attachment(node.name, family) ?? {};
-      const inputs = [lease?.source, lease?.range, bridge, traits.poolSetting, pools];
-      return rememberDisagreements[family](node, inputs, () => disagreementsOn(view, node, family));
-    }),
-  );
+  const { attachments, settings } = cniOf(view);
+  const on = (at: Attachment): Disagreement[] =>
+    rememberDisagreements(at, settings, () => disagreementsOn(view, at.node, at.family));
+  return attachments.filter((at) => on(at).length > 0).flatMap(on);
 }
 
-function sharedRanges(view: ClusterView): Disagreement[] {
+const sharedRanges = byLayout(({ view }): Disagreement[] => {
   const held = view.nodes.flatMap(({ name, kube }) => kube?.podCidrs.map((range) => ({ node: name, range })) ?? []);
   return [...groupBy(held, ({ range }) => range)]
     .filter(([, holders]) => holders.length > 1)
@@ -98,12 +101,12 @@ function sharedRanges(view: ClusterView): Disagreement[] {
       const text = `${whereOf(holders)} have the same podCIDR, ${range}.`;
       return holders.map(({ node }): Disagreement => ({ node, family: familyOf(range), place: 'shared', text }));
     });
-}
+});
 
 /** Only CNIs that give out `spec.podCIDR` can disagree with it. Calico's blocks and Cilium's pool need not match. */
 function cniMismatches(view: ClusterView, failing: readonly Probe[]): Mismatch[] {
   if (cniOf(view).traits.podAddresses !== 'pod-cidr') return [];
-  return [...ownDisagreements(view), ...sharedRanges(view)].map(({ family, ...found }) => {
+  return [...ownDisagreements(view), ...sharedRanges(cniOf(view))].map(({ family, ...found }) => {
     const isOverruled = found.place !== 'shared' && podsReachPeers(view, found.node, family);
     const failures = isOverruled ? [] : touching(failing, found.node, TO_PODS);
     // The agent masquerades only its own pool.
@@ -115,6 +118,7 @@ function cniMismatches(view: ClusterView, failing: readonly Probe[]): Mismatch[]
 /** kube-proxy masquerades by its range. With a wrong one, services can fail while pods reach each other. */
 function proxyMismatches(view: ClusterView, failing: readonly Probe[]): Mismatch[] {
   const ranges = asRanges(yamlValue(configMap(view, 'kube-proxy')?.data['config.conf'], 'clusterCIDR'));
+  if (ranges.length === 0) return [];
   const hasItsRule = (probe: Probe): boolean =>
     walksOf(view, probe).every(({ drop }) => !drop?.reason.startsWith('no-'));
   return cniOf(view).attachments.flatMap(({ node, family, podRanges: [own] }): Mismatch[] => {

@@ -1,7 +1,15 @@
 import type { KubeDaemonSet } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { quote } from '../../fixes/index.ts';
-import { type ClusterView, changedAt, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import {
+  type ClusterView,
+  changedAt,
+  distinct,
+  isProbeStopped,
+  listOf,
+  type NodeView,
+  type Probe,
+} from '../../view/index.ts';
 import type { Case, Clue, Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { isDown } from './node-down.ts';
@@ -117,7 +125,7 @@ function silentNodes(view: ClusterView): Case[] {
 function stoppedProbes(view: ClusterView): Case[] {
   const nodes = view.nodes.filter(
     (node) =>
-      node.entries('probe')?.[0]?.running === false &&
+      isProbeStopped(node) &&
       // This was reported, so an outage of the service does not start it anew.
       view.state.at - changedAt(node.facts.probe) >= view.silentAfterMs &&
       shouldRun(view, node, 'podpath-probe'),

@@ -4,8 +4,17 @@ import semver from 'semver';
 import { cniOf, isAboutThisCni } from '../../cni/index.ts';
 import type { Evidence, Finding, FixStep } from '../../finding.ts';
 import { elsewhere } from '../../fixes/index.ts';
-import type { Probe } from '../../view/index.ts';
-import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView, plainVersion } from '../../view/index.ts';
+import {
+  type ClusterView,
+  distinct,
+  groupBy,
+  listOf,
+  memoize,
+  type NodeView,
+  notedWith,
+  type Probe,
+  plainVersion,
+} from '../../view/index.ts';
 import { isKubeProxy } from '../services/kube-proxy.ts';
 import entries from './known-bad-versions.json' with { type: 'json' };
 import { VERSION_TRAITS } from './version-traits.ts';
@@ -95,6 +104,10 @@ function meetsConditions(view: ClusterView, node: NodeView, { onlyWith = {} }: K
   );
 }
 
+const COMPONENTS = distinct(KNOWN_BAD_VERSIONS.map(({ component }) => component));
+
+const rememberInRange = notedWith<Omit<BadVersion, 'node'>[]>();
+
 export const badVersionsIn = memoize((view: ClusterView): BadVersion[] => {
   // Thousands of nodes run a handful of versions.
   const known = new Map<string, KnownBad[]>();
@@ -106,15 +119,19 @@ export const badVersionsIn = memoize((view: ClusterView): BadVersion[] => {
     known.set(key, matching);
     return matching;
   };
-  return distinct(KNOWN_BAD_VERSIONS.map(({ component }) => component)).flatMap((component) =>
-    view.nodes.flatMap((node) => {
+  const inRangeOn = (node: NodeView): Omit<BadVersion, 'node'>[] =>
+    COMPONENTS.flatMap((component) => {
       const running = versionOn(view, node, component);
-      const matching = running ? entriesFor(component, running.version) : [];
-      return matching.flatMap((entry) =>
-        running && meetsConditions(view, node, entry) ? [{ entry, node, ...running }] : [],
-      );
-    }),
-  );
+      return running ? entriesFor(component, running.version).map((entry) => ({ entry, ...running })) : [];
+    });
+  const cni = cniOf(view);
+  const inputs = [view.entries('pods'), cni.version, ...cni.settings];
+  const found: BadVersion[] = [];
+  for (const node of view.nodes) {
+    for (const one of rememberInRange(node, inputs, () => inRangeOn(node)))
+      if (meetsConditions(view, node, one.entry)) found.push({ ...one, node });
+  }
+  return found.sort((a, b) => COMPONENTS.indexOf(a.entry.component) - COMPONENTS.indexOf(b.entry.component));
 });
 
 export function describeVersion(found: readonly BadVersion[]): Evidence[] {

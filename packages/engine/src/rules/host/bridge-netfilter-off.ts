@@ -1,7 +1,7 @@
 import type { IpFamily } from '@podpath/snapshot/wire';
-import { cniOf } from '../../cni/index.ts';
+import { type Attachment, cniOf } from '../../cni/index.ts';
 import { NO_DISRUPTION, onEach, sh, writeFile } from '../../fixes/index.ts';
-import { type ClusterView, distinct, listOf, type NodeView, type Probe } from '../../view/index.ts';
+import { type ClusterView, distinct, listOf, noted, type Probe } from '../../view/index.ts';
 import { serviceOfProbe } from '../probe-flows.ts';
 import type { Description, Rule, Suspect } from '../rule.ts';
 import { caseOf, namesOf, podPathHolds, sentBy, whereOf } from '../suspects.ts';
@@ -27,11 +27,14 @@ function mayHaveLocalBackend(view: ClusterView, probe: Probe): boolean {
   return podPathHolds(view, probe) && (endpoints?.some((endpoint) => endpoint.node === probe.from) ?? true);
 }
 
-function suspectsOn(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Unfiltered[] {
+const mayBeUnfiltered = noted(
+  ({ node, family, bridge }: Attachment) =>
+    Boolean(bridge) && node.has('sysctls') && node.os !== 'windows' && node.sysctl(KEYS[family]) !== '1',
+);
+
+function suspectsOn(view: ClusterView, { node, family }: Attachment, failing: readonly Probe[]): Unfiltered[] {
   const key = KEYS[family];
   const value = node.sysctl(key);
-  const bridge = cniOf(view).attachment(node.name, family)?.bridge;
-  if (value === '1' || !node.has('sysctls') || node.os === 'windows' || !bridge) return [];
   const failures = sentBy(failing, node.name, ['service', 'dns']).filter((probe) => probe.family === family);
   const explains = failures.filter((probe) => mayHaveLocalBackend(view, probe));
   if (value !== undefined) {
@@ -77,10 +80,9 @@ export const bridgeNetfilterOff: Rule = {
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['os', 'kernel', 'runtime', 'kubelet'],
   check({ view, unexplained }) {
-    const { families } = cniOf(view);
-    const found = view.nodes.flatMap((node) =>
-      families.flatMap((family) => suspectsOn(view, node, family, unexplained)),
-    );
+    const found = cniOf(view)
+      .attachments.filter(mayBeUnfiltered)
+      .flatMap((at) => suspectsOn(view, at, unexplained));
     return caseOf(found, (suspects) => describe(view, suspects));
   },
 };

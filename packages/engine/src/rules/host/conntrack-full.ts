@@ -1,5 +1,5 @@
 import { investigate } from '../../fixes/index.ts';
-import type { NodeView, Probe } from '../../view/index.ts';
+import { type NodeView, noted, type Probe } from '../../view/index.ts';
 import { nodesNamedBy } from '../partial/whereabouts.ts';
 import type { Rule, Suspect } from '../rule.ts';
 import { caseOf, namesOf, touching, whereOf } from '../suspects.ts';
@@ -19,9 +19,11 @@ interface Table extends Suspect {
   isFull: boolean;
 }
 
+const limitOf = noted((node: NodeView) => Number(node.sysctl(KEY) ?? node.sysctl('net.nf_conntrack_max')));
+
 function crowdedTable(node: NodeView, failing: readonly Probe[], isKnown: boolean): Table[] {
   const count = node.gauges?.conntrackCount;
-  const limit = Number(node.sysctl(KEY) ?? node.sysctl('net.nf_conntrack_max'));
+  const limit = limitOf(node);
   if (count === undefined || !(limit > 0) || count < limit * (isKnown ? ROOMY : NEARLY_FULL)) return [];
   const isFull = count >= limit * FULL;
   const text = `${node.name} tracks ${count} connections, and ${KEY} is ${limit}.`;

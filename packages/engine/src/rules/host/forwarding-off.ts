@@ -1,14 +1,6 @@
 import type { IpFamily } from '@podpath/snapshot/wire';
-import { cniOf } from '../../cni/index.ts';
-import {
-  type ClusterView,
-  distinct,
-  hurtsTraffic,
-  listOf,
-  meaningOf,
-  type NodeView,
-  type Probe,
-} from '../../view/index.ts';
+import { type Attachment, cniOf } from '../../cni/index.ts';
+import { type ClusterView, distinct, hurtsTraffic, listOf, meaningOf, noted, type Probe } from '../../view/index.ts';
 import { dropsOf, unmeasuredPaths } from '../probe-walks.ts';
 import type { Description, Rule, Suspect } from '../rule.ts';
 import { caseOf, podsReachPeers, touching, whereOf } from '../suspects.ts';
@@ -31,9 +23,14 @@ function isForwardedBy(node: string, probe: Probe): boolean {
   return probe.from === node && meaningOf(probe).sentFrom === 'pod' && !isOwnGateway;
 }
 
-function switchedOff(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Stopped[] {
-  const key = SWITCHES[family].find((candidate) => node.sysctl(candidate) !== undefined);
-  if (!key || node.sysctl(key) !== '0') return [];
+const switchOf = ({ node, family }: Attachment): string | undefined =>
+  SWITCHES[family].find((candidate) => node.sysctl(candidate) !== undefined);
+
+const isSwitchedOff = noted((at: Attachment) => at.node.sysctl(switchOf(at) ?? '') === '0');
+
+function switchedOff(view: ClusterView, at: Attachment, failing: readonly Probe[]): Stopped[] {
+  const [{ node, family }, key] = [at, switchOf(at)];
+  if (!key) return [];
   const flows = podsReachPeers(view, node.name, family);
   const carried = touching(failing, node.name).filter((probe) => probe.family === family);
   const explains = flows ? [] : carried.filter((probe) => isForwardedBy(node.name, probe));
@@ -93,9 +90,9 @@ export const forwardingOff: Rule = {
   needs: { node: ['sysctls'] },
   causedByUpgradeOf: ['os', 'kernel', 'runtime'],
   check({ view, unexplained, hidden }) {
-    const { families, traits } = cniOf(view);
+    const { attachments, traits } = cniOf(view);
     const failing = traits.forwardsInBpf ? unexplained : [...unexplained, ...hidden];
-    const off = view.nodes.flatMap((node) => families.flatMap((family) => switchedOff(view, node, family, failing)));
+    const off = attachments.filter(isSwitchedOff).flatMap((at) => switchedOff(view, at, failing));
     return caseOf([...off, ...offOnDevices(view, unexplained, off)], (suspects) => describe(view, suspects));
   },
 };

@@ -1,5 +1,5 @@
 import type { IpFamily, NextHop } from '@podpath/snapshot/wire';
-import { cniOf, deviceHolding, isOnLink, knownDevice, primaryAddress } from '../../cni/index.ts';
+import { type Attachment, cniOf, deviceHolding, isOnLink, knownDevice, primaryAddress } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, investigate, NO_DISRUPTION, onNodes, sh } from '../../fixes/index.ts';
 import {
@@ -9,6 +9,7 @@ import {
   hurtsTraffic,
   meaningOf,
   type NodeView,
+  noted,
   type Probe,
 } from '../../view/index.ts';
 import { routeWords } from '../pod-routes.ts';
@@ -51,8 +52,11 @@ function needsPodOn(node: NodeView, probe: Probe): boolean {
   return answers || (probe.from === node.name && sentFrom === 'pod');
 }
 
-function strandedOn(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Stranded[] {
-  if (node.defaultRoutes(family)?.some((route) => route.type === undefined) !== false) return [];
+const lacksDefaultRoute = noted(
+  ({ node, family }: Attachment) => node.defaultRoutes(family)?.some((route) => route.type === undefined) === false,
+);
+
+function strandedOn(view: ClusterView, { node, family }: Attachment, failing: readonly Probe[]): Stranded[] {
   const own = primaryAddress(node, family);
   // A pasted table that lacks even the node's own subnet was cut down, as by grep.
   if (!own || !isOnLink(node, own)) return [];
@@ -132,9 +136,9 @@ export const noDefaultRoute: Rule = {
   needs: { node: ['routes'] },
   causedByUpgradeOf: ['os'],
   check({ view, unclaimed }) {
-    const { families } = cniOf(view);
+    const lacking = cniOf(view).attachments.filter(lacksDefaultRoute);
     return caseOf(
-      view.nodes.flatMap((node) => families.flatMap((family) => strandedOn(view, node, family, unclaimed))),
+      lacking.flatMap((at) => strandedOn(view, at, unclaimed)),
       (suspects) => ({
         seenIn: { node: ['routes', 'routes6'] },
         summary: `There is no default route on ${whereOf(suspects)}, so nothing beyond the node's own networks can be reached from there.`,

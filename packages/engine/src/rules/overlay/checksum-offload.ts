@@ -66,7 +66,7 @@ function narrowed(view: ClusterView, breaks: readonly Break[]): Attachment[] {
   const tests = [
     (at: Attachment): boolean => hasSuspectNic(at) || !at.node.has('routes'),
     (at: Attachment): boolean => feature(at, underlayDevice(at), NIC_FEATURE) !== false,
-    (at: Attachment): boolean => connectedPeers(view).get(at)?.size === 0,
+    (at: Attachment): boolean => connectedPeers(view, at).size === 0,
   ];
   return tests.reduce((suspects, isSuspect) => {
     const left = new Set(suspects.filter(isSuspect));

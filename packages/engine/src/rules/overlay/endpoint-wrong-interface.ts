@@ -1,5 +1,6 @@
 import {
   type Attachment,
+  byLayout,
   cniOf,
   deviceHolding,
   type InterfaceChoice,
@@ -9,7 +10,7 @@ import {
   localAddresses,
 } from '../../cni/index.ts';
 import { investigate } from '../../fixes/index.ts';
-import { type ClusterView, distinct, familyOf, groupBy, listOf, memoize } from '../../view/index.ts';
+import { type ClusterView, distinct, familyOf, groupBy, listOf, memoize, noted } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
@@ -69,11 +70,22 @@ function floatingAddress(view: ClusterView, at: Attachment, endpoint: string): W
   return isAlias && besideOwn ? { ...floating(why), doubt } : undefined;
 }
 
+const sharedEndpoints = byLayout(({ attachments }) => {
+  const byEndpoint = groupBy(attachments, ({ endpoint }) => endpoint);
+  return new Set([...byEndpoint].flatMap(([endpoint, sharers]) => (sharers.length > 1 ? [endpoint] : [])));
+});
+
+/** Nothing is wrong with such an address, unless another node has it too. */
+const isPlain = noted((at: Attachment) => isInternalIp(at) && !isHostOnly(deviceHolding(at.node, at.endpoint) ?? ''));
+
 function wrongAddresses(view: ClusterView): WrongAddress[] {
   const cni = cniOf(view);
-  const advertising = cni.attachments.filter(
-    ({ node, endpoint, mode }) => endpoint && !node.settling && node.kube?.ready !== false && mode !== 'external',
-  );
+  const shared = sharedEndpoints(cni);
+  const advertising = cni.attachments
+    .filter((at) => !isPlain(at) || (shared.size > 0 && shared.has(at.endpoint)))
+    .filter(
+      ({ node, endpoint, mode }) => endpoint && !node.settling && node.kube?.ready !== false && mode !== 'external',
+    );
   const byEndpoint = groupBy(advertising, ({ endpoint }) => endpoint);
   return advertising.flatMap((at) => {
     const { endpoint = '', family, node } = at;

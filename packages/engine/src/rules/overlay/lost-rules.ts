@@ -1,10 +1,10 @@
 // Policy rules without which a node cannot work. A node that has lost one may be too broken to report a failure, so
 // its peers' probes and its kubelet's silence count as much as its own probes.
 import type { IpFamily, PolicyRule } from '@podpath/snapshot/wire';
-import { cniOf } from '../../cni/index.ts';
+import { type Attachment, cniOf } from '../../cni/index.ts';
 import { sh } from '../../fixes/index.ts';
 import { stableEntries } from '../../view/entries.ts';
-import { type ClusterView, commonest, memoize, type NodeView, type Probe } from '../../view/index.ts';
+import { type ClusterView, commonest, memoize, type NodeView, noted, type Probe } from '../../view/index.ts';
 import type { Clue } from '../rule.ts';
 import { crossesNodes, touching } from '../suspects.ts';
 import { type Override, rulesFact, rulesOf } from './overrides.ts';
@@ -95,8 +95,18 @@ function lostEncryptionRule(
   return [{ node: node.name, text, explains, owner: OWNER, isMissing: true, commands: [], undo: [] }];
 }
 
-export function lostRules(view: ClusterView, node: NodeView, family: IpFamily, failing: readonly Probe[]): Override[] {
-  return [...lostKernelRules(view, node, family, failing), ...lostEncryptionRule(view, node, family, failing)];
+const mayHaveLostRules = noted(
+  ({ node, family, encryption }: Attachment) =>
+    encryption !== undefined || lostTables(rulesOf(node, family)).length > 0,
+);
+
+export function lostRules(view: ClusterView, failing: readonly Probe[]): Override[] {
+  return cniOf(view)
+    .attachments.filter(mayHaveLostRules)
+    .flatMap(({ node, family }) => [
+      ...lostKernelRules(view, node, family, failing),
+      ...lostEncryptionRule(view, node, family, failing),
+    ]);
 }
 
 /** What a silent node's last report shows, which is too old to prove anything. */

@@ -1,7 +1,7 @@
 import { type Attachment, cniOf, restartAgent, type Tunnel, tunnelBetween } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { elsewhere, investigate, MOST_STEPS, onNodes, sh } from '../../fixes/index.ts';
-import { type ClusterView, commonest, distinct, listOf, type Probe } from '../../view/index.ts';
+import { type ClusterView, commonest, distinct, listOf, noted, type Probe } from '../../view/index.ts';
 import type { Clue, Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { familyOfProbe, namesOf, type Pair, passes } from './shared/breaks.ts';
@@ -210,6 +210,8 @@ function describeHoles(view: ClusterView, holes: readonly BlackHole[]): Descript
   return { ...found, evidence: [symptom, ...(found.evidence ?? [])], harm };
 }
 
+const hasTunnelTooWide = noted((at: Attachment) => tunnelTooWide(stackOf(at, at.tunnel)) !== undefined);
+
 export const mtuMismatch: Rule = {
   id: 'mtu-mismatch',
   title: 'MTUs do not add up',
@@ -230,8 +232,8 @@ export const mtuMismatch: Rule = {
   check({ view, unexplained }) {
     const holes = blackHoles(view, unexplained);
     if (holes.length > 0) return caseOf(holes, (found) => describeHoles(view, found));
-    const tunnelled = keepsMtuOnDevices(view) ? cniOf(view).attachments.filter(({ tunnel }) => tunnel) : [];
-    const risks = tunnelled
+    const tooWide = keepsMtuOnDevices(view) ? cniOf(view).attachments.filter(hasTunnelTooWide) : [];
+    const risks = tooWide
       .flatMap((at) => tunnelTooWide(stackOf(at, at.tunnel)) ?? [])
       .map((misfit) => ({ ...misfit, node: misfit.stack.at.node.name, explains: [] }));
     return caseOf(risks, (misfits) => describeMisfits(view, misfits));

@@ -152,11 +152,11 @@ export const routeOverridden: Rule = {
   uses: { node: ['routes', 'rules'] },
   causedByUpgradeOf: ['os', 'cni', 'runtime'],
   check({ view, unexplained, unclaimed }) {
-    const { traits, families } = cniOf(view);
-    const lost = view.nodes.flatMap((node) => [
-      ...(traits.podRules ? lostPodRules(view, traits.podRules, node, unexplained) : []),
-      ...families.flatMap((family) => lostRules(view, node, family, unclaimed)),
-    ]);
+    const { podRules } = cniOf(view).traits;
+    const lost = [
+      ...(podRules ? view.nodes.flatMap((node) => lostPodRules(view, podRules, node, unexplained)) : []),
+      ...lostRules(view, unclaimed),
+    ];
     const bereft = new Set(namesOf(lost));
     const taken = [...judgeLegs(view, unexplained, (leg) => overrideOf(view, leg)), ...refusals(view, unexplained)];
     const all = [...lost, ...taken.filter(({ node }) => !bereft.has(node))];

@@ -1,4 +1,4 @@
-import { addressOn, cniOf, isEarlierBackend, restartAgent, type Tunnel } from '../../cni/index.ts';
+import { addressOn, type Cni, cniOf, isEarlierBackend, restartAgent, type Tunnel } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { fileEdit, followedBy, type NodeCommands, onEach, onNodes, sh } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf } from '../../view/index.ts';
@@ -6,7 +6,7 @@ import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
 import { type Contradicted, contradictionAt, describeContradictions } from './shared/contradictions.ts';
-import { type ExpectedDevice, expectedDevices, stateOf } from './shared/devices.ts';
+import { devicesWhere, type ExpectedDevice, stateOf } from './shared/devices.ts';
 import { clueAt, type OverlayClue } from './shared/harm.ts';
 
 interface BrokenDevice extends OverlayClue {
@@ -19,18 +19,21 @@ interface BrokenDevice extends OverlayClue {
 /** Ubuntu for the Raspberry Pi shipped VXLAN in a package of its own. */
 const RASPBERRY_PI_KERNEL = /-raspi/;
 
-function problemOf(view: ClusterView, device: ExpectedDevice): BrokenDevice['problem'] | undefined {
+function problemOf({ traits }: Cni, device: ExpectedDevice): BrokenDevice['problem'] | undefined {
   const state = stateOf(device);
   if (state !== 'up') return state;
   const { at, tunnel } = device;
-  const holdsAddress = tunnel === at.tunnel && cniOf(view).traits.tunnelHoldsAddress;
+  const holdsAddress = tunnel === at.tunnel && traits.tunnelHoldsAddress;
   if (!holdsAddress || !at.node.entries('addresses')?.some(({ device }) => device === 'lo')) return undefined;
   return addressOn(at.node, tunnel.device, at.family) ? undefined : 'without its address';
 }
 
+const troubledDevices = devicesWhere((cni, device) => problemOf(cni, device) !== undefined);
+const workingDevices = devicesWhere((cni, device) => stateOf(device) === 'up' && !problemOf(cni, device));
+
 function brokenDevices(view: ClusterView): BrokenDevice[] {
-  return expectedDevices(cniOf(view)).flatMap((device) => {
-    const problem = problemOf(view, device);
+  return troubledDevices(cniOf(view)).flatMap((device) => {
+    const problem = problemOf(cniOf(view), device);
     if (!problem) return [];
     const { at, tunnel, carries } = device;
     const lacksAddress = problem === 'without its address';
@@ -55,11 +58,7 @@ function brokenDevices(view: ClusterView): BrokenDevice[] {
 /** A default applies to every node, so one node with a working tunnel shows that something overrides it. */
 function switchedOff(view: ClusterView, broken: readonly BrokenDevice[]): Contradicted[] {
   if (broken.length === 0) return [];
-  const working = new Set(
-    expectedDevices(cniOf(view))
-      .filter((device) => stateOf(device) === 'up' && !problemOf(view, device))
-      .map(({ tunnel }) => tunnel.device),
-  );
+  const working = new Set(workingDevices(cniOf(view)).map(({ tunnel }) => tunnel.device));
   return broken.flatMap((device) => {
     const contradiction = device.tunnel === device.at.tunnel ? contradictionAt(device.at, 'tunnel') : undefined;
     const isOverridden = contradiction?.byDefault && working.has(device.tunnel.device);

@@ -5,7 +5,7 @@ import { type ClusterView, distinct, listOf } from '../../view/index.ts';
 import type { Description, Rule, Some } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
-import { type ExpectedDevice, expectedDevices, stateOf } from './shared/devices.ts';
+import { devicesWhere, type ExpectedDevice, stateOf } from './shared/devices.ts';
 import { clueAt, type OverlayClue } from './shared/harm.ts';
 
 interface Conflict extends OverlayClue {
@@ -16,6 +16,9 @@ interface Conflict extends OverlayClue {
   holderIsWireguard: boolean;
 }
 
+/** A device that is up has bound its port. */
+const devicesNotUp = devicesWhere((_cni, device) => stateOf(device) !== 'up');
+
 function conflictAt(view: ClusterView, device: ExpectedDevice): Conflict | undefined {
   const {
     at: { node },
@@ -23,8 +26,7 @@ function conflictAt(view: ClusterView, device: ExpectedDevice): Conflict | undef
   } = device;
   const { port } = tunnel;
   const state = stateOf(device);
-  // A device that is up has bound its port.
-  if (port === undefined || state === 'up') return undefined;
+  if (port === undefined) return undefined;
   const wireguards = node.entries('wireguardDevices') ?? [];
   const wireguard = wireguards.find((other) => other.port === port && other.device !== tunnel.device)?.device;
   const holder = wireguard ?? node.entries('links')?.find((link) => link.up && link.tunnel?.port === port)?.name;
@@ -115,7 +117,7 @@ export const tunnelPortConflict: Rule = {
   uses: { node: ['links', 'sockets', 'wireguardDevices'] },
   causedByUpgradeOf: ['cni'],
   check({ view }) {
-    const conflicts = expectedDevices(cniOf(view)).flatMap((device) => conflictAt(view, device) ?? []);
+    const conflicts = devicesNotUp(cniOf(view)).flatMap((device) => conflictAt(view, device) ?? []);
     return caseOf(conflicts, (found) => describe(view, found));
   },
 };

@@ -18,14 +18,13 @@ function hasOwnTables(node: NodeView | undefined): boolean {
 
 /** The cut-off nodes, in groups that still reach each other: the smallest first. */
 function islands(view: ClusterView, cutOff: readonly Attachment[]): string[][] {
-  const peers = connectedPeers(view);
   const islandOf = new Map<Attachment, Attachment>();
   for (const start of cutOff) {
     if (islandOf.has(start)) continue;
     const reached = new Set([start]);
     for (const at of reached) {
       islandOf.set(at, start);
-      for (const peer of peers.get(at) ?? []) reached.add(peer);
+      for (const peer of connectedPeers(view, at)) reached.add(peer);
     }
   }
   const groups = [...groupBy(islandOf, ([, start]) => start).values()].map((members) =>

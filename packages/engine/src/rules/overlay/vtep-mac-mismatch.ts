@@ -1,5 +1,6 @@
 import {
   type Attachment,
+  byLayout,
   type Cni,
   cniOf,
   type Gap,
@@ -11,7 +12,7 @@ import {
 } from '../../cni/index.ts';
 import type { FixStep } from '../../finding.ts';
 import { fileEdit, MOST_STEPS, type NodeCommands, onEach, onNodes, sh, withKubectl } from '../../fixes/index.ts';
-import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView } from '../../view/index.ts';
+import { type ClusterView, distinct, groupBy, listOf, memoize, type NodeView, noted } from '../../view/index.ts';
 import type { Description, Rule } from '../rule.ts';
 import { caseOf } from '../suspects.ts';
 import { namesOf } from './shared/breaks.ts';
@@ -45,7 +46,15 @@ function macHeldFor({ node }: Attachment, { tunnel, endpoint }: Attachment): str
   return entries?.find(({ device }) => device === tunnel?.device)?.mac;
 }
 
+const sharesSomeMac = byLayout(({ attachments }) => {
+  const macs = attachments.flatMap((at) => (macsOf(at)[0] === undefined ? [] : `${at.family} ${macsOf(at)[0]}`));
+  return new Set(macs).size < macs.length;
+});
+
+const hasPublishedMac = noted((at: Attachment) => deviceMac(at) === at.tunnel?.mac);
+
 function sharedMacs(cni: Cni, vteps: readonly Attachment[]): Mismatch[] {
+  if (!sharesSomeMac(cni)) return [];
   const byMac = groupBy(vteps, (at) => macsOf(at)[0]);
   return [...byMac].flatMap(([mac, sharers]) => {
     if (mac === undefined || sharers.length < 2) return [];
@@ -103,8 +112,10 @@ function mismatches(view: ClusterView): Mismatch[] {
     const vteps = cni.attachments.filter(
       (at) => at.family === family && at.mode === 'vxlan' && !at.node.settling && at.node.kube?.ready !== false,
     );
-    const witnesses = vteps.filter(({ node }) => node.has('neighbours') || node.has('fdb')).slice(0, WITNESSES + 1);
-    return [...sharedMacs(cni, vteps), ...vteps.flatMap((at) => ownMismatch(cni, at, witnesses, disputed.has(at)))];
+    const odd = vteps.filter((at) => !hasPublishedMac(at));
+    const canWitness = ({ node }: Attachment): boolean => node.has('neighbours') || node.has('fdb');
+    const witnesses = odd.length > 0 ? vteps.filter(canWitness).slice(0, WITNESSES + 1) : [];
+    return [...sharedMacs(cni, vteps), ...odd.flatMap((at) => ownMismatch(cni, at, witnesses, disputed.has(at)))];
   });
   const atFault = new Set(owners.map(({ at }) => at));
   const isStale = (gap: Gap): boolean => isOtherMac(gap) && !atFault.has(gap.peer);

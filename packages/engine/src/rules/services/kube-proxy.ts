@@ -1,7 +1,7 @@
 // How kube-proxy runs here, if it does.
 import type { KubePod } from '@podpath/snapshot/wire';
 import { cniOf } from '../../cni/index.ts';
-import { type ClusterView, type NodeView, serverFlag } from '../../view/index.ts';
+import { type ClusterView, type NodeView, noted, serverFlag } from '../../view/index.ts';
 import { troubleOf } from '../daemons.ts';
 import { hasNftTable, tenantsOf } from '../host/firewalls.ts';
 
@@ -33,10 +33,15 @@ export function listsSystemPods(view: ClusterView, node: NodeView): boolean {
   return !isEmbedded(view) && (view.podsOn(node.name)?.some(({ namespace }) => namespace === 'kube-system') ?? false);
 }
 
+const listenerOn = noted((node: NodeView) => {
+  const sockets = node.entries('sockets')?.filter(({ protocol }) => protocol === 'tcp');
+  return sockets?.length ? sockets.some(({ port }) => PORTS.includes(port)) : 'not collected';
+});
+
 /** Undefined where the node's TCP sockets were not collected. */
 export function listens(node: NodeView): boolean | undefined {
-  const sockets = node.entries('sockets')?.filter(({ protocol }) => protocol === 'tcp');
-  return sockets?.length ? sockets.some(({ port }) => PORTS.includes(port)) : undefined;
+  const listener = listenerOn(node);
+  return listener === 'not collected' ? undefined : listener;
 }
 
 export function isSeenRunning(view: ClusterView, node: NodeView): boolean {

@@ -63,6 +63,7 @@ function timedFirst<Item extends { key: string }>(items: readonly Item[], sighti
 /** For each node of the set, its differences. */
 function clocksIn({ nodes, drifts }: RuleSet, sightings: Sightings): Clock[][] {
   const applying = drifts.filter((drift) => nodes.some((node) => appliesTo(drift, node)));
+  if (applying.length === 0) return [];
   const chosen = timedFirst(applying, sightings).slice(0, MOST_TIMED);
   // The difference's own key only holds its place among the chosen.
   for (const { key } of chosen) sightings.since(key);

@@ -1,7 +1,7 @@
 // Where a node's service rules differ from the cluster's Services. Whether a difference lasts is judged elsewhere.
 // Rules that use only some of a Service's endpoints are right: topology hints and traffic policies ask for that.
 import type { IpFamily } from '@podpath/snapshot/wire';
-import { type ClusterView, compareText, distinct, groupBy, memoize, type NodeView } from '../../view/index.ts';
+import { type ClusterView, compareText, distinct, groupBy, memoize, type NodeView, noted } from '../../view/index.ts';
 import { partsNotIn, routesOf, routesOver, type ServiceRoutes, type Way, wayOf } from './service-routes.ts';
 import { type ServiceTable, serviceTablesIn, type TablePart } from './service-tables.ts';
 import { type Wanted, type WantedPort, wantedIn } from './wanted-ports.ts';
@@ -120,6 +120,12 @@ function worthComparing(groups: NodeView[][], wanted: Wanted): NodeView[][] {
   return [...ranked.slice(0, MOST_COMPARED - witnesses), ...ranked.slice(-witnesses)];
 }
 
+const digestsOf = noted(({ facts }: NodeView) =>
+  serviceTablesIn(facts)
+    .map(({ digest }) => digest)
+    .join(),
+);
+
 /** Of a node's tables, the one that fits best counts: the others are left from another mode, or another backend. */
 export function ruleSetsOf(view: ClusterView, nodes: readonly NodeView[]): RuleSet[] {
   const wanted = wantedIn(view);
@@ -130,10 +136,6 @@ export function ruleSetsOf(view: ClusterView, nodes: readonly NodeView[]): RuleS
     comparisons.set(table.digest, comparison);
     return comparison;
   };
-  const digestsOf = ({ facts }: NodeView): string =>
-    serviceTablesIn(facts)
-      .map(({ digest }) => digest)
-      .join();
   const groups = groupBy(nodes, digestsOf);
   groups.delete('');
   return worthComparing([...groups.values()], wanted).flatMap((alike) => {

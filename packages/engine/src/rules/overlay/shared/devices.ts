@@ -1,7 +1,7 @@
 // The tunnel devices that nodes should have, and their state.
 
 import { type Attachment, type Cni, routesOver, type Tunnel, tunnelBetween } from '../../../cni/index.ts';
-import { memoize } from '../../../view/index.ts';
+import { notedWith } from '../../../view/index.ts';
 
 export interface ExpectedDevice {
   at: Attachment;
@@ -10,16 +10,23 @@ export interface ExpectedDevice {
   carries(peer: Attachment): boolean;
 }
 
-/** Each tunnel device of each Linux node, with the peers whose traffic needs it. */
-export const expectedDevices = memoize((cni: Cni): readonly ExpectedDevice[] =>
-  cni.attachments.flatMap((at) =>
-    [at.tunnel, at.encryption].flatMap((tunnel) =>
-      tunnel && !tunnel.devicePerPeer && at.node.os === 'linux'
-        ? [{ at, tunnel, carries: (peer: Attachment) => tunnelBetween(cni, at, peer) === tunnel }]
-        : [],
-    ),
-  ),
-);
+/** Each tunnel device of a Linux node, with the peers whose traffic needs it. */
+export function expectedDevices(cni: Cni, at: Attachment): ExpectedDevice[] {
+  return [at.tunnel, at.encryption].flatMap((tunnel) =>
+    tunnel && !tunnel.devicePerPeer && at.node.os === 'linux'
+      ? [{ at, tunnel, carries: (peer: Attachment) => tunnelBetween(cni, at, peer) === tunnel }]
+      : [],
+  );
+}
+
+/** Gives the devices of all nodes that pass a test. The test may read what a `noted` function of an attachment may. */
+export function devicesWhere(test: (cni: Cni, device: ExpectedDevice) => boolean): (cni: Cni) => ExpectedDevice[] {
+  const remember = notedWith<boolean>();
+  return (cni) => {
+    const passing = (at: Attachment): ExpectedDevice[] => expectedDevices(cni, at).filter((one) => test(cni, one));
+    return cni.attachments.filter((at) => remember(at, cni.settings, () => passing(at).length > 0)).flatMap(passing);
+  };
+}
 
 /** Undefined if links were not collected. */
 export function stateOf({

@@ -32,28 +32,20 @@ const breaksByNode = memoize((breaks: readonly Break[]) => {
   return groupBy(ends, ({ at }) => at);
 });
 
-/** For each node, the peers with which a connection has opened, either way. */
-export const connectedPeers = memoize((view: ClusterView): Map<Attachment, Set<Attachment>> => {
-  const cni = cniOf(view);
-  const peers = new Map(cni.attachments.map((at) => [at, new Set<Attachment>()]));
-  for (const { name } of view.nodes) {
-    for (const probe of view.probes.from(name)) {
-      if (!probe.ok || probe.kind !== 'pod' || probe.to === name) continue;
-      const family = familyOfProbe(view, probe);
-      const [from, to] = [cni.attachment(name, family), cni.attachment(probe.to, family)];
-      if (!from || !to) continue;
-      peers.get(from)?.add(to);
-      peers.get(to)?.add(from);
-    }
-  }
-  return peers;
-});
+/** The peers with which a connection has opened, either way. */
+export function connectedPeers(view: ClusterView, { node: { name }, family }: Attachment): Set<Attachment> {
+  const { attachment } = cniOf(view);
+  const opened = [...view.probes.from(name), ...view.probes.passingTo(name)].filter(
+    (probe) => probe.ok && probe.kind === 'pod' && probe.to !== probe.from && familyOfProbe(view, probe) === family,
+  );
+  return new Set(opened.flatMap(({ from, to }) => attachment(from === name ? to : from, family) ?? []));
+}
 
 const hostBreaksBySender = memoize((view: ClusterView) => groupBy(hostBreaks(view), ({ from }) => from));
 
 /** A wrong setting explains the failures on its paths. If none was probed it is untested, and if one passes, harmless. */
 export function clueAt(view: ClusterView, at: Attachment, reach: Reach): OverlayClue {
-  const connected = connectedPeers(view).get(at) ?? new Set();
+  const connected = connectedPeers(view, at);
   // Live results arrive node by node, so a passing one may merely be a second older than a failing one.
   const trustsPassing = view.state.timeless || reach.needsFailure === true;
   const ofPods = (breaksByNode(breaksIn(view, view.probes.faults)).get(at) ?? [])
