@@ -57,7 +57,7 @@ async function evaluateCapture(lease: Lease, capture: PendingCapture, states: St
 export async function evaluateNext(lease: Lease, states: StateLoader): Promise<Outcome> {
   if (lease.cluster.archivedAt !== null) return {};
   await noteUnwatched(lease.ctx, lease.cluster, lease.dueAt);
-  const capture = await oldestPendingCapture(lease);
+  const capture = lease.hasPendingCapture && (await oldestPendingCapture(lease));
   if (capture) return evaluateCapture(lease, capture, states);
   const state = await loadIfItFits(lease, states);
   if (state.overLimit) return { judgement: await judgeOverLimit(lease, state.at, state.overLimit) };

@@ -1,10 +1,11 @@
-// Nothing here outlives a transaction (no named statements, SET or session locks), so a pooler may sit in between.
+// Behind a pooler, nothing here outlives a transaction: no named statements, SET or session locks.
 import { sql } from 'drizzle-orm';
 import { drizzle, type PostgresJsDatabase } from 'drizzle-orm/postgres-js';
 import { migrate } from 'drizzle-orm/postgres-js/migrator';
 import postgres from 'postgres';
 import type { Store } from './database.ts';
 import { migrationsFolder } from './migrations.ts';
+import { withNamedStatements } from './prepared-statements.ts';
 
 /** A frozen process must not keep its locks: Postgres ends a transaction that has been idle for this long. */
 const FREE_LOCKS_WHEN_FROZEN = sql`set local idle_in_transaction_session_timeout = '10s'`;
@@ -14,7 +15,6 @@ const MIGRATION_LOCK = sql`select pg_advisory_xact_lock(hashtext('podpath migrat
 function connect(url: string, options: postgres.Options<Record<string, never>>): postgres.Sql {
   try {
     return postgres(url, {
-      prepare: false,
       connect_timeout: 5,
       idle_timeout: 60,
       // The default grows to 20 s, which would outlast a restart of Postgres.
@@ -31,7 +31,7 @@ function connect(url: string, options: postgres.Options<Record<string, never>>):
 
 /** On a connection of its own, since neither a migration nor the wait for another's has a time limit. */
 async function migrateOnce(url: string): Promise<void> {
-  const client = connect(url, { max: 1 });
+  const client = connect(url, { max: 1, prepare: false });
   try {
     await drizzle(client).transaction(async (tx) => {
       await tx.execute(MIGRATION_LOCK);
@@ -44,12 +44,13 @@ async function migrateOnce(url: string): Promise<void> {
 
 export function openPostgres(url: string, connections = 10): Store {
   const client = connect(url, { max: connections, queue_timeout: 10, query_timeout: 60 });
-  const db = drizzle(client);
+  const db = drizzle(withNamedStatements(client));
   const begin = db.transaction.bind(db);
   db.transaction = (work, config) =>
     begin(async (tx) => {
-      await tx.execute(FREE_LOCKS_WHEN_FROZEN);
-      return work(tx);
+      // Together, so that the setting shares a round trip with the first statement.
+      const [, result] = await Promise.all([tx.execute(FREE_LOCKS_WHEN_FROZEN).execute(), work(tx)]);
+      return result;
     }, config);
   return { db, migrate: () => migrateOnce(url), close: () => client.end({ timeout: 5 }) };
 }

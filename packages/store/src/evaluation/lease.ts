@@ -29,9 +29,15 @@ export interface Lease {
   upgradesVersion: number;
   upgradesDueAt: number | null;
   regressions: Regression[];
+  /** A capture that is pushed later raises the revision, and so calls for another evaluation. */
+  hasPendingCapture: boolean;
 }
 
 export type PendingCapture = typeof captures.$inferSelect;
+
+function isPendingCaptureOf(clusterId: string): SQL | undefined {
+  return and(eq(captures.clusterId, clusterId), isNotNull(captures.pendingRevision));
+}
 
 const hasNews = gt(revisions.revision, evaluations.evaluatedRevision);
 
@@ -122,6 +128,7 @@ export async function claimEvaluation(
       revision,
       regressions,
       serverStartedAt,
+      hasPendingCapture: sql<boolean>`exists (select from ${captures} where ${isPendingCaptureOf(clusterId)})`,
     });
   const owner = claim && (await clusterOfJob(access, clusterId));
   return claim && owner && { ...claim, ...owner };
@@ -147,7 +154,7 @@ export async function oldestPendingCapture({
   const [capture] = await ctx.db
     .select()
     .from(captures)
-    .where(and(eq(captures.clusterId, cluster.id), isNotNull(captures.pendingRevision)))
+    .where(isPendingCaptureOf(cluster.id))
     .orderBy(captures.at)
     .limit(1);
   return capture;
