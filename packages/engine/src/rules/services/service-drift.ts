@@ -13,6 +13,8 @@ import { type Wanted, type WantedPort, wantedIn } from './wanted-ports.ts';
 const MOST_COMPARED = 24;
 /** Enough for both IP families, during a change of kube-proxy's mode. */
 const MOST_BASES = 4;
+/** The nodes' tables move away from a base as endpoints change, so it is made anew after this many changes. */
+const OLDEST_BASE = 30;
 
 export interface Drift {
   wanted: WantedPort;
@@ -55,39 +57,67 @@ function driftsOf(wanted: WantedPort, routes: ServiceRoutes, { backends }: Way):
   return lacksNodePort ? [...dead, drift('no node port', true)] : dead;
 }
 
-/** A table that was compared in full. A table that shares most of its parts is compared only where it differs. */
-interface Base {
-  table: ServiceTable;
-  routes: ServiceRoutes;
-  drifts: Drift[];
-  /** The ports whose way leads through each frontend and chain. */
-  portsBy: Map<string, WantedPort[]>;
+/** A table that is compared in full. A table that shares most of its parts is compared only where it differs. */
+class Base {
+  readonly table: ServiceTable;
+  readonly routes: ServiceRoutes;
+  /** How many different states of the endpoints it has been compared with. */
+  age = 0;
+
+  /** The frontends whose way leads through each frontend and chain. */
+  readonly #frontendsBy = new Map<string, string[]>();
+  readonly #ways = new Map<string, Way>();
+  readonly #driftsOf = memoize((port: WantedPort) => driftsOf(port, this.routes, this.#wayOf(port)));
+
+  readonly driftsFrom = memoize((wanted: Wanted): Drift[] => {
+    this.age++;
+    return wanted.ports.flatMap(this.#driftsOf);
+  });
+
+  constructor(table: ServiceTable) {
+    this.table = table;
+    this.routes = routesOf(table);
+  }
+
+  /** Of the ports that it has been compared with. */
+  frontendsThrough(keys: readonly string[]): Set<string> {
+    return new Set(keys.flatMap((key) => this.#frontendsBy.get(key) ?? []));
+  }
+
+  #wayOf({ frontend, nodePort = '' }: WantedPort): Way {
+    const known = this.#ways.get(frontend);
+    if (known) return known;
+    const way = wayOf(this.routes, frontend);
+    this.#ways.set(frontend, way);
+    for (const key of [frontend, nodePort, ...way.chains]) {
+      if (!this.#frontendsBy.get(key)?.push(frontend)) this.#frontendsBy.set(key, [frontend]);
+    }
+    return way;
+  }
 }
 
-function compareInFull(table: ServiceTable, wanted: Wanted): Base {
-  const routes = routesOf(table);
-  const portsBy = new Map<string, WantedPort[]>();
-  const drifts = wanted.ports.flatMap((port) => {
-    const way = wayOf(routes, port.frontend);
-    for (const key of [port.frontend, port.nodePort ?? '', ...way.chains]) {
-      if (!portsBy.get(key)?.push(port)) portsBy.set(key, [port]);
-    }
-    return driftsOf(port, routes, way);
-  });
-  return { table, routes, drifts, portsBy };
+const basesFor = memoize((_services: Wanted['services']) => new Set<Base>());
+
+function baseFor(table: ServiceTable, wanted: Wanted): Base {
+  const bases = basesFor(wanted.services);
+  for (const base of bases) {
+    if (base.age > OLDEST_BASE) bases.delete(base);
+    else if (partsNotIn(base.table, table).length < table.parts.length / 2) return base;
+  }
+  const base = new Base(table);
+  if (bases.size < MOST_BASES) bases.add(base);
+  return base;
 }
 
 /** A family is left out if the table has none of its Services: the table is then some other program's, or family's. */
 function compare(table: ServiceTable, wanted: Wanted): Map<IpFamily, Drift[]> {
-  const { bases } = workOn(wanted);
-  const near = bases.find((other) => partsNotIn(other.table, table).length < table.parts.length / 2);
-  const base = near ?? compareInFull(table, wanted);
-  if (!near && bases.length < MOST_BASES) bases.push(base);
-  const routes = routesOver(base, table);
-  const touched = new Set(routes.changed.flatMap((key) => base.portsBy.get(key) ?? []));
+  const base = baseFor(table, wanted);
+  const [ofBase, routes] = [base.driftsFrom(wanted), routesOver(base, table)];
+  const touched = base.frontendsThrough(routes.changed);
+  const ports = [...touched].flatMap((frontend) => workOn(wanted).portsAt.get(frontend) ?? []);
   const drifts = [
-    ...base.drifts.filter((drift) => !touched.has(drift.wanted)),
-    ...[...touched].flatMap((port) => driftsOf(port, routes, wayOf(routes, port.frontend))),
+    ...ofBase.filter((drift) => !touched.has(drift.wanted.frontend)),
+    ...ports.flatMap((port) => driftsOf(port, routes, wayOf(routes, port.frontend))),
   ].sort((a, b) => Number(b.isTotal) - Number(a.isTotal) || compareText(a.key, b.key));
   const served = wanted.families.filter(({ ports }) => ports.some(({ frontend }) => routes.chainOf(frontend)));
   return new Map(served.map(({ family }) => [family, drifts.filter((drift) => drift.wanted.family === family)]));
@@ -95,12 +125,13 @@ function compare(table: ServiceTable, wanted: Wanted): Map<IpFamily, Drift[]> {
 
 /** Work that holds until a Service or an EndpointSlice changes. */
 const workOn = memoize((wanted: Wanted) => ({
-  bases: [] as Base[],
+  portsAt: groupBy(wanted.ports, ({ frontend }) => frontend),
   comparisons: new Map<string, Map<IpFamily, Drift[]>>(),
   /** Grows with each backend that is gone, and with each frontend that is missing. */
   staleness: memoize(({ hops, frontends }: TablePart): number => {
-    const backends = [...hops.values()].flatMap((hop) => hop.backends);
-    return backends.filter((backend) => !wanted.backends.has(backend)).length - frontends.size;
+    let gone = 0;
+    for (const { backends } of hops.values()) for (const backend of backends) if (!wanted.backends.has(backend)) gone++;
+    return gone - frontends.size;
   }),
 }));
 

@@ -1,6 +1,6 @@
 // What kube-proxy should have written on every node, going by the Services and their EndpointSlices.
 import type { IpFamily, KubeEndpointSlice, KubeService, ServicePort } from '@podpath/snapshot/wire';
-import { type ClusterView, distinct, familyOf, groupBy, memoize } from '../../view/index.ts';
+import { type ClusterView, distinct, familyOf, groupBy, memoize, memoizeLast } from '../../view/index.ts';
 import { backendKey, frontendKey, nodePortKey } from './service-tables.ts';
 
 /** kube-proxy leaves a Service with this label to another proxy. */
@@ -21,6 +21,8 @@ export interface WantedPort {
 }
 
 export interface Wanted {
+  services: readonly KubeService[];
+  /** A port stays the same object for as long as its Service and that Service's slices do. */
   ports: WantedPort[];
   families: { family: IpFamily; ports: WantedPort[] }[];
   /** The backends of all of them. */
@@ -62,6 +64,8 @@ function wantedPort(
   ];
 }
 
+const rememberPorts = memoizeLast<WantedPort[]>();
+
 const wantedBy = memoize((services: readonly KubeService[]) =>
   memoize((slices: readonly KubeEndpointSlice[]): Wanted => {
     const slicesOf = groupBy(slices, ({ namespace, service }) => `${namespace}/${service}`);
@@ -69,10 +73,14 @@ const wantedBy = memoize((services: readonly KubeService[]) =>
       .filter(({ type, labels }) => type !== 'ExternalName' && labels?.[OTHER_PROXY] === undefined)
       .flatMap((service) => {
         const own = slicesOf.get(`${service.namespace}/${service.name}`) ?? [];
-        return service.clusterIps.flatMap((ip) => service.ports.flatMap((port) => wantedPort(service, ip, port, own)));
+        return rememberPorts(service, own, () =>
+          service.clusterIps.flatMap((ip) => service.ports.flatMap((port) => wantedPort(service, ip, port, own))),
+        );
       });
     const families = [...groupBy(ports, ({ family }) => family)].map(([family, own]) => ({ family, ports: own }));
-    return { ports, families, backends: new Set(ports.flatMap(({ backends }) => [...backends.keys()])) };
+    const backends = new Set<string>();
+    for (const port of ports) for (const backend of port.backends.keys()) backends.add(backend);
+    return { services, ports, families, backends };
   }),
 );
 
