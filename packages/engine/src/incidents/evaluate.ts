@@ -73,6 +73,14 @@ function sameAsStored(fresh: unknown, stored: unknown): boolean {
   return isDeepStrictEqual(JSON.parse(JSON.stringify(fresh)), JSON.parse(JSON.stringify(stored)));
 }
 
+/** After loss has ended, its nodes test clean one by one. So a measured finding waits longer to drop nodes than to add them. */
+function isFading({ finding, isMeasured }: Candidate, { finding: before }: OpenIncident): boolean {
+  if (!isMeasured || finding.rule !== before.rule || finding.nodes.length >= before.nodes.length) return false;
+  const named = new Set(before.nodes);
+  const isWorse = finding.severity === 'critical' && before.severity !== 'critical';
+  return !isWorse && finding.nodes.every((node) => named.has(node));
+}
+
 function transitionFor(
   candidate: Candidate,
   incident: OpenIncident | undefined,
@@ -83,7 +91,8 @@ function transitionFor(
   if (!incident) return pending.isConfirmed(candidate) ? { type: 'opened', ...next } : undefined;
   if (sameAsStored(next, { finding: incident.finding, tracking: incident.tracking })) return undefined;
   const notify = !isDeepStrictEqual(gistOf(next.finding), gistOf(incident.finding));
-  if (notify && !pending.isConfirmed(candidate, incident.id)) return undefined;
+  const timed = isFading(candidate, incident) ? { ...candidate, needsRepair: false } : candidate;
+  if (notify && !pending.isConfirmed(timed, incident.id)) return undefined;
   return { type: 'updated', id: incident.id, ...next, notify };
 }
 

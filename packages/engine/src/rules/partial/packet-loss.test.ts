@@ -140,6 +140,19 @@ describe(ID, () => {
     expect(watcher.told).toEqual([`opened warning ${ID}: n2`, 'resolved']);
   });
 
+  it('says nothing while its nodes test clean one by one, unless one stays lossy', () => {
+    const [both, one] = [together(toNode('n1', 0.1), toNode('n3', 0.1)), toNode('n3', 0.1)];
+    const toldBy = (seconds) => {
+      const watcher = new Watcher();
+      for (const second of [0, 20]) watcher.look(lossy(4, both).state(), second);
+      for (let second = 40; second <= seconds; second += 20) watcher.look(lossy(4, one).state(), second);
+      return watcher.told;
+    };
+
+    expect(toldBy(100)).toEqual([`opened warning ${ID}: n1, n3`]);
+    expect(toldBy(160)).toEqual([`opened warning ${ID}: n1, n3`, `updated warning ${ID}: n3`]);
+  });
+
   it('stays one incident while the rate wanders, is never healthy meanwhile, and then resolves', () => {
     const [watcher, random] = [new Watcher(), seeded(2)];
     const statuses = new Set();
