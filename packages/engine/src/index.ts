@@ -41,6 +41,7 @@ export {
 export { RULE_GROUPS, ruleCatalogue } from './rules/catalogue.ts';
 export type { Regression, RuleMetadata } from './rules/rule.ts';
 export { studyRules } from './rules/study.ts';
+export { compareText } from './view/index.ts';
 export { type NodeSummary, nodeSummaries } from './view/summaries.ts';
 export { DEFAULT_GRACE, type Grace } from './view/waits.ts';
 export { describePacket } from './walk/describe.ts';

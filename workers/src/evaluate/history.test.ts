@@ -116,6 +116,18 @@ describe('captures', async () => {
     expect((await stranger.call('GET', '/v1/risks')).body.data).toEqual([]);
   });
 
+  it('come a page at a time, each with its whole upgrade', async () => {
+    const own = await newOrg();
+    await pushed([BEFORE, REGRESSED], undefined, 'prod', own);
+    for (const name of ['b', 'a-2', 'a']) await pushed([BEFORE], undefined, name, own);
+    const first = (await own.call('GET', '/v1/risks?limit=2')).body;
+    const second = (await own.call('GET', `/v1/risks?limit=2&cursor=${first.nextCursor}`)).body;
+
+    expect([first, second].map(({ data }) => data.map(({ cluster }) => cluster.name))).toEqual([['a', 'a-2'], ['b']]);
+    expect(second.nextCursor).toBeNull();
+    expect(second.data[0].upgrade).toEqual((await own.call('GET', '/v1/clusters/prod/upgrades')).body.data[0]);
+  });
+
   it('go on warning once their cluster is archived, and warn no archived cluster', async () => {
     const risks = async () => (await org.call('GET', '/v1/risks')).body.data;
     await org.call('POST', '/v1/clusters/prod/archive');

@@ -1,25 +1,14 @@
-import { exposureTo, gate, mayBeWorse, OVER_LIMIT_RULE, type Precedent } from '@podpath/engine';
-import {
-  type ClusterIdentity,
-  type Cursor,
-  getCluster,
-  latestEpochs,
-  type OrgContext,
-  openFaults,
-  presentHealth,
-  readUpgrades,
-  regressedClusterIds,
-  toPage,
-  visibleClusterIdentities,
-} from '@podpath/store';
+import { gate, mayBeWorse, OVER_LIMIT_RULE } from '@podpath/engine';
+import { type Cursor, getCluster, openFaults, presentHealth, readUpgrades, toPage } from '@podpath/store';
 import { z } from 'zod';
 import { catchUp } from '../history/caught-up.ts';
 import { checkPast } from '../history/range.ts';
+import { riskPage } from '../history/risks.ts';
 import { defineRoute, type Route } from '../http/route.ts';
 import { loadOutline } from '../outline.ts';
 import { clusterParams, timeInput } from '../schemas/common.ts';
 import { upgradeSchema } from '../schemas/findings.ts';
-import { type Gate, gateSchema, nodeQuery, type Risk, riskSchema } from '../schemas/history.ts';
+import { type Gate, gateSchema, nodeQuery, riskSchema } from '../schemas/history.ts';
 import { listOf, pageQuery, toList } from '../schemas/paging.ts';
 import { isOverdue } from '../standing.ts';
 
@@ -27,40 +16,8 @@ import { isOverdue } from '../standing.ts';
 const GATE_PATIENCE_MS = 20_000;
 const LIST_PATIENCE_MS = 2000;
 
-/** An upgrade that did harm longer ago than this is no longer news to the rest of the fleet. */
-const RISK_HORIZON_MS = 180 * 86_400_000;
-
 function notYet(reason: string): Gate {
   return { verdict: 'cannot-tell', reason, pending: true, waitingFor: [], upgrades: [] };
-}
-
-async function precedentsIn(ctx: OrgContext, fleet: ClusterIdentity[]): Promise<Precedent<ClusterIdentity>[]> {
-  const regressed = await regressedClusterIds(ctx, ctx.now() - RISK_HORIZON_MS);
-  const precedents: Precedent<ClusterIdentity>[] = [];
-  for (const cluster of fleet.filter(({ id }) => regressed.has(id))) {
-    for (const record of await readUpgrades(ctx, cluster))
-      if (record.broke.length > 0) precedents.push({ ...record, cluster });
-  }
-  return precedents;
-}
-
-async function fleetRisks(ctx: OrgContext): Promise<Risk[]> {
-  const fleet = await visibleClusterIdentities(ctx);
-  const precedents = await precedentsIn(ctx, await visibleClusterIdentities(ctx, { withArchived: true }));
-  const checks = precedents.map((precedent) => ({ ...precedent, exposureOf: exposureTo(precedent) }));
-  const risks: Risk[] = [];
-  for (const cluster of checks.length > 0 ? fleet : []) {
-    const nodes = [...(await latestEpochs(ctx, cluster)).values()];
-    for (const { cluster: regressedCluster, upgrade, broke, exposureOf } of checks) {
-      const exposure = regressedCluster.id !== cluster.id && exposureOf(nodes);
-      if (exposure) risks.push({ cluster, ...exposure, regressedCluster, upgrade, rules: broke });
-    }
-  }
-  return risks;
-}
-
-function riskKey({ cluster, regressedCluster, upgrade }: Risk): string {
-  return `${cluster.name} ${regressedCluster.name} ${upgrade.id}`;
 }
 
 export function upgradeRoutes(): Route[] {
@@ -132,13 +89,7 @@ export function upgradeRoutes(): Route[] {
     query: pageQuery,
     response: listOf(riskSchema),
     async handle({ ctx, query }) {
-      const rest = (await fleetRisks(ctx))
-        .filter((risk) => riskKey(risk) > (query.cursor?.key ?? ''))
-        .sort((a, b) => (riskKey(a) < riskKey(b) ? -1 : 1));
-      return toList(
-        toPage(rest, query, (risk) => ({ key: riskKey(risk) })),
-        (risk) => risk,
-      );
+      return toList(await riskPage(ctx, query), (risk) => risk);
     },
   });
 
