@@ -4,6 +4,8 @@ import { describe, expect, it } from 'vitest';
 import { evaluate } from '../../packages/engine/src/index.ts';
 import { CAPTURE_NAMES, capture, EVERY_NODE } from '../../packages/engine/src/testing/index.ts';
 import { DEFAULT_GRACE, graceWaits, meaningOf } from '../../packages/engine/src/view/index.ts';
+import { checkStored } from '../../packages/store/src/schema/columns.ts';
+import { memoryDocument, rosterDocument } from '../../packages/store/src/schema/documents.ts';
 
 const WAITS = graceWaits(DEFAULT_GRACE);
 const REPORT_MS = 3000;
@@ -34,6 +36,9 @@ function asReported(name) {
     .state();
 }
 
+/** Throws if the store would refuse to read it back. */
+const asStored = (schema, value) => checkStored(schema, 'document', JSON.parse(JSON.stringify(value)));
+
 /** Evaluates whenever the engine asks, until every grace period is over. */
 function play(start) {
   const story = { open: [], pages: [], statuses: [] };
@@ -54,7 +59,8 @@ function play(start) {
       if (notify) story.pages.push({ type, finding, after: at - start.at });
     }
     story.statuses.push(result.diagnosis.status);
-    memory = JSON.parse(JSON.stringify(result.memory));
+    memory = asStored(memoryDocument, result.memory);
+    asStored(rosterDocument, result.roster);
     at = result.nextDueAt;
   }
   return story;

@@ -1,19 +1,8 @@
 import type { Severity } from '@podpath/engine';
 import { isNotNull, sql } from 'drizzle-orm';
-import {
-  bigint,
-  boolean,
-  index,
-  integer,
-  json,
-  jsonb,
-  pgTable,
-  primaryKey,
-  text,
-  unique,
-  uuid,
-} from 'drizzle-orm/pg-core';
-import { instant } from './columns.ts';
+import { bigint, boolean, index, integer, json, pgTable, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
+import { document, instant, searchableDocument } from './columns.ts';
+import { actorRecord, filterRecord, matchersRecord, subjectRecord, textMapRecord } from './records.ts';
 import { type Actor, type Labels, orgReference } from './tenancy.ts';
 
 export interface ChannelFilter {
@@ -36,7 +25,7 @@ export const channels = pgTable(
     /** The encrypted destination, and the part of it that may be shown. */
     sealed: text('sealed').notNull(),
     target: text('target').notNull(),
-    filter: jsonb('filter').$type<ChannelFilter>().notNull(),
+    filter: searchableDocument<ChannelFilter>('filter', filterRecord).notNull(),
     remindAfterSeconds: integer('remind_after_seconds'),
     createdAt: instant('created_at').notNull(),
     /** Null while it is enabled. */
@@ -70,12 +59,12 @@ export const silences = pgTable(
   {
     id: uuid('id').primaryKey().defaultRandom(),
     orgId: orgReference(),
-    matchers: jsonb('matchers').$type<SilenceMatchers>().notNull(),
+    matchers: searchableDocument<SilenceMatchers>('matchers', matchersRecord).notNull(),
     comment: text('comment').notNull(),
     startsAt: instant('starts_at').notNull(),
     endsAt: instant('ends_at').notNull(),
     createdAt: instant('created_at').notNull(),
-    createdBy: json('created_by').$type<Actor>().notNull(),
+    createdBy: document<Actor>('created_by', actorRecord).notNull(),
   },
   (table) => [index('silences_by_end').on(table.orgId, table.endsAt)],
 );
@@ -121,7 +110,7 @@ export const threads = pgTable(
     /** Nothing else is sent unless the opening arrived. */
     opening: text('opening', { enum: ['pending', 'delivered', 'failed'] }).notNull(),
     /** The sender's own notes, such as the id of a Slack thread. */
-    memory: json('memory').$type<Record<string, string>>(),
+    memory: document('memory', textMapRecord),
   },
   (table) => [
     primaryKey({ columns: [table.conversationId, table.channelId] }),
@@ -149,14 +138,14 @@ export const deliveries = pgTable(
     /** Null for a test message. */
     conversationId: uuid('conversation_id').references(() => conversations.id, { onDelete: 'cascade' }),
     /** For keys that are limited by label. */
-    clusterLabels: jsonb('cluster_labels').$type<Labels>().notNull(),
+    clusterLabels: searchableDocument<Labels>('cluster_labels', textMapRecord).notNull(),
     kind: text('kind', {
       enum: ['opened', 'updated', 'reminder', 'acknowledged', 'refresh', 'resolved', 'test'],
     }).notNull(),
     /** The content, fixed when it was queued, so that a repeat says the same. */
     alert: json('alert').notNull(),
     /** What lists show of the alert, which may be large. Null in older rows. */
-    subject: json('subject').$type<DeliverySubject>(),
+    subject: document<DeliverySubject>('subject', subjectRecord),
     /** The conversation's newest incident when it was queued. Null for a test message, and in older rows. */
     incidentId: uuid('incident_id'),
     status: text('status', { enum: DELIVERY_STATUSES }).notNull(),

@@ -18,11 +18,17 @@ export function checkStored<Value>(schema: z.ZodType<Value>, what: string, value
   return value as Value;
 }
 
-/** A `json` column that is checked against its schema whenever it is read. */
-export function document<Value>(name: string, schema: z.ZodType<Value>) {
-  return customType<{ data: Value; driverData: unknown }>({
-    dataType: () => 'json',
-    toDriver: (value) => JSON.stringify(value),
-    fromDriver: (value) => checkStored(schema, name, value),
-  })(name);
+function checkedColumn(dataType: 'json' | 'jsonb') {
+  return <Value>(name: string, schema: z.ZodType<Value>) =>
+    customType<{ data: Value; driverData: unknown }>({
+      dataType: () => dataType,
+      toDriver: (value) => JSON.stringify(value),
+      fromDriver: (value) => checkStored(schema, name, value),
+    })(name);
 }
+
+/** A `json` column that is checked against its schema whenever it is read. */
+export const document = checkedColumn('json');
+
+/** The same as `jsonb`, for what queries look into. */
+export const searchableDocument = checkedColumn('jsonb');

@@ -9,8 +9,10 @@ import type {
   Finding,
   FindingSpan,
   HourSummary,
+  IncidentMemory,
   Path,
   Regression,
+  Roster,
   Tracking,
   Upgrade,
   UpgradeRecord,
@@ -137,3 +139,48 @@ export const regressionsDocument: z.ZodType<Regression[]> = z.array(
 export const spansDocument: z.ZodType<FindingSpan[]> = z.array(
   z.object({ rule: text, severity, nodes: texts, summary: text, startedAt: number, endedAt: number.nullable() }),
 );
+
+const clocks = z.array(z.tuple([text, number]));
+
+export const memoryDocument: z.ZodType<IncidentMemory> = z
+  .object({
+    grace: z.object({
+      proven: clocks,
+      unprovenSince: clocks.optional(),
+      leavingSince: clocks,
+      churnAt: number.optional(),
+      absent: texts.optional(),
+      paths: z
+        .object({ at: number, nodes: texts, kindSets: texts, rows: z.array(z.tuple([number, number, number], number)) })
+        .optional(),
+    }),
+    flaky: z.object({ churned: clocks, broken: clocks, answers: z.array(z.tuple([text, number.nullable()])) }),
+    pending: clocks,
+    sightings: clocks,
+    everPassed: texts,
+  })
+  .partial();
+
+const dnsEndpoint = z.object({ address: text, node: text.optional() });
+
+export const rosterDocument: z.ZodType<Roster> = z.object({
+  members: z.array(
+    z.object({
+      peer: z.object({
+        node: text,
+        podAddresses: texts,
+        podPort: number.optional(),
+        hostAddresses: texts,
+        hostPort: number,
+        tunnel: z.object({ port: number, vni: number, mac: text, address: text }).optional(),
+      }),
+      position: number,
+      group: number,
+      failing: texts.optional(),
+      survey: text.optional(),
+    }),
+  ),
+  service: z.object({ addresses: texts, port: number, nodePort: number.optional() }).optional(),
+  dnsEndpoints: z.array(dnsEndpoint),
+  dnsEndpointsOnOtherPorts: z.array(dnsEndpoint.extend({ port: number })).optional(),
+});

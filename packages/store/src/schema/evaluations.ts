@@ -1,9 +1,10 @@
 // A cluster's work record is two rows, so that ingest never waits for a worker, not even one frozen in mid-commit:
 // ingest writes only `revisions`, and an evaluation commits only to `evaluations`.
-import type { IncidentMemory, Roster, Severity, Status } from '@podpath/engine';
-import { bigint, boolean, integer, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
+import type { Severity, Status } from '@podpath/engine';
+import { bigint, boolean, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import { document, instant } from './columns.ts';
-import { diagnosisDocument, regressionsDocument } from './documents.ts';
+import { diagnosisDocument, memoryDocument, regressionsDocument, rosterDocument } from './documents.ts';
+import { headlinesRecord } from './records.ts';
 import { clusterReference } from './tenancy.ts';
 
 export const revisions = pgTable('revisions', {
@@ -45,7 +46,7 @@ export const evaluations = pgTable('evaluations', {
   /** The moment that was judged: for a capture, its own time. */
   evaluatedAt: instant('evaluated_at'),
   status: text('status').$type<Status>().notNull().default('unknown'),
-  headlines: json('headlines').$type<Headline[]>().notNull().default([]),
+  headlines: document<Headline[]>('headlines', headlinesRecord).notNull().default([]),
   nodeCount: integer('node_count').notNull().default(0),
   /** As the last evaluation saw them, so that a list need not visit every node. */
   reportingNodes: integer('heard_nodes'),
@@ -53,9 +54,9 @@ export const evaluations = pgTable('evaluations', {
   diagnosis: document('diagnosis', diagnosisDocument),
   diagnosisHash: text('diagnosis_hash'),
   /** The engine's own notes, from one evaluation to the next. */
-  memory: json('memory').$type<IncidentMemory>(),
+  memory: document('memory', memoryDocument),
   /** What probe plans are made from. */
-  roster: json('roster').$type<Roster>(),
+  roster: document('roster', rosterDocument),
   rosterHash: text('roster_hash'),
   /** The fence of the last evaluation that wrote epochs, by which a cache of them knows that it is current. */
   epochsVersion: bigint('epochs_version', { mode: 'number' }).notNull().default(0),

@@ -1,6 +1,7 @@
 import { isNotNull } from 'drizzle-orm';
-import { index, json, jsonb, pgTable, text, unique, uuid } from 'drizzle-orm/pg-core';
-import { instant } from './columns.ts';
+import { index, pgTable, text, unique, uuid } from 'drizzle-orm/pg-core';
+import { document, instant, searchableDocument } from './columns.ts';
+import { actorRecord, textMapRecord, textsRecord } from './records.ts';
 import { type Actor, clusters, type Labels, orgReference } from './tenancy.ts';
 
 /** Findings that a team has accepted: in one cluster, or in every cluster that has some labels. */
@@ -11,9 +12,9 @@ export const exceptions = pgTable(
     orgId: orgReference(),
     name: text('name').notNull(),
     clusterId: uuid('cluster_id').references(() => clusters.id, { onDelete: 'cascade' }),
-    labels: jsonb('labels').$type<Labels>(),
+    labels: searchableDocument<Labels>('labels', textMapRecord),
     rule: text('rule').notNull(),
-    nodes: json('nodes').$type<string[]>(),
+    nodes: document('nodes', textsRecord),
     /** The worst severity that is accepted. */
     severity: text('severity', { enum: ['critical', 'warning'] }).notNull(),
     reason: text('reason').notNull(),
@@ -22,7 +23,7 @@ export const exceptions = pgTable(
     /** Its end, until its clusters have been told to look again. */
     dueAt: instant('due_at'),
     createdAt: instant('created_at').notNull(),
-    createdBy: json('created_by').$type<Actor>().notNull(),
+    createdBy: document<Actor>('created_by', actorRecord).notNull(),
   },
   (table) => [
     unique('exceptions_by_name').on(table.orgId, table.name),

@@ -1,9 +1,7 @@
-// A source is a node's reporter, by the node's name, or the cluster reporter. `sources` and `last_seen` hold the
-// present; `fact_history` and `source_history` hold every moment, as the latest row at or before it.
-import type { FactRef, Gauges, Manifest, RecentSamples } from '@podpath/snapshot/wire';
 import { isNotNull } from 'drizzle-orm';
-import { bigint, boolean, index, json, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
-import { bytes, instant } from './columns.ts';
+import { bigint, boolean, index, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
+import { bytes, document, instant } from './columns.ts';
+import { factRefRecord, gaugesRecord, manifestRecord, numberMapRecord, samplesRecord } from './records.ts';
 import { clusterReference } from './tenancy.ts';
 
 /** The cluster reporter's name as a source. No node can have it. */
@@ -29,9 +27,9 @@ export const sources = pgTable(
   {
     clusterId: clusterReference(),
     source: text('source').notNull(),
-    manifest: json('manifest').$type<Manifest>().notNull(),
+    manifest: document('manifest', manifestRecord).notNull(),
     /** When each fact last changed. */
-    since: json('since').$type<Record<string, number>>().notNull(),
+    since: document('since', numberMapRecord).notNull(),
     /** The reporter process that it follows, and that process's last change. Null after a capture. */
     processId: text('process_id'),
     sequence: bigint('sequence', { mode: 'number' }).notNull(),
@@ -57,8 +55,8 @@ export const lastSeen = pgTable(
     processId: text('process_id'),
     digest: text('digest').notNull(),
     reporterVersion: text('reporter_version'),
-    gauges: json('gauges').$type<Gauges>(),
-    samples: json('samples').$type<RecentSamples>(),
+    gauges: document('gauges', gaugesRecord),
+    samples: document('samples', samplesRecord),
     remoteAddress: text('remote_address'),
     /** The number of tracked connections from which the node's table counts as nearly full. */
     conntrackMark: bigint('conntrack_mark', { mode: 'number' }),
@@ -76,7 +74,7 @@ export const factHistory = pgTable(
     fact: text('fact').notNull(),
     at: instant('at').notNull(),
     /** Null when the fact is gone. */
-    ref: json('ref').$type<FactRef>(),
+    ref: document('ref', factRefRecord),
   },
   (table) => [
     primaryKey({ columns: [table.clusterId, table.source, table.fact, table.at] }),
@@ -100,7 +98,7 @@ export const sourceHistory = pgTable(
     sequence: bigint('sequence', { mode: 'number' }),
     /** The source's whole state at this moment is known, so nothing that arrives later may alter it. */
     whole: boolean('whole').notNull(),
-    gauges: json('gauges').$type<Gauges>(),
+    gauges: document('gauges', gaugesRecord),
     remoteAddress: text('remote_address'),
     /** Set if the change arrived well after its time, so that evaluations in between did not know of it. */
     arrivedAt: instant('arrived_at'),

@@ -1,8 +1,9 @@
 // What is drawn from the facts. Epochs and hourly summaries are small, and outlive the facts.
 import { isNotNull } from 'drizzle-orm';
-import { boolean, index, integer, json, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
+import { boolean, index, integer, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
 import { document, instant } from './columns.ts';
 import { checkpointDocument, epochDocument, hourDocument, spansDocument, upgradeDocument } from './documents.ts';
+import { numbersRecord } from './records.ts';
 import { clusterReference } from './tenancy.ts';
 
 export const epochs = pgTable(
@@ -72,7 +73,7 @@ export const replays = pgTable(
     to: instant('to_time').notNull(),
     rule: text('rule'),
     /** The times to judge, oldest first, and how many of them have been. */
-    moments: json('moments').$type<number[]>().notNull(),
+    moments: document('moments', numbersRecord).notNull(),
     done: integer('done').notNull().default(0),
     findings: document('findings', spansDocument).notNull().default([]),
     /** Raised by each claim. Only the holder of the latest may save. */

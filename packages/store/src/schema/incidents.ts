@@ -1,8 +1,9 @@
 import type { Finding } from '@podpath/engine';
 import { isNull } from 'drizzle-orm';
-import { bigint, boolean, index, json, pgTable, text, uuid } from 'drizzle-orm/pg-core';
+import { bigint, boolean, index, pgTable, text, uuid } from 'drizzle-orm/pg-core';
 import { document, instant } from './columns.ts';
 import { blameDocument, findingDocument, trackingDocument } from './documents.ts';
+import { actorRecord, identityRecord } from './records.ts';
 import { type Actor, clusterReference, type Labels, orgReference } from './tenancy.ts';
 
 /** Why an incident ended although its fault was not mended. */
@@ -28,7 +29,7 @@ export const incidents = pgTable(
     resolvedAt: instant('resolved_at'),
     closedAs: text('closed_as', { enum: CLOSINGS }),
     acknowledgedAt: instant('acknowledged_at'),
-    acknowledgedBy: json('acknowledged_by').$type<Actor>(),
+    acknowledgedBy: document<Actor>('acknowledged_by', actorRecord),
   },
   (table) => [
     index('incidents_by_org').on(table.orgId, table.openedAt),
@@ -61,7 +62,7 @@ export const incidentEvents = pgTable(
     orgId: orgReference(),
     incidentId: uuid('incident_id').notNull(),
     type: text('type', { enum: INCIDENT_EVENT_TYPES }).notNull(),
-    cluster: json('cluster').$type<ClusterIdentity>().notNull(),
+    cluster: document<ClusterIdentity>('cluster', identityRecord).notNull(),
     finding: document('finding', findingDocument).notNull(),
     blame: document('blame', blameDocument),
     openedAt: instant('opened_at').notNull(),

@@ -9,5 +9,6 @@ export * from './facts.ts';
 export * from './history.ts';
 export * from './incidents.ts';
 export * from './people.ts';
+export { ROLES } from './records.ts';
 export * from './remarks.ts';
 export * from './tenancy.ts';

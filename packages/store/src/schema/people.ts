@@ -1,6 +1,7 @@
-import { index, integer, json, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
-import { instant } from './columns.ts';
-import { type Labels, orgReference, ROLES, type Role } from './tenancy.ts';
+import { index, integer, pgTable, text, uuid } from 'drizzle-orm/pg-core';
+import { document, instant, searchableDocument } from './columns.ts';
+import { grantsRecord, ROLES, textMapRecord, textsRecord } from './records.ts';
+import { type Labels, orgReference, type Role } from './tenancy.ts';
 
 /** What the members of one of the provider's groups may do. */
 export interface GroupGrant {
@@ -19,9 +20,9 @@ export const providers = pgTable('providers', {
   clientId: text('client_id').notNull(),
   /** The encrypted client secret, which is empty for a public client. */
   sealed: text('sealed').notNull(),
-  scopes: json('scopes').$type<string[]>().notNull(),
+  scopes: document('scopes', textsRecord).notNull(),
   groupsClaim: text('groups_claim').notNull(),
-  groups: json('groups').$type<GroupGrant[]>().notNull(),
+  groups: document<GroupGrant[]>('groups', grantsRecord).notNull(),
   sessionSeconds: integer('session_seconds').notNull(),
 });
 
@@ -37,7 +38,7 @@ export const sessions = pgTable(
     subject: text('subject').notNull(),
     name: text('name').notNull(),
     role: text('role', { enum: ROLES }).notNull(),
-    clusterLabels: jsonb('cluster_labels').$type<Labels>(),
+    clusterLabels: searchableDocument<Labels>('cluster_labels', textMapRecord),
     client: text('client', { enum: ['browser', 'cli'] }).notNull(),
     /** Null until the command line has claimed the session. */
     hash: text('hash').unique(),

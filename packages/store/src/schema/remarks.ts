@@ -1,6 +1,7 @@
-import { bigint, index, json, pgTable, text, uuid } from 'drizzle-orm/pg-core';
-import { instant } from './columns.ts';
+import { bigint, index, pgTable, text, uuid } from 'drizzle-orm/pg-core';
+import { document, instant } from './columns.ts';
 import { incidents } from './incidents.ts';
+import { actorRecord } from './records.ts';
 import { type Actor, orgReference } from './tenancy.ts';
 
 export const REMARK_TYPES = ['incident.acknowledged', 'incident.unacknowledged', 'incident.noted'] as const;
@@ -18,7 +19,7 @@ export const incidentRemarks = pgTable(
       .references(() => incidents.id, { onDelete: 'cascade' }),
     at: instant('at').notNull(),
     type: text('type', { enum: REMARK_TYPES }).notNull(),
-    actor: json('actor').$type<Actor>().notNull(),
+    actor: document<Actor>('actor', actorRecord).notNull(),
     note: text('note'),
   },
   (table) => [index('incident_remarks_by_incident').on(table.incidentId, table.at)],

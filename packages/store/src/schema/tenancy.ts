@@ -1,11 +1,11 @@
 import type { LossLimits } from '@podpath/snapshot/wire';
 import { isNull } from 'drizzle-orm';
-import { bigint, boolean, index, json, jsonb, pgTable, text, uniqueIndex, uuid } from 'drizzle-orm/pg-core';
-import { instant } from './columns.ts';
+import { bigint, boolean, index, pgTable, text, uniqueIndex, uuid } from 'drizzle-orm/pg-core';
+import { document, instant, searchableDocument } from './columns.ts';
+import { actorRecord, detailsRecord, namedRecord, numberMapRecord, ROLES, textMapRecord } from './records.ts';
 
 export type Labels = Record<string, string>;
 
-export const ROLES = ['admin', 'responder', 'read-only'] as const;
 export type Role = (typeof ROLES)[number];
 
 /** Who made a change: an API key, a person, or the operator, by key or with access to the database. */
@@ -43,7 +43,7 @@ export const apiKeys = pgTable(
     name: text('name').notNull(),
     role: text('role', { enum: ROLES }).notNull(),
     /** The key sees only the clusters that have all of these labels. */
-    clusterLabels: jsonb('cluster_labels').$type<Labels>(),
+    clusterLabels: searchableDocument<Labels>('cluster_labels', textMapRecord),
     hash: text('hash').notNull().unique(),
     /** The first few characters, to tell keys apart. Null for a secret that podpath did not make. */
     hint: text('hint'),
@@ -62,9 +62,9 @@ export const clusters = pgTable(
     id: uuid('id').primaryKey().defaultRandom(),
     orgId: orgReference(),
     name: text('name').notNull(),
-    labels: jsonb('labels').$type<Labels>().notNull(),
-    grace: json('grace').$type<GraceOverrides>().notNull().default({}),
-    lossLimits: json('loss_limits').$type<Partial<LossLimits>>().notNull().default({}),
+    labels: searchableDocument<Labels>('labels', textMapRecord).notNull(),
+    grace: document<GraceOverrides>('grace', numberMapRecord).notNull().default({}),
+    lossLimits: document<Partial<LossLimits>>('loss_limits', numberMapRecord).notNull().default({}),
     /** The UID of its `kube-system` namespace, from the first report that had one. */
     uid: text('uid'),
     /** What the operators' kubeconfig calls the cluster. The commands of its fixes name it. */
@@ -108,11 +108,11 @@ export const auditEntries = pgTable(
     id: uuid('id').primaryKey().defaultRandom(),
     orgId: orgReference(),
     at: instant('at').notNull(),
-    actor: json('actor').$type<Actor>().notNull(),
+    actor: document<Actor>('actor', actorRecord).notNull(),
     /** Such as `cluster.created`. */
     action: text('action').notNull(),
-    target: json('target').$type<{ id: string; name?: string }>().notNull(),
-    details: json('details').$type<Record<string, unknown>>().notNull(),
+    target: document('target', namedRecord).notNull(),
+    details: document('details', detailsRecord).notNull(),
     requestId: text('request_id'),
   },
   (table) => [index('audit_entries_by_org').on(table.orgId, table.at)],
