@@ -3,49 +3,53 @@ import { isDeepStrictEqual } from 'node:util';
 import { memoize, memoizeLast, type Notes, noted, notedWith } from '../view/index.ts';
 import type { Attachment, DesignedAttachment, Network } from './types.ts';
 
+/** The fields of an attachment that are plain data. A contradiction's fix holds the view, so it must not be kept. */
+type Fields = Omit<DesignedAttachment, 'node' | 'contradictions'>;
+
+function fieldsOf({ node: _, contradictions: __, ...fields }: DesignedAttachment): Fields {
+  return fields;
+}
+
+function hasFields(designed: DesignedAttachment, earlier: Fields): boolean {
+  let count = 0;
+  for (const key in designed) {
+    if (key === 'node' || key === 'contradictions') continue;
+    const name = key as keyof Fields;
+    if (designed[name] !== earlier[name] && !isDeepStrictEqual(designed[name], earlier[name])) return false;
+    count++;
+  }
+  return count === Object.keys(earlier).length;
+}
+
 interface Kept {
-  design?: Omit<DesignedAttachment, 'node'>;
+  fields?: Fields;
   notes: Notes;
 }
 
 const keptOn = { 4: notedWith<Kept>(), 6: notedWith<Kept>() };
 
 /**
- * An attachment's notes last for as long as its node's do, its own fields stay equal, and `settings` stay identical.
- * So a `noted` function of an attachment may also read the CNI's traits, its ranges and its design's switches.
+ * An attachment's notes last for as long as its node's do, its fields stay equal, and the network's `settings` stay
+ * identical. So a `noted` function of an attachment may read all of those, but not its contradictions.
  */
-export function withNotes(designed: DesignedAttachment, settings: readonly unknown[]): Attachment {
-  const { node, family } = designed;
-  const kept = keptOn[family](node, settings, () => ({ notes: [] }));
-  if (!kept.design || !hasFieldsOf(designed, kept.design)) {
-    const { node: _, ...design } = designed;
-    Object.assign(kept, { design, notes: [] });
-  }
+export function withNotes(designed: DesignedAttachment, settings: Network['settings']): Attachment {
+  const kept = keptOn[designed.family](designed.node, settings, () => ({ notes: [] }));
+  if (!kept.fields || !hasFields(designed, kept.fields)) Object.assign(kept, { fields: fieldsOf(designed), notes: [] });
   return Object.assign(designed, { notes: kept.notes });
 }
 
-function hasFieldsOf(designed: DesignedAttachment, design: Omit<DesignedAttachment, 'node'>): boolean {
-  let fields = 0;
-  for (const name in designed) {
-    if (name === 'node') continue;
-    const [field, earlier] = [designed[name as keyof typeof design], design[name as keyof typeof design]];
-    if (field !== earlier && !isDeepStrictEqual(field, earlier)) return false;
-    fields++;
-  }
-  return fields === Object.keys(design).length;
-}
-
-/** All that a node's peers need to know of it, besides its Node object. */
-const placeOf = noted(({ node, notes: _, contradictions: __, ...design }: Attachment) =>
-  JSON.stringify([node.name, node.os, design, design.tunnel && node.link(design.tunnel.device)?.mac]),
-);
+/** What nodes are compared by, besides their Node objects: name, OS, attachment, and the tunnel device's MAC. */
+const identityOf = noted(({ notes: _, ...designed }: Attachment) => {
+  const { node, tunnel } = designed;
+  return JSON.stringify([node.name, node.os, fieldsOf(designed), tunnel && node.link(tunnel.device)?.mac]);
+});
 
 const rememberLayout = memoizeLast<object>();
 
-/** The same object for as long as the Node objects, the CNI's settings and every node's place stay the same. */
+/** The same object for as long as the Node objects, the CNI's settings and every node's identity stay the same. */
 const layoutOf = memoize(({ view, attachments, settings }: Network): object => {
   const inputs = [...settings];
-  for (const at of attachments) inputs.push(placeOf(at), at.node.settling);
+  for (const at of attachments) inputs.push(identityOf(at), at.node.settling);
   return rememberLayout(view.entries('nodes'), inputs, () => ({}));
 });
 

@@ -3,6 +3,7 @@
 // not depend on order or on how a table was cut, and they are remembered for as long as a chunk lives.
 import type { Chunk, CollectedFact, FdbEntry, Neighbour, Route } from '@podpath/snapshot/wire';
 import { memoize } from '../view/index.ts';
+import { knownDevice } from './known.ts';
 
 /** Two 32-bit FNV-1a style hashes, joined into a number that stays exact when two are added. */
 const MODULUS = 2 ** 52;
@@ -40,11 +41,13 @@ export const routeDigest = digestOf<Route>(({ destination, gateway, device, next
   if (table !== undefined || type !== undefined || destination.endsWith('/0')) return undefined;
   // Cilium routes every range, the node's own too, via the node's own router.
   if (device === 'cilium_host') return gateway && destination;
+  // kube-router gives each peer a tunnel device, whose routes need no gateway.
+  if (knownDevice(device)?.each === 'peer') return destination;
   return gateway || nextHops ? `${destination} ${gateway} ${device}` : undefined;
 });
 
 export const neighbourDigest = digestOf<Neighbour>(({ address, device, mac, state }) =>
-  state === 'PERMANENT' ? `${address} ${device} ${mac}` : undefined,
+  state === 'PERMANENT' || knownDevice(device)?.kind === 'vxlan' ? `${address} ${device} ${mac}` : undefined,
 );
 
 export const fdbDigest = digestOf<FdbEntry>(

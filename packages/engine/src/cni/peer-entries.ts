@@ -228,7 +228,7 @@ const COMPLETE: Reading = { tables: {}, first: -1, last: -1 };
 /** With more readings than this, they are not kept for the next evaluation. */
 const MOST_KEPT_READINGS = 200;
 
-/** What an audit learns, which holds for as long as the nodes' places do. */
+/** What an audit learns, which holds until some node's attachment or Node object changes. */
 interface Survey {
   members: Set<string>;
   targets: Target[];

@@ -156,6 +156,6 @@ export interface Network extends Installation, Omit<Design, 'attach'> {
   attachment(node: string | undefined, family: IpFamily): Attachment | undefined;
   /** Every node's, in each family, settling nodes included. */
   attachments: readonly Attachment[];
-  /** Stays identical, item for item, for as long as the CNI, its traits, its ranges and its design's switches do. */
+  /** A key for remembered work. Its items stay identical for as long as the CNI, and the plain fields above, stay the same. */
   settings: readonly unknown[];
 }

@@ -38,7 +38,7 @@ const CLUSTER_SOURCES: Partial<Record<keyof ClusterEntries, string>> = {
   configMaps: 'kubectl get configmaps -n kube-system -o json',
 };
 
-/** As one text, which most nodes have in common. */
+/** Joined with commas, so that the equal lists of thousands of nodes are cheap to merge. */
 const kindsSentBy = noted((node: NodeView) => distinct(node.entries('probes')?.map(({ kind }) => kind) ?? []).join());
 
 /** Only a tunnel's packets are offloaded, and only VXLAN devices that the CNI fills have neighbour and FDB entries. */

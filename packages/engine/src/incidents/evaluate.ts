@@ -91,6 +91,7 @@ function transitionFor(
   if (!incident) return pending.isConfirmed(candidate) ? { type: 'opened', ...next } : undefined;
   if (sameAsStored(next, { finding: incident.finding, tracking: incident.tracking })) return undefined;
   const notify = !isDeepStrictEqual(gistOf(next.finding), gistOf(incident.finding));
+  // Only a finding that needs repair gets the short wait.
   const timed = isFading(candidate, incident) ? { ...candidate, needsRepair: false } : candidate;
   if (notify && !pending.isConfirmed(timed, incident.id)) return undefined;
   return { type: 'updated', id: incident.id, ...next, notify };

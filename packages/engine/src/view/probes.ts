@@ -56,7 +56,7 @@ const sendersIn = acrossNodes(peersOf, (nodes) => {
 
 const trafficKey = (kind: ProbeKind, family: IpFamily): string => `${kind} ${family}`;
 
-/** A node's often filtered kinds that pass a test. They are one text, which most nodes have in common. */
+/** A node's often filtered kinds that pass a test. They are joined with commas, so that equal lists are cheap to merge. */
 function trafficWhere(test: (result: ProbeResult) => boolean): (node: NodeView) => string {
   return noted((node: NodeView) => {
     const results = node.entries('probes')?.filter((result) => meaningOf(result).isOftenFiltered && test(result)) ?? [];

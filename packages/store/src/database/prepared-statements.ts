@@ -1,12 +1,12 @@
-// A statement without a name costs two round trips, and Postgres parses and plans it each time. Drizzle names only
-// those that are built once, which rules out transactions. So this names them all, unless a pooler is in between:
-// in transaction mode the next statement may run in another session, which has never heard the name.
+// A statement without a name costs two round trips, and Postgres parses and plans it each time. Drizzle names only the
+// queries that are prepared ahead, and those cannot run inside a transaction. So this file names them all, unless a
+// pooler is in between: there the next statement may run in another session, which has never heard the name.
 import type postgres from 'postgres';
 
 /** Longer ones insert many rows, and seldom come twice with the same number. */
 const LONGEST_NAMED_STATEMENT = 3000;
 
-/** A pooler gives its clients a process id of its own, by which it routes their cancellations. */
+/** A pooler makes up the process id that it gives a client at the start, so it differs from the one that Postgres has. */
 async function isDirect(client: postgres.Sql): Promise<boolean> {
   const rows = await client.unsafe('select pg_backend_pid() as pid');
   return rows[0]?.pid === rows.state.pid;

@@ -30,5 +30,5 @@ function checkedColumn(dataType: 'json' | 'jsonb') {
 /** A `json` column that is checked against its schema whenever it is read. */
 export const document = checkedColumn('json');
 
-/** The same as `jsonb`, for what queries look into. */
+/** As `document`, but stored as `jsonb`, so that queries can look into it. */
 export const searchableDocument = checkedColumn('jsonb');

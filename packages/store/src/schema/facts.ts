@@ -1,3 +1,5 @@
+// A source is a node's reporter, by the node's name, or the cluster reporter. `sources` and `last_seen` hold the
+// present; `fact_history` and `source_history` hold every moment, as the latest row at or before it.
 import { isNotNull } from 'drizzle-orm';
 import { bigint, boolean, index, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import { bytes, document, instant } from './columns.ts';

@@ -41,6 +41,7 @@ function keyOf({ cluster, regressedCluster, upgrade }: Pick<Risk, 'cluster' | 'r
 async function* risksAfter(ctx: OrgContext, after: string): AsyncGenerator<Risk> {
   const checks = (await precedentsIn(ctx)).map((precedent) => ({ ...precedent, exposureOf: exposureTo(precedent) }));
   const fleet = checks.length > 0 ? await visibleClusterIdentities(ctx) : [];
+  const wholeUpgrades = new Map<Risk['upgrade'], Risk['upgrade'] | undefined>();
   for (const cluster of fleet.sort(byName)) {
     const due = checks.filter(
       ({ cluster: regressedCluster, upgrade }) =>
@@ -50,8 +51,11 @@ async function* risksAfter(ctx: OrgContext, after: string): AsyncGenerator<Risk>
     for (const { cluster: regressedCluster, upgrade, lastChangeAt, broke, exposureOf } of due) {
       const exposure = exposureOf(nodes);
       if (!exposure) continue;
-      const records = await readUpgrades(ctx, regressedCluster, lastChangeAt);
-      const whole = records.find((record) => record.upgrade.id === upgrade.id)?.upgrade;
+      if (!wholeUpgrades.has(upgrade)) {
+        const records = await readUpgrades(ctx, regressedCluster, lastChangeAt);
+        wholeUpgrades.set(upgrade, records.find((record) => record.upgrade.id === upgrade.id)?.upgrade);
+      }
+      const whole = wholeUpgrades.get(upgrade);
       if (whole) yield { cluster, ...exposure, regressedCluster, upgrade: whole, rules: broke };
     }
   }

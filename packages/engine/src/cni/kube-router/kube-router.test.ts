@@ -3,7 +3,8 @@ import { trimNode, trimPod } from '@podpath/snapshot/parse';
 import { describe, expect, it } from 'vitest';
 import { capture, EVERY_NODE, type Scenario, withPodStatus } from '../../testing/index.ts';
 import { overlayOf, rewrite } from '../../testing/overlay.ts';
-import { cniOf } from '../index.ts';
+import { ClusterView } from '../../view/index.ts';
+import { cniOf, incompleteTables } from '../index.ts';
 
 const NODES = ['pi-1', 'pi-2', 'pi-3'];
 const USUAL_FLAGS = ['--run-router=true', '--run-firewall=true', '--run-service-proxy=false'];
@@ -83,6 +84,15 @@ describe('kube-router', () => {
   it('is healthy with direct routes, and with tunnels', () => {
     expect(cluster().diagnose().findings).toEqual([]);
     expect(tunnelled('--overlay-type=full').diagnose().findings).toEqual([]);
+  });
+
+  it('sees a route into a tunnel go and return, in a process that has seen the cluster before', () => {
+    const healthy = tunnelled('--overlay-type=full').state();
+    const { nodes } = withoutRoute(tunnelled('--overlay-type=full'), 'pi-2', '10.42.2.0/24').state();
+    const lacking = { ...healthy, nodes: new Map(healthy.nodes).set('pi-2', nodes.get('pi-2')) };
+    const gapsIn = (state) => incompleteTables(new ClusterView(state)).map(({ at }) => at.node.name);
+
+    expect([healthy, lacking, healthy].map(gapsIn)).toEqual([[], ['pi-2'], []]);
   });
 
   it.each([

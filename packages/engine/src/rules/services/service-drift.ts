@@ -105,7 +105,8 @@ function baseFor(table: ServiceTable, wanted: Wanted): Base {
     else if (partsNotIn(base.table, table).length < table.parts.length / 2) return base;
   }
   const base = new Base(table);
-  if (bases.size < MOST_BASES) bases.add(base);
+  const [oldest] = bases.add(base);
+  if (oldest && bases.size > MOST_BASES) bases.delete(oldest);
   return base;
 }
 
