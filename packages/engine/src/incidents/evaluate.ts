@@ -193,6 +193,7 @@ export function evaluate({
   // A failure that is waiting to be judged may be a fault, so the cluster cannot be called healthy meanwhile.
   const unjudged = [held, ...pending.waiting.map(({ candidate }) => candidate.paths)];
   const isInDoubt =
+    flaky.isLosing ||
     unjudged.some((probes) => !probes.every(verdict.isAtChurningNode)) ||
     pending.waiting.some(({ candidate }) => candidate.isMeasured);
   const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...quiet], causes, isInDoubt);

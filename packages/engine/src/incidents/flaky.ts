@@ -6,47 +6,32 @@ import { type ClusterView, groupBy, meaningOf, type Probe } from '../view/index.
 import type { GraceVerdict } from './grace.ts';
 import type { OpenIncident } from './incident.ts';
 import { startedAt } from './lifecycle.ts';
+import { followTrends, isScattered, SAMPLED_MS, type Trend, trendKey } from './sample-trends.ts';
 
-/** How long a lost probe stays in a reporter's samples. */
-const SAMPLED_MS = 95_000;
-/** While a few stray losses might be the start of many, a partial failure waits this long for more samples. */
-const FIRST_DOUBT_MS = 15_000;
+/** While a few stray losses might be the start of many, a partial failure waits for this many lost samples of its own. */
+const LOST_TO_BE_SURE = 7;
 const HEAVY = { lost: 4, share: 0.05 };
-const MOST_WATCHED_PATHS = 200;
-
-/** For each failing path, the fewest answers that its samples have held. Null once that number has risen again. */
-type Answers = [path: string, fewest: number | null][];
+/** These go straight to a peer, and a sound node loses next to none of them. */
+const DIRECT_KINDS = ['pod-udp', 'pod-large', 'host-pod', 'host'] as const;
 
 export interface FlakyMemory {
   /** The nodes whose samples still hold what was lost in a reboot or in a break, and until when. */
   churned: [node: string, until: number][];
   broken: [node: string, until: number][];
-  answers: Answers;
+  trends?: Trend[];
 }
 
 export interface FlakyVerdict {
   isFlaky(probe: Probe): boolean;
   isAftermath(path: { from: string; to?: string }): boolean;
+  /** Some path is losing probes now and then. */
+  isLosing: boolean;
   memory?: FlakyMemory;
 }
 
-const NOT_FLAKY: FlakyVerdict = { isFlaky: () => false, isAftermath: () => false };
+const NOT_FLAKY: FlakyVerdict = { isFlaky: () => false, isAftermath: () => false, isLosing: false };
 
 const isHeavy = (count: Count): boolean => count.lost >= HEAVY.lost && shareOf(count) >= HEAVY.share;
-const keyOf = ({ kind, from, to }: Measurement): string => JSON.stringify([kind, from, to]);
-
-/** Notes the answers in the samples of each failing path. A number that rises shows that packets still get through. */
-function watchAnswers(view: ClusterView, samples: readonly Measurement[], earlier: Answers): Answers {
-  const fewestBefore = new Map(earlier);
-  // The samples of `dns-direct` mix all servers, so their answers may come from a sound one.
-  const failing = samples.filter(
-    (sample) => sample.kind === 'pod' && sample.lost < sample.sent && isBroken(view, sample),
-  );
-  return failing.slice(0, MOST_WATCHED_PATHS).map((sample) => {
-    const [answered, fewest] = [sample.sent - sample.lost, fewestBefore.get(keyOf(sample))];
-    return [keyOf(sample), fewest === null || answered > (fewest ?? answered) ? null : answered];
-  });
-}
 
 class StrayLosses {
   readonly #byPair: Map<string, Measurement[]>;
@@ -92,6 +77,19 @@ function isDead(view: ClusterView, { kind, from, to = '' }: Probe, age: number):
   return [ofPeer, samples.kinds[kind]].some((tally) => tally !== undefined && tally[0] >= 10 && tally[1] === tally[0]);
 }
 
+/** What its sender's samples hold as lost on a failing path. A reporter tries such a path in every round. */
+function lostOn(view: ClusterView, { kind, from, to = '' }: Probe): number {
+  const { peers = {}, kinds = {} } = view.node(from)?.gauges?.lossySamples ?? {};
+  return (kind === 'pod' && Object.hasOwn(peers, to) ? peers[to] : kinds[kind])?.[1] ?? 0;
+}
+
+/** What a node has lost of the kinds of probe that it does not call failing. */
+function lostInPassing(view: ClusterView, node: string): number {
+  const kinds = view.node(node)?.gauges?.lossySamples?.kinds ?? {};
+  const passing = DIRECT_KINDS.filter((kind) => !view.probes.failingFrom(node).some((probe) => probe.kind === kind));
+  return passing.reduce((sum, kind) => sum + (kinds[kind]?.[1] ?? 0), 0);
+}
+
 function isTotalBreak({ probes }: ClusterView, { from, to }: Probe): boolean {
   const kinds = ['pod', 'pod-udp', 'pod-large'] as const;
   return to !== undefined && kinds.every((kind) => probes.passes({ kind, from, to }) === false);
@@ -117,19 +115,23 @@ export function judgeFlaky(
     breaks.flatMap(({ from, to = from }) => [from, to]),
   );
   const hasChurned = (node: string): boolean => churned.has(node) || now < startedAt(view.node(node)) + SAMPLED_MS;
-  const answers = watchAnswers(view, samples, previous?.answers ?? []);
-  const answeringKeys = new Set(answers.flatMap(([key, fewest]) => (fewest === null ? key : [])));
-  const answering = new Set(samples.filter((sample) => answeringKeys.has(keyOf(sample))));
-  // An incident that opened in the first seconds of heavy loss was no break.
-  for (const { from, to = from } of answering) for (const node of [from, to]) broken.delete(node);
+  const trends = followTrends(view, samples, previous?.trends);
+  const scattered = trends.filter(isScattered);
+  const scatteredEnds = new Set(scattered.flatMap(({ from, to }) => [from, to]));
+  // Heavy loss also delays a node's reports, so that it looks switched off, and may open an incident in its first seconds.
+  for (const node of scatteredEnds) {
+    broken.delete(node);
+    if (!grace.settling.has(node)) churned.delete(node);
+  }
   const isAftermath: FlakyVerdict['isAftermath'] = ({ from, to }) =>
     to === undefined
       ? churned.size + broken.size > 0 || hasChurned(from)
       : hasChurned(from) || hasChurned(to) || (broken.has(from) && broken.has(to));
 
-  const carriesPackets = (sample: Measurement): boolean => answering.has(sample) || !isBroken(view, sample);
+  const scatteredKeys = new Set(scattered.map(trendKey));
+  const carriesPackets = (sample: Measurement): boolean =>
+    scatteredKeys.has(trendKey(sample)) || !isBroken(view, sample);
   const strays = new StrayLosses(samples.filter((sample) => !isAftermath(sample) && carriesPackets(sample)));
-  const answeringEnds = new Set([...answering].flatMap(({ from, to }) => [from, to]));
 
   function isFlaky(probe: Probe): boolean {
     const { kind, from, to = from } = probe;
@@ -140,9 +142,12 @@ export function judgeFlaky(
       isHeavy(strays.ofPair(pairKey(from, to))) || [from, to].some((end) => strays.isNodeHeavy(end));
     if (isOnHeavyPath || isHeavy(ofKind) || (meaningOf(probe).isBalanced && strays.isAnyPairHeavy)) return true;
     const { lost } = total([ofKind, ...strays.atNode(from), ...(to === from ? [] : strays.atNode(to))]);
-    if (age < SAMPLED_MS && (answeringEnds.has(from) || answeringEnds.has(to))) return true;
-    return age < FIRST_DOUBT_MS && lost >= (isTotalBreak(view, probe) ? HEAVY.lost : 1);
+    if (age >= SAMPLED_MS) return false;
+    if (scatteredEnds.has(from) || scatteredEnds.has(to)) return true;
+    const inPassing = isAftermath({ from, to }) ? 0 : lostInPassing(view, from);
+    return lostOn(view, probe) < LOST_TO_BE_SURE && lost + inPassing >= (isTotalBreak(view, probe) ? HEAVY.lost : 1);
   }
 
-  return { isFlaky, isAftermath, memory: { churned: [...churned], broken: [...broken], answers } };
+  const memory = { churned: [...churned], broken: [...broken], trends };
+  return { isFlaky, isAftermath, isLosing: scattered.length > 0 && strays.isAnyPairHeavy, memory };
 }

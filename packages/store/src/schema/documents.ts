@@ -142,6 +142,17 @@ export const spansDocument: z.ZodType<FindingSpan[]> = z.array(
 
 const clocks = z.array(z.tuple([text, number]));
 
+const trend = z.object({
+  from: text,
+  to: text,
+  answered: number,
+  lost: number,
+  isFailing: z.boolean(),
+  hasAnswered: z.boolean(),
+  answersWhileFailing: z.boolean(),
+  relapses: z.array(number),
+});
+
 export const memoryDocument: z.ZodType<IncidentMemory> = z
   .object({
     grace: z.object({
@@ -154,7 +165,7 @@ export const memoryDocument: z.ZodType<IncidentMemory> = z
         .object({ at: number, nodes: texts, kindSets: texts, rows: z.array(z.tuple([number, number, number], number)) })
         .optional(),
     }),
-    flaky: z.object({ churned: clocks, broken: clocks, answers: z.array(z.tuple([text, number.nullable()])) }),
+    flaky: z.object({ churned: clocks, broken: clocks, trends: z.array(trend).optional() }),
     pending: clocks,
     sightings: clocks,
     everPassed: texts,
