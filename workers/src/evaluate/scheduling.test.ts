@@ -90,13 +90,19 @@ it('slows quiet reports and says so while the workers are behind, and not for lo
   const afterLooking = async (ms: number) => {
     clock.now += ms;
     await load.look(0, 2500);
-    return [(await send(a.quiet())).body.nextReportSeconds, (await as()('GET', '/readyz')).body.status];
+    const waits = [];
+    // At one second of each minute, a node's own turn is the usual 25 s away.
+    for (const _ of [1, 2]) {
+      waits.push((await send(a.quiet())).body.nextReportSeconds);
+      clock.now += 1000;
+    }
+    return [Math.max(...waits) > 25 ? 'longer' : waits[0], (await as()('GET', '/readyz')).body.status];
   };
   for (const cluster of clusters) await cluster.send(cluster.b.change({ links: [] }));
   expect(await afterLooking(4000)).toEqual([25, 'ok']);
-  expect(await afterLooking(2000)).toEqual([60, 'degraded']);
+  expect(await afterLooking(2000)).toEqual(['longer', 'degraded']);
   await services.db.update(evaluations).set({ evaluatedRevision: 1000, dueAt: null });
-  expect(await afterLooking(MINUTE)).toEqual([60, 'degraded']);
+  expect(await afterLooking(MINUTE)).toEqual(['longer', 'degraded']);
   expect(await afterLooking(2 * MINUTE)).toEqual([25, 'ok']);
 });
 

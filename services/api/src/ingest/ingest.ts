@@ -26,7 +26,7 @@ import { ChunkRequests } from './chunk-requests.ts';
 import { checkChunks } from './chunks.ts';
 import { tellsOfFailure, toCapture, toHours, toLiveReport } from './convert.ts';
 import { readManifests } from './manifests.ts';
-import { Planner, quietReply } from './replies.ts';
+import { Planner, quietReply, secondsToOwnTurn } from './replies.ts';
 import { LossAlarm } from './sampled-loss.ts';
 import { StorageMeter } from './storage-meter.ts';
 
@@ -55,7 +55,11 @@ export class Ingest {
 
     if (changed) this.#services.waker.wake('evaluate', cluster.id, { isUrgent: tellsOfFailure(report) });
     this.#services.metrics.reports.inc({ kind: report.kind, outcome: changed ? 'changed' : 'quiet' });
-    const quiet = quietReply(cluster, this.#services.load?.isOverloaded);
+    const source = `${cluster.id} ${report.kind === 'node' ? report.node : ''}`;
+    const quiet = quietReply(
+      cluster,
+      this.#services.load?.isOverloaded ? secondsToOwnTurn(source, ctx.now()) : undefined,
+    );
     return report.kind === 'node' ? this.#planner.replyTo(ctx, cluster, report, quiet) : quiet;
   }
 

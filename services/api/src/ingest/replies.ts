@@ -1,4 +1,4 @@
-import { DEFAULT_GRACE, planFor, type Roster } from '@podpath/engine/replies';
+import { DEFAULT_GRACE, planFor, type Roster, ringPosition } from '@podpath/engine/replies';
 import type { NodeReport, ReportReply } from '@podpath/snapshot/wire';
 import { type Cluster, loadRoster, type OrgContext, type StoredRoster } from '@podpath/store';
 import { RecentLookups } from '../http/recent.ts';
@@ -9,15 +9,30 @@ const QUIET_SECONDS = 25;
 /** Under overload. It leaves time to retry a lost report before the node counts as stale. */
 const OVERLOADED_QUIET_SECONDS = 60;
 
+/** A reporter shortens each wait by up to a twentieth, so one that keeps its turn comes this much early at most. */
+const EARLY_SECONDS = 4;
+
 /** For a node whose plan is about to change, or whose change the engine may want to see confirmed. */
 const SOON_SECONDS = 3;
 
 const NO_ROSTER: Roster = { members: [], dnsEndpoints: [] };
 
+/**
+ * Under overload each source reports at its own second of the minute. If all were merely told to wait longer, the fleet
+ * would go on reporting within the same 25 s of each minute, and as fast as before.
+ */
+export function secondsToOwnTurn(source: string, now: number): number {
+  const cycle = OVERLOADED_QUIET_SECONDS;
+  const toTurn = cycle - (Math.floor(now / 1000 + ringPosition(source)) % cycle);
+  if (toTurn >= QUIET_SECONDS) return toTurn;
+  // A turn that is too near is passed over, and the one after it is reached in two steps.
+  return toTurn <= EARLY_SECONDS ? toTurn + cycle : Math.ceil((toTurn + cycle) / 2);
+}
+
 /** A cluster with a short grace for silence hears from its reporters four times within it. */
-export function quietReply({ grace }: Cluster, isOverloaded = false): ReportReply {
+export function quietReply({ grace }: Cluster, seconds = QUIET_SECONDS): ReportReply {
   const { silentSeconds = DEFAULT_GRACE.silentSeconds } = grace;
-  return { nextReportSeconds: Math.min(isOverloaded ? OVERLOADED_QUIET_SECONDS : QUIET_SECONDS, silentSeconds / 4) };
+  return { nextReportSeconds: Math.min(seconds, silentSeconds / 4) };
 }
 
 /** Hands each node its probe plan, from the roster of its cluster's last evaluation. */
