@@ -1,6 +1,6 @@
 // Who is in a cluster at some moment, and which chunks their facts name.
 import type { Gauges, Manifest } from '@podpath/snapshot/wire';
-import { and, eq } from 'drizzle-orm';
+import { and, eq, type SQL, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import { isAnyOf } from '../database/sql.ts';
 import { lastSeen, sources } from '../schema/index.ts';
@@ -46,17 +46,26 @@ async function presentSightings(tx: OrgContext, cluster: Cluster): Promise<Sight
   }));
 }
 
+/** Most of a busy node's manifest is the list of its rules' chunks, which a question about other facts need not fetch. */
+function manifestOfOnly(facts: readonly string[]): SQL<Manifest> {
+  return sql`(
+    select coalesce(json_object_agg(key, value), '{}') from json_each(${sources.manifest})
+    where key = any(${sql.param(facts)}::text[]))`.mapWith(sources.manifest);
+}
+
 export async function listPresent(tx: OrgContext, cluster: Cluster): Promise<Listing> {
   return {
     sightings: await presentSightings(tx, cluster),
     async manifests(names, facts) {
       const rows = await tx.db
-        .select({ source: sources.source, manifest: sources.manifest, since: sources.since })
+        .select({
+          source: sources.source,
+          manifest: facts ? manifestOfOnly(facts) : sources.manifest,
+          since: sources.since,
+        })
         .from(sources)
         .where(and(eq(sources.clusterId, cluster.id), isAnyOf(sources.source, names)));
-      const wanted = (manifest: Manifest): Manifest =>
-        facts ? Object.fromEntries(Object.entries(manifest).filter(([name]) => facts.includes(name))) : manifest;
-      return new Map(rows.map(({ source, manifest, since }) => [source, { manifest: wanted(manifest), since }]));
+      return new Map(rows.map(({ source, manifest, since }) => [source, { manifest, since }]));
     },
   };
 }
