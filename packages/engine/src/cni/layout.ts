@@ -29,8 +29,8 @@ interface Kept {
 const keptOn = { 4: notedWith<Kept>(), 6: notedWith<Kept>() };
 
 /**
- * An attachment's notes last for as long as its node's do, its fields stay equal, and the network's `settings` stay
- * identical. So a `noted` function of an attachment may read all of those, but not its contradictions.
+ * An attachment gets new notes when its node does, when one of its fields changes, or when the network's `settings` do.
+ * So a `noted` function of an attachment may read its node, its fields and those settings, but not its contradictions.
  */
 export function withNotes(designed: DesignedAttachment, settings: Network['settings']): Attachment {
   const kept = keptOn[designed.family](designed.node, settings, () => ({ notes: [] }));

@@ -91,7 +91,7 @@ function transitionFor(
   if (!incident) return pending.isConfirmed(candidate) ? { type: 'opened', ...next } : undefined;
   if (sameAsStored(next, { finding: incident.finding, tracking: incident.tracking })) return undefined;
   const notify = !isDeepStrictEqual(gistOf(next.finding), gistOf(incident.finding));
-  // Only a finding that needs repair gets the short wait.
+  // Clearing `needsRepair` trades the short wait for the long one.
   const timed = isFading(candidate, incident) ? { ...candidate, needsRepair: false } : candidate;
   if (notify && !pending.isConfirmed(timed, incident.id)) return undefined;
   return { type: 'updated', id: incident.id, ...next, notify };
@@ -193,8 +193,7 @@ export function evaluate({
   // A failure that is waiting to be judged may be a fault, so the cluster cannot be called healthy meanwhile.
   const unjudged = [held, ...pending.waiting.map(({ candidate }) => candidate.paths)];
   const isInDoubt =
-    flaky.isLosing ||
-    unjudged.some((probes) => !probes.every(verdict.isAtChurningNode)) ||
+    unjudged.flat().some((probe) => !verdict.isAtChurningNode(probe) || flaky.isAtLossyNode(probe)) ||
     pending.waiting.some(({ candidate }) => candidate.isMeasured);
   const diagnosis = diagnosisOf(view, [...findingsAfter(open, transitions), ...quiet], causes, isInDoubt);
   diagnosis.notChecked.unshift(...graceNotes(verdict, held, pending));

@@ -8,8 +8,11 @@ import type { OpenIncident } from './incident.ts';
 import { startedAt } from './lifecycle.ts';
 import { followTrends, isScattered, SAMPLED_MS, type Trend, trendKey } from './sample-trends.ts';
 
-/** While a few stray losses might be the start of many, a partial failure waits for this many lost samples of its own. */
-const LOST_TO_BE_SURE = 7;
+/**
+ * While a few stray losses might be the start of many, a failure waits this long, and until its sender's samples show
+ * that it has gone on. Under loss, that sender's next report may itself be late.
+ */
+const FIRST_DOUBT = { ms: 15_000, lost: 3 };
 const HEAVY = { lost: 4, share: 0.05 };
 /** These go straight to a peer, and a sound node loses next to none of them. */
 const DIRECT_KINDS = ['pod-udp', 'pod-large', 'host-pod', 'host'] as const;
@@ -24,12 +27,12 @@ export interface FlakyMemory {
 export interface FlakyVerdict {
   isFlaky(probe: Probe): boolean;
   isAftermath(path: { from: string; to?: string }): boolean;
-  /** Some path is losing probes now and then. */
-  isLosing: boolean;
+  /** One of its ends loses probes now and then, so it is up, however late its reports. */
+  isAtLossyNode(probe: Probe): boolean;
   memory?: FlakyMemory;
 }
 
-const NOT_FLAKY: FlakyVerdict = { isFlaky: () => false, isAftermath: () => false, isLosing: false };
+const NOT_FLAKY: FlakyVerdict = { isFlaky: () => false, isAftermath: () => false, isAtLossyNode: () => false };
 
 const isHeavy = (count: Count): boolean => count.lost >= HEAVY.lost && shareOf(count) >= HEAVY.share;
 
@@ -77,14 +80,14 @@ function isDead(view: ClusterView, { kind, from, to = '' }: Probe, age: number):
   return [ofPeer, samples.kinds[kind]].some((tally) => tally !== undefined && tally[0] >= 10 && tally[1] === tally[0]);
 }
 
-/** What its sender's samples hold as lost on a failing path. A reporter tries such a path in every round. */
+/** The lost probes in its sender's samples: for `pod` those to the same peer, and otherwise all of the same kind. */
 function lostOn(view: ClusterView, { kind, from, to = '' }: Probe): number {
   const { peers = {}, kinds = {} } = view.node(from)?.gauges?.lossySamples ?? {};
   return (kind === 'pod' && Object.hasOwn(peers, to) ? peers[to] : kinds[kind])?.[1] ?? 0;
 }
 
-/** What a node has lost of the kinds of probe that it does not call failing. */
-function lostInPassing(view: ClusterView, node: string): number {
+/** What a node has lost of those `DIRECT_KINDS` that it does not call failing towards any peer. */
+function lostOfSoundKinds(view: ClusterView, node: string): number {
   const kinds = view.node(node)?.gauges?.lossySamples?.kinds ?? {};
   const passing = DIRECT_KINDS.filter((kind) => !view.probes.failingFrom(node).some((probe) => probe.kind === kind));
   return passing.reduce((sum, kind) => sum + (kinds[kind]?.[1] ?? 0), 0);
@@ -118,7 +121,8 @@ export function judgeFlaky(
   const trends = followTrends(view, samples, previous?.trends);
   const scattered = trends.filter(isScattered);
   const scatteredEnds = new Set(scattered.flatMap(({ from, to }) => [from, to]));
-  // Heavy loss also delays a node's reports, so that it looks switched off, and may open an incident in its first seconds.
+  // Heavy loss delays a node's reports, so it looks switched off, and may open an incident in its first seconds.
+  // Scattered losses disprove both, so such a node's samples count again.
   for (const node of scatteredEnds) {
     broken.delete(node);
     if (!grace.settling.has(node)) churned.delete(node);
@@ -133,6 +137,8 @@ export function judgeFlaky(
     scatteredKeys.has(trendKey(sample)) || !isBroken(view, sample);
   const strays = new StrayLosses(samples.filter((sample) => !isAftermath(sample) && carriesPackets(sample)));
 
+  const isAtLossyNode = ({ from, to = from }: Probe): boolean => scatteredEnds.has(from) || scatteredEnds.has(to);
+
   function isFlaky(probe: Probe): boolean {
     const { kind, from, to = from } = probe;
     const age = now - grace.failingSince(probe);
@@ -143,11 +149,13 @@ export function judgeFlaky(
     if (isOnHeavyPath || isHeavy(ofKind) || (meaningOf(probe).isBalanced && strays.isAnyPairHeavy)) return true;
     const { lost } = total([ofKind, ...strays.atNode(from), ...(to === from ? [] : strays.atNode(to))]);
     if (age >= SAMPLED_MS) return false;
-    if (scatteredEnds.has(from) || scatteredEnds.has(to)) return true;
-    const inPassing = isAftermath({ from, to }) ? 0 : lostInPassing(view, from);
-    return lostOn(view, probe) < LOST_TO_BE_SURE && lost + inPassing >= (isTotalBreak(view, probe) ? HEAVY.lost : 1);
+    const isTotal = isTotalBreak(view, probe);
+    if (isAtLossyNode(probe) && !isTotal) return true;
+    const isInDoubt = age < FIRST_DOUBT.ms || lostOn(view, probe) < FIRST_DOUBT.lost;
+    const ofOtherKinds = isAftermath({ from }) ? 0 : lostOfSoundKinds(view, from);
+    return isInDoubt && (isAtLossyNode(probe) || lost + ofOtherKinds >= (isTotal ? HEAVY.lost : 1));
   }
 
   const memory = { churned: [...churned], broken: [...broken], trends };
-  return { isFlaky, isAftermath, isLosing: scattered.length > 0 && strays.isAnyPairHeavy, memory };
+  return { isFlaky, isAftermath, isAtLossyNode, memory };
 }

@@ -5,11 +5,11 @@ import type { ClusterView } from '../view/index.ts';
 
 /** How long a lost probe stays in a reporter's samples. */
 export const SAMPLED_MS = 95_000;
-/** One relapse may be a second outage. */
+/** A relapse is a lost probe after an answer. One may just be a second outage, so it takes two to show loss. */
 const LEAST_RELAPSES = 2;
 const MOST_WATCHED_PATHS = 200;
 
-/** Of the `pod` probes from one node to another, while their samples hold a loss. */
+/** How the `pod` probes from one node to another have fared. It is kept while their samples hold a loss. */
 export interface Trend {
   from: string;
   to: string;
@@ -20,7 +20,7 @@ export interface Trend {
   hasAnswered: boolean;
   /** Answers have come while the reporter calls the path failing. */
   answersWhileFailing: boolean;
-  /** When it lost a probe again after an answer. */
+  /** The times of its latest relapses. */
   relapses: number[];
 }
 
@@ -32,6 +32,9 @@ function advance(view: ClusterView, sample: Measurement, before: Trend | undefin
   const [answered, isFailing] = [sent - lost, isBroken(view, sample)];
   const trend = { from, to, answered, lost, isFailing, hasAnswered: false, answersWhileFailing: false, relapses: [] };
   if (!before) return trend;
+  // Samples add up both IP families. While only one family fails, the other's answers say nothing of it.
+  const isHalfBroken = isFailing && view.probes.between(from, to).some(({ kind, ok }) => kind === 'pod' && ok);
+  if (isHalfBroken) return { ...trend, relapses: before.relapses.filter((at) => at > now - SAMPLED_MS) };
   const [hasLost, hasAnswered] = [lost > before.lost, answered > before.answered];
   const isRelapse = hasLost && before.hasAnswered;
   const relapses = [...before.relapses, ...(isRelapse ? [now] : [])].filter((at) => at > now - SAMPLED_MS);
