@@ -39,7 +39,7 @@ export class Fleet {
   /** Bytes include the HTTP headers. Status 0 counts requests that got no answer. */
   readonly traffic = { requests: 0, sentBytes: 0, statuses: {} as Record<number, number> };
   readonly options: FleetOptions;
-  #churn?: NodeJS.Timeout;
+  readonly #churns: NodeJS.Timeout[] = [];
 
   constructor(options: FleetOptions) {
     this.options = options;
@@ -83,19 +83,20 @@ export class Fleet {
   }
 
   /** Reporters keep their own time from now on, spread over one interval. `churn` is the share that changes a minute. */
-  start({ churn = 0.01 }: { churn?: number } = {}): void {
-    for (const reporter of this.reporters) reporter.start(Math.random() * REPORT_INTERVAL_MS);
-    const nodes = this.clusters.flatMap((cluster) => cluster.nodes.map((_, node) => ({ cluster, node })));
+  start({ churn = 0.01, clusters = this.clusters }: { churn?: number; clusters?: SimulatedCluster[] } = {}): void {
+    for (const reporter of clusters.flatMap(({ reporters }) => reporters))
+      reporter.start(Math.random() * REPORT_INTERVAL_MS);
+    const nodes = clusters.flatMap((cluster) => cluster.nodes.map((_, node) => ({ cluster, node })));
     const changeOne = (): void => {
       const chosen = nodes[Math.floor(Math.random() * nodes.length)];
       chosen?.cluster.change(chosen.node);
     };
-    if (churn > 0) this.#churn = setInterval(changeOne, 60_000 / (nodes.length * churn));
+    if (churn > 0) this.#churns.push(setInterval(changeOne, 60_000 / (nodes.length * churn)));
   }
 
   /** Waits for the requests in flight. What is unacknowledged stays, for `settle` or the next `start`. */
   async stop(): Promise<void> {
-    clearInterval(this.#churn);
+    for (const churn of this.#churns.splice(0)) clearInterval(churn);
     await Promise.all(this.reporters.map((reporter) => reporter.stop()));
   }
 

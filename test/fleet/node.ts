@@ -23,6 +23,7 @@ export class SimulatedNode implements Sender {
   #planId?: string;
   #peers?: Peer[];
   #troubledSince?: number;
+  #isUnhurried = false;
 
   constructor(model: ClusterModel, machine: Machine, line: Line) {
     this.#model = model;
@@ -67,11 +68,13 @@ export class SimulatedNode implements Sender {
     const isTroubled = this.machine.fault || this.#peers?.some((peer) => peer.machine.fault);
     this.#troubledSince = isTroubled ? (this.#troubledSince ?? Date.now()) : undefined;
     const age = Date.now() - (this.#troubledSince ?? 0);
+    if (age > 10 * SECOND && this.#isUnhurried) return Infinity;
     if (age < MINUTE) return 3 * SECOND;
     return age < 10 * MINUTE ? 10 * SECOND : Infinity;
   }
 
-  delivered({ rollups = [] }: Pick<NodeReport, 'rollups' | 'sequence'>, { plan }: ReportReply): void {
+  delivered({ rollups = [] }: Pick<NodeReport, 'rollups' | 'sequence'>, { plan, unhurried }: ReportReply): void {
+    this.#isUnhurried = unhurried === true;
     this.rolledUpTo += rollups.length * HOUR;
     if (!plan) return;
     this.#planId = plan.id;

@@ -1,3 +1,4 @@
+import { watchContention } from './contention.ts';
 import type { Handler, Job, Observer } from './handler.ts';
 
 /** Later due times are left to the sweep. */
@@ -9,6 +10,12 @@ const REST_AFTER_FAILURE_MS = 2000;
 /** After this many urgent jobs in a row, the one that has waited longest has its turn. So nothing starves. */
 const MOST_URGENT_IN_A_ROW = 7;
 
+/**
+ * A long backlog would take all the processor time that it can get, and an API on the same cores would then lose the
+ * reports of new failures. So while the cores are short, jobs that are not urgent start only this often.
+ */
+const PACE = { backlog: 20, everyMs: 250 };
+
 /** Runs one kind of job in this process: the urgent first, otherwise in order, and each key at most once at a time. */
 export class Lane {
   readonly #handler: Handler;
@@ -19,9 +26,12 @@ export class Lane {
   readonly #running = new Map<string, Promise<void>>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #resting = new Set<string>();
+  readonly #isContended: () => boolean;
   #urgentInARow = 0;
+  #isPausing = false;
 
-  constructor(handler: Handler, job: Job, observer: Observer) {
+  constructor(handler: Handler, job: Job, observer: Observer, isContended = watchContention()) {
+    this.#isContended = isContended;
     this.#handler = handler;
     this.#job = job;
     this.#observer = observer;
@@ -73,9 +83,21 @@ export class Lane {
   }
 
   #next(): string | undefined {
-    const urgent = this.#urgentInARow < MOST_URGENT_IN_A_ROW ? this.#firstFree(this.#urgent) : undefined;
-    this.#urgentInARow = urgent === undefined ? 0 : this.#urgentInARow + 1;
-    return urgent ?? this.#firstFree(this.#waiting.keys());
+    const mayBeUrgent = this.#isPausing || this.#urgentInARow < MOST_URGENT_IN_A_ROW;
+    const urgent = mayBeUrgent ? this.#firstFree(this.#urgent) : undefined;
+    if (urgent !== undefined) this.#urgentInARow++;
+    if (urgent !== undefined || this.#isPausing) return urgent;
+    this.#urgentInARow = 0;
+    if (this.#handler.isUrgent && this.#waiting.size >= PACE.backlog && this.#isContended()) this.#pause();
+    return this.#firstFree(this.#waiting.keys());
+  }
+
+  #pause(): void {
+    this.#isPausing = true;
+    setTimeout(() => {
+      this.#isPausing = false;
+      this.#startWaiting();
+    }, PACE.everyMs).unref();
   }
 
   #startWaiting(): void {

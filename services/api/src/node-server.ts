@@ -14,8 +14,8 @@ const FINISH_REQUESTS_MS = 10_000;
 /**
  * The kernel hands over waiting connections oldest first. If there are more than can be served in the 15 s that a
  * reporter waits, each has been given up by the time that it is served, and none succeeds again. Beyond this many, the
- * callers' kernels try again instead, at no cost to us. They do so after 1, 3, 7 and 15 s, so a shorter queue would
- * leave some reports of a fault waiting that long in a mere burst.
+ * callers' kernels try again instead, at no cost to us. But they try only after 1, 3, 7 and 15 s, so with a
+ * shorter queue a mere burst would delay some reports of a fault by many seconds.
  */
 const MOST_WAITING_CONNECTIONS = 1024;
 

@@ -24,7 +24,7 @@ async function whereabouts({ sql }: Stage, cluster: SimulatedCluster): Promise<s
     select revision - evaluated_revision as "revisionsBehind", now() - evaluated_at as "sinceEvaluation", status,
       (select count(*) from incidents where incidents.cluster_id = evaluations.cluster_id) as incidents,
       (select now() - min(at) from last_seen where last_seen.cluster_id = evaluations.cluster_id) as "longestSilence",
-      (select json_agg(note) from json_array_elements(diagnosis -> 'notChecked') note
+      (select json_agg(note ->> 'reason') from json_array_elements(diagnosis -> 'notChecked') note
         where note ->> 'what' = 'grace period') as waiting
     from evaluations join revisions using (cluster_id) where cluster_id = ${cluster.id}`;
   const unsent = cluster.reporters.reduce((sum, { unacknowledged }) => sum + unacknowledged, 0);

@@ -3,7 +3,7 @@ import { dueEvaluations, openStore, type Store } from '@podpath/store';
 import postgres from 'postgres';
 import { Fleet } from '../../fleet/index.ts';
 import { freePort } from '../../support/process.ts';
-import { clientOf, OPERATOR_KEY, type Service, startService } from '../../support/service.ts';
+import { clientOf, launchPodpath, OPERATOR_KEY, type Service, startService } from '../../support/service.ts';
 import { cpuSeconds, cpuSecondsWithChildren, peakMegabytes } from './usage.ts';
 
 const POSTGRES_SETTINGS = { fsync: 'on', shared_buffers: '1GB', max_wal_size: '8GB' };
@@ -81,6 +81,17 @@ export class Stage {
   /** Stands in for a quiet report from every source, while the fleet is not running. */
   async hearFromAll(): Promise<void> {
     await this.sql`update last_seen set at = now()`;
+  }
+
+  async hearFrom(clusters: readonly { id: string }[]): Promise<void> {
+    await this.sql`update last_seen set at = now() where cluster_id in ${this.sql(clusters.map(({ id }) => id))}`;
+  }
+
+  async restartApi(): Promise<void> {
+    const { processes, env } = this.service;
+    await processes[0]?.stop();
+    processes[0] = launchPodpath(['api'], { env });
+    await processes[0].waitForOutput(/is listening on/);
   }
 
   /** Tables and their indexes, without the room that a vacuum would free. */

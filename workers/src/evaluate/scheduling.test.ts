@@ -1,5 +1,6 @@
 import { LoadWatch } from '@podpath/api/node';
-import { claimEvaluation, commitEvaluation, evaluations, ingestUpSince } from '@podpath/store';
+import { claimEvaluation, commitEvaluation, evaluations, ingestUpSince, revisions } from '@podpath/store';
+import { eq } from 'drizzle-orm';
 import { afterAll, beforeEach, expect, it, vi } from 'vitest';
 import { HOUR, iso, MINUTE, openTestService } from '../testing/index.ts';
 import { evaluateHandler } from './handler.ts';
@@ -104,6 +105,40 @@ it('slows quiet reports and says so while the workers are behind, and not for lo
   await services.db.update(evaluations).set({ evaluatedRevision: 1000, dueAt: null });
   expect(await afterLooking(MINUTE)).toEqual(['longer', 'degraded']);
   expect(await afterLooking(2 * MINUTE)).toEqual([25, 'ok']);
+});
+
+it('lets nodes with a failure slow down under overload, but not while that failure is being confirmed', async () => {
+  const { a, b, send, evaluate, incidents } = await pair();
+  Object.assign(services, { load: { isOverloaded: true } });
+  const isUnhurriedAfter = async (ms: number) => {
+    clock.now += ms;
+    await send(b.quiet());
+    return (await send(a.quiet())).body.unhurried;
+  };
+  await send(a.change(probes('b', 'fail')));
+  await send(b.change(probes('a', 'fail')));
+  await evaluate();
+  expect(await isUnhurriedAfter(4000)).toBeUndefined();
+  await evaluate();
+  expect([(await incidents()).length, await isUnhurriedAfter(4000)]).toEqual([1, true]);
+  Object.assign(services, { load: undefined });
+  expect(await isUnhurriedAfter(4000)).toBeUndefined();
+});
+
+it('takes a late report for a quiet one under overload, until the silence is long enough to be a finding', async () => {
+  const { id, a, send, evaluate } = await pair();
+  const wakesEngineAfter = async (ms: number, isOverloaded: boolean) => {
+    Object.assign(services, { load: { isOverloaded } });
+    clock.now += ms;
+    await evaluate();
+    const [before] = await services.db.select().from(revisions).where(eq(revisions.clusterId, id));
+    await send(a.quiet());
+    const [after] = await services.db.select().from(revisions).where(eq(revisions.clusterId, id));
+    return after.revision > before.revision;
+  };
+  expect(await wakesEngineAfter(2 * MINUTE, true)).toBe(false);
+  expect(await wakesEngineAfter(6 * MINUTE, true)).toBe(true);
+  expect(await wakesEngineAfter(2 * MINUTE, false)).toBe(true);
 });
 
 it('counts no silence while it is too busy to answer every report', async () => {

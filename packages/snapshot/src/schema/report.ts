@@ -124,4 +124,5 @@ const probePlan = z.object({
 export const reportReplySchema = z.object({
   nextReportSeconds: amount,
   plan: probePlan.optional(),
+  unhurried: z.literal(true).optional(),
 }) satisfies z.ZodType<ReportReply>;

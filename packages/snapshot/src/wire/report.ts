@@ -92,6 +92,8 @@ export interface ReportReply {
   nextReportSeconds: number;
   /** Only when it differs from the report's `planId`. */
   plan?: ProbePlan;
+  /** The service is overloaded, and waits for no report of this cluster. A node need not report briskly for a known failure. */
+  unhurried?: true;
 }
 
 /** The 409 replies that a reporter acts on. Each leaves the stored facts as they were. */

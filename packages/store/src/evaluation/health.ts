@@ -4,7 +4,7 @@ import type { OrgContext } from '../context.ts';
 import { found } from '../refusal.ts';
 import { captures, diagnoses, evaluations, revisions, sourceHistory } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
-import { evaluationDueAt } from './lease.ts';
+import { evaluationDueAt, isUrgent } from './lease.ts';
 
 export interface StoredHealth {
   diagnosis: Diagnosis | null;
@@ -72,9 +72,11 @@ export async function pastHealth(
 export interface StoredRoster {
   hash: string;
   roster: Roster;
+  /** The cluster has a failure that has yet to be judged or confirmed. */
+  isUrgent: boolean;
 }
 
-/** Returns `known` itself while it is current, without reading the roster again. */
+/** While the roster of `known` is current, it is not read again. */
 export async function loadRoster(
   ctx: OrgContext,
   cluster: Cluster,
@@ -84,9 +86,12 @@ export async function loadRoster(
   const [row] = await ctx.db
     .select({
       hash: rosterHash,
+      isUrgent,
       roster: sql<Roster | null>`case when ${rosterHash} <> ${known?.hash ?? ''} then ${roster} end`.mapWith(roster),
     })
     .from(evaluations)
+    .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
     .where(eq(evaluations.clusterId, cluster.id));
-  return row?.hash && row.roster ? { hash: row.hash, roster: row.roster } : known;
+  const current = row?.hash && row.roster ? { hash: row.hash, roster: row.roster } : known;
+  return current && { ...current, isUrgent: row?.isUrgent ?? false };
 }

@@ -49,7 +49,8 @@ export const evaluationDueAt: SQL<number | null> = sql`least(${newsSince}, ${eva
   evaluations.dueAt,
 );
 
-const isUrgent = sql<boolean>`(${revisions.alarmRevision} > ${evaluations.evaluatedRevision} or ${evaluations.isConfirming})`;
+/** It has a failure that has yet to be judged or confirmed. The query must join `revisions` and `evaluations`. */
+export const isUrgent = sql<boolean>`(${revisions.alarmRevision} > ${evaluations.evaluatedRevision} or ${evaluations.isConfirming})`;
 
 /**
  * A cluster waits for the worker that has it in memory for about as long as another would take to load it: half a

@@ -80,8 +80,14 @@ const toucherOf = perDatabase((db) => {
 /**
  * All that a quiet report costs: the update of one row. Returns false, and changes nothing, if the report is not as
  * quiet as it looks: the state is unknown or being changed, a silence has ended, or conntrack has crossed its mark.
+ * A silence shorter than `forgivenMs` does not count as one.
  */
-export function touchLastSeen({ db, now }: OrgContext, cluster: Cluster, beat: Heartbeat): Promise<boolean> {
+export function touchLastSeen(
+  { db, now }: OrgContext,
+  cluster: Cluster,
+  beat: Heartbeat,
+  forgivenMs = 0,
+): Promise<boolean> {
   const { source, processId, digest, gauges, samples, remoteAddress } = beat;
   return toucherOf(db).add({
     clusterId: cluster.id,
@@ -92,7 +98,7 @@ export function touchLastSeen({ db, now }: OrgContext, cluster: Cluster, beat: H
     samples,
     remoteAddress,
     at: new Date(now()).toISOString(),
-    silentBefore: new Date(now() - silenceAfterMs(cluster)).toISOString(),
+    silentBefore: new Date(now() - Math.max(silenceAfterMs(cluster), forgivenMs)).toISOString(),
     conntrack: gauges?.conntrackCount,
   });
 }

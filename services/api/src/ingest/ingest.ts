@@ -1,3 +1,4 @@
+import { DEFAULT_GRACE } from '@podpath/engine/replies';
 import type {
   CaptureReport,
   ChunksReport,
@@ -56,11 +57,18 @@ export class Ingest {
     if (changed) this.#services.waker.wake('evaluate', cluster.id, { isUrgent: tellsOfFailure(report) });
     this.#services.metrics.reports.inc({ kind: report.kind, outcome: changed ? 'changed' : 'quiet' });
     const source = `${cluster.id} ${report.kind === 'node' ? report.node : ''}`;
-    const quiet = quietReply(
-      cluster,
-      this.#services.load?.isOverloaded ? secondsToOwnTurn(source, ctx.now()) : undefined,
-    );
-    return report.kind === 'node' ? this.#planner.replyTo(ctx, cluster, report, quiet) : quiet;
+    const isOverloaded = this.#services.load?.isOverloaded ?? false;
+    const quiet = quietReply(cluster, isOverloaded ? secondsToOwnTurn(source, ctx.now()) : undefined);
+    return report.kind === 'node' ? this.#planner.replyTo(ctx, cluster, report, quiet, isOverloaded) : quiet;
+  }
+
+  /**
+   * Under overload it is usually the service that lost a node's reports. Recording the end of each such silence would
+   * cost ten reports' work, and so lose more of them. The engine looks again by itself when the silence would be a finding.
+   */
+  #forgivenSilenceMs({ grace }: Cluster): number {
+    const { silentSeconds = DEFAULT_GRACE.silentSeconds } = grace;
+    return this.#services.load?.isOverloaded ? silentSeconds * 1000 : 0;
   }
 
   #chunks(ctx: OrgContext, cluster: Cluster, { chunks = [] }: ChunksReport | CaptureReport): Promise<void> {
@@ -105,7 +113,7 @@ export class Ingest {
     const live = toLiveReport(report, ctx.now(), remoteAddress);
     const { chunks = [], clusterUid = cluster.uid ?? undefined } = report;
     const looksQuiet = live.changes.length === 0 && chunks.length === 0 && (clusterUid ?? null) === cluster.uid;
-    const isQuiet = looksQuiet && (await touchLastSeen(ctx, cluster, live));
+    const isQuiet = looksQuiet && (await touchLastSeen(ctx, cluster, live, this.#forgivenSilenceMs(cluster)));
     const store = (): Promise<boolean> =>
       this.#turns.take(cluster.id, async () => {
         const manifests = live.changes.map(({ facts }) => facts);

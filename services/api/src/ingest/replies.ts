@@ -25,7 +25,8 @@ export function secondsToOwnTurn(source: string, now: number): number {
   const cycle = OVERLOADED_QUIET_SECONDS;
   const toTurn = cycle - (Math.floor(now / 1000 + ringPosition(source)) % cycle);
   if (toTurn >= QUIET_SECONDS) return toTurn;
-  // A turn that is too near is passed over, and the one after it is reached in two steps.
+  // No wait may be shorter than the usual one, or much over a minute. So a source that has come early for its turn
+  // takes the next, and one whose turn is merely too near reaches the next in two steps.
   return toTurn <= EARLY_SECONDS ? toTurn + cycle : Math.ceil((toTurn + cycle) / 2);
 }
 
@@ -48,6 +49,7 @@ export class Planner {
     cluster: Cluster,
     report: NodeReport,
     { nextReportSeconds }: ReportReply,
+    isOverloaded: boolean,
   ): Promise<ReportReply> {
     const stored = await this.#rosters.get(cluster.id, async (known) => loadRoster(ctx, cluster, await known));
     const plan = planFor(stored?.roster ?? NO_ROSTER, report.node, ctx.now());
@@ -55,6 +57,7 @@ export class Planner {
     return {
       nextReportSeconds: soon ? Math.min(SOON_SECONDS, nextReportSeconds) : nextReportSeconds,
       plan: plan.id === report.planId ? undefined : { ...plan, key: cluster.probeKey },
+      unhurried: (isOverloaded && stored?.isUrgent === false) || undefined,
     };
   }
 }

@@ -64,6 +64,7 @@ export class NodeReporter implements Sender {
   #heardTimer: NodeJS.Timeout | undefined;
   readonly #startedAt = monotonic();
   #lastNewsAt = -Infinity;
+  #isUnhurried = false;
   /** Set on publishing and not on reading, so that a report never passes older rules off as newly read. */
   #rulesReadAt: number | undefined;
 
@@ -172,7 +173,8 @@ export class NodeReporter implements Sender {
     // An incident opens 2 s after its finding, if both ends have reported again by then.
     if (age < 3 * SECOND) return 2 * SECOND;
     if (monotonic() - this.#startedAt < 20 * SECOND) return 3 * SECOND;
-    if (age > 10 * SECOND && !this.#hasFault()) return Infinity;
+    // The service's word may be a few seconds old, so it counts only once the news is older.
+    if (age > 10 * SECOND && (this.#isUnhurried || !this.#hasFault())) return Infinity;
     if (age < MINUTE) return 3 * SECOND;
     return age < 10 * MINUTE ? 10 * SECOND : Infinity;
   }
@@ -181,7 +183,8 @@ export class NodeReporter implements Sender {
     return this.#inquiry.untilOver();
   }
 
-  delivered(report: Pick<NodeReport, 'rollups' | 'sequence'>, { plan }: ReportReply): void {
+  delivered(report: Pick<NodeReport, 'rollups' | 'sequence'>, { plan, unhurried }: ReportReply): void {
+    this.#isUnhurried = unhurried === true;
     this.#samples.acknowledge(report.rollups ?? []);
     if (!plan) return;
     try {
