@@ -141,10 +141,12 @@ function runFleet(size: Size, program?: string): Promise<Run> {
 function cpuFigures(measure: string, value: number, baseline: number | undefined): Figure[] {
   const own = { measure, value, unit: 'ms' };
   if (baseline === undefined) return [own];
+  // A starved run can use less CPU under faults than before them, and then there is nothing to compare.
+  const ratio = value > 0 && baseline > 0 ? value / baseline : Number.NaN;
   return [
     own,
     { measure: `${measure}, the other build`, value: baseline, unit: 'ms' },
-    { measure: `${measure}, beside the other build`, value: value / baseline, unit: '×', target: { atMost: 0.5 } },
+    { measure: `${measure}, beside the other build`, value: ratio, unit: '×', target: { atMost: 0.5 } },
   ];
 }
 

@@ -1,5 +1,6 @@
 import type { Benchmark } from './benchmark.ts';
 import { BUSY_BENCHMARKS } from './busy/index.ts';
+import { clusterList } from './cluster-list.ts';
 import { coldStart } from './cold-start.ts';
 import { embedded } from './embedded.ts';
 import { evaluation } from './evaluation.ts';
@@ -27,6 +28,7 @@ export const BENCHMARKS: Benchmark[] = [
   podChurn,
   ...BUSY_BENCHMARKS,
   reads,
+  clusterList,
   reach,
   upgrades,
   embedded,
