@@ -57,7 +57,8 @@ describeWith(NEEDS_CLUSTER, "the API server's calls to pods", () => {
       name: group,
       clientConfig: { service },
       objectSelector: { matchLabels: { hook: name } },
-      timeoutSeconds: 1,
+      // On a busy machine even a refusal can take more than a second.
+      timeoutSeconds: name === 'dropped' ? 1 : 20,
     };
     const rules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['configmaps'] }];
     await kube.apply({

@@ -110,7 +110,10 @@ describeWith(NEEDS_REAL_NODES, 'podpath check on real nodes', () => {
   });
 
   it('names a node that it cannot hear from, and leaves nothing though its kubelet is gone', async () => {
-    const kubelet = cluster.node('vps-002').host.processes.findLast(({ name }) => name.endsWith('/kubelet'));
+    // Once a node is NotReady its DNS pods leave the Service, and with them DNS itself might really fail.
+    const dnsPods = await cluster.kubectl(['get', 'pods', '-A', '-l', 'k8s-app=kube-dns', '-o', 'wide']);
+    const frozen = cluster.nodes.findLast(({ name }) => !dnsPods.includes(name));
+    const kubelet = frozen.host.processes.findLast(({ name }) => name.endsWith('/kubelet'));
     kubelet.signal('SIGSTOP');
     // The nsenter above it stops too, and would never reap it when the lab closes.
     onTestFinished(() => void kubelet.signal('SIGCONT'));
@@ -118,7 +121,7 @@ describeWith(NEEDS_REAL_NODES, 'podpath check on real nodes', () => {
     const { code, diagnosis } = await check();
 
     expect([code, diagnosis.status], JSON.stringify(diagnosis.findings)).toEqual([2, 'unknown']);
-    expect(diagnosis.notChecked[0]).toMatchObject({ what: 'nodes not heard from', nodes: ['vps-002'] });
+    expect(diagnosis.notChecked[0]).toMatchObject({ what: 'nodes not heard from', nodes: [frozen.name] });
     expect(await leftovers()).toEqual([]);
   });
 });
