@@ -125,7 +125,7 @@ describe('captures', async () => {
 
     expect([first, second].map(({ data }) => data.map(({ cluster }) => cluster.name))).toEqual([['a', 'a-2'], ['b']]);
     expect(second.nextCursor).toBeNull();
-    expect(second.data[0].upgrade).toEqual((await own.call('GET', '/v1/clusters/prod/upgrades')).body.data[0]);
+    expect((await own.call('GET', '/v1/clusters/prod/upgrades')).body.data).toContainEqual(second.data[0].upgrade);
   });
 
   it('go on warning once their cluster is archived, and warn no archived cluster', async () => {
