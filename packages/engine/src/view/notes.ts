@@ -1,6 +1,6 @@
 // Most of an evaluation is asking every node questions whose answers have not changed. So each node has notes, which
 // last for as long as its facts, its Node object and its freshness do, and each such question has a slot in them.
-// Reading a slot costs a tenth of a look-up in a `WeakMap`, which counts at 5,000 nodes.
+// A slot takes fewer reads of memory than a look-up in a `WeakMap`, which counts at 5,000 nodes.
 
 export type Notes = unknown[];
 

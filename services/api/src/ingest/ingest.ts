@@ -64,7 +64,7 @@ export class Ingest {
 
   /**
    * Under overload it is usually the service that lost a node's reports. Recording the end of each such silence would
-   * cost ten reports' work, and so lose more of them. The engine looks again by itself when the silence would be a finding.
+   * take a whole transaction, and so lose more of them. The engine looks again by itself when the silence would be a finding.
    */
   #forgivenSilenceMs({ grace }: Cluster): number {
     const { silentSeconds = DEFAULT_GRACE.silentSeconds } = grace;
