@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { REPORT_INTERVAL_MS } from '../fleet/fleet.ts';
 import type { SimulatedCluster } from '../fleet/index.ts';
 import type { Receiver } from '../support/receiver.ts';
 import { type Benchmark, type Figure, percentile, type Size, scaled } from './benchmark.ts';
@@ -24,7 +25,6 @@ const WAVES: Wave[] = [
   { name: 'Storm', faults: 60 },
 ];
 const PERIOD_MS = 60_000;
-const REPORT_INTERVAL_MS = 25_000;
 
 /** Each process's share of a core, and the database's write-ahead log, while the work runs. */
 async function costOf(stage: Stage, when: string, work: () => Promise<unknown>): Promise<Figure[]> {

@@ -1,5 +1,6 @@
 // Half of the fleet runs first, and the CPU that it takes becomes the limit. Then the other half joins in.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { REPORT_INTERVAL_MS } from '../fleet/fleet.ts';
 import type { SimulatedCluster } from '../fleet/index.ts';
 import type { Receiver } from '../support/receiver.ts';
 import { type Benchmark, type Figure, percentile, type Size, scaled } from './benchmark.ts';
@@ -15,7 +16,6 @@ import { limitCores } from './support/quota.ts';
 import { evaluateAll, seed } from './support/seed.ts';
 import { onStage, type Stage } from './support/stage.ts';
 
-const REPORT_INTERVAL_MS = 25_000;
 const WAVE_MS = 60_000;
 const FAULTS_IN_A_WAVE = 20;
 

@@ -6,7 +6,7 @@ import { ClusterModel } from './model.ts';
 import type { Line, SimulatedReporter } from './reporter.ts';
 import { type Answer, exchange, requestBytes } from './transport.ts';
 
-const REPORT_INTERVAL_MS = 25_000;
+export const REPORT_INTERVAL_MS = 25_000;
 const AT_ONCE = 16;
 
 export interface Acknowledged {

@@ -59,7 +59,10 @@ export const diagnosisDocument: z.ZodType<Diagnosis> = z.object({
   notChecked: z.array(z.object({ what: text, nodes: texts, reason: text, collect: text })),
 });
 
-export const onsetsDocument = z.array(z.tuple([text, number]));
+/** Names, each with a time. */
+const clocks = z.array(z.tuple([text, number]));
+
+export const onsetsDocument = clocks;
 
 export const trackingDocument: z.ZodType<Tracking> = z.object({ paths: z.array(path), onsets: onsetsDocument });
 
@@ -139,8 +142,6 @@ export const regressionsDocument: z.ZodType<Regression[]> = z.array(
 export const spansDocument: z.ZodType<FindingSpan[]> = z.array(
   z.object({ rule: text, severity, nodes: texts, summary: text, startedAt: number, endedAt: number.nullable() }),
 );
-
-const clocks = z.array(z.tuple([text, number]));
 
 const trend = z.object({
   from: text,

@@ -11,7 +11,7 @@ export interface ExpectedDevice {
 }
 
 /** Each tunnel device of a Linux node, with the peers whose traffic needs it. */
-export function expectedDevices(cni: Cni, at: Attachment): ExpectedDevice[] {
+function expectedDevices(cni: Cni, at: Attachment): ExpectedDevice[] {
   return [at.tunnel, at.encryption].flatMap((tunnel) =>
     tunnel && !tunnel.devicePerPeer && at.node.os === 'linux'
       ? [{ at, tunnel, carries: (peer: Attachment) => tunnelBetween(cni, at, peer) === tunnel }]
