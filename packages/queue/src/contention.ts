@@ -1,3 +1,5 @@
+import { performance } from 'node:perf_hooks';
+
 const LOOK_EVERY_MS = 1000;
 /** Over less busy time than this, the comparison says little. */
 const LEAST_BUSY_MS = 100;
