@@ -2,7 +2,7 @@
 // services' chains are cut once, and a node's own chains are made again whenever they are asked for.
 import { type Chunk, chunkEntries, type IptablesChain, type NftObject, type NodeFacts } from '@podpath/snapshot/wire';
 import { LRUCache } from 'lru-cache';
-import { memoize } from '../../../packages/engine/src/view/memo.ts';
+import { memoize, memoizeLocally } from '../../../packages/engine/src/view/memo.ts';
 import { type Machine, POD_RANGE } from '../machine.ts';
 import { iptablesOf, type Workload } from '../services.ts';
 import { CALICO_FRAME, podChainsOf } from './calico.ts';
@@ -71,8 +71,8 @@ function ownChunksOf(frame: IptablesChain[], devices: readonly string[]): Chunk<
 export class BusyRules {
   readonly #mode: ProxyMode;
   readonly #frame: IptablesChain[];
-  readonly #ownChunks = memoize((devices: readonly string[]) => ownChunksOf(this.#frame, devices));
-  readonly #shared = memoize((workloads: readonly Workload[]) => {
+  readonly #ownChunks = memoizeLocally((devices: readonly string[]) => ownChunksOf(this.#frame, devices));
+  readonly #shared = memoizeLocally((workloads: readonly Workload[]) => {
     if (this.#mode === 'iptables')
       return { iptables: chunkEntries('iptables', serviceChainsOf(workloads)), nftables: [] };
     return { iptables: [], nftables: chunkEntries('nftables', nftObjectsOf(workloads)) };

@@ -16,7 +16,9 @@ it('tells the owner of a cluster that does not fit in memory, once, and takes it
   const cluster = await newCluster();
   const node = cluster.reporter('a');
   for (const count of [10_000, 10_001]) {
-    await cluster.send(node.change(sockets(count)));
+    await cluster.send(
+      node.change({ ...sockets(count), probe: [{ running: true, podAddresses: ['10.1.0.2'], hostPort: 9787 }] }),
+    );
     await cluster.evaluate();
   }
   const { status, notChecked } = await cluster.get('health');

@@ -9,7 +9,7 @@ import {
   type Neighbour,
   type Route,
 } from '@podpath/snapshot/wire';
-import { type ClusterView, commonest, groupBy, memoize, notedWith } from '../view/index.ts';
+import { type ClusterView, commonest, groupBy, memoize, memoizeLocally, notedWith } from '../view/index.ts';
 import { byLayout } from './layout.ts';
 import { type Cni, cniOf } from './model.ts';
 import { type Digest, fdbDigest, neighbourDigest, routeDigest } from './peer-digests.ts';
@@ -115,7 +115,7 @@ function tableReader<Entry>(
   digestOf: Digest<Entry>,
   marksOf: (entry: Entry) => Mark[],
 ): ReadTable<Entry> {
-  const marksIn = memoize((chunk: Chunk<Entry>) => chunk.entries.flatMap(marksOf));
+  const marksIn = memoizeLocally((chunk: Chunk<Entry>) => chunk.entries.flatMap(marksOf));
   const known = new Map<number, Held>();
   return (fact, own) => {
     if (!isCollected(fact)) return undefined;

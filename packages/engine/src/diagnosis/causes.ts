@@ -74,6 +74,8 @@ type Past = Pick<RuleContext, 'regressions' | 'sightings' | 'open'>;
 
 class Run {
   readonly failures: RuleFailure[] = [];
+  /** In the graph's order, whatever the order in which the rules ran. */
+  results: readonly Result[] = [];
 
   readonly #view: ClusterView;
   readonly #graph: CauseGraph;
@@ -89,16 +91,14 @@ class Run {
     this.#claims = new Claims(view);
   }
 
-  /** In the graph's order, whatever the order in which the rules ran. */
-  get results(): Result[] {
-    return this.#graph.rules.flatMap((rule) => this.#results.get(rule) ?? []);
-  }
-
   /** One rule that throws must not cost a cluster the answers of all the others. */
   ask(rule: Rule): void {
     if (!canRun(this.#view, rule)) return;
     try {
-      this.#results.set(rule, this.#resultsOf(rule));
+      const own = this.#resultsOf(rule);
+      if (own.length === 0) return;
+      this.#results.set(rule, own);
+      this.results = this.#graph.rules.flatMap((one) => this.#results.get(one) ?? []);
     } catch (error) {
       this.#failed.add(rule);
       this.failures.push({ rule: rule.id, error });

@@ -8,6 +8,7 @@ import {
   hurtsTraffic,
   kindsWhere,
   listOf,
+  memoize,
   PROBE_MEANINGS,
   type Probe,
   pathKey,
@@ -21,11 +22,13 @@ const KIND_ORDER = kindsWhere(({ traffic }) => traffic !== undefined);
 const SEVERITY_ORDER: readonly Severity[] = ['critical', 'warning', 'info'];
 
 /** A cause's failing paths, without the probes that only tell causes apart. */
-export function trafficPaths({ paths }: FoundCause): Probe[] {
-  return [...paths]
+export const trafficPaths = memoize(({ paths }: FoundCause): Probe[] =>
+  [...paths]
     .filter(hurtsTraffic)
-    .sort((a, b) => KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) || compareText(pathKey(a), pathKey(b)));
-}
+    .map((probe) => ({ probe, rank: KIND_ORDER.indexOf(probe.kind), key: pathKey(probe) }))
+    .sort((a, b) => a.rank - b.rank || compareText(a.key, b.key))
+    .map(({ probe }) => probe),
+);
 
 function impactOf(found: FoundCause): Impact {
   const { cause } = found;

@@ -32,7 +32,7 @@ export function probeJudge(
   );
   const atFault = new Set(breaking.flatMap(nodesAtFault));
   const suffering = new Set(breaking.flatMap(({ impact }) => impact.nodes));
-  const failing = new Set(view.probes.faults.flatMap(({ from, to }) => (inGrace.has(to ?? '') ? [] : from)));
+  let failing: Set<string> | undefined;
   const excused = excusedNodesIn(diagnosis);
   const isAlone = view.nodes.length === 1;
   return (node, after, changeAt = after) => {
@@ -40,6 +40,7 @@ export function probeJudge(
     if (!fresh) return 'waiting';
     if (atFault.has(name)) return 'failed';
     const reportedSince = (source?.lastSeenAt ?? 0) >= after + (view.state.timeless ? 0 : WAITS.probeRoundTrip);
+    failing ??= new Set(view.probes.faults.flatMap(({ from, to }) => (inGrace.has(to ?? '') ? [] : from)));
     const isAccountedFor = !failing.has(name) || suffering.has(name) || excused.has(name);
     if (!reportedSince || inGrace.has(name) || !isAccountedFor) return 'waiting';
     const reachesPeer = view.probes

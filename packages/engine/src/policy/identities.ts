@@ -1,5 +1,5 @@
 import type { KubeNamespace, KubeWorkload } from '@podpath/snapshot/wire';
-import { type ClusterView, memoize } from '../view/index.ts';
+import { type ClusterView, memoize, memoizeLocally } from '../view/index.ts';
 import type { Identity, Labels } from './model.ts';
 import { NAMESPACE_NAME } from './network-policy.ts';
 import { labelsFrom } from './tests.ts';
@@ -20,7 +20,7 @@ export function namespaceLabelsOf(view: ClusterView, name: string): Labels {
 }
 
 const identities = memoize((namespaces: readonly KubeNamespace[]) =>
-  memoize((workload: KubeWorkload): Identity => {
+  memoizeLocally((workload: KubeWorkload): Identity => {
     const { namespace, name, varyingLabels = [], serviceAccount, ports = [] } = workload;
     const steady = labelsFrom(workload.labels);
     const labels: Labels = (key) =>

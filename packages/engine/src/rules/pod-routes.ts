@@ -1,7 +1,7 @@
 // How the two ends of a failing pod probe route its packets, for the rules that ask whose route or rule won.
 import type { Route } from '@podpath/snapshot/wire';
 import { cniOf, isEarlierBackend, knownDevice } from '../cni/index.ts';
-import { type ClusterView, memoize, type NodeView, type Probe, TO_PODS } from '../view/index.ts';
+import { type ClusterView, memoize, memoizeLocally, type NodeView, type Probe, TO_PODS } from '../view/index.ts';
 import { podLinkOf, type RouteResult, rememberedRoute } from '../walk/index.ts';
 import { podAddressOf } from './probe-flows.ts';
 import { sampleOf } from './probe-walks.ts';
@@ -44,7 +44,7 @@ function mayBeMisrouted(view: ClusterView, probe: Probe): boolean {
 }
 
 const legsIn = memoize((view: ClusterView) =>
-  memoize((probe: Probe): Leg[] => {
+  memoizeLocally((probe: Probe): Leg[] => {
     const { from, to = '' } = probe;
     return mayBeMisrouted(view, probe) ? [...legsAt(view, probe, from, to), ...legsAt(view, probe, to, from)] : [];
   }),

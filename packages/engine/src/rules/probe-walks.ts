@@ -1,6 +1,14 @@
 // Where failing probes die, by the nodes' own tables. Only failures are walked, and only a sample when thousands fail.
-import { type ClusterView, distinct, groupBy, hurtsTraffic, memoize, type Probe } from '../view/index.ts';
-import { type Drop, rememberedWalk, type Walk } from '../walk/index.ts';
+import {
+  type ClusterView,
+  distinct,
+  groupBy,
+  hurtsTraffic,
+  memoize,
+  memoizeLocally,
+  type Probe,
+} from '../view/index.ts';
+import { type Drop, rememberedWalk, type WalkEnd } from '../walk/index.ts';
 import { firewallWalks } from './firewall-walks.ts';
 import { flowsOf } from './probe-flows.ts';
 import type { Suspect } from './rule.ts';
@@ -18,12 +26,12 @@ export interface ProbeDrop<Reason extends Drop['reason'] = Drop['reason']> {
 }
 
 const walkerFor = memoize((view: ClusterView) =>
-  memoize((probe: Probe) =>
+  memoizeLocally((probe: Probe) =>
     flowsOf(view, probe).flatMap((flow) => [...firewallWalks(view, flow), rememberedWalk(view, flow)]),
   ),
 );
 
-export function walksOf(view: ClusterView, probe: Probe): Walk[] {
+export function walksOf(view: ClusterView, probe: Probe): WalkEnd[] {
   return walkerFor(view)(probe);
 }
 
@@ -43,7 +51,7 @@ function isOverruled(view: ClusterView, { probe, drop }: ProbeDrop): boolean {
   const isAlike = (other: Probe): boolean =>
     other.ok && kindOf(other) === kindOf(probe) && crossesNodes(other) && crossesNodes(probe);
   const witnesses = view.probes.from(probe.from).filter(isAlike).slice(0, MOST_WITNESSES);
-  const diesAlike = (other: Walk): boolean => other.drop?.node === drop.node && other.drop.reason === drop.reason;
+  const diesAlike = (other: WalkEnd): boolean => other.drop?.node === drop.node && other.drop.reason === drop.reason;
   return witnesses.some((witness) => walksOf(view, witness).some(diesAlike));
 }
 

@@ -48,8 +48,9 @@ export class ClusterView {
   readonly clusterFresh: boolean;
   /** In name order, so that the order of the input never shows in a diagnosis. */
   readonly nodes: readonly NodeView[];
-  readonly probes: Probes;
 
+  readonly #options: ViewOptions;
+  #probes: Probes | undefined;
   readonly #indexes: ReadonlyMap<string | undefined, number>;
 
   constructor(state: ClusterState, options: ViewOptions = {}) {
@@ -64,7 +65,13 @@ export class ClusterView {
       const settling = options.settlingNodes?.has(name) ?? false;
       return new NodeView({ name, kube: kubeNodes.get(name), source, fresh: this.#isFresh(source), settling });
     });
-    this.probes = new Probes(this, { ...options, provenance: state });
+    this.#options = options;
+  }
+
+  /** Made when first asked for, since that reads every node's results, and a trace or an epoch needs none. */
+  get probes(): Probes {
+    this.#probes ??= new Probes(this, { ...this.#options, provenance: this.state });
+    return this.#probes;
   }
 
   /** A capture has no age at which it turns stale. */

@@ -19,7 +19,7 @@ import {
 import { stableEntries } from './entries.ts';
 import { familyOf, isRoutable } from './ip.ts';
 import { distinct } from './lists.ts';
-import { memoize } from './memo.ts';
+import { memoize, memoizeLast } from './memo.ts';
 import { type Notes, noted } from './notes.ts';
 import { fdbEntriesFor, neighboursAt, routesCovering } from './tables.ts';
 
@@ -31,15 +31,7 @@ const settingsByKey = memoize(
   (settings: readonly Setting[]) => new Map(settings.map(({ key, value }) => [key, value])),
 );
 
-const keptNotes = new WeakMap<NodeFacts, Pick<NodeParts, 'name' | 'kube' | 'fresh'> & { notes: Notes }>();
-
-function notesFor({ name, kube, source, fresh }: NodeView): Notes {
-  const kept = source && keptNotes.get(source.facts);
-  if (kept && kept.name === name && kept.kube === kube && kept.fresh === fresh) return kept.notes;
-  const notes: Notes = [];
-  if (source) keptNotes.set(source.facts, { name, kube, fresh, notes });
-  return notes;
-}
+const rememberNotes = memoizeLast<Notes>();
 
 const osOf = noted((node: NodeView): 'linux' | 'windows' => {
   const said = node.entries('host')?.[0]?.os ?? node.kube?.os ?? node.kube?.versions.os;
@@ -83,7 +75,7 @@ export class NodeView {
   }
 
   get notes(): Notes {
-    this.#notes ??= notesFor(this);
+    this.#notes ??= rememberNotes(this.source?.facts, [this.name, this.kube, this.fresh], () => []);
     return this.#notes;
   }
 

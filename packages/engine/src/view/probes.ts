@@ -4,7 +4,7 @@ import { acrossNodes, type Nodes } from './across-nodes.ts';
 import { changedAt } from './entries.ts';
 import { familyOf } from './ip.ts';
 import { distinct, groupBy } from './lists.ts';
-import { memoize } from './memo.ts';
+import { memoizeLocally } from './memo.ts';
 import type { NodeView } from './node.ts';
 import { noted } from './notes.ts';
 import { hurtsTraffic, meaningOf } from './probe-kinds.ts';
@@ -92,7 +92,7 @@ export class Probes {
   readonly #troubled: readonly NodeView[];
   readonly #passingTo = new Map<string, Probe[]>();
   #everPassed: ReadonlySet<string> | undefined;
-  readonly #allFrom = memoize((node: NodeView) => this.#read(node));
+  readonly #allFrom = memoizeLocally((node: NodeView) => this.#read(node));
 
   constructor(cluster: Nodes, options: ProbeOptions) {
     this.#cluster = cluster;

@@ -54,7 +54,7 @@ export function graceWaits({ confirmSeconds, joiningSeconds, silentSeconds }: Gr
 export const WAITS = {
   // Reports
 
-  /** Before a reporter's facts are too old to judge. A quiet one speaks every 25 s, or about every 60 s under overload. */
+  /** Before a reporter's facts are too old to judge. A quiet one speaks every 25 s, or about every 70 s under overload. */
   stale: 100 * SECOND,
   /** After an outage of the service, a reporter may wait 15 s for a request to time out, and 30 s more to try again. */
   returnAfterOutage: 45 * SECOND,

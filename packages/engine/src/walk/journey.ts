@@ -1,5 +1,5 @@
 import type { FdbEntry, NodeEntries, WireguardPeer } from '@podpath/snapshot/wire';
-import { type ClusterView, distinct, memoize, type NodeView } from '../view/index.ts';
+import { type ClusterView, distinct, memoizeLocally, type NodeView } from '../view/index.ts';
 import { ConnectionTable } from './conntrack.ts';
 import { hostOwner, podOwner } from './owners.ts';
 import { headersOf, type Packet, type Tuple } from './packet.ts';
@@ -68,7 +68,7 @@ export class Journey {
   readonly wrappings: Wrapping[] = [];
   /** What 1:1 NAT between nodes will turn a reply into, by the reply's tuple. */
   readonly fabricNat = new Map<string, Tuple>();
-  readonly connectionsOn = memoize((_node: NodeView) => new ConnectionTable());
+  readonly connectionsOn = memoizeLocally((_node: NodeView) => new ConnectionTable());
   readonly readings = new Readings();
   direction: Direction = 'request';
   /** The request's source address. Empty until a host's route has chosen it. */

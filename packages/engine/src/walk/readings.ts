@@ -41,13 +41,12 @@ class NodeReading {
   }
 
   matches(node: unknown): boolean {
-    return (
-      node instanceof NodeView && node.name === this.name && areIdentical(NodeReading.#inputsOf(node), this.#inputs)
-    );
+    return node instanceof NodeView && node.name === this.name && areIdentical(readingOf(node).#inputs, this.#inputs);
   }
 }
 
-const recorded = (value: unknown): unknown => (value instanceof NodeView ? new NodeReading(value) : value);
+const readingOf = memoize((node: NodeView) => new NodeReading(node));
+const recorded = (value: unknown): unknown => (value instanceof NodeView ? readingOf(value) : value);
 
 export class Readings {
   readonly #all: { question: Question<never, unknown>; args: unknown[]; answer: unknown }[] = [];
@@ -55,13 +54,9 @@ export class Readings {
   /** The question must not close over a view or a node. Nodes go among its arguments, or are its whole answer. */
   ask<Args extends unknown[], Answer>(view: ClusterView, question: Question<Args, Answer>, args: Args): Answer {
     const answer = question(view, ...args);
-    const isRepeat = this.#all.some(
-      (known) =>
-        known.question === question &&
-        known.args.length === args.length &&
-        known.args.every((arg, index) => arg === args[index]),
-    );
-    if (!isRepeat) this.#all.push({ question, args: args.map(recorded), answer: recorded(answer) });
+    const asked = args.map(recorded);
+    const isRepeat = this.#all.some((known) => known.question === question && areIdentical(known.args, asked));
+    if (!isRepeat) this.#all.push({ question, args: asked, answer: recorded(answer) });
     return answer;
   }
 

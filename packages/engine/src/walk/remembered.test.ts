@@ -6,13 +6,13 @@ import { CAPTURE_NAMES, capture } from '../testing/index.ts';
 import { ClusterView } from '../view/index.ts';
 import { PROBED_FACTS } from './readings.ts';
 import { rememberedWalk } from './remembered.ts';
+import { walk } from './walk.ts';
 
 const state = capture('upgrade-os-2-clean').state();
 const view = new ClusterView(state);
 const [sender, receiver, bystander] = view.nodes;
 const from = { kind: 'pod', node: sender.name, address: sender.podAddresses[0] };
 const flow = { from, to: { kind: 'outside', address: receiver.kube.internalIps[0] }, port: 80 };
-const first = rememberedWalk(view, flow);
 
 const walkIn = (changed) => {
   const before = rememberedWalk(view, flow);
@@ -26,7 +26,7 @@ const withCluster = (facts) => ({
 });
 
 it('meets the node that owns the address', () => {
-  expect(first.hops.map(({ node }) => node)).toContain(receiver.name);
+  expect(walk(view, flow).hops.map(({ node }) => node)).toContain(receiver.name);
 });
 
 it.each([
@@ -50,6 +50,6 @@ it.each(someOf(CAPTURE_NAMES))('goes the same way in %s whatever the probes have
   const probed = capture(name).view();
   for (const node of unprobed.nodes.keys()) unprobed.drop(node, ...PROBED_FACTS);
   const flows = probed.nodes.flatMap((node) => probed.probes.from(node.name)).flatMap((one) => flowsOf(probed, one));
-  const walksIn = (cluster) => flows.map((one) => rememberedWalk(cluster, one));
+  const walksIn = (cluster) => flows.map((one) => walk(cluster, one));
   expect(walksIn(unprobed.view())).toEqual(walksIn(probed));
 });

@@ -6,8 +6,11 @@ import { lookupRoute, type RouteQuery, type RouteResult } from './route.ts';
 import type { Flow, Walk } from './types.ts';
 import { follow } from './walk.ts';
 
+/** What rules read of a walk. Its steps would take most of the memory, for as long as the fault lasts. */
+export type WalkEnd = Pick<Walk, 'outcome' | 'completed' | 'drop' | 'service' | 'exit'>;
+
 interface Remembered {
-  walk: Walk;
+  walk: WalkEnd;
   readings: Readings;
 }
 
@@ -17,7 +20,7 @@ const MOST_FROM_A_NODE = 1000;
 const walksFrom = memoize((_tables: object) => new Map<string, Remembered>());
 
 /** As `walk`. The result may be shared, so it must not be changed. */
-export function rememberedWalk(view: ClusterView, flow: Flow): Walk {
+export function rememberedWalk(view: ClusterView, flow: Flow): WalkEnd {
   const sender = 'node' in flow.from ? view.node(flow.from.node) : undefined;
   const walks = walksFrom(sender?.source ? tablesOf(sender.source.facts) : view);
   const key = JSON.stringify(flow);
@@ -25,7 +28,8 @@ export function rememberedWalk(view: ClusterView, flow: Flow): Walk {
   if (known?.readings.holdIn(view)) return known.walk;
 
   const journey = new Journey(view, flow);
-  const walk = follow(journey);
+  const { outcome, completed, drop, service, exit } = follow(journey);
+  const walk = { outcome, completed, drop, service, exit };
   if (walks.size >= MOST_FROM_A_NODE) walks.clear();
   walks.set(key, { walk, readings: journey.readings });
   return walk;

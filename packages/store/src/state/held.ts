@@ -36,7 +36,7 @@ export class HeldSource {
   readonly #version: string | undefined;
   /** The facts that are known to be of that version. */
   readonly #current: FactNames;
-  readonly #parts = new WeakMap<readonly string[], AnyFacts>();
+  #parts?: WeakMap<readonly string[], AnyFacts>;
 
   private constructor(version: string | undefined, current: FactNames, objects: AnyFacts) {
     this.#version = version;
@@ -55,6 +55,7 @@ export class HeldSource {
   /** Only the wanted facts, so that an answer never depends on what was asked before. */
   facts(wanted: FactNames): AnyFacts {
     if (!wanted) return this.objects;
+    this.#parts ??= new WeakMap();
     const part =
       this.#parts.get(wanted) ??
       Object.fromEntries(Object.entries(this.objects).filter(([name]) => wanted.includes(name)));

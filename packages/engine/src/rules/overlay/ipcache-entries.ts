@@ -11,6 +11,7 @@ import {
   isForOneAddress,
   listOf,
   memoize,
+  memoizeLocally,
   type NodeView,
   type Probe,
 } from '../../view/index.ts';
@@ -102,7 +103,7 @@ function flawsBehind(view: ClusterView, probe: Probe): Flaw[] {
 
 /** Nodes share most chunks, so each is judged once. */
 const strayEntriesIn = memoize((view: ClusterView) =>
-  memoize(({ entries }: Chunk<IpcacheEntry>) =>
+  memoizeLocally(({ entries }: Chunk<IpcacheEntry>) =>
     entries.flatMap((entry) => {
       const { prefix, endpoint, skipsTunnel } = entry;
       if (!endpoint || skipsTunnel) return [];

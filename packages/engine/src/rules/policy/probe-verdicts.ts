@@ -8,6 +8,7 @@ import {
   groupBy,
   hurtsTraffic,
   memoize,
+  memoizeLocally,
   type Probe,
 } from '../../view/index.ts';
 import { type Leg, legsOf } from './probe-connections.ts';
@@ -43,7 +44,7 @@ function verdictOf(view: ClusterView, probe: Probe): ProbeVerdict {
   return { verdict: isAllowed ? 'allowed' : 'unknown', denials };
 }
 
-const verdictsIn = memoize((view: ClusterView) => memoize((probe: Probe) => verdictOf(view, probe)));
+const verdictsIn = memoize((view: ClusterView) => memoizeLocally((probe: Probe) => verdictOf(view, probe)));
 
 export function policyVerdictOn(view: ClusterView, probe: Probe): ProbeVerdict {
   return verdictsIn(view)(probe);

@@ -1,7 +1,16 @@
 // Where a node's service rules differ from the cluster's Services. Whether a difference lasts is judged elsewhere.
 // Rules that use only some of a Service's endpoints are right: topology hints and traffic policies ask for that.
 import type { IpFamily } from '@podpath/snapshot/wire';
-import { type ClusterView, compareText, distinct, groupBy, memoize, type NodeView, noted } from '../../view/index.ts';
+import {
+  type ClusterView,
+  compareText,
+  distinct,
+  groupBy,
+  memoize,
+  memoizeLocally,
+  type NodeView,
+  noted,
+} from '../../view/index.ts';
 import { partsNotIn, routesOf, routesOver, type ServiceRoutes, type Way, wayOf } from './service-routes.ts';
 import { type ServiceTable, serviceTablesIn, type TablePart } from './service-tables.ts';
 import { type Wanted, type WantedPort, wantedIn } from './wanted-ports.ts';
@@ -67,9 +76,9 @@ class Base {
   /** The frontends whose way leads through each frontend and chain. */
   readonly #frontendsBy = new Map<string, string[]>();
   readonly #ways = new Map<string, Way>();
-  readonly #driftsOf = memoize((port: WantedPort) => driftsOf(port, this.routes, this.#wayOf(port)));
+  readonly #driftsOf = memoizeLocally((port: WantedPort) => driftsOf(port, this.routes, this.#wayOf(port)));
 
-  readonly driftsFrom = memoize((wanted: Wanted): Drift[] => {
+  readonly driftsFrom = memoizeLocally((wanted: Wanted): Drift[] => {
     this.age++;
     return wanted.ports.flatMap(this.#driftsOf);
   });
@@ -129,7 +138,7 @@ const workOn = memoize((wanted: Wanted) => ({
   portsAt: groupBy(wanted.ports, ({ frontend }) => frontend),
   comparisons: new Map<string, Map<IpFamily, Drift[]>>(),
   /** Grows with each backend that is gone, and with each frontend that is missing. */
-  staleness: memoize(({ hops, frontends }: TablePart): number => {
+  staleness: memoizeLocally(({ hops, frontends }: TablePart): number => {
     let gone = 0;
     for (const { backends } of hops.values()) for (const backend of backends) if (!wanted.backends.has(backend)) gone++;
     return gone - frontends.size;

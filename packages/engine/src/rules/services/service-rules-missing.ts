@@ -2,7 +2,7 @@ import type { KubeService } from '@podpath/snapshot/wire';
 import type { FixStep } from '../../finding.ts';
 import { investigate } from '../../fixes/index.ts';
 import { type ClusterView, distinct, listOf, type NodeView, type Probe, TO_SERVICES } from '../../view/index.ts';
-import type { Walk } from '../../walk/index.ts';
+import type { WalkEnd } from '../../walk/index.ts';
 import { readLogs } from '../daemons.ts';
 import { serviceAddressOf, serviceOfProbe } from '../probe-flows.ts';
 import { beyondSample, sampleOf, walksOf } from '../probe-walks.ts';
@@ -20,7 +20,11 @@ interface Gap extends Suspect {
   isCertain: boolean;
 }
 
-function flawIn(view: ClusterView, { drop, service: led }: Walk, service: KubeService | undefined): string | undefined {
+function flawIn(
+  view: ClusterView,
+  { drop, service: led }: WalkEnd,
+  service: KubeService | undefined,
+): string | undefined {
   const ready = (service && view.endpointsOf(service))?.filter((endpoint) => endpoint.ready);
   // kube-proxy is right to write no rule for a service that has no endpoints, or does not exist.
   if (ready?.length === 0 || (!service && view.whole('services'))) return undefined;

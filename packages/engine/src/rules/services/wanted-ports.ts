@@ -1,6 +1,14 @@
 // What kube-proxy should have written on every node, going by the Services and their EndpointSlices.
 import type { IpFamily, KubeEndpointSlice, KubeService, ServicePort } from '@podpath/snapshot/wire';
-import { type ClusterView, distinct, familyOf, groupBy, memoize, memoizeLast } from '../../view/index.ts';
+import {
+  type ClusterView,
+  distinct,
+  familyOf,
+  groupBy,
+  memoize,
+  memoizeLast,
+  memoizeLocally,
+} from '../../view/index.ts';
 import { backendKey, frontendKey, nodePortKey } from './service-tables.ts';
 
 /** kube-proxy leaves a Service with this label to another proxy. */
@@ -67,7 +75,7 @@ function wantedPort(
 const rememberPorts = memoizeLast<WantedPort[]>();
 
 const wantedBy = memoize((services: readonly KubeService[]) =>
-  memoize((slices: readonly KubeEndpointSlice[]): Wanted => {
+  memoizeLocally((slices: readonly KubeEndpointSlice[]): Wanted => {
     const slicesOf = groupBy(slices, ({ namespace, service }) => `${namespace}/${service}`);
     const ports = services
       .filter(({ type, labels }) => type !== 'ExternalName' && labels?.[OTHER_PROXY] === undefined)

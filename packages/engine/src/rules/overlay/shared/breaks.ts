@@ -10,6 +10,7 @@ import {
   kindsWhere,
   meaningOf,
   memoize,
+  memoizeLocally,
   type Probe,
 } from '../../../view/index.ts';
 
@@ -93,7 +94,9 @@ function findBreaks(view: ClusterView, probes: readonly Probe[]): Break[] {
   return inOrder.filter((found) => found.measured || isUntried(found));
 }
 
-const breaksByList = memoize((view: ClusterView) => memoize((probes: readonly Probe[]) => findBreaks(view, probes)));
+const breaksByList = memoize((view: ClusterView) =>
+  memoizeLocally((probes: readonly Probe[]) => findBreaks(view, probes)),
+);
 
 export function breaksIn(view: ClusterView, probes: readonly Probe[]): Break[] {
   return breaksByList(view)(probes);
