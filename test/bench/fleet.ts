@@ -96,6 +96,7 @@ async function measureFleet(stage: Stage, receiver: Receiver, size: Size): Promi
   const first = await seed(stage, size.isSmoke ? 20 : 100, { count: scaled(200, size, 1 + WAVES.length) });
   await evaluateAll(stage);
   await stage.hearFromAll();
+  await stage.forgetOverload();
 
   for (const reporter of first.reporters) reporter.start(REPORT_INTERVAL_MS);
   const idle = await secondsToAlert(stage, receiver, first, 0);

@@ -36,8 +36,7 @@ async function measureOverload(stage: Stage, receiver: Receiver, size: Size): Pr
   await seed(stage, size.isSmoke ? 20 : 100, { count: scaled(200, size, 6) });
   await evaluateAll(stage);
   await stage.hearFromAll();
-  // The backlog of that first evaluation counted as overload, and a new API process has forgotten it.
-  await stage.restartApi();
+  await stage.forgetOverload();
   const { fleet } = stage;
   const later = fleet.clusters.splice(Math.ceil(fleet.clusters.length / 2));
   const unharmed = [...fleet.clusters];

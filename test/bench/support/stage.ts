@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { dueEvaluations, openStore, type Store } from '@podpath/store';
 import postgres from 'postgres';
 import { Fleet } from '../../fleet/index.ts';
-import { freePort } from '../../support/process.ts';
-import { clientOf, launchPodpath, OPERATOR_KEY, type Service, startService } from '../../support/service.ts';
+import { freePort, launch } from '../../support/process.ts';
+import { clientOf, OPERATOR_KEY, type Service, startService } from '../../support/service.ts';
 import { cpuSeconds, cpuSecondsWithChildren, peakMegabytes } from './usage.ts';
 
 const POSTGRES_SETTINGS = { fsync: 'on', shared_buffers: '1GB', max_wal_size: '8GB' };
@@ -87,10 +87,11 @@ export class Stage {
     await this.sql`update last_seen set at = now() where cluster_id in ${this.sql(clusters.map(({ id }) => id))}`;
   }
 
-  async restartApi(): Promise<void> {
-    const { processes, env } = this.service;
+  /** The backlog of a fleet's first evaluation counts as overload, which a new API process does not remember. */
+  async forgetOverload(): Promise<void> {
+    const { processes, env, program } = this.service;
     await processes[0]?.stop();
-    processes[0] = launchPodpath(['api'], { env });
+    processes[0] = launch([process.execPath, program, 'api'], { env });
     await processes[0].waitForOutput(/is listening on/);
   }
 

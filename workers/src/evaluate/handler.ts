@@ -16,6 +16,9 @@ const FREE_LOCKS_EVERY_MS = 2000;
 /** Enough to keep the processor busy while others wait for the database. */
 const CONCURRENCY = 4;
 
+/** A fault's first reports come in a burst. Without this gap, every one or two of them would get an evaluation. */
+const CONFIRMING_GAP_MS = 400;
+
 const RETRY_AFTER_FAILURE_MS = 5000;
 
 /** If the cluster is being kept for the worker that has it in memory, tells that worker. */
@@ -26,7 +29,8 @@ async function passOn(services: WorkerServices, clusterId: string, job: Job): Pr
 }
 
 export function evaluateHandler(services: WorkerServices): Handler {
-  const confirming = new Set<string>();
+  /** When each cluster that has a failure to confirm was last judged here. */
+  const confirming = new Map<string, number>();
   let freedAt = 0;
   return {
     kind: 'evaluate',
@@ -42,6 +46,9 @@ export function evaluateHandler(services: WorkerServices): Handler {
     },
     isUrgent: (clusterId) => confirming.has(clusterId),
     async run(clusterId, job) {
+      const judgedAt = confirming.get(clusterId) ?? Number.NEGATIVE_INFINITY;
+      // The absolute value, so that a clock which is set back cannot hold a cluster up.
+      if (job.workerId && Math.abs(services.now() - judgedAt) < CONFIRMING_GAP_MS) return judgedAt + CONFIRMING_GAP_MS;
       const lease = await claimEvaluation(services, clusterId, job.workerId);
       confirming.delete(clusterId);
       if (!lease) return passOn(services, clusterId, job);
@@ -54,7 +61,7 @@ export function evaluateHandler(services: WorkerServices): Handler {
           services.log.error({ rule, clusterId, err: error }, 'a rule failed, and is listed as not checked');
         }
         const nextDueAt = await commitEvaluation(lease, outcome);
-        if (outcome.judgement?.isConfirming) confirming.add(clusterId);
+        if (outcome.judgement?.isConfirming) confirming.set(clusterId, outcome.judgement.at);
         if (outcome.judgement?.transitions.length || outcome.revisedBlame?.length)
           job.wake('notify', lease.cluster.orgId);
         return nextDueAt;

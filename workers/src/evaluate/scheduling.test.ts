@@ -1,7 +1,7 @@
 import { LoadWatch } from '@podpath/api/node';
 import { claimEvaluation, commitEvaluation, evaluations, ingestUpSince, revisions } from '@podpath/store';
 import { eq } from 'drizzle-orm';
-import { afterAll, beforeEach, expect, it, vi } from 'vitest';
+import { afterAll, beforeEach, describe, expect, it, vi } from 'vitest';
 import { HOUR, iso, MINUTE, openTestService } from '../testing/index.ts';
 import { evaluateHandler } from './handler.ts';
 import { evaluateNext } from './judge.ts';
@@ -42,6 +42,61 @@ it('is urgent from the report of a failure until its incident opens', async () =
   await handler.run(id, job);
   await send(a.change({ routes: [] }));
   expect([(await incidents()).length, (await due()).isUrgent, handler.isUrgent(id)]).toEqual([1, false, false]);
+});
+
+it('lets the burst of reports that a fault begins with share one evaluation', async () => {
+  const { id, a, b, send, due } = await pair();
+  const run = () => handler.run(id, { ...job, workerId: 'warm' });
+  await send(a.change(probes('b', 'fail')));
+  await run();
+  await send(b.change(probes('a', 'fail')));
+  const gapEndsAt = await run();
+  expect([gapEndsAt - clock.now, (await due())?.key]).toEqual([400, id]);
+  clock.now = gapEndsAt;
+  await run();
+  expect(await due()).toBeUndefined();
+});
+
+describe('once an incident is open', () => {
+  const failing = (...peers) => ({ probes: peers.map((to) => ({ kind: 'pod', to, result: 'fail' })) });
+
+  /** Node a reaches neither b nor c, and c has yet to probe a. */
+  async function withIncident() {
+    const cluster = await newCluster();
+    const [a, b, c] = ['a', 'b', 'c'].map((name) => cluster.reporter(name));
+    for (const [index, node] of [a, b, c].entries()) {
+      const probe = [{ running: true, podAddresses: [`10.0.${index}.2`], hostPort: 9787 }];
+      await cluster.send(node.change({ probe, ...[failing('b', 'c'), failing('a'), probes('b', 'ok')][index] }));
+    }
+    for (let round = 0; round < 3; round++) {
+      clock.now += 3 * MINUTE;
+      for (const node of [a, b, c]) await cluster.send(node.quiet());
+      await cluster.evaluate();
+    }
+    expect(await cluster.incidents()).not.toEqual([]);
+    clock.now += 4000;
+    const due = async () => (await handler.due(100)).find(({ key }) => key === cluster.id);
+    return { ...cluster, c, due };
+  }
+
+  it('lets one more witness of the same failure wait ten seconds', async () => {
+    const { c, send, due } = await withIncident();
+    await send(c.change(failing('a')));
+    expect(await due()).toBeUndefined();
+    clock.now += 10_000;
+    expect(await due()).toMatchObject({ isUrgent: false, dueAt: clock.now });
+  });
+
+  it.each([
+    ['a failure towards another node', failing('a', 'b'), true],
+    ['a failure that comes with other changes', { ...failing('a'), links: [] }, true],
+    ['a recovery', probes('a', 'ok'), false],
+  ])('does not let %s wait, even behind a witness', async (_, facts, isUrgent) => {
+    const { c, send, due } = await withIncident();
+    await send(c.change({ probes: [{ kind: 'pod-udp', to: 'a', result: 'fail' }] }));
+    await send(c.change(facts));
+    expect(await due()).toMatchObject({ isUrgent, dueAt: clock.now });
+  });
 });
 
 it('finds an urgent cluster behind more than it asks for', async () => {
@@ -92,7 +147,7 @@ it('slows quiet reports and says so while the workers are behind, and not for lo
     clock.now += ms;
     await load.look(0, 2500);
     const waits = [];
-    // At one second of each minute, a node's own turn is the usual 25 s away.
+    // At one second of each cycle, a node's own turn is the usual 25 s away.
     for (const _ of [1, 2]) {
       waits.push((await send(a.quiet())).body.nextReportSeconds);
       clock.now += 1000;

@@ -12,7 +12,7 @@ it('looks again soon at a fresh failure, unless one of its ends is already blame
   ]);
   const view = new ClusterView({ at, nodes });
   const waitIfBlaming = (node, kind) => {
-    const incident = { finding: { nodes: [node] }, tracking: { paths: [{ kind, from: 'c', to: node }] } };
+    const incident = { finding: { nodes: [node] }, paths: [{ kind, from: 'c', to: node }] };
     return heldProbePolls(view, view.probes.faults, [incident], () => at)[0] - at;
   };
   expect(['a', 'b', 'c'].map((node) => waitIfBlaming(node, 'pod'))).toEqual([10_000, 10_000, 500]);

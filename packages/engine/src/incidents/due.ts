@@ -1,7 +1,7 @@
 // Unchanged reports start no evaluation, so the engine says when time alone could change its answer.
+import type { Finding, Path } from '../finding.ts';
 import type { SightingMemory } from '../rules/sightings.ts';
 import { type ClusterView, type Probe, WAITS } from '../view/index.ts';
-import type { OpenIncident } from './incident.ts';
 
 /** For a wait on someone's next report: soon at first, then ever less often. */
 export function pollAfter(now: number, waitingSince: number): number {
@@ -19,17 +19,23 @@ export function silenceDeadlines(view: ClusterView): number[] {
   ];
 }
 
+/** The nodes that an open incident or a waiting finding names, and the paths that it accounts for. */
+export interface Charge {
+  finding: Pick<Finding, 'nodes'>;
+  paths: readonly Path[];
+}
+
 /** Plans rotate, so new peers keep failing in the way that a node is already blamed for. There is no hurry over those. */
 export function heldProbePolls(
   view: ClusterView,
   held: readonly Probe[],
-  open: readonly OpenIncident[],
+  charges: readonly Charge[],
   failingSince: (probe: Probe) => number,
 ): number[] {
   const { at } = view.state;
-  const blames = open.map(({ finding, tracking }) => ({
+  const blames = charges.map(({ finding, paths }) => ({
     nodes: new Set(finding.nodes),
-    kinds: new Set(tracking.paths.map(({ kind }) => kind)),
+    kinds: new Set(paths.map(({ kind }) => kind)),
   }));
   return held.map((probe) => {
     const { kind, from, to = from } = probe;

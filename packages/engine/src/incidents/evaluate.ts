@@ -201,12 +201,13 @@ export function evaluate({
   // While the cluster reporter is away nothing is compared, which must not restart those clocks.
   const seen = whole.clusterFresh ? sightings.memory : (memory?.sightings ?? []);
   const everPassed = state.timeless ? memory?.everPassed : [...whole.probes.everPassed].sort();
+  const charges = [...candidates, ...open.map(({ finding, tracking }) => ({ finding, paths: tracking.paths }))];
   const dueTimes = [
     ...sightingPolls(state.at, seen),
     ...(found.some(({ isMeasured }) => isMeasured) ? [state.at + WAITS.slowestPoll] : []),
     ...verdict.endings,
     ...silenceDeadlines(whole),
-    ...heldProbePolls(whole, held, open, verdict.failingSince),
+    ...heldProbePolls(whole, held, charges, verdict.failingSince),
     ...pending.waiting.map(({ since, until }) => (until > state.at ? until : pollAfter(state.at, since))),
   ];
   return {

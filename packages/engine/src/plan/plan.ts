@@ -63,6 +63,10 @@ function peersOf(roster: Roster, index: number, self: Member, epoch: number): Pl
   return [...chosen.values()];
 }
 
+export function failingPeersIn(roster: Roster, node: string): readonly string[] {
+  return roster.members[ringOf(roster).indexOf.get(node) ?? -1]?.failing ?? [];
+}
+
 /** A node that the roster lacks has no peers until the evaluation of its first report. */
 export function planFor(roster: Roster, node: string, now: number): Plan {
   const { indexOf, plans } = ringOf(roster);

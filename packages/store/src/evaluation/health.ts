@@ -1,6 +1,7 @@
 import type { Diagnosis, Roster } from '@podpath/engine';
 import { and, desc, eq, gt, lte, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
+import { perDatabase } from '../database/database.ts';
 import { found } from '../refusal.ts';
 import { captures, diagnoses, evaluations, revisions, sourceHistory } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
@@ -76,22 +77,24 @@ export interface StoredRoster {
   isUrgent: boolean;
 }
 
+const rosterQuery = perDatabase((db) => {
+  const { rosterHash, roster } = evaluations;
+  const ifChanged = sql<Roster | null>`case when ${rosterHash} <> ${sql.placeholder('knownHash')} then ${roster} end`;
+  return db
+    .select({ hash: rosterHash, isUrgent, roster: ifChanged.mapWith(roster) })
+    .from(evaluations)
+    .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
+    .where(eq(evaluations.clusterId, sql.placeholder('clusterId')))
+    .prepare('load_roster');
+});
+
 /** While the roster of `known` is current, it is not read again. */
 export async function loadRoster(
   ctx: OrgContext,
   cluster: Cluster,
   known?: StoredRoster,
 ): Promise<StoredRoster | undefined> {
-  const { rosterHash, roster } = evaluations;
-  const [row] = await ctx.db
-    .select({
-      hash: rosterHash,
-      isUrgent,
-      roster: sql<Roster | null>`case when ${rosterHash} <> ${known?.hash ?? ''} then ${roster} end`.mapWith(roster),
-    })
-    .from(evaluations)
-    .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
-    .where(eq(evaluations.clusterId, cluster.id));
+  const [row] = await rosterQuery(ctx.db).execute({ clusterId: cluster.id, knownHash: known?.hash ?? '' });
   const current = row?.hash && row.roster ? { hash: row.hash, roster: row.roster } : known;
   return current && { ...current, isUrgent: row?.isUrgent ?? false };
 }

@@ -68,6 +68,11 @@ function isClaimable(now: number): SQL | undefined {
   );
 }
 
+/** All that calls for an evaluation is news that may wait. A second's slack allows for the API's clock being ahead. */
+function mayStillWait(now: number): SQL {
+  return sql`coalesce(least(${revisions.waitingSince}, ${evaluations.dueAt}) > ${sqlTime(now + 1000)}, false)`;
+}
+
 export interface DueEvaluation {
   key: string;
   dueAt: number;
@@ -88,7 +93,7 @@ export async function dueEvaluations(
     .select({ key: evaluations.clusterId, dueAt: evaluationDueAt, isUrgent, workerId: evaluations.workerId })
     .from(evaluations)
     .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
-    .where(and(isClaimable(now()), filter))
+    .where(and(isClaimable(now()), not(mayStillWait(now())), filter))
     .orderBy(evaluationDueAt)
     .limit(limit);
   return rows.map((row) => ({ ...row, dueAt: row.dueAt ?? now() }));

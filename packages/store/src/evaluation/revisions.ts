@@ -4,13 +4,20 @@ import { sqlTime } from '../database/sql.ts';
 import { found } from '../refusal.ts';
 import { evaluations, revisions } from '../schema/index.ts';
 
-/**
- * Calls for an evaluation, which an alarm puts before those of other clusters. The cluster's other changes queue behind
- * this lock, so take it late in a transaction.
- */
-export async function raiseRevision(tx: OrgContext, clusterId: string, { isAlarm = false } = {}): Promise<number> {
+/** How soon an evaluation is called for. By default it is due at once, and takes its turn. */
+export interface Haste {
+  /** It goes before those of other clusters. */
+  isAlarm?: boolean;
+  /** It is due only after this long, and any earlier one will do. */
+  mayWaitMs?: number;
+}
+
+/** Calls for an evaluation. The cluster's other changes queue behind this lock, so take it late in a transaction. */
+export async function raiseRevision(tx: OrgContext, clusterId: string, haste: Haste = {}): Promise<number> {
+  const { isAlarm = false, mayWaitMs = 0 } = haste;
   const evaluated = sql`(select ${evaluations.evaluatedRevision} from ${evaluations} where ${evaluations.clusterId} = ${clusterId})`;
-  const waitingSince = sql`case when ${revisions.revision} > ${evaluated} then ${revisions.waitingSince} else ${sqlTime(tx.now())} end`;
+  const earlier = sql`case when ${revisions.revision} > ${evaluated} then ${revisions.waitingSince} end`;
+  const waitingSince = sql`least(${earlier}, ${sqlTime(tx.now() + mayWaitMs)})`;
   const revision = sql`${revisions.revision} + 1`;
   const rows = await tx.db
     .update(revisions)

@@ -2,7 +2,7 @@
 import { type Manifest, manifestDigest, type Setting } from '@podpath/snapshot/wire';
 import { and, eq, ne } from 'drizzle-orm';
 import { inTransaction, type OrgContext } from '../context.ts';
-import { raiseRevision } from '../evaluation/revisions.ts';
+import { type Haste, raiseRevision } from '../evaluation/revisions.ts';
 import { Refusal } from '../refusal.ts';
 import { CLUSTER_SOURCE, lastSeen, sources } from '../schema/index.ts';
 import { type FactRows, latestMomentOf, type NewMoment, writeFacts, writeMoments } from '../state/history.ts';
@@ -23,8 +23,7 @@ export interface LiveReport extends Heartbeat {
   reporterVersion: string;
   /** Oldest first. Their chunks are already stored. */
   changes: TimedChange[];
-  /** It tells of a failing probe. */
-  isAlarm?: boolean;
+  haste?: Haste;
 }
 
 interface Replay {
@@ -151,7 +150,7 @@ async function storePresent(
     processSince: sameProcess?.processSince ?? first.at,
     // A mere repeat must not push back the time of a change that is still on its way.
     changedAt: moments.at(-1)?.at ?? sameProcess?.changedAt ?? heardAt,
-    revision: await raiseRevision(tx, cluster.id, report),
+    revision: await raiseRevision(tx, cluster.id, report.haste),
   };
   await tx.db
     .insert(sources)

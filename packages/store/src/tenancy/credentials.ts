@@ -69,6 +69,11 @@ export async function findCredential(db: Database, hash: string, now: number): P
     const { id, orgId, expiresAt } = session;
     return { type: 'session', id, orgId, expiresAt, principal: { ...session, hint: null, actor: actorOf(session) } };
   }
+  return findToken(db, hash, now);
+}
+
+/** For a hash that has been found to be a token's before, which spares the two other queries. */
+export async function findToken(db: Database, hash: string, now: number): Promise<Credential | undefined> {
   const [row] = await tokenQuery(db).execute({ hash });
   if (!row) return undefined;
   const { token, cluster } = row;

@@ -1,4 +1,4 @@
-import { type Credential, findCredential, hashSecret, type OrgContext, type Role } from '@podpath/store';
+import { type Credential, findCredential, findToken, hashSecret, type OrgContext, type Role } from '@podpath/store';
 import type { Context } from 'hono';
 import type { Services } from '../services.ts';
 import { cookieJar, isFromOwnPage, SESSION_COOKIE } from './cookies.ts';
@@ -97,7 +97,9 @@ export class Access {
 
   async #identify(hash: string, isSession: boolean): Promise<Credential> {
     const { db, now } = this.#services;
-    const credential = await this.#credentials.get(hash, () => findCredential(db, hash, now()));
+    const credential = await this.#credentials.get(hash, async (before) =>
+      ((await before)?.type === 'token' ? findToken : findCredential)(db, hash, now()),
+    );
     if (!credential) {
       this.#credentials.forget(hash);
       if (isSession) throw new Problem('unauthorized', SESSION_ENDED);

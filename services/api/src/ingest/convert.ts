@@ -13,11 +13,6 @@ function toServiceTime(time: string, sentAt: string, now: number): number {
   return age > 0 && age <= OLDEST_CHANGE_MS ? now - age : now;
 }
 
-/** Only the order of the work depends on this, so the text is searched and not parsed. */
-export function tellsOfFailure({ chunks = [] }: Pick<NodeReport, 'chunks'>): boolean {
-  return chunks.some(({ fact, json }) => fact === 'probes' && json.includes('"result":"fail"'));
-}
-
 export function toLiveReport(report: NodeReport | ClusterReport, now: number, remoteAddress?: string): LiveReport {
   const { processId, digest, reporterVersion, sentAt, changes = [] } = report;
   if (changes.some(({ sequence }, index) => sequence <= (changes[index - 1]?.sequence ?? -1))) {
@@ -26,13 +21,7 @@ export function toLiveReport(report: NodeReport | ClusterReport, now: number, re
   const timed = changes.map((change) => ({ ...change, at: toServiceTime(change.at, sentAt, now) }));
   const shared = { processId, digest, reporterVersion, remoteAddress, changes: timed };
   if (report.kind === 'cluster') return { ...shared, source: CLUSTER_SOURCE };
-  return {
-    ...shared,
-    source: report.node,
-    gauges: gaugesOf(report),
-    samples: report.samples,
-    isAlarm: tellsOfFailure(report),
-  };
+  return { ...shared, source: report.node, gauges: gaugesOf(report), samples: report.samples };
 }
 
 export function toHours({ node, sentAt, rollups = [] }: NodeReport, now: number): HourlySamples[] {

@@ -12,6 +12,7 @@ import {
   type Cluster,
   checkBinding,
   checkNodeCount,
+  type Haste,
   type OrgContext,
   raiseRevision,
   storeCapture,
@@ -25,7 +26,8 @@ import { Turns } from '../http/turns.ts';
 import type { Services } from '../services.ts';
 import { ChunkRequests } from './chunk-requests.ts';
 import { checkChunks } from './chunks.ts';
-import { tellsOfFailure, toCapture, toHours, toLiveReport } from './convert.ts';
+import { toCapture, toHours, toLiveReport } from './convert.ts';
+import { hasteOf } from './haste.ts';
 import { readManifests } from './manifests.ts';
 import { Planner, quietReply, secondsToOwnTurn } from './replies.ts';
 import { LossAlarm } from './sampled-loss.ts';
@@ -49,13 +51,13 @@ export class Ingest {
   }
 
   async receive(ctx: OrgContext, cluster: Cluster, report: Report, remoteAddress?: string): Promise<ReportReply> {
-    let changed = false;
+    let news: Haste | undefined;
     if (report.kind === 'chunks') await this.#chunks(ctx, cluster, report);
-    else if (report.kind === 'capture') changed = await this.#capture(ctx, cluster, report);
-    else changed = await this.#live(ctx, cluster, report, remoteAddress);
+    else if (report.kind === 'capture') news = await this.#capture(ctx, cluster, report);
+    else news = await this.#live(ctx, cluster, report, remoteAddress);
 
-    if (changed) this.#services.waker.wake('evaluate', cluster.id, { isUrgent: tellsOfFailure(report) });
-    this.#services.metrics.reports.inc({ kind: report.kind, outcome: changed ? 'changed' : 'quiet' });
+    if (news && !news.mayWaitMs) this.#services.waker.wake('evaluate', cluster.id, { isUrgent: news.isAlarm ?? false });
+    this.#services.metrics.reports.inc({ kind: report.kind, outcome: news ? 'changed' : 'quiet' });
     const source = `${cluster.id} ${report.kind === 'node' ? report.node : ''}`;
     const isOverloaded = this.#services.load?.isOverloaded ?? false;
     const quiet = quietReply(cluster, isOverloaded ? secondsToOwnTurn(source, ctx.now()) : undefined);
@@ -78,7 +80,7 @@ export class Ingest {
     });
   }
 
-  async #capture(ctx: OrgContext, cluster: Cluster, report: CaptureReport): Promise<boolean> {
+  async #capture(ctx: OrgContext, cluster: Cluster, report: CaptureReport): Promise<Haste> {
     checkNodeCount(report.nodes.length, this.#services.settings.maxNodes);
     if (!report.nodes.some(({ manifest }) => manifest)) return this.#storeCapture(ctx, cluster, report, new Map());
     await this.#chunks(ctx, cluster, report);
@@ -92,7 +94,7 @@ export class Ingest {
     cluster: Cluster,
     report: CaptureReport,
     sentAhead: Map<string, Manifest>,
-  ): Promise<boolean> {
+  ): Promise<Haste> {
     const capture = toCapture(report, sentAhead, ctx.now());
     const manifests = [...capture.sources.values()].map(({ manifest }) => manifest);
     return this.#turns.take(cluster.id, async () => {
@@ -100,40 +102,44 @@ export class Ingest {
       await checkBinding(ctx, cluster, report.clusterUid);
       await keepChunks();
       await storeCapture(ctx, cluster, capture);
-      return true;
+      return {};
     });
   }
 
+  /** Undefined if the report calls for no evaluation. */
   async #live(
     ctx: OrgContext,
     cluster: Cluster,
     report: NodeReport | ClusterReport,
     remoteAddress?: string,
-  ): Promise<boolean> {
+  ): Promise<Haste | undefined> {
     const live = toLiveReport(report, ctx.now(), remoteAddress);
     const { chunks = [], clusterUid = cluster.uid ?? undefined } = report;
     const looksQuiet = live.changes.length === 0 && chunks.length === 0 && (clusterUid ?? null) === cluster.uid;
     const isQuiet = looksQuiet && (await touchLastSeen(ctx, cluster, live, this.#forgivenSilenceMs(cluster)));
-    const store = (): Promise<boolean> =>
+    const store = (): Promise<Haste | undefined> =>
       this.#turns.take(cluster.id, async () => {
         const manifests = live.changes.map(({ facts }) => facts);
         const keepChunks = await checkChunks(ctx, cluster, chunks, manifests, this.#requests, this.#meter);
         await checkBinding(ctx, cluster, clusterUid);
         await keepChunks();
-        return storeLiveReport(ctx, cluster, live, this.#services.settings.maxNodes);
+        const haste = await hasteOf(report, cluster, () => this.#planner.knownToFail(ctx, cluster, live.source));
+        const isNews = await storeLiveReport(ctx, cluster, { ...live, haste }, this.#services.settings.maxNodes);
+        return isNews ? haste : undefined;
       });
-    const storeAgain = async (error: unknown): Promise<boolean> => {
+    const storeAgain = async (error: unknown): Promise<Haste | undefined> => {
       const missing =
         error instanceof Problem && error.code === 'chunks-missing' && (error.details.missing as string[]);
       if (missing && (await this.#requests.waitForOthers(cluster.id, live.source, missing))) return store();
       throw error;
     };
-    const changed = !isQuiet && (await store().catch(storeAgain));
+    const news = isQuiet ? undefined : await store().catch(storeAgain);
     if (report.kind === 'node' && report.rollups?.length) {
       await storeRollups(ctx, cluster, report.processId, toHours(report, ctx.now()));
     }
-    if (changed || !this.#lossAlarm.rings(cluster.id, live.gauges)) return changed;
-    await raiseRevision(ctx, cluster.id, { isAlarm: true });
-    return true;
+    if ((news && !news.mayWaitMs) || !this.#lossAlarm.rings(cluster.id, live.gauges)) return news;
+    const alarm = { isAlarm: true };
+    await raiseRevision(ctx, cluster.id, alarm);
+    return alarm;
   }
 }

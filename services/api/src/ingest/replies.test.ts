@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { secondsToOwnTurn } from './replies.ts';
 
-it('spreads a fleet that reports within 25 s over the whole minute, and keeps it there', () => {
+it('spreads a fleet that reports within 25 s over the whole cycle, and keeps it there', () => {
   const nodes = 6000;
   const reportsIn = Array(30).fill(0);
   const waits = new Set();
@@ -14,6 +14,6 @@ it('spreads a fleet that reports within 25 s over the whole minute, and keeps it
     }
   }
 
-  for (const reports of reportsIn.slice(12)) expect(reports / (nodes / 6)).toBeCloseTo(1, 0.5);
-  expect([Math.min(...waits), Math.max(...waits)]).toEqual([25, 64]);
+  for (const reports of reportsIn.slice(14)) expect(reports / (nodes / 7)).toBeCloseTo(1, 0.5);
+  expect([Math.min(...waits), Math.max(...waits)]).toEqual([25, 74]);
 });

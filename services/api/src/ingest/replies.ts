@@ -1,4 +1,4 @@
-import { DEFAULT_GRACE, planFor, type Roster, ringPosition } from '@podpath/engine/replies';
+import { DEFAULT_GRACE, failingPeersIn, planFor, type Roster, ringPosition } from '@podpath/engine/replies';
 import type { NodeReport, ReportReply } from '@podpath/snapshot/wire';
 import { type Cluster, loadRoster, type OrgContext, type StoredRoster } from '@podpath/store';
 import { RecentLookups } from '../http/recent.ts';
@@ -7,7 +7,7 @@ import { RecentLookups } from '../http/recent.ts';
 const QUIET_SECONDS = 25;
 
 /** Under overload. It leaves time to retry a lost report before the node counts as stale. */
-const OVERLOADED_QUIET_SECONDS = 60;
+const OVERLOADED_QUIET_SECONDS = 70;
 
 /** A reporter shortens each wait by up to a twentieth, so one that keeps its turn comes this much early at most. */
 const EARLY_SECONDS = 4;
@@ -18,14 +18,14 @@ const SOON_SECONDS = 3;
 const NO_ROSTER: Roster = { members: [], dnsEndpoints: [] };
 
 /**
- * Under overload each source reports at its own second of the minute. If all were merely told to wait longer, the fleet
- * would go on reporting within the same 25 s of each minute, and as fast as before.
+ * Under overload each source reports at its own second of the cycle. If all were merely told to wait longer, the fleet
+ * would go on reporting within the same 25 s of each cycle, and as fast as before.
  */
 export function secondsToOwnTurn(source: string, now: number): number {
   const cycle = OVERLOADED_QUIET_SECONDS;
   const toTurn = cycle - (Math.floor(now / 1000 + ringPosition(source)) % cycle);
   if (toTurn >= QUIET_SECONDS) return toTurn;
-  // No wait may be shorter than the usual one, or much over a minute. So a source that has come early for its turn
+  // No wait may be shorter than the usual one, or much over a cycle. So a source that has come early for its turn
   // takes the next, and one whose turn is merely too near reaches the next in two steps.
   return toTurn <= EARLY_SECONDS ? toTurn + cycle : Math.ceil((toTurn + cycle) / 2);
 }
@@ -51,7 +51,7 @@ export class Planner {
     { nextReportSeconds }: ReportReply,
     isOverloaded: boolean,
   ): Promise<ReportReply> {
-    const stored = await this.#rosters.get(cluster.id, async (known) => loadRoster(ctx, cluster, await known));
+    const stored = await this.#rosterOf(ctx, cluster);
     const plan = planFor(stored?.roster ?? NO_ROSTER, report.node, ctx.now());
     const soon = plan.peers.length === 0 || Boolean(report.changes?.length);
     return {
@@ -59,5 +59,15 @@ export class Planner {
       plan: plan.id === report.planId ? undefined : { ...plan, key: cluster.probeKey },
       unhurried: (isOverloaded && stored?.isUrgent === false) || undefined,
     };
+  }
+
+  /** The peers with which a node's probes were failing at the last evaluation, if that left nothing to confirm. */
+  async knownToFail(ctx: OrgContext, cluster: Cluster, node: string): Promise<readonly string[]> {
+    const stored = await this.#rosterOf(ctx, cluster);
+    return stored?.isUrgent === false ? failingPeersIn(stored.roster, node) : [];
+  }
+
+  #rosterOf(ctx: OrgContext, cluster: Cluster): Promise<StoredRoster | undefined> {
+    return this.#rosters.get(cluster.id, async (known) => loadRoster(ctx, cluster, await known));
   }
 }

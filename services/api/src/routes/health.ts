@@ -17,6 +17,7 @@ import { defineRoute, type Route } from '../http/route.ts';
 import { Turns } from '../http/turns.ts';
 import { atQuery, clusterParams, timestamp, toTimestamp } from '../schemas/common.ts';
 import { findingSchema, notCheckedSchema, status } from '../schemas/findings.ts';
+import type { Services } from '../services.ts';
 import { currentStatus, isOverdue } from '../standing.ts';
 
 export const healthSchema = z
@@ -54,8 +55,8 @@ const WORKERS_BEHIND: NotChecked = {
   collect: 'Have the operator check that `podpath worker` is running.',
 };
 
-async function healthNow(ctx: OrgContext, cluster: Cluster): Promise<Health> {
-  if (await oldestPendingCapture({ ctx, cluster })) await catchUp(ctx, cluster, CAPTURE_PATIENCE_MS);
+async function healthNow(services: Services, ctx: OrgContext, cluster: Cluster): Promise<Health> {
+  if (await oldestPendingCapture({ ctx, cluster })) await catchUp(services, ctx, cluster, CAPTURE_PATIENCE_MS);
   const { diagnosis, evaluatedAt, dueAt } = await presentHealth(ctx, cluster);
   const { status: judged, findings, notChecked } = diagnosis ?? NOT_EVALUATED;
   const now = ctx.now();
@@ -100,7 +101,7 @@ const get = (turns: Turns): Route =>
     async handle({ services, ctx, params, query: { at } }) {
       const cluster = await getCluster(ctx, params.cluster);
       const health = await (at === undefined
-        ? healthNow(ctx, cluster)
+        ? healthNow(services, ctx, cluster)
         : healthAt(services.states, turns, ctx, cluster, at));
       return diagnosisInContext(health, cluster.kubectlContext);
     },

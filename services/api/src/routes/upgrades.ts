@@ -30,9 +30,9 @@ export function upgradeRoutes(): Route[] {
     params: clusterParams,
     query: pageQuery,
     response: listOf(upgradeSchema),
-    async handle({ ctx, params, query }) {
+    async handle({ services, ctx, params, query }) {
       const cluster = await getCluster(ctx, params.cluster);
-      await catchUp(ctx, cluster, LIST_PATIENCE_MS);
+      await catchUp(services, ctx, cluster, LIST_PATIENCE_MS);
       const all = (await readUpgrades(ctx, cluster)).map(({ upgrade }) => upgrade);
       const cursorOf = ({ id, startedAt }: (typeof all)[number]): Cursor => ({ at: Date.parse(startedAt), key: id });
       const { key, at = Number.POSITIVE_INFINITY } = query.cursor ?? {};
@@ -64,7 +64,7 @@ export function upgradeRoutes(): Route[] {
       checkPast('probedAfter', query.probedAfter, ctx.now());
       // In this order, so that the diagnosis and the upgrades are no older than the state.
       const state = await loadOutline(services, ctx, cluster);
-      if (!(await catchUp(ctx, cluster, GATE_PATIENCE_MS)))
+      if (!(await catchUp(services, ctx, cluster, GATE_PATIENCE_MS)))
         return notYet('The latest reports have not been evaluated yet.');
       const { diagnosis, dueAt } = await presentHealth(ctx, cluster);
       if (!diagnosis) return notYet(`${cluster.name} has not reported yet.`);
