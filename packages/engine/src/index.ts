@@ -40,7 +40,7 @@ export {
 } from './reach/index.ts';
 export { RULE_GROUPS, ruleCatalogue } from './rules/catalogue.ts';
 export type { Regression, RuleMetadata } from './rules/rule.ts';
-export { studyRules } from './rules/study.ts';
+export { studyNode } from './rules/study.ts';
 export { compareText } from './view/index.ts';
 export { type NodeSummary, nodeSummaries } from './view/summaries.ts';
 export { DEFAULT_GRACE, type Grace } from './view/waits.ts';

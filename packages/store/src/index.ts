@@ -43,6 +43,7 @@ export * from './refusal.ts';
 export * from './retention/prune.ts';
 export * from './retention/schedule.ts';
 export * from './retention/storage.ts';
+export { withRightOfWay } from './right-of-way.ts';
 export * from './schema/index.ts';
 export * from './state/history.ts';
 export * from './state/loader.ts';

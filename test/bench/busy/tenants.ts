@@ -39,9 +39,19 @@ async function secondsToAlert(receiver: Receiver, cluster: SimulatedCluster): Pr
   return ((alert()?.at ?? 0) - startedAt) / 1000;
 }
 
-async function slowestAlert(receiver: Receiver, clusters: SimulatedCluster[]): Promise<number> {
+/** Breaks that many clusters in turn, and further ones until `isOver`. */
+async function slowestAlert(
+  receiver: Receiver,
+  unharmed: SimulatedCluster[],
+  least: number,
+  isOver = async () => true,
+): Promise<number> {
   const times: number[] = [];
-  for (const cluster of clusters) times.push(await secondsToAlert(receiver, cluster));
+  while (times.length < least || !(await isOver())) {
+    const cluster = unharmed.pop();
+    if (!cluster) throw new Error('no cluster is left to break');
+    times.push(await secondsToAlert(receiver, cluster));
+  }
   return Math.max(...times);
 }
 
@@ -61,13 +71,17 @@ async function measure(stage: Stage, receiver: Receiver & { url: string }, size:
   await evaluateAll(stage);
   const busy = await seedBusy(stage, busyModel(scaled(1000, size, 20), 'iptables', size));
   const asking = questionsOf(busy, stage.service.call, Date.now() - 3_600_000);
-  const fleet = await neighbour(stage, receiver, 2 * faults);
+  const fleet = await neighbour(stage, receiver, 8 * faults);
+  const unharmed = [...fleet.clusters];
+  const isBusyJudged = async (): Promise<boolean> =>
+    (await stage.sql`select from evaluations where cluster_id = ${busy.cluster.id} and evaluated_at is not null`)
+      .length > 0;
   let isPressing = true;
   const repeat = async (work: (turn: number) => Promise<unknown>, pauseMs = 0): Promise<void> => {
     for (let turn = 0; isPressing; turn++, await sleep(pauseMs)) await work(turn);
   };
   try {
-    const alone = await slowestAlert(receiver, fleet.clusters.slice(0, faults));
+    const alone = await slowestAlert(receiver, unharmed, faults);
     await makeOversized(stage, oversized, size);
     await reportChanges(oversized);
     // The worker has not met the busy cluster yet, so its first change calls for the costliest evaluation there is.
@@ -84,7 +98,7 @@ async function measure(stage: Stage, receiver: Receiver & { url: string }, size:
       ),
     ]);
     const beside = await Promise.race([
-      slowestAlert(receiver, fleet.clusters.slice(faults)),
+      slowestAlert(receiver, unharmed, faults, isBusyJudged),
       pressure.then(() => Number.NaN),
     ]);
     isPressing = false;

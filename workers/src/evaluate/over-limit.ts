@@ -16,7 +16,7 @@ export const STORAGE_FULL: OverLimit = { of: 'storage', reason: STORAGE_REFUSAL 
 /** The state, ready for the engine; or else one without facts, which says why. */
 export async function loadIfItFits({ ctx, cluster }: Lease, states: StateLoader, at?: number): Promise<ClusterState> {
   try {
-    return await prepared(await states.load(ctx, cluster, { at }));
+    return await prepared(cluster, await states.load(ctx, cluster, { at }));
   } catch (error) {
     if (!isTooLarge(error)) throw error;
     return { at: at ?? ctx.now(), nodes: new Map(), overLimit: { of: 'memory', reason: error.message } };

@@ -50,7 +50,9 @@ class Playhead {
     };
     const state = await this.#states.load(this.#ctx, this.#cluster, { at }, earlier);
     this.#state = state;
-    return diagnose(await prepared(state), { regressions: await this.#regressionsBefore(at - (at % HOUR_MS)) });
+    return diagnose(await prepared(this.#cluster, state), {
+      regressions: await this.#regressionsBefore(at - (at % HOUR_MS)),
+    });
   }
 
   async #regressionsBefore(hour: number): Promise<Regression[]> {

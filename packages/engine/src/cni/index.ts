@@ -2,6 +2,7 @@ export { enforcerOf } from './enforcer.ts';
 export * from './known.ts';
 export { byLayout } from './layout.ts';
 export * from './model.ts';
+export { digestTables } from './peer-digests.ts';
 export * from './peer-entries.ts';
 export { agentEnvSetting } from './shared/agent-fixes.ts';
 export * from './shared/carriage.ts';

@@ -1,7 +1,15 @@
 // Every node holds nearly the same peer entries: all but its own. So a table's digest plus the digest of the node's own
 // entries is the same on all nodes that agree, and one of them can be read for the rest. Digests are sums, so they do
 // not depend on order or on how a table was cut, and they are remembered for as long as a chunk lives.
-import type { Chunk, CollectedFact, FdbEntry, Neighbour, Route } from '@podpath/snapshot/wire';
+import {
+  type Chunk,
+  type CollectedFact,
+  type FdbEntry,
+  isCollected,
+  type Neighbour,
+  type NodeFacts,
+  type Route,
+} from '@podpath/snapshot/wire';
 import { memoize } from '../view/index.ts';
 import { knownDevice } from './known.ts';
 
@@ -53,3 +61,9 @@ export const neighbourDigest = digestOf<Neighbour>(({ address, device, mac, stat
 export const fdbDigest = digestOf<FdbEntry>(
   ({ mac, device, destination }) => destination && `${mac} ${device} ${destination}`,
 );
+
+export function digestTables({ routes, routes6, neighbours, fdb }: NodeFacts): void {
+  for (const fact of [routes, routes6]) if (isCollected(fact)) routeDigest(fact, []);
+  if (isCollected(neighbours)) neighbourDigest(neighbours, []);
+  if (isCollected(fdb)) fdbDigest(fdb, []);
+}

@@ -12,4 +12,5 @@ export * from './probe-kinds.ts';
 export * from './probes.ts';
 export * from './services.ts';
 export * from './settings.ts';
+export { indexTables } from './tables.ts';
 export * from './waits.ts';

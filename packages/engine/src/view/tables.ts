@@ -7,6 +7,7 @@ import {
   type FdbEntry,
   isCollected,
   type Neighbour,
+  type NodeFacts,
   type Route,
 } from '@podpath/snapshot/wire';
 import { type Cidr, maskTo, parseCidr } from './ip.ts';
@@ -27,6 +28,10 @@ const routeIndex = memoize((chunk: Chunk<Route>): RouteIndex => {
 });
 const neighbourIndex = memoize((chunk: Chunk<Neighbour>) => groupBy(chunk.entries, (entry) => entry.address));
 const fdbIndex = memoize((chunk: Chunk<FdbEntry>) => groupBy(chunk.entries, (entry) => entry.mac));
+
+export function indexTables({ routes, routes6 }: NodeFacts): void {
+  for (const fact of [routes, routes6]) if (isCollected(fact)) for (const chunk of fact.chunks) routeIndex(chunk);
+}
 
 /** Several times the addresses that one node's probes involve. */
 const MOST_REMEMBERED_LOOKUPS = 500;

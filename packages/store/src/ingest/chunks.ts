@@ -5,6 +5,7 @@ import type { OrgContext } from '../context.ts';
 import { inBatches, isAnyOf } from '../database/sql.ts';
 import { Refusal } from '../refusal.ts';
 import { BYTES_OF_A_ROW } from '../retention/storage.ts';
+import { giveWay } from '../right-of-way.ts';
 import { chunks } from '../schema/index.ts';
 import type { FactChanges } from '../state/manifests.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
@@ -144,7 +145,10 @@ export async function* readChunkTexts<Wanted extends { hash: string; bytes: numb
   cluster: Cluster,
   wanted: readonly Wanted[],
 ): AsyncGenerator<[Wanted, string]> {
+  let isFirst = true;
   for (const batch of inBatchesOfBytes(wanted)) {
+    if (!isFirst) await giveWay(cluster.id);
+    isFirst = false;
     const byHash = new Map(batch.map((one) => [one.hash, one]));
     const rows = await ctx.db
       .select({ hash: chunks.hash, json: chunks.json })

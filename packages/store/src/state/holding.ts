@@ -30,7 +30,7 @@ export class Holding {
   /** Nodes share chunk objects, which keeps N² table entries out of memory. */
   #slots = new Map<string, Slot>();
   #sourceCost = 0;
-  #costAfterPruning = 0;
+  #costInUse = 0;
 
   get cost(): number {
     return this.chunkCost + this.#sourceCost;
@@ -60,15 +60,16 @@ export class Holding {
   }
 
   /** Pruning visits every chunk of every node, so it waits until a good share of them may be unused. */
-  get isWorthPruning(): boolean {
-    return this.chunkCost > this.#costAfterPruning * 1.25 + 100_000;
+  pruneIfWorthIt(costKnownInUse: number): void {
+    this.#costInUse = Math.max(this.#costInUse, costKnownInUse);
+    if (this.chunkCost > this.#costInUse * 1.25 + 100_000) this.prune();
   }
 
   /** Lets go of the chunks that no source names any more. */
   prune(): void {
     this.#slots = this.slotsOf([...this.sources.values()].map(({ objects }) => objects));
     this.chunkCost = costOfSlots(this.#slots.values());
-    this.#costAfterPruning = this.chunkCost;
+    this.#costInUse = this.chunkCost;
   }
 }
 

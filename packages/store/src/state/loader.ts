@@ -107,7 +107,7 @@ export class StateLoader {
         if (known) kept.set(source, known);
       }
       holding.keep(kept);
-      if (holding.isWorthPruning) holding.prune();
+      holding.pruneIfWorthIt(costOfSlots(survey.slots.values()));
     });
     return state;
   }

@@ -3,6 +3,7 @@
 // looked at nothing that was missing. That answer is the one that the whole state would have given.
 import type { ClusterState, Source } from '@podpath/snapshot/wire';
 import type { OrgContext } from '../context.ts';
+import { giveWay } from '../right-of-way.ts';
 import { CLUSTER_SOURCE } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 import type { StateLoader } from './loader.ts';
@@ -58,6 +59,7 @@ export async function answerOnDemand<Answer>(
   const timesMissed = new Map<string, number>();
   for (;;) {
     const state = await states.load(ctx, cluster, { at, facts, whole }, previous && { state: previous, changed });
+    await giveWay(cluster.id);
     const misses: Misses = new Map();
     try {
       const answer = ask(watching(state, facts, whole, misses));

@@ -81,7 +81,7 @@ async function healthAt(
   const past = (await pastHealth(ctx, cluster, at)) ?? {
     at,
     diagnosis: await turns.take(ctx.orgId, async () =>
-      diagnose(await prepared(await states.load(ctx, cluster, { at }))),
+      diagnose(await prepared(cluster, await states.load(ctx, cluster, { at }))),
     ),
   };
   return { ...past.diagnosis, evaluatedAt: toTimestamp(past.at), pending: false };

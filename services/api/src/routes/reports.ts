@@ -1,4 +1,5 @@
 import { reportReplySchema, reportSchema } from '@podpath/snapshot/schema';
+import { withRightOfWay } from '@podpath/store';
 import { REPORT_LIMITS } from '../http/limits.ts';
 import { remoteAddressOf } from '../http/remote-address.ts';
 import { defineRoute, type Route } from '../http/route.ts';
@@ -27,7 +28,9 @@ export function reportRoutes(services: Services): Route[] {
       'too-many-nodes',
     ],
     handle: ({ ctx, credential, body, http }) =>
-      ingest.receive(ctx, credential.cluster, body, remoteAddressOf(http, services.settings.trustedProxies)),
+      withRightOfWay(credential.cluster.id, () =>
+        ingest.receive(ctx, credential.cluster, body, remoteAddressOf(http, services.settings.trustedProxies)),
+      ),
   });
   return [send];
 }

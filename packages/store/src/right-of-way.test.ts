@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterEach, expect, it, vi } from 'vitest';
+import { giveWay, withRightOfWay } from './right-of-way.ts';
+
+// Each pause ends when the test says so, so no result depends on the machine's speed.
+vi.mock('node:timers/promises', () => ({ setTimeout: vi.fn((ms) => (ms > 1 ? new Promise(() => {}) : undefined)) }));
+
+afterEach(() => vi.restoreAllMocks());
+
+function begin(owner) {
+  const work = {};
+  work.result = withRightOfWay(owner, () => new Promise((resolve, reject) => Object.assign(work, { resolve, reject })));
+  return work;
+}
+
+const hasEnded = (pause) => Promise.race([pause.then(() => true), new Promise((end) => setImmediate(end, false))]);
+
+it('pauses for the work that is under way, and not for what begins later', async () => {
+  const first = begin('small');
+  const pause = giveWay('large');
+  expect(await hasEnded(pause)).toBe(false);
+  const later = begin('small');
+  first.resolve('stored');
+  expect(await first.result).toBe('stored');
+  expect(await hasEnded(pause)).toBe(true);
+  later.resolve();
+});
+
+it("goes on after other work has failed, and leaves the error to that work's caller", async () => {
+  const work = begin('small');
+  const pause = giveWay('large');
+  work.reject(new Error('refused'));
+  await expect(work.result).rejects.toThrow('refused');
+  expect(await hasEnded(pause)).toBe(true);
+});
+
+it('waits neither for itself nor for other long work', async () => {
+  begin('large');
+  expect(await hasEnded(giveWay('large'))).toBe(true);
+  begin('also large');
+  expect(await hasEnded(giveWay('also large'))).toBe(true);
+});
+
+it('waits for work that hangs only a step at a time, and only for its first second', async () => {
+  const now = vi.spyOn(performance, 'now').mockReturnValue(0);
+  begin('slow receiver');
+  vi.mocked(sleep).mockResolvedValueOnce(undefined).mockResolvedValueOnce(undefined);
+  expect(await hasEnded(giveWay('large'))).toBe(true);
+  now.mockReturnValue(1001);
+  expect(await hasEnded(giveWay('large'))).toBe(true);
+});
