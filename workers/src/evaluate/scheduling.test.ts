@@ -180,6 +180,22 @@ it('lets nodes with a failure slow down under overload, but not while that failu
   expect(await isUnhurriedAfter(4000)).toBeUndefined();
 });
 
+it('lets a change wait half a minute under overload, unless a probe fails or a failure is being confirmed', async () => {
+  const { id, a, b, send, evaluate } = await pair();
+  Object.assign(services, { load: { isOverloaded: true } });
+  const waitOf = async (report) => {
+    clock.now += 4000;
+    await evaluate();
+    await send(report());
+    const [{ waitingSince }] = await services.db.select().from(revisions).where(eq(revisions.clusterId, id));
+    return waitingSince - clock.now;
+  };
+  expect(await waitOf(() => a.change({ links: [] }))).toBe(30_000);
+  expect(await waitOf(() => a.change(probes('b', 'fail')))).toBe(0);
+  expect(await waitOf(() => b.change({ links: [] }))).toBe(0);
+  Object.assign(services, { load: undefined });
+});
+
 it('takes a late report for a quiet one under overload, until the silence is long enough to be a finding', async () => {
   const { id, a, send, evaluate } = await pair();
   const wakesEngineAfter = async (ms: number, isOverloaded: boolean) => {

@@ -50,6 +50,10 @@ export class Ingest {
     this.#lossAlarm = new LossAlarm(services.now);
   }
 
+  get #isOverloaded(): boolean {
+    return this.#services.load?.isOverloaded ?? false;
+  }
+
   async receive(ctx: OrgContext, cluster: Cluster, report: Report, remoteAddress?: string): Promise<ReportReply> {
     let news: Haste | undefined;
     if (report.kind === 'chunks') await this.#chunks(ctx, cluster, report);
@@ -59,7 +63,7 @@ export class Ingest {
     if (news && !news.mayWaitMs) this.#services.waker.wake('evaluate', cluster.id, { isUrgent: news.isAlarm ?? false });
     this.#services.metrics.reports.inc({ kind: report.kind, outcome: news ? 'changed' : 'quiet' });
     const source = `${cluster.id} ${report.kind === 'node' ? report.node : ''}`;
-    const isOverloaded = this.#services.load?.isOverloaded ?? false;
+    const isOverloaded = this.#isOverloaded;
     const quiet = quietReply(cluster, isOverloaded ? secondsToOwnTurn(source, ctx.now()) : undefined);
     return report.kind === 'node' ? this.#planner.replyTo(ctx, cluster, report, quiet, isOverloaded) : quiet;
   }
@@ -70,7 +74,7 @@ export class Ingest {
    */
   #forgivenSilenceMs({ grace }: Cluster): number {
     const { silentSeconds = DEFAULT_GRACE.silentSeconds } = grace;
-    return this.#services.load?.isOverloaded ? silentSeconds * 1000 : 0;
+    return this.#isOverloaded ? silentSeconds * 1000 : 0;
   }
 
   #chunks(ctx: OrgContext, cluster: Cluster, { chunks = [] }: ChunksReport | CaptureReport): Promise<void> {
@@ -123,7 +127,10 @@ export class Ingest {
         const keepChunks = await checkChunks(ctx, cluster, chunks, manifests, this.#requests, this.#meter);
         await checkBinding(ctx, cluster, clusterUid);
         await keepChunks();
-        const haste = await hasteOf(report, cluster, () => this.#planner.knownToFail(ctx, cluster, live.source));
+        const haste = await hasteOf(report, cluster, {
+          isOverloaded: this.#isOverloaded,
+          settledFailures: () => this.#planner.settledFailures(ctx, cluster, live.source),
+        });
         const isNews = await storeLiveReport(ctx, cluster, { ...live, haste }, this.#services.settings.maxNodes);
         return isNews ? haste : undefined;
       });

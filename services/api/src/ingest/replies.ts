@@ -62,9 +62,9 @@ export class Planner {
   }
 
   /** The peers with which a node's probes were failing at the last evaluation, if that left nothing to confirm. */
-  async knownToFail(ctx: OrgContext, cluster: Cluster, node: string): Promise<readonly string[]> {
+  async settledFailures(ctx: OrgContext, cluster: Cluster, node: string): Promise<readonly string[] | undefined> {
     const stored = await this.#rosterOf(ctx, cluster);
-    return stored?.isUrgent === false ? failingPeersIn(stored.roster, node) : [];
+    return stored?.isUrgent === false ? failingPeersIn(stored.roster, node) : undefined;
   }
 
   #rosterOf(ctx: OrgContext, cluster: Cluster): Promise<StoredRoster | undefined> {
