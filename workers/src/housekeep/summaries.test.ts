@@ -40,3 +40,21 @@ it('sums up each hour, opens an incident on a lasting slowdown, and resolves it'
   expect(await incidents()).toMatchObject([{ status: 'resolved' }]);
   expect((await get(`performance?from=${iso(clock.now)}&to=${iso(clock.now - DAY)}`)).code).toBe('invalid-request');
 });
+
+it('keeps apart the hours that clusters hand in together, and counts a repeat once', async () => {
+  const hour = clock.now - (clock.now % HOUR) - HOUR;
+  const clusters = [await newCluster(), await newCluster()];
+  const owners = await Promise.all(clusters.map(({ ctx, id }) => getCluster(ctx, id)));
+  const handIn = ({ ctx }, index) =>
+    [...NODES, 'a'].map((node) =>
+      storeRollups(ctx, owners[index], 'process', [
+        { node, hour, samples: { kinds: { pod: [100, index, 400] }, peers: {} } },
+      ]),
+    );
+  await Promise.all(clusters.flatMap(handIn));
+  clock.now += 2 * MINUTE;
+  for (const [index, { id, get }] of clusters.entries()) {
+    await work(summariesHandler(services), id);
+    expect((await get(`performance?from=${iso(hour)}`)).hours).toMatchObject([{ sent: 300, lost: 3 * index }]);
+  }
+});

@@ -4,6 +4,9 @@ const MOST_PER_BATCH = 32;
 /** The more callers shared the last batch, the longer the next may gather, up to this many gaps. */
 const MOST_GAPS = 5;
 
+/** For what the API reads of each cluster every few seconds. Reports wait for it, so it gathers only briefly. */
+export const LOOKUP_GAP_MS = 10;
+
 interface Waiting<Item, Result> {
   item: Item;
   resolve(result: Result): void;

@@ -1,6 +1,7 @@
 import type { Diagnosis, Roster } from '@podpath/engine';
 import { and, desc, eq, gt, lte, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
+import { Batcher, LOOKUP_GAP_MS } from '../database/batcher.ts';
 import { perDatabase } from '../database/database.ts';
 import { found } from '../refusal.ts';
 import { captures, diagnoses, evaluations, revisions, sourceHistory } from '../schema/index.ts';
@@ -77,15 +78,25 @@ export interface StoredRoster {
   isUrgent: boolean;
 }
 
-const rosterQuery = perDatabase((db) => {
-  const { rosterHash, roster } = evaluations;
-  const ifChanged = sql<Roster | null>`case when ${rosterHash} <> ${sql.placeholder('knownHash')} then ${roster} end`;
-  return db
-    .select({ hash: rosterHash, isUrgent, roster: ifChanged.mapWith(roster) })
+const WANTED_ROSTERS = sql`unnest(${sql.placeholder('ids')}::uuid[], ${sql.placeholder('knownHashes')}::text[])
+  with ordinality wanted(id, known_hash, turn)`;
+
+const rosterFinder = perDatabase((db) => {
+  const { clusterId, rosterHash, roster } = evaluations;
+  const ifChanged = sql<Roster | null>`case when ${rosterHash} <> wanted.known_hash then ${roster} end`;
+  const query = db
+    .select({ index: sql<number>`wanted.turn::int - 1`, hash: rosterHash, isUrgent, roster: ifChanged.mapWith(roster) })
     .from(evaluations)
-    .innerJoin(revisions, eq(revisions.clusterId, evaluations.clusterId))
-    .where(eq(evaluations.clusterId, sql.placeholder('clusterId')))
-    .prepare('load_roster');
+    .innerJoin(WANTED_ROSTERS, eq(clusterId, sql`wanted.id`))
+    .innerJoin(revisions, eq(revisions.clusterId, clusterId))
+    .prepare('load_rosters');
+  return new Batcher(LOOKUP_GAP_MS, async (wanted: { id: string; knownHash: string }[]) => {
+    const rows = await query.execute({
+      ids: wanted.map(({ id }) => id),
+      knownHashes: wanted.map(({ knownHash }) => knownHash),
+    });
+    return wanted.map((_, index) => rows.find((row) => row.index === index));
+  });
 });
 
 /** While the roster of `known` is current, it is not read again. */
@@ -94,7 +105,7 @@ export async function loadRoster(
   cluster: Cluster,
   known?: StoredRoster,
 ): Promise<StoredRoster | undefined> {
-  const [row] = await rosterQuery(ctx.db).execute({ clusterId: cluster.id, knownHash: known?.hash ?? '' });
+  const row = await rosterFinder(ctx.db).add({ id: cluster.id, knownHash: known?.hash ?? '' });
   const current = row?.hash && row.roster ? { hash: row.hash, roster: row.roster } : known;
   return current && { ...current, isUrgent: row?.isUrgent ?? false };
 }

@@ -6,27 +6,11 @@ import { raiseRevision } from '../evaluation/revisions.ts';
 import { hourSummaries, revisions } from '../schema/index.ts';
 import type { Cluster } from '../tenancy/clusters.ts';
 
-/** Every node hands in its hour within this long of the first. */
-const GATHERING_MS = 60_000;
-
 const { clusterId, hour, summary, arrivals, dueAt } = hourSummaries;
 
 export interface UnsummedHour {
   hour: number;
   arrivals: number;
-}
-
-export async function callForSummaries(ctx: OrgContext, cluster: Cluster, hours: readonly number[]): Promise<void> {
-  const rows = [...new Set(hours)]
-    .sort((a, b) => a - b)
-    .map((start) => ({ clusterId: cluster.id, hour: start, dueAt: ctx.now() + GATHERING_MS }));
-  await ctx.db
-    .insert(hourSummaries)
-    .values(rows)
-    .onConflictDoUpdate({
-      target: [clusterId, hour],
-      set: { arrivals: sql`${arrivals} + 1`, dueAt: sql`coalesce(${dueAt}, excluded.due_at)` },
-    });
 }
 
 export async function dueSummaries(

@@ -1,5 +1,6 @@
 // The one place that looks across organisations: it finds which one a secret belongs to.
 import { and, eq, isNull, sql } from 'drizzle-orm';
+import { Batcher, LOOKUP_GAP_MS } from '../database/batcher.ts';
 import { type Database, perDatabase } from '../database/database.ts';
 import { actorOf } from '../people/sessions.ts';
 import { type Actor, apiKeys, clusters, clusterTokens, sessions } from '../schema/index.ts';
@@ -46,14 +47,18 @@ const sessionQuery = perDatabase((db) =>
     .prepare('find_session'),
 );
 
-const tokenQuery = perDatabase((db) =>
-  db
+const tokenFinder = perDatabase((db) => {
+  const query = db
     .select({ token: clusterTokens, cluster: clusters })
     .from(clusterTokens)
     .innerJoin(clusters, eq(clusters.id, clusterTokens.clusterId))
-    .where(eq(clusterTokens.hash, sql.placeholder('hash')))
-    .prepare('find_token'),
-);
+    .where(sql`${clusterTokens.hash} = any(${sql.placeholder('hashes')}::text[])`)
+    .prepare('find_tokens');
+  return new Batcher(LOOKUP_GAP_MS, async (hashes: string[]) => {
+    const rows = await query.execute({ hashes });
+    return hashes.map((hash) => rows.find(({ token }) => token.hash === hash));
+  });
+});
 
 /** The key, session or token with this hash, even if it has expired. Tokens come last: their hashes are callers' choice. */
 export async function findCredential(db: Database, hash: string, now: number): Promise<Credential | undefined> {
@@ -74,7 +79,7 @@ export async function findCredential(db: Database, hash: string, now: number): P
 
 /** For a hash that has been found to be a token's before, which spares the two other queries. */
 export async function findToken(db: Database, hash: string, now: number): Promise<Credential | undefined> {
-  const [row] = await tokenQuery(db).execute({ hash });
+  const row = await tokenFinder(db).add(hash);
   if (!row) return undefined;
   const { token, cluster } = row;
   await noteUse(db, clusterTokens, token, now);
