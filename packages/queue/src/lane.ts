@@ -1,5 +1,5 @@
-import { watchContention } from './contention.ts';
 import type { Handler, Job, Observer } from './handler.ts';
+import { watchSlowdown } from './slowdown.ts';
 
 /** Later due times are left to the sweep. */
 const TIMER_HORIZON_MS = 12_000;
@@ -12,9 +12,10 @@ const MOST_URGENT_IN_A_ROW = 7;
 
 /**
  * A long backlog would take all the processor time that it can get, and an API on the same cores would then lose the
- * reports of new failures. So while the cores are short, jobs that are not urgent start only this often.
+ * reports of new failures. So the more a worker is slowed, the less often it starts a job that is not urgent: at half
+ * its speed once in a step, at a third once in two steps, and so on.
  */
-const PACE = { backlog: 20, everyMs: 250 };
+const PACE = { backlog: 5, leastSlowdown: 1.5, stepMs: 250, longestMs: 1000 };
 
 /** Runs one kind of job in this process: the urgent first, otherwise in order, and each key at most once at a time. */
 export class Lane {
@@ -26,12 +27,12 @@ export class Lane {
   readonly #running = new Map<string, Promise<void>>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #resting = new Set<string>();
-  readonly #isContended: () => boolean;
+  readonly #slowdown: () => number;
   #urgentInARow = 0;
   #isPausing = false;
 
-  constructor(handler: Handler, job: Job, observer: Observer, isContended = watchContention()) {
-    this.#isContended = isContended;
+  constructor(handler: Handler, job: Job, observer: Observer, slowdown = watchSlowdown()) {
+    this.#slowdown = slowdown;
     this.#handler = handler;
     this.#job = job;
     this.#observer = observer;
@@ -88,16 +89,19 @@ export class Lane {
     if (urgent !== undefined) this.#urgentInARow++;
     if (urgent !== undefined || this.#isPausing) return urgent;
     this.#urgentInARow = 0;
-    if (this.#handler.isUrgent && this.#waiting.size >= PACE.backlog && this.#isContended()) this.#pause();
+    if (this.#handler.isUrgent && this.#waiting.size >= PACE.backlog) this.#pauseIfSlowed();
     return this.#firstFree(this.#waiting.keys());
   }
 
-  #pause(): void {
+  #pauseIfSlowed(): void {
+    const slowdown = this.#slowdown();
+    if (slowdown < PACE.leastSlowdown) return;
+    const pauseMs = Math.min((slowdown - 1) * PACE.stepMs, PACE.longestMs);
     this.#isPausing = true;
     setTimeout(() => {
       this.#isPausing = false;
       this.#startWaiting();
-    }, PACE.everyMs).unref();
+    }, pauseMs).unref();
   }
 
   #startWaiting(): void {

@@ -17,7 +17,7 @@ const FINISH_REQUESTS_MS = 10_000;
  * callers' kernels try again instead, at no cost to us. But they try only after 1, 3, 7 and 15 s, so with a
  * shorter queue a mere burst would delay some reports of a fault by many seconds.
  */
-const MOST_WAITING_CONNECTIONS = 2048;
+const MOST_WAITING_CONNECTIONS = 1024;
 
 export interface Listener {
   port: number;

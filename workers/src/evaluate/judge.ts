@@ -17,9 +17,6 @@ import { endDeletedNodes } from './deleted-nodes.ts';
 import { withHistory } from './history.ts';
 import { judgeOverLimit, loadIfItFits, STORAGE_FULL } from './over-limit.ts';
 
-/** The engine asks to look again this soon while a new failure awaits its confirmation, and seldom otherwise. */
-const CONFIRMING_WITHIN_MS = 5000;
-
 /** Every evaluation that can open an incident passes through here, live or captured. */
 async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
   const open = await openIncidents(lease);
@@ -32,9 +29,7 @@ async function judge(lease: Lease, state: ClusterState): Promise<Judgement> {
     exceptions: await exceptionsFor(lease.ctx, lease.cluster),
   });
   const nodeCount = entriesOf(state.cluster?.facts.nodes)?.length || state.nodes.size;
-  const { diagnosis, nextDueAt = Number.POSITIVE_INFINITY } = evaluation;
-  const isConfirming = diagnosis.status !== 'healthy' && nextDueAt - state.at < CONFIRMING_WITHIN_MS;
-  return { ...evaluation, at: state.at, nodeCount, heard: heardIn(state), isConfirming };
+  return { ...evaluation, at: state.at, nodeCount, heard: heardIn(state) };
 }
 
 /** A capture from before what was already judged fills in the timeline, and leaves incidents and alerts alone. */

@@ -44,6 +44,18 @@ it('is urgent from the report of a failure until its incident opens', async () =
   expect([(await incidents()).length, (await due()).isUrgent, handler.isUrgent(id)]).toEqual([1, false, false]);
 });
 
+it('is not urgent because one node after another falls silent, as they do when reports are lost', async () => {
+  const { id, a, b, send, evaluate, get } = await pair();
+  for (const node of [a, b]) {
+    clock.now += 2000;
+    await send(node.quiet());
+  }
+  clock.now += 99_000;
+  await evaluate();
+  const [{ isConfirming, dueAt }] = await services.db.select().from(evaluations).where(eq(evaluations.clusterId, id));
+  expect([(await get('health')).status, dueAt - clock.now, isConfirming]).toEqual(['unknown', 1000, false]);
+});
+
 it('lets the burst of reports that a fault begins with share one evaluation', async () => {
   const { id, a, b, send, due } = await pair();
   const run = () => handler.run(id, { ...job, workerId: 'warm' });

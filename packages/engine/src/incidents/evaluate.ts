@@ -58,10 +58,15 @@ export interface Evaluation {
   memory: IncidentMemory;
   /** When to evaluate again, even if nothing is reported. */
   nextDueAt?: number;
+  /** A failure is about to be confirmed or dismissed, so the next evaluation should not wait behind others. */
+  isConfirming: boolean;
   roster: Roster;
   /** The rules that threw. The diagnosis lists them as not checked. */
   ruleFailures: RuleFailure[];
 }
+
+/** A new failure is looked at again this soon while it awaits its confirmation, and seldom afterwards. */
+const CONFIRMING_WITHIN_MS = 5000;
 
 /** What a person would want to be told of again. */
 function gistOf({ rule, severity, confidence, nodes }: Finding): unknown {
@@ -202,19 +207,24 @@ export function evaluate({
   const seen = whole.clusterFresh ? sightings.memory : (memory?.sightings ?? []);
   const everPassed = state.timeless ? memory?.everPassed : [...whole.probes.everPassed].sort();
   const charges = [...candidates, ...open.map(({ finding, tracking }) => ({ finding, paths: tracking.paths }))];
-  const dueTimes = [
-    ...sightingPolls(state.at, seen),
-    ...(found.some(({ isMeasured }) => isMeasured) ? [state.at + WAITS.slowestPoll] : []),
+  const verdictTimes = [
     ...verdict.endings,
-    ...silenceDeadlines(whole),
     ...heldProbePolls(whole, held, charges, verdict.failingSince),
     ...pending.waiting.map(({ since, until }) => (until > state.at ? until : pollAfter(state.at, since))),
+  ];
+  const isSoon = (time: number): boolean => time > state.at && time - state.at < CONFIRMING_WITHIN_MS;
+  const dueTimes = [
+    ...verdictTimes,
+    ...sightingPolls(state.at, seen),
+    ...(found.some(({ isMeasured }) => isMeasured) ? [state.at + WAITS.slowestPoll] : []),
+    ...silenceDeadlines(whole),
   ];
   return {
     diagnosis,
     transitions,
     memory: { grace: verdict.memory, flaky: flaky.memory, pending: pending.memory, sightings: seen, everPassed },
     nextDueAt: state.timeless ? undefined : earliestAfter(state.at, dueTimes),
+    isConfirming: !state.timeless && diagnosis.status !== 'healthy' && verdictTimes.some(isSoon),
     roster: buildRoster(whole, surveyNames(whole)),
     ruleFailures: causes.failures,
   };

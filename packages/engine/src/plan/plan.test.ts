@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { capture, EVERY_NODE } from '../testing/index.ts';
 import { ClusterView } from '../view/index.ts';
-import { MOST_PEERS, planFor, ROTATION_MS } from './plan.ts';
+import { isKnownToFail, MOST_PEERS, planFor, ROTATION_MS } from './plan.ts';
 import { buildRoster } from './roster.ts';
 
 const names = (count) => Array.from({ length: count }, (_, index) => `node-${index}`);
@@ -67,6 +67,15 @@ it('keeps a failing pair in the plans of both ends', () => {
     expect(peersOf(roster, 'node-7', now)).toContain('node-150');
     expect(peersOf(roster, 'node-150', now)).toContain('node-7');
   }
+});
+
+it('expects a further failure towards a node that three others cannot reach, but not towards one of those', () => {
+  const failure = { kind: 'pod', to: 'node-9', address: '10.244.9.2', result: 'fail' };
+  const seenBy = (count) => rosterOf(20, { probesOf: (name) => (names(count).includes(name) ? [failure] : []) });
+  expect(isKnownToFail(seenBy(2), 'node-1', 'node-9')).toBe(true);
+  expect(isKnownToFail(seenBy(2), 'node-5', 'node-9')).toBe(false);
+  expect(isKnownToFail(seenBy(3), 'node-5', 'node-9')).toBe(true);
+  expect(isKnownToFail(seenBy(3), 'node-5', 'node-1')).toBe(false);
 });
 
 it("names each of a peer's addresses, and its end of the tunnel", () => {

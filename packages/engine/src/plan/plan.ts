@@ -63,8 +63,14 @@ function peersOf(roster: Roster, index: number, self: Member, epoch: number): Pl
   return [...chosen.values()];
 }
 
-export function failingPeersIn(roster: Roster, node: string): readonly string[] {
-  return roster.members[ringOf(roster).indexOf.get(node) ?? -1]?.failing ?? [];
+/** A node with which this many others fail is the broken end of those paths. */
+const WITNESSES = 3;
+
+/** Whether the roster has a failure between these two, or so many of the peer's that one more is no news. */
+export function isKnownToFail(roster: Roster, node: string, peer: string): boolean {
+  const { failing = [] } = roster.members[ringOf(roster).indexOf.get(peer) ?? -1] ?? {};
+  const { failing: own = [] } = roster.members[ringOf(roster).indexOf.get(node) ?? -1] ?? {};
+  return failing.length >= WITNESSES || own.includes(peer);
 }
 
 /** A node that the roster lacks has no peers until the evaluation of its first report. */

@@ -22,7 +22,6 @@ export interface Judgement extends Omit<Evaluation, 'roster'> {
   roster?: Evaluation['roster'];
   nodeCount?: number;
   heard?: Heard;
-  isConfirming: boolean;
   transitions: BlamedTransition[];
 }
 

@@ -129,7 +129,8 @@ export class Ingest {
         await keepChunks();
         const haste = await hasteOf(report, cluster, {
           isOverloaded: this.#isOverloaded,
-          settledFailures: () => this.#planner.settledFailures(ctx, cluster, live.source),
+          source: live.source,
+          settledRoster: () => this.#planner.settledRoster(ctx, cluster),
         });
         const isNews = await storeLiveReport(ctx, cluster, { ...live, haste }, this.#services.settings.maxNodes);
         return isNews ? haste : undefined;

@@ -1,4 +1,4 @@
-import { DEFAULT_GRACE, failingPeersIn, planFor, type Roster, ringPosition } from '@podpath/engine/replies';
+import { DEFAULT_GRACE, planFor, type Roster, ringPosition } from '@podpath/engine/replies';
 import type { NodeReport, ReportReply } from '@podpath/snapshot/wire';
 import { type Cluster, loadRoster, type OrgContext, type StoredRoster } from '@podpath/store';
 import { RecentLookups } from '../http/recent.ts';
@@ -61,10 +61,10 @@ export class Planner {
     };
   }
 
-  /** The peers with which a node's probes were failing at the last evaluation, if that left nothing to confirm. */
-  async settledFailures(ctx: OrgContext, cluster: Cluster, node: string): Promise<readonly string[] | undefined> {
+  /** Undefined while the cluster has a failure to judge or confirm. */
+  async settledRoster(ctx: OrgContext, cluster: Cluster): Promise<Roster | undefined> {
     const stored = await this.#rosterOf(ctx, cluster);
-    return stored?.isUrgent === false ? failingPeersIn(stored.roster, node) : undefined;
+    return stored?.isUrgent === false ? stored.roster : undefined;
   }
 
   #rosterOf(ctx: OrgContext, cluster: Cluster): Promise<StoredRoster | undefined> {
