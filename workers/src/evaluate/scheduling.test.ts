@@ -56,6 +56,17 @@ it('is not urgent because one node after another falls silent, as they do when r
   expect([(await get('health')).status, dueAt - clock.now, isConfirming]).toEqual(['unknown', 1000, false]);
 });
 
+it('stays urgent while the reports that would confirm a first failure are late', async () => {
+  const { id, a, b, send, evaluate, incidents } = await pair();
+  await send(a.change(probes('b', 'fail')));
+  await send(b.change(probes('a', 'fail')));
+  await evaluate();
+  clock.now += MINUTE;
+  await evaluate();
+  const [{ isConfirming }] = await services.db.select().from(evaluations).where(eq(evaluations.clusterId, id));
+  expect([await incidents(), isConfirming]).toEqual([[], true]);
+});
+
 it('lets the burst of reports that a fault begins with share one evaluation', async () => {
   const { id, a, b, send, due } = await pair();
   const run = () => handler.run(id, { ...job, workerId: 'warm' });

@@ -213,6 +213,8 @@ export function evaluate({
     ...pending.waiting.map(({ since, until }) => (until > state.at ? until : pollAfter(state.at, since))),
   ];
   const isSoon = (time: number): boolean => time > state.at && time - state.at < CONFIRMING_WITHIN_MS;
+  // Lost reports can drag a confirmation out. Until someone has been told of anything, it stays urgent all the same.
+  const isConfirming = verdictTimes.some(isSoon) || (isInDoubt && open.length === 0);
   const dueTimes = [
     ...verdictTimes,
     ...sightingPolls(state.at, seen),
@@ -224,7 +226,7 @@ export function evaluate({
     transitions,
     memory: { grace: verdict.memory, flaky: flaky.memory, pending: pending.memory, sightings: seen, everPassed },
     nextDueAt: state.timeless ? undefined : earliestAfter(state.at, dueTimes),
-    isConfirming: !state.timeless && diagnosis.status !== 'healthy' && verdictTimes.some(isSoon),
+    isConfirming: isConfirming && !state.timeless && diagnosis.status !== 'healthy',
     roster: buildRoster(whole, surveyNames(whole)),
     ruleFailures: causes.failures,
   };
