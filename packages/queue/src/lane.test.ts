@@ -30,6 +30,7 @@ it.each([
   const { lane, done } = backlog(slowdown);
   await settle();
   const before = done.length;
+  expect([lane.busy, lane.expecting]).toEqual([false, true]);
   await lane.run('failing', true);
   vi.advanceTimersByTime(pauseMs - 1);
   await settle();

@@ -43,9 +43,9 @@ export class Lane {
     return this.#running.size > 0;
   }
 
-  /** Whether a job has asked to run again within seconds. */
+  /** Whether a job waits for a pause to end, or has asked to run again within seconds. */
   get expecting(): boolean {
-    return this.#timers.size > this.#resting.size;
+    return this.#waiting.size > 0 || this.#timers.size > this.#resting.size;
   }
 
   get failing(): boolean {

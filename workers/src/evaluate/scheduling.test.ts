@@ -1,5 +1,5 @@
 import { LoadWatch } from '@podpath/api/node';
-import { claimEvaluation, commitEvaluation, evaluations, ingestUpSince, revisions } from '@podpath/store';
+import { claimEvaluation, commitEvaluation, endWait, evaluations, ingestUpSince, revisions } from '@podpath/store';
 import { eq } from 'drizzle-orm';
 import { afterAll, beforeEach, describe, expect, it, vi } from 'vitest';
 import { HOUR, iso, MINUTE, openTestService } from '../testing/index.ts';
@@ -13,6 +13,7 @@ afterAll(close);
 beforeEach(async () => {
   clock.now += HOUR;
   await services.db.delete(evaluations);
+  Object.assign(services, { load: { isOverloaded: false } });
 });
 
 const handler = evaluateHandler(services);
@@ -110,13 +111,28 @@ describe('once an incident is open', () => {
     expect(await due()).toMatchObject({ isUrgent: false, dueAt: clock.now });
   });
 
+  it('ends that wait for a caller who needs the answer', async () => {
+    const { id, ctx, c, send, due } = await withIncident();
+    await send(c.change(failing('a')));
+    await endWait(ctx, id);
+    expect(await due()).toMatchObject({ dueAt: clock.now });
+  });
+
+  it('lets nothing wait on Lambda, where no worker sweeps', async () => {
+    const { c, send, due } = await withIncident();
+    Object.assign(services, { load: undefined });
+    await send(c.change(failing('a')));
+    expect(await due()).toMatchObject({ dueAt: clock.now });
+  });
+
   it.each([
+    ['a failure of another kind', { probes: [{ kind: 'host', to: 'a', result: 'fail' }] }, true],
     ['a failure towards another node', failing('a', 'b'), true],
     ['a failure that comes with other changes', { ...failing('a'), links: [] }, true],
     ['a recovery', probes('a', 'ok'), false],
   ])('does not let %s wait, even behind a witness', async (_, facts, isUrgent) => {
     const { c, send, due } = await withIncident();
-    await send(c.change({ probes: [{ kind: 'pod-udp', to: 'a', result: 'fail' }] }));
+    await send(c.change(failing('a')));
     await send(c.change(facts));
     expect(await due()).toMatchObject({ isUrgent, dueAt: clock.now });
   });
@@ -214,9 +230,10 @@ it('lets a change wait half a minute under overload, unless a probe fails or a f
     return waitingSince - clock.now;
   };
   expect(await waitOf(() => a.change({ links: [] }))).toBe(30_000);
+  // These results are stored already, so a report need not carry them.
+  expect(await waitOf(() => ({ ...b.change(probes('b', 'ok')), chunks: [] }))).toBe(0);
   expect(await waitOf(() => a.change(probes('b', 'fail')))).toBe(0);
   expect(await waitOf(() => b.change({ links: [] }))).toBe(0);
-  Object.assign(services, { load: undefined });
 });
 
 it('takes a late report for a quiet one under overload, until the silence is long enough to be a finding', async () => {

@@ -206,15 +206,20 @@ export function evaluate({
   // While the cluster reporter is away nothing is compared, which must not restart those clocks.
   const seen = whole.clusterFresh ? sightings.memory : (memory?.sightings ?? []);
   const everPassed = state.timeless ? memory?.everPassed : [...whole.probes.everPassed].sort();
-  const charges = [...candidates, ...open.map(({ finding, tracking }) => ({ finding, paths: tracking.paths }))];
+  const charges = [
+    ...candidates.filter(({ finding }) => !finding.accepted),
+    ...open.map(({ finding, tracking }) => ({ finding, paths: tracking.paths })),
+  ];
   const verdictTimes = [
     ...verdict.endings,
     ...heldProbePolls(whole, held, charges, verdict.failingSince),
     ...pending.waiting.map(({ since, until }) => (until > state.at ? until : pollAfter(state.at, since))),
   ];
   const isSoon = (time: number): boolean => time > state.at && time - state.at < CONFIRMING_WITHIN_MS;
-  // Lost reports can drag a confirmation out. Until someone has been told of anything, it stays urgent all the same.
-  const isConfirming = verdictTimes.some(isSoon) || (isInDoubt && open.length === 0);
+  // Lost reports can drag a confirmation out. A failure that nobody has been told of stays urgent all the same.
+  const isUntold = ({ candidate, since }: (typeof pending.waiting)[number]): boolean =>
+    candidate.paths.length > 0 && !matches.has(candidate) && state.at - since < waits.longest;
+  const isConfirming = verdictTimes.some(isSoon) || pending.waiting.some(isUntold);
   const dueTimes = [
     ...verdictTimes,
     ...sightingPolls(state.at, seen),

@@ -72,10 +72,23 @@ it('keeps a failing pair in the plans of both ends', () => {
 it('expects a further failure towards a node that three others cannot reach, but not towards one of those', () => {
   const failure = { kind: 'pod', to: 'node-9', address: '10.244.9.2', result: 'fail' };
   const seenBy = (count) => rosterOf(20, { probesOf: (name) => (names(count).includes(name) ? [failure] : []) });
-  expect(isKnownToFail(seenBy(2), 'node-1', 'node-9')).toBe(true);
-  expect(isKnownToFail(seenBy(2), 'node-5', 'node-9')).toBe(false);
-  expect(isKnownToFail(seenBy(3), 'node-5', 'node-9')).toBe(true);
-  expect(isKnownToFail(seenBy(3), 'node-5', 'node-1')).toBe(false);
+  expect(isKnownToFail(seenBy(2), 'node-1', failure)).toBe(true);
+  expect(isKnownToFail(seenBy(2), 'node-5', failure)).toBe(false);
+  expect(isKnownToFail(seenBy(3), 'node-5', failure)).toBe(true);
+  expect(isKnownToFail(seenBy(3), 'node-5', { kind: 'pod', to: 'node-1' })).toBe(false);
+});
+
+it('takes a failure for news where only large packets failed, or where every node has failures', () => {
+  const large = (to) => ({ kind: 'pod-large', to, result: 'fail' });
+  const roster = rosterOf(20, {
+    probesOf: (name) =>
+      names(4)
+        .filter((to) => to !== name)
+        .map(large),
+  });
+  expect(isKnownToFail(roster, 'node-9', large('node-0'))).toBe(true);
+  expect(isKnownToFail(roster, 'node-9', { kind: 'pod', to: 'node-0' })).toBe(false);
+  expect(isKnownToFail(roster, 'node-9', large('node-12'))).toBe(false);
 });
 
 it("names each of a peer's addresses, and its end of the tunnel", () => {

@@ -1,5 +1,5 @@
 // Up to 17 nodes probe each other in a full mesh. Above that each probes 16 peers, so cost grows with N, not N².
-import { type PlannedPeer, type ProbePlan, shortHash } from '@podpath/snapshot/wire';
+import { type PlannedPeer, type ProbePlan, type ProbeResult, shortHash } from '@podpath/snapshot/wire';
 import { groupBy, memoize } from '../view/index.ts';
 import { type Member, type Roster, ringPosition } from './roster.ts';
 
@@ -63,14 +63,16 @@ function peersOf(roster: Roster, index: number, self: Member, epoch: number): Pl
   return [...chosen.values()];
 }
 
-/** A node with which this many others fail is the broken end of those paths. */
+/** A node that fails with this many others is the broken end of those paths. */
 const WITNESSES = 3;
 
-/** Whether the roster has a failure between these two, or so many of the peer's that one more is no news. */
-export function isKnownToFail(roster: Roster, node: string, peer: string): boolean {
-  const { failing = [] } = roster.members[ringOf(roster).indexOf.get(peer) ?? -1] ?? {};
-  const { failing: own = [] } = roster.members[ringOf(roster).indexOf.get(node) ?? -1] ?? {};
-  return failing.length >= WITNESSES || own.includes(peer);
+/** Whether a failure is no news: its peer fails in that way already, either with this node or as the one broken end. */
+export function isKnownToFail(roster: Roster, node: string, { kind, to }: Pick<ProbeResult, 'kind' | 'to'>): boolean {
+  const memberOf = (name: string): Member | undefined => roster.members[ringOf(roster).indexOf.get(name) ?? -1];
+  if (to === undefined) return false;
+  const own = memberOf(node)?.failing ?? [];
+  const { failing = [], failingKinds = [] } = memberOf(to) ?? {};
+  return failingKinds.includes(kind) && (own.includes(to) || (failing.length >= WITNESSES && own.length < WITNESSES));
 }
 
 /** A node that the roster lacks has no peers until the evaluation of its first report. */

@@ -26,6 +26,8 @@ export interface Member {
   group: number;
   /** The peers with which a pod probe is failing, either way. */
   failing?: string[];
+  /** Of all its failing probes, either way. */
+  failingKinds?: string[];
   survey?: ProbePlan['survey'];
 }
 
@@ -89,12 +91,16 @@ function hostAddressesOf(node: NodeView, own: OwnFacts, isSoleSender: boolean): 
   return sender && isSoleSender && isPublic(sender) && !known.some(isPublic) ? [...known, sender] : known;
 }
 
-function failingPeersOf(view: ClusterView, name: string): string[] | undefined {
+type Failures = Pick<Member, 'failing' | 'failingKinds'>;
+
+function failuresOf(view: ClusterView, name: string): Failures | undefined {
   const [sent, received] = [view.probes.failingFrom(name), view.probes.failingTo(name)];
   if (sent.length + received.length === 0) return undefined;
-  const failures = [...sent, ...received].filter((probe) => probe.kind === 'pod' || probe.kind === 'pod-large');
-  const peers = distinct(failures.flatMap((probe) => [probe.from, probe.to])).filter((peer) => peer !== name);
-  return peers.length > 0 ? peers.slice(0, MOST_FAILING_PEERS) : undefined;
+  const all = [...sent, ...received];
+  const ofPods = all.filter((probe) => probe.kind === 'pod' || probe.kind === 'pod-large');
+  const peers = distinct(ofPods.flatMap((probe) => [probe.from, probe.to])).filter((peer) => peer !== name);
+  if (peers.length === 0) return undefined;
+  return { failing: peers.slice(0, MOST_FAILING_PEERS), failingKinds: distinct(all.map(({ kind }) => kind)).sort() };
 }
 
 function serviceTarget(view: ClusterView): ProbePlan['service'] {
@@ -135,12 +141,12 @@ function seatOf(node: NodeView, isSoleSender: boolean): Seat | undefined {
   return { peer, position: ringPosition(node.name), traits, text: JSON.stringify([peer, traits]) };
 }
 
-function membersOf(seated: readonly (Pick<Member, 'failing' | 'survey'> & { seat: Seat })[]): Member[] {
+function membersOf(seated: readonly (Pick<Member, 'survey'> & { seat: Seat; failures?: Failures })[]): Member[] {
   const groups = new Map<string, number>();
-  const members = seated.map(({ seat: { peer, position, traits }, failing, survey }): Member => {
+  const members = seated.map(({ seat: { peer, position, traits }, failures, survey }): Member => {
     const group = groups.get(traits) ?? groups.size;
     groups.set(traits, group);
-    return { peer, position, group, failing, survey };
+    return { peer, position, group, ...failures, survey };
   });
   return members.sort((a, b) => a.position - b.position);
 }
@@ -156,9 +162,9 @@ export function buildRoster(view: ClusterView, surveyOf?: (node: NodeView) => st
     const isSoleSender = senders.get(sender)?.length === 1;
     const seat = rememberSeat(node, [sender, isSoleSender], () => seatOf(node, isSoleSender));
     if (!seat) continue;
-    const [failing, survey] = [failingPeersOf(view, node.name), canCount(node) ? surveyOf?.(node) : undefined];
-    seated.push({ seat, failing, survey });
-    inputs.push(seat.text, failing?.join(), survey);
+    const [failures, survey] = [failuresOf(view, node.name), canCount(node) ? surveyOf?.(node) : undefined];
+    seated.push({ seat, failures, survey });
+    inputs.push(seat.text, failures && JSON.stringify(failures), survey);
   }
   return rememberRoster(view.entries('nodes'), inputs, () => ({ members: membersOf(seated), ...targets }));
 }

@@ -1,4 +1,4 @@
-import { eq, sql } from 'drizzle-orm';
+import { and, eq, gt, sql } from 'drizzle-orm';
 import type { OrgContext } from '../context.ts';
 import { sqlTime } from '../database/sql.ts';
 import { found } from '../refusal.ts';
@@ -25,4 +25,12 @@ export async function raiseRevision(tx: OrgContext, clusterId: string, haste: Ha
     .where(eq(revisions.clusterId, clusterId))
     .returning({ revision: revisions.revision });
   return found(rows, 'such cluster any more').revision;
+}
+
+/** For a caller who needs the answer now: news that may wait becomes due. */
+export async function endWait({ db, now }: OrgContext, clusterId: string): Promise<void> {
+  await db
+    .update(revisions)
+    .set({ waitingSince: now() })
+    .where(and(eq(revisions.clusterId, clusterId), gt(revisions.waitingSince, now())));
 }

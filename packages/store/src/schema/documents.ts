@@ -189,6 +189,7 @@ export const rosterDocument: z.ZodType<Roster> = z.object({
       position: number,
       group: number,
       failing: texts.optional(),
+      failingKinds: texts.optional(),
       survey: text.optional(),
     }),
   ),

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Cluster, evaluationProgress, type OrgContext } from '@podpath/store';
+import { type Cluster, endWait, evaluationProgress, type OrgContext } from '@podpath/store';
 import type { Services } from '../services.ts';
 
 const POLL_MS = 100;
@@ -14,8 +14,10 @@ export async function catchUp(
   const givesUpAt = performance.now() + patienceMs;
   let progress = await evaluationProgress(ctx, cluster);
   const { revision } = progress;
-  // News that may wait has woken no worker.
-  if (progress.evaluatedRevision < revision) waker.wake('evaluate', cluster.id);
+  if (progress.evaluatedRevision < revision) {
+    await endWait(ctx, cluster.id);
+    waker.wake('evaluate', cluster.id);
+  }
   while (progress.evaluatedRevision < revision) {
     if (performance.now() > givesUpAt) return false;
     await sleep(POLL_MS);

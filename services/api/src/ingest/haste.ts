@@ -13,7 +13,8 @@ function failuresIn({ fact, json }: WireChunk): ProbeResult[] {
 }
 
 interface Circumstances {
-  isOverloaded: boolean;
+  /** Absent on Lambda. No worker sweeps there, so a report that waited would wait for the schedule. */
+  load?: { isOverloaded: boolean };
   source: string;
   settledRoster(): Promise<Roster | undefined>;
 }
@@ -26,17 +27,19 @@ interface Circumstances {
 export async function hasteOf(
   { chunks = [], changes = [] }: Told,
   { grace }: Pick<Cluster, 'grace'>,
-  { isOverloaded, source, settledRoster }: Circumstances,
+  { load, source, settledRoster }: Circumstances,
 ): Promise<Haste> {
   const failures = chunks.flatMap(failuresIn);
-  if (failures.length === 0 && !isOverloaded) return {};
-  const roster = await settledRoster();
+  // A large report leaves out the chunks that the service has, so its results may be failures that were seen before.
+  const hidesResults = changes.some(({ facts }) => facts.probes) && !chunks.some(({ fact }) => fact === 'probes');
+  if (failures.length === 0 && (!load?.isOverloaded || hidesResults)) return {};
+  const roster = load && (await settledRoster());
   const isOnlyProbes = changes.every(({ facts }) => Object.keys(facts).join() === 'probes');
-  const isEcho = ({ to }: ProbeResult): boolean =>
-    isOnlyProbes && to !== undefined && roster !== undefined && isKnownToFail(roster, source, to);
+  const isEcho = (failure: ProbeResult): boolean =>
+    isOnlyProbes && roster !== undefined && isKnownToFail(roster, source, failure);
   if (!failures.every(isEcho)) return { isAlarm: true };
   if (!roster) return {};
   const { confirmSeconds = DEFAULT_GRACE.confirmSeconds } = grace;
   const unitMs = Math.min(confirmSeconds, DEFAULT_GRACE.confirmSeconds) * 1000;
-  return { mayWaitMs: unitMs * (isOverloaded ? WAITS.underOverload : WAITS.echo) };
+  return { mayWaitMs: unitMs * (load?.isOverloaded ? WAITS.underOverload : WAITS.echo) };
 }

@@ -128,7 +128,7 @@ export class Ingest {
         await checkBinding(ctx, cluster, clusterUid);
         await keepChunks();
         const haste = await hasteOf(report, cluster, {
-          isOverloaded: this.#isOverloaded,
+          load: this.#services.load,
           source: live.source,
           settledRoster: () => this.#planner.settledRoster(ctx, cluster),
         });
