@@ -9,3 +9,4 @@ export * from './runner.ts';
 export async function connectCarrier(redisUrl: string, observer: Observer): Promise<Carrier> {
   return (await import('./bullmq.ts')).connectBullmq(redisUrl, observer);
 }
+export { watchSlowdown } from './slowdown.ts';

@@ -1,4 +1,4 @@
-import type { Handler, Job } from '@podpath/queue';
+import { type Handler, type Job, watchSlowdown } from '@podpath/queue';
 import {
   claimEvaluation,
   commitEvaluation,
@@ -19,6 +19,12 @@ const CONCURRENCY = 4;
 /** A fault's first reports come in a burst. Without this gap, every one or two of them would get an evaluation. */
 const CONFIRMING_GAP_MS = 400;
 
+/**
+ * When the API is short of cores, confirmations wait for its reports and pile up. Looking at each as often as usual
+ * would take yet more from the API. So a worker that is slowed this much gives them one gap each, in turn.
+ */
+const STARVED = { slowdown: 2.5, longestGapMs: 5000 };
+
 const RETRY_AFTER_FAILURE_MS = 5000;
 
 /** If the cluster is being kept for the worker that has it in memory, tells that worker. */
@@ -28,9 +34,11 @@ async function passOn(services: WorkerServices, clusterId: string, job: Job): Pr
     job.wake('evaluate', clusterId, { workerId: due.workerId, isUrgent: due.isUrgent });
 }
 
-export function evaluateHandler(services: WorkerServices): Handler {
+export function evaluateHandler(services: WorkerServices, slowdown = watchSlowdown()): Handler {
   /** When each cluster that has a failure to confirm was last judged here. */
   const confirming = new Map<string, number>();
+  const gapMs = (): number =>
+    Math.min(CONFIRMING_GAP_MS * (slowdown() < STARVED.slowdown ? 1 : confirming.size), STARVED.longestGapMs);
   let freedAt = 0;
   return {
     kind: 'evaluate',
@@ -48,7 +56,7 @@ export function evaluateHandler(services: WorkerServices): Handler {
     async run(clusterId, job) {
       const judgedAt = confirming.get(clusterId) ?? Number.NEGATIVE_INFINITY;
       // The absolute value, so that a clock which is set back cannot hold a cluster up.
-      if (job.workerId && Math.abs(services.now() - judgedAt) < CONFIRMING_GAP_MS) return judgedAt + CONFIRMING_GAP_MS;
+      if (job.workerId && Math.abs(services.now() - judgedAt) < gapMs()) return judgedAt + gapMs();
       const lease = await claimEvaluation(services, clusterId, job.workerId);
       confirming.delete(clusterId);
       if (!lease) return passOn(services, clusterId, job);

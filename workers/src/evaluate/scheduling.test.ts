@@ -16,7 +16,7 @@ beforeEach(async () => {
   Object.assign(services, { load: { isOverloaded: false } });
 });
 
-const handler = evaluateHandler(services);
+const handler = evaluateHandler(services, () => 1);
 const probes = (to: string, result: string) => ({ probes: [{ kind: 'pod', to, result }] });
 
 async function pair() {
@@ -79,6 +79,20 @@ it('lets the burst of reports that a fault begins with share one evaluation', as
   clock.now = gapEndsAt;
   await run();
   expect(await due()).toBeUndefined();
+});
+
+it('looks at each of many confirmations less often while it is starved of cores', async () => {
+  let slowdown = 1;
+  const starved = evaluateHandler(services, () => slowdown);
+  const clusters = [await pair(), await pair(), await pair()];
+  const run = ({ id }) => starved.run(id, { ...job, workerId: 'warm' });
+  for (const cluster of clusters) {
+    await cluster.send(cluster.a.change(probes('b', 'fail')));
+    await run(cluster);
+  }
+  expect((await run(clusters[0])) - clock.now).toBe(400);
+  slowdown = 4;
+  expect((await run(clusters[0])) - clock.now).toBe(1200);
 });
 
 describe('once an incident is open', () => {
