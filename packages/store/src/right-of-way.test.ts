@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { afterEach, expect, it, vi } from 'vitest';
+import { afterEach, beforeEach, expect, it, vi } from 'vitest';
 import { giveWay, withRightOfWay } from './right-of-way.ts';
 
-// Each pause ends when the test says so, so no result depends on the machine's speed.
-vi.mock('node:timers/promises', () => ({ setTimeout: vi.fn((ms) => (ms > 1 ? new Promise(() => {}) : undefined)) }));
+// The clock stands still and the longest pause never ends, so no result depends on the machine's speed.
+const patiently = async (ms) => ms > 1 && new Promise(() => {});
 
+beforeEach(() => void vi.spyOn(performance, 'now').mockReturnValue(0));
 afterEach(() => vi.restoreAllMocks());
 
 function begin(owner) {
@@ -17,7 +17,7 @@ const hasEnded = (pause) => Promise.race([pause.then(() => true), new Promise((e
 
 it('pauses for the work that is under way, and not for what begins later', async () => {
   const first = begin('small');
-  const pause = giveWay('large');
+  const pause = giveWay('large', patiently);
   expect(await hasEnded(pause)).toBe(false);
   const later = begin('small');
   first.resolve('stored');
@@ -28,7 +28,7 @@ it('pauses for the work that is under way, and not for what begins later', async
 
 it("goes on after other work has failed, and leaves the error to that work's caller", async () => {
   const work = begin('small');
-  const pause = giveWay('large');
+  const pause = giveWay('large', patiently);
   work.reject(new Error('refused'));
   await expect(work.result).rejects.toThrow('refused');
   expect(await hasEnded(pause)).toBe(true);
@@ -36,16 +36,14 @@ it("goes on after other work has failed, and leaves the error to that work's cal
 
 it('waits neither for itself nor for other long work', async () => {
   begin('large');
-  expect(await hasEnded(giveWay('large'))).toBe(true);
+  expect(await hasEnded(giveWay('large', patiently))).toBe(true);
   begin('also large');
-  expect(await hasEnded(giveWay('also large'))).toBe(true);
+  expect(await hasEnded(giveWay('also large', patiently))).toBe(true);
 });
 
 it('waits for work that hangs only a step at a time, and only for its first second', async () => {
-  const now = vi.spyOn(performance, 'now').mockReturnValue(0);
   begin('slow receiver');
-  vi.mocked(sleep).mockResolvedValueOnce(undefined).mockResolvedValueOnce(undefined);
-  expect(await hasEnded(giveWay('large'))).toBe(true);
-  now.mockReturnValue(1001);
-  expect(await hasEnded(giveWay('large'))).toBe(true);
+  expect(await hasEnded(giveWay('large', async () => {}))).toBe(true);
+  vi.mocked(performance.now).mockReturnValue(1001);
+  expect(await hasEnded(giveWay('large', patiently))).toBe(true);
 });

@@ -26,11 +26,11 @@ export function withRightOfWay<Result>(owner: string, run: () => Promise<Result>
 }
 
 /** Long work calls this between its steps, and outside transactions. Its owner's work then counts as long. */
-export async function giveWay(owner: string): Promise<void> {
+export async function giveWay(owner: string, wait: (ms: number) => Promise<unknown> = sleep): Promise<void> {
   // Requests that came during the last step begin meanwhile.
-  await sleep(1);
+  await wait(1);
   const now = performance.now();
   for (const work of running) if (work.owner === owner || now - work.startedAt > SHORT_MS) running.delete(work);
   if (running.size > 0)
-    await Promise.race([Promise.all([...running].map(({ ended }) => ended)), sleep(LONGEST_PAUSE_MS)]);
+    await Promise.race([Promise.all([...running].map(({ ended }) => ended)), wait(LONGEST_PAUSE_MS)]);
 }
