@@ -4,7 +4,10 @@ import { giveWay, withRightOfWay } from './right-of-way.ts';
 // The clock stands still and the longest pause never ends, so no result depends on the machine's speed.
 const patiently = async (ms) => ms > 1 && new Promise(() => {});
 
-beforeEach(() => void vi.spyOn(performance, 'now').mockReturnValue(0));
+// So late that whatever other files have left running is old.
+const NOW = 1e12;
+
+beforeEach(() => void vi.spyOn(performance, 'now').mockReturnValue(NOW));
 afterEach(() => vi.restoreAllMocks());
 
 function begin(owner) {
@@ -44,6 +47,6 @@ it('waits neither for itself nor for other long work', async () => {
 it('waits for work that hangs only a step at a time, and only for its first second', async () => {
   begin('slow receiver');
   expect(await hasEnded(giveWay('large', async () => {}))).toBe(true);
-  vi.mocked(performance.now).mockReturnValue(1001);
+  vi.mocked(performance.now).mockReturnValue(NOW + 1001);
   expect(await hasEnded(giveWay('large', patiently))).toBe(true);
 });
