@@ -55,8 +55,9 @@ export function evaluateHandler(services: WorkerServices, slowdown = watchSlowdo
     isUrgent: (clusterId) => confirming.has(clusterId),
     async run(clusterId, job) {
       const judgedAt = confirming.get(clusterId) ?? Number.NEGATIVE_INFINITY;
+      const gap = gapMs();
       // The absolute value, so that a clock which is set back cannot hold a cluster up.
-      if (job.workerId && Math.abs(services.now() - judgedAt) < gapMs()) return judgedAt + gapMs();
+      if (job.workerId && Math.abs(services.now() - judgedAt) < gap) return judgedAt + gap;
       const lease = await claimEvaluation(services, clusterId, job.workerId);
       confirming.delete(clusterId);
       if (!lease) return passOn(services, clusterId, job);

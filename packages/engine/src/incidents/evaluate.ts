@@ -65,9 +65,6 @@ export interface Evaluation {
   ruleFailures: RuleFailure[];
 }
 
-/** A new failure is looked at again this soon while it awaits its confirmation, and seldom afterwards. */
-const CONFIRMING_WITHIN_MS = 5000;
-
 /** What a person would want to be told of again. */
 function gistOf({ rule, severity, confidence, nodes }: Finding): unknown {
   return [rule, severity, confidence, nodes];
@@ -215,7 +212,7 @@ export function evaluate({
     ...heldProbePolls(whole, held, charges, verdict.failingSince),
     ...pending.waiting.map(({ since, until }) => (until > state.at ? until : pollAfter(state.at, since))),
   ];
-  const isSoon = (time: number): boolean => time > state.at && time - state.at < CONFIRMING_WITHIN_MS;
+  const isSoon = (time: number): boolean => time > state.at && time - state.at < WAITS.confirmingPoll;
   // Lost reports can drag a confirmation out. A failure that nobody has been told of stays urgent all the same.
   const isUntold = ({ candidate, since }: (typeof pending.waiting)[number]): boolean =>
     candidate.paths.length > 0 && !matches.has(candidate) && state.at - since < waits.longest;

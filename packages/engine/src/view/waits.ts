@@ -82,6 +82,8 @@ export const WAITS = {
 
   quickestPoll: SECOND / 2,
   slowestPoll: 15 * SECOND,
+  /** A new failure is looked at again this soon while it awaits its confirmation, and seldom afterwards. */
+  confirmingPoll: 5 * SECOND,
   /** For a new failure at a node that an open incident already blames. */
   unhurriedPoll: 10 * SECOND,
   /** For the first probe results of a node that has rebooted or changed its versions. */
